@@ -21,7 +21,7 @@ def timed(*arguments: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    imports, _ = timed("-c", "import mathlib.accuracy.planning, mathlib.report")
+    imports, _ = timed("-c", "import mathlib.accuracy.planning.plan, mathlib.report")
     print(f"mathlib report {' '.join(sys.argv[1:])}")
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {"MATHLIB_CACHE_DIR": cache, "CUDA_CACHE_PATH": cache}

@@ -6,10 +6,10 @@ import time
 
 import gmpy2
 
-from mathlib.accuracy import runner
-from mathlib.accuracy.planning import plan
-from mathlib.accuracy.request import Request
-from mathlib.accuracy.workers import open_workers
+from mathlib.accuracy.planning.plan import plan
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.running import runner
+from mathlib.accuracy.running.workers import open_workers
 
 SECONDS = 1.5
 MPFR_INPUTS = 5000
@@ -28,7 +28,7 @@ def mpfr_rate(name: str) -> float:
 
 def main() -> None:
     random.seed(0)
-    planned = plan(Request(FUNCTIONS, ("float64",), target="cuda", search=SECONDS))
+    planned = plan(Query(FUNCTIONS, ("float64",), target="cuda", search=SECONDS))
     with open_workers() as workers:
         results = runner.run(planned.jobs, workers)
     print(f"{planned.environment['device']}; searches of {SECONDS} s, with their steering and mpmath")

@@ -8,12 +8,12 @@ from functools import partial
 import cupy as cp
 import numpy as np
 
-from mathlib.accuracy.device_judge import DeviceJudge
 from mathlib.accuracy.gpu import Gpu, Kernel, find_gpu
-from mathlib.accuracy.job import Job
-from mathlib.accuracy.planning import plan
-from mathlib.accuracy.request import Request
-from mathlib.accuracy.shards import precompile
+from mathlib.accuracy.judging.device_judge import DeviceJudge
+from mathlib.accuracy.planning.plan import plan
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.running.job import Job
+from mathlib.accuracy.running.shards import precompile
 
 UFUNCS = ("exp", "sin", "tanh")
 KERNEL_MS: list[float] = []
@@ -76,7 +76,7 @@ def ufunc_sweep(name: str) -> tuple[float, int, int, int]:
 
 
 def main() -> None:
-    planned, gpu = plan(Request(target="cuda")), TimedGpu(**vars(find_gpu()))
+    planned, gpu = plan(Query(target="cuda")), TimedGpu(**vars(find_gpu()))
     with ThreadPoolExecutor() as threads:
         binaries = list(threads.map(compiled, planned.jobs))
     print(f"{gpu.name}, {gpu.toolkit}; kernel time in ms for 2^32 inputs")

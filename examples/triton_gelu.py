@@ -25,8 +25,8 @@ def main():
     rows, columns = x.shape
     bias_gelu[(rows,)](x, bias, out, columns, BLOCK=triton.next_power_of_2(columns))
 
-    wide = (x + bias).double()
-    exact = wide * torch.special.erfc(-wide / 2**0.5) / 2
+    summed = (x + bias).double()
+    exact = summed * torch.special.erfc(-summed / 2**0.5) / 2
     print(f"largest relative error on {device}: {((out - exact) / exact).abs().max():.1e}")
 
 

@@ -15,7 +15,7 @@ from mathlib import reference
 from mathlib.catalog import Signature
 from mathlib.catalog.tiered import narrow
 from mathlib.core.files import write_atomically
-from mathlib.core.floats import Array, same_bits, ulp_exponent, widen
+from mathlib.core.floats import Array, same_bits, to_float64, ulp_exponent
 from mathlib.core.formats import BF16, F16, Format
 from mathlib.cuda import tiered as cuda
 from mathlib.dispatch import lower
@@ -40,7 +40,7 @@ def worst_error(name: str, fmt: Format, results: Array) -> float:
     """In ULPs, over the results for all inputs: 0.5 only if all are correctly rounded; inf if a special is wrong."""
     _, rounded, exact, uncertainty = _truth(name, fmt)
     wrong = ~same_bits(results, rounded)
-    got, rounded, exact = widen(results)[wrong], widen(rounded)[wrong], exact[wrong]
+    got, rounded, exact = to_float64(results)[wrong], to_float64(rounded)[wrong], exact[wrong]
     if not wrong.any():
         return 0.5
     if np.any(~np.isfinite(got) | ~np.isfinite(rounded) | (np.signbit(got) != np.signbit(rounded)) | (exact == 0)):

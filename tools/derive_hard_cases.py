@@ -22,7 +22,7 @@ from mathlib.catalog.tiered import nearly_rounded, single
 from mathlib.catalog.tiered.corrections import HardCases, corrected
 from mathlib.catalog.tiered.hard_cases import HARD_CASES
 from mathlib.core.files import write_atomically
-from mathlib.core.floats import Array, same_bits, steps_between, widen
+from mathlib.core.floats import Array, same_bits, steps_between, to_float64
 from mathlib.core.formats import BF16, F16, F32, U32, Format
 from mathlib.cpp import callers, include_dir
 from mathlib.cuda import nvrtc, tiered
@@ -58,9 +58,11 @@ def hard_cases(inputs: Array, got: Array, expected: Array, fmt: Format) -> HardC
     """None if there are too many, or if a result is wrong by more than a step."""
     wrong = ~same_bits(got, expected)
     inputs, got, expected = inputs[wrong].view(fmt.storage.numpy), got[wrong], expected[wrong]
-    if np.any(steps_between(got, expected, fmt) != 1) or np.any(np.isnan(widen(got)) | np.isnan(widen(expected))):
+    if np.any(steps_between(got, expected, fmt) != 1) or np.any(
+        np.isnan(to_float64(got)) | np.isnan(to_float64(expected))
+    ):
         return None
-    is_small = np.abs(widen(got)) < np.abs(widen(expected))
+    is_small = np.abs(to_float64(got)) < np.abs(to_float64(expected))
     groups = [set(map(int, inputs[side])) for side in (is_small, ~is_small)]
     both_signs = any(groups) and all(group == {bits ^ fmt.sign_mask for bits in group} for group in groups)
     too_small, too_large = (tuple(sorted(b for b in g if not (both_signs and b & fmt.sign_mask))) for g in groups)

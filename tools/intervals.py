@@ -12,9 +12,9 @@ from itertools import product
 
 import numpy as np
 
-from mathlib.core.floats import Array, round_to, same_bits, widen
+from mathlib.core.floats import Array, round_to, same_bits, to_float64
 from mathlib.core.formats import BOOL, F32, DType, Format
-from mathlib.ir import Instruction, Program, Var
+from mathlib.ir import Operation, Program, Var
 
 Interval = tuple[Array, Array]
 """The two ends, in either order."""
@@ -56,7 +56,7 @@ _APPROXIMATIONS = {
 
 def _fma(a: Array, b: Array, c: Array) -> Array:
     """The product is exact in float64. The sum is rounded to odd, which makes the second rounding harmless."""
-    exact, addend = widen(a) * widen(b), widen(c)
+    exact, addend = to_float64(a) * to_float64(b), to_float64(c)
     total = exact + addend
     part = total - exact
     lost = (exact - (total - part)) + (addend - part)
@@ -84,7 +84,7 @@ def _flushed(values: Array) -> Array:
 
 def _approximate(model: Approximation, argument: Interval, exact: bool) -> Interval:
     ends = []
-    for x in map(widen, map(_flushed, argument) if model.flushes else argument):
+    for x in map(to_float64, map(_flushed, argument) if model.flushes else argument):
         y = model.exact(x)
         error = np.where(np.isfinite(x) & (x != 0) & np.isfinite(y) & (not exact), model.error(x, y), 0)
         ends += [np.where(error == 0, y, y + side * error).astype(np.float32) for side in (-1, 1)]
@@ -95,15 +95,15 @@ def _convert(values: Array, dtype: DType) -> Array:
     return round_to(values, dtype) if isinstance(dtype, Format) else values.astype(dtype.numpy)
 
 
-def _step(step: Instruction, operands: Sequence[Interval], size: int, exact: bool) -> Interval:
-    dtype = step.results[0].dtype
-    name = str(step.detail).split()[0] if step.op in ("ptx", "extern") else step.op
+def _step(operation: Operation, operands: Sequence[Interval], size: int, exact: bool) -> Interval:
+    dtype = operation.results[0].dtype
+    name = str(operation.detail).split()[0] if operation.op in ("ptx", "extern") else operation.op
     if name in _APPROXIMATIONS:
         return _approximate(_APPROXIMATIONS[name], operands[0], exact)
     if name in _ARITHMETIC and dtype == F32:
         return _hull([_ARITHMETIC[name](*corner) for corner in product(*operands)])
     if name == "const":
-        constant = np.full(size, step.detail, dtype.storage.numpy).view(bool if dtype == BOOL else dtype.numpy)
+        constant = np.full(size, operation.detail, dtype.storage.numpy).view(bool if dtype == BOOL else dtype.numpy)
         return constant, constant
     # The recipes apply the rest to an uncertain value only where they keep or reverse its order.
     casts = {"bitcast": lambda end: end.view(dtype.numpy), "convert": lambda end: _convert(end, dtype)}
@@ -115,6 +115,8 @@ def enclose(program: Program, inputs: Array, exact: bool = False) -> Interval:
     """Arrays between which each result lies. With `exact`, the approximations are correctly rounded instead."""
     values: dict[Var, Interval] = {program.params[0]: (inputs, inputs)}
     with np.errstate(all="ignore"):
-        for step in program.instructions:
-            values[step.results[0]] = _step(step, [values[var] for var in step.operands], inputs.size, exact)
+        for operation in program.operations:
+            values[operation.results[0]] = _step(
+                operation, [values[var] for var in operation.operands], inputs.size, exact
+            )
     return values[program.results[0]]

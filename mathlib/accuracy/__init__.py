@@ -1,6 +1,6 @@
 """Measures how wrong a function is: inputs, judges on the host and the device, the search, and certification."""
 
 from mathlib.accuracy.api import measure
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 
 __all__ = ["Measurement", "measure"]

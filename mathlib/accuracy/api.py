@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from mathlib.accuracy.measurement import Measurement
-from mathlib.accuracy.request import Request, parse_ranges
+from mathlib.accuracy.planning.query import Query, parse_ranges
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.core.errors import UsageError
 
 
@@ -50,15 +50,17 @@ def measure(
         The measurement. For a function with several outputs, that of the worst, where a special mismatch outranks any
         error; `"sincos.cos"` names one output.
     """
-    from mathlib.accuracy import planning, runner, user_code, workers
+    from mathlib.accuracy import user_code
+    from mathlib.accuracy.planning.plan import plan
+    from mathlib.accuracy.running import runner, workers
 
-    subject: Any = function
+    measured: Any = function
     if str(getattr(against, "__module__", "")).startswith("mathlib.reference"):
         against = user_code.name_of(against)
     if isinstance(function, str) and against is not None and not all(map(str.isidentifier, function.split("."))):
-        subject = user_code.Expression(function)
-    request = Request(
-        functions=(subject,),
+        measured = user_code.Expression(function)
+    query = Query(
+        functions=(measured,),
         dtypes=() if dtype is None else (dtype,),
         against=against,
         target=target,
@@ -74,7 +76,7 @@ def measure(
         tier=tier,
         implementation=implementation,
     )
-    jobs = planning.plan(request).jobs
+    jobs = plan(query).jobs
     if len({(job.setup.function.partition(".")[0], job.setup.arg_types, job.setup.digest) for job in jobs}) > 1:
         raise UsageError("measure() takes one function, dtype and implementation. Name them, or use `mathlib report`.")
     with workers.open_workers() as pool:

@@ -1,4 +1,4 @@
-"""The user's own functions: loading them from files, and calling them with every mistake reported clearly."""
+"""The user's own functions: naming them, and loading them from files."""
 
 from __future__ import annotations
 
@@ -7,22 +7,13 @@ import functools
 import hashlib
 import importlib.util
 import sys
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from mathlib.accuracy.candidates import Candidate, DeviceRun, HostRun, launcher, through_device
-from mathlib.accuracy.gpu import Gpu
-from mathlib.core.errors import CandidateError, MissingToolError, UsageError, suggestion
-from mathlib.core.floats import Array
-from mathlib.core.formats import DType
-
-ARRAY_LIBRARIES = ("numpy", "cupy", "torch")
+from mathlib.core.errors import CandidateError, UsageError, suggestion
 
 
 @dataclass(frozen=True)
@@ -95,83 +86,3 @@ def kernel_language(function: Any) -> str | None:
     if home.startswith(("triton", "mathlib.triton")):
         return "triton"
     return "numba" if home.startswith(("numba.cuda", "numba_cuda")) else None
-
-
-@dataclass(frozen=True)
-class CompiledUserCandidate(Candidate):
-    language: str
-    function: Any
-    ftz: bool | None
-
-    def on_device(self, gpu: Gpu) -> DeviceRun:
-        return launcher(self.language).user(loaded(self.function), self.signature, ftz=self.ftz)
-
-
-@dataclass(frozen=True)
-class ArrayCandidate(Candidate):
-    """An elementwise function of NumPy, CuPy or torch arrays."""
-
-    library: str
-    function: Any
-
-    def on_host(self, gpu: Gpu | None) -> HostRun:
-        if gpu is not None:
-            return through_device(self.on_device(gpu), self.signature, gpu)
-        return lambda *arrays: self._call(np, arrays)
-
-    def on_device(self, gpu: Gpu) -> DeviceRun:
-        def run(inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-            for output, result in zip(outputs, self._call(gpu.xp, inputs), strict=True):
-                output[:] = result.view(output.dtype)
-
-        return run
-
-    def _call(self, xp: Any, arrays: Sequence[Array]) -> tuple[Any, ...]:
-        """`xp` is NumPy or CuPy, whose arrays go in and come out."""
-        name, wanted, shape = name_of(self.function), self.signature.results, arrays[0].shape
-        array_type, wrap, unwrap = _torch_arrays(xp) if self.library == "torch" else _plain_arrays(xp)
-        args = [wrap(array, dtype) for array, dtype in zip(arrays, self.signature.args, strict=True)]
-        function = loaded(self.function)
-        try:
-            with np.errstate(all="ignore"):
-                returned = function(*args)
-        except (Exception, SystemExit) as error:
-            raise CandidateError(f"{name} raised {type(error).__name__} on {self.library} arrays: {error}") from error
-        results = returned if isinstance(returned, tuple) else (returned,)
-        if len(results) != len(wanted):
-            raise CandidateError(f"{name} returned {len(results)} values, not {len(wanted)}.")
-        for result, dtype in zip(results, wanted, strict=True):
-            if not isinstance(result, array_type) or tuple(result.shape) != shape:
-                what = f"shape {tuple(result.shape)}" if isinstance(result, array_type) else type(result).__name__
-                raise CandidateError(
-                    f"{name} returned {what}, not a {self.library} array of its input's shape {shape}."
-                )
-            if (got := str(result.dtype).removeprefix("torch.")) != dtype.name:
-                raise CandidateError(
-                    f"{name} returned the dtype {got}, not {dtype}. Convert the result before returning it."
-                )
-        return tuple(unwrap(result, dtype) for result, dtype in zip(results, wanted, strict=True))
-
-
-_Convert = Callable[[Any, DType], Any]
-
-
-def _plain_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
-    return xp.ndarray, lambda array, dtype: array.view(dtype.numpy), lambda array, _: xp.ascontiguousarray(array)
-
-
-def _torch_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
-    """Data crosses as signed integers, which every version of torch and DLPack has."""
-    try:
-        import torch
-    except ImportError as error:
-        raise MissingToolError("torch is not installed, so its arrays cannot be used.") from error
-
-    def wrap(array: Any, dtype: DType) -> Any:
-        return torch.from_dlpack(array.view(f"int{dtype.storage.bits}")).view(getattr(torch, dtype.name))
-
-    def unwrap(tensor: Any, dtype: DType) -> Any:
-        bits = tensor.detach().contiguous().view(getattr(torch, f"int{dtype.storage.bits}"))
-        return xp.from_dlpack(bits.to("cpu" if xp is np else "cuda")).view(dtype.numpy)
-
-    return torch.Tensor, wrap, unwrap

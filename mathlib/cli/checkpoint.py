@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from mathlib.accuracy import Measurement
-from mathlib.accuracy.job import Job
-from mathlib.accuracy.planning import Plan
-from mathlib.accuracy.runner import unstarted
+from mathlib.accuracy.planning.plan import Plan
+from mathlib.accuracy.running.job import Job
+from mathlib.accuracy.running.runner import unstarted
 from mathlib.core.errors import UsageError
 from mathlib.core.files import cache_dir, is_stream, write_atomically
 from mathlib.report import Report, load, render

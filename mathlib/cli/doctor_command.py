@@ -90,10 +90,10 @@ def _cache() -> str:
 
 
 def _default_target() -> str:
-    from mathlib.accuracy.request import Request
-    from mathlib.accuracy.venue import choose_venue
+    from mathlib.accuracy.planning.query import Query
+    from mathlib.accuracy.planning.venue import choose_venue
 
-    venue = choose_venue(Request(), library_only=True)
+    venue = choose_venue(Query(), library_only=True)
     source = ", from MATHLIB_TARGET" * bool(os.environ.get("MATHLIB_TARGET"))
     return f"with no --target, `mathlib report` measures {venue.target}{' emulated' * bool(venue.bitcode)}{source}"
 

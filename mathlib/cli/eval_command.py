@@ -11,9 +11,9 @@ from mathlib.core.errors import UsageError
 from mathlib.core.formats import DType, Format, Integer
 
 if TYPE_CHECKING:
-    from mathlib.accuracy.job import Job
-    from mathlib.accuracy.measurement import Setup
-    from mathlib.accuracy.tally import Case
+    from mathlib.accuracy.results.measurement import Setup
+    from mathlib.accuracy.results.tally import Case
+    from mathlib.accuracy.running.job import Job
     from mathlib.core.floats import Array
 
 
@@ -26,12 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from mathlib.accuracy.overloads import named_overloads
-    from mathlib.accuracy.planning import plan
-    from mathlib.accuracy.request import Request
+    from mathlib.accuracy.planning.plan import plan
+    from mathlib.accuracy.planning.query import Query
+    from mathlib.accuracy.planning.selection import named_overloads
 
     named_overloads(args.function, ())  # A group's name is no function's.
-    planned = plan(Request(functions=(args.function,), samples=1, **target_fields(args)))
+    planned = plan(Query(functions=(args.function,), samples=1, **target_fields(args)))
     blocks = [block for job in planned.jobs for block in _evaluate(job, args.values)]
     setup, environment = planned.jobs[0].setup, planned.environment
     where = f"{setup.target}{', emulated' * setup.emulated}{', flush to zero' * setup.ftz}"
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 def _evaluate(job: Job, texts: Sequence[str]) -> list[str]:
     import numpy as np
 
-    from mathlib.accuracy.host_judge import HostJudge
+    from mathlib.accuracy.judging.host_judge import HostJudge
     from mathlib.core.floats import decimal_and_hex, to_ordinals
 
     types, label = job.oracle.signature.args, job.setup.function
@@ -89,7 +89,7 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
 def _array(texts: Sequence[str], dtype: DType) -> Array:
     import numpy as np
 
-    from mathlib.accuracy.request import parse_number
+    from mathlib.accuracy.planning.query import parse_number
 
     try:
         if isinstance(dtype, Format):

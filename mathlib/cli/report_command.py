@@ -13,7 +13,7 @@ from mathlib.core.errors import UsageError
 from mathlib.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from mathlib.accuracy.request import Request
+    from mathlib.accuracy.planning.query import Query
     from mathlib.report import Report
 
 _FORMATS = ("table", "json", "csv", "markdown", "html")
@@ -86,15 +86,15 @@ def run(args: argparse.Namespace) -> int:
     return _gate(report, args)
 
 
-def _request(args: argparse.Namespace) -> Request:
-    from mathlib.accuracy.request import Request, parse_ranges
+def _query(args: argparse.Namespace) -> Query:
+    from mathlib.accuracy.planning.query import Query, parse_ranges
     from mathlib.accuracy.user_code import Expression, FileFunction
 
     functions: list[Any] = []
     for text in args.functions:
         own = FileFunction.parse(text)
         functions += [own] if own else text.replace(",", " ").split() or [text]
-    return Request(
+    return Query(
         functions=(*functions, *(Expression(text.strip()) for text in args.expr)),
         against=args.against and (FileFunction.parse(args.against) or args.against),
         ranges=parse_ranges(args.range),
@@ -111,14 +111,16 @@ def _measure(args: argparse.Namespace, json_output: Path | None) -> Report:
     from rich.markup import escape
     from rich.progress import Progress
 
-    from mathlib.accuracy import Measurement, planning, runner
-    from mathlib.accuracy.workers import open_workers
+    from mathlib.accuracy import Measurement
+    from mathlib.accuracy.planning.plan import plan
+    from mathlib.accuracy.running import runner
+    from mathlib.accuracy.running.workers import open_workers
     from mathlib.cli.checkpoint import Checkpoint
 
-    request = _request(args)
+    query = _query(args)
     # What the user's own function prints must not end up inside the report.
     with redirect_stdout(sys.stderr), open_workers(args.jobs, args.cluster) as workers:
-        plan = workers.call_nearby(planning.plan, request)
+        plan = workers.call_nearby(plan, query)
         checkpoint = Checkpoint(plan, _command(args.argv), Path(args.resume) if args.resume else json_output)
         if args.resume is not None:
             checkpoint.resume()

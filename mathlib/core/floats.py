@@ -18,7 +18,7 @@ _TO_INTEGER = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
 _TOP_BIT = np.uint64(1 << 63)
 
 
-def widen(values: ArrayLike) -> Array:
+def to_float64(values: ArrayLike) -> Array:
     """The same values as float64, with no warning for signalling NaNs."""
     with np.errstate(invalid="ignore"):
         return np.asarray(values).astype(np.float64, copy=False)
@@ -26,22 +26,22 @@ def widen(values: ArrayLike) -> Array:
 
 def ulp_exponent(values: ArrayLike, fmt: Format) -> Array:
     """log2 of ulp(z) = 2^(max(floor(log2 |z|), emin) - p + 1)."""
-    wide = widen(values)
-    exponent = np.where(wide == 0, fmt.emin, np.frexp(wide)[1] - 1)
+    float64 = to_float64(values)
+    exponent = np.where(float64 == 0, fmt.emin, np.frexp(float64)[1] - 1)
     return np.maximum(exponent, fmt.emin) - (fmt.precision - 1)
 
 
 def round_to(values: ArrayLike, fmt: Format, rounding: Rounding = "rn") -> Array:
     """Round float64 values to `fmt` once. (`astype(bfloat16)` rounds twice, through float32.)"""
-    wide = widen(values)
+    float64 = to_float64(values)
     if fmt == F64:
-        return wide
+        return float64
     with np.errstate(all="ignore"):
-        exponent = ulp_exponent(wide, fmt)
-        rounded = np.ldexp(_TO_INTEGER[rounding](np.ldexp(wide, -exponent)), exponent)
+        exponent = ulp_exponent(float64, fmt)
+        rounded = np.ldexp(_TO_INTEGER[rounding](np.ldexp(float64, -exponent)), exponent)
         lowest = -fmt.max if rounding in ("rz", "ru") else -np.inf
         highest = fmt.max if rounding in ("rz", "rd") else np.inf
-        return np.where(np.isinf(wide), wide, np.clip(rounded, lowest, highest)).astype(fmt.numpy)
+        return np.where(np.isinf(float64), float64, np.clip(rounded, lowest, highest)).astype(fmt.numpy)
 
 
 def ordinal_limits(dtype: DType) -> tuple[int, int]:
@@ -83,7 +83,7 @@ def steps_between(a: ArrayLike, b: ArrayLike, dtype: DType) -> Array:
 def same_bits(a: Array, b: Array) -> Array:
     """Elementwise identity: the zeros differ, and any NaN matches any NaN."""
     unsigned = f"uint{8 * a.itemsize}"
-    return (a.view(unsigned) == b.view(unsigned)) | (np.isnan(widen(a)) & np.isnan(widen(b)))
+    return (a.view(unsigned) == b.view(unsigned)) | (np.isnan(to_float64(a)) & np.isnan(to_float64(b)))
 
 
 def c_hex(value: float) -> str:

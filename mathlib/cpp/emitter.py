@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format, Integer
-from mathlib.ir.program import Block, Instruction, Program, Var
+from mathlib.ir.program import Block, Operation, Program, Var
 
 _HELPERS = {"and": "bit_and", "or": "bit_or", "xor": "bit_xor", "div": "divide", "abs": "magnitude", "fma": "fused"}
 _SUFFIXES = {"i32": "", "u32": "u", "i64": "ll", "u64": "ull"}
@@ -49,12 +49,14 @@ def literal(bits: int, dtype: DType) -> str:
 
 def declarations(programs: Iterable[Program]) -> list[str]:
     """One line for each vendor symbol that the programs call."""
-    calls = {step.detail: step for program in programs for step in program.walk() if step.op == "extern"}
+    calls = {
+        operation.detail: operation for program in programs for operation in program.walk() if operation.op == "extern"
+    }
     lines = []
-    for step in calls.values():
-        returned, stored = _split_results(step)
-        params = [_vendor_type(var) for var in step.operands] + [f"Private<{_vendor_type(var)}>" for var in stored]
-        result, symbol = _vendor_type(returned[0]) if returned else "void", str(step.detail)
+    for operation in calls.values():
+        returned, stored = _split_results(operation)
+        params = [_vendor_type(var) for var in operation.operands] + [f"Private<{_vendor_type(var)}>" for var in stored]
+        result, symbol = _vendor_type(returned[0]) if returned else "void", str(operation.detail)
         if symbol == _identifier(symbol):
             lines.append(f"MATHLIB_IMPORT({result}, {symbol}, ({', '.join(params)}));")
         else:
@@ -84,10 +86,10 @@ def _vendor_type(var: Var) -> str:
     return "_Float16" if var.dtype == F16 else type_name(var.dtype)
 
 
-def _split_results(step: Instruction) -> tuple[Sequence[Var], Sequence[Var]]:
+def _split_results(operation: Operation) -> tuple[Sequence[Var], Sequence[Var]]:
     """The results that a symbol returns, and those that it stores through pointers."""
-    returned = 0 if str(step.detail).startswith(("__nv_sincos", "__nv_fast_sincos")) else 1
-    return step.results[:returned], step.results[returned:]
+    returned = 0 if str(operation.detail).startswith(("__nv_sincos", "__nv_fast_sincos")) else 1
+    return operation.results[:returned], operation.results[returned:]
 
 
 class _Writer:
@@ -96,50 +98,50 @@ class _Writer:
     def __init__(self, program: Program, params: Sequence[str]) -> None:
         self._text = dict(zip(program.params, params, strict=True))
         self._uses = Counter(program.results)
-        for step in program.walk():
-            self._uses.update(step.operands)
-            for block in step.blocks:
+        for operation in program.walk():
+            self._uses.update(operation.operands)
+            for block in operation.blocks:
                 self._uses.update(block.results)
 
     def block(self, block: Block) -> tuple[list[str], list[str]]:
         """The statements, and an expression for each result."""
-        used_here = {*block.results, *(var for step in block.instructions for var in step.operands)}
+        used_here = {*block.results, *(var for operation in block.operations for var in operation.operands)}
         lines: list[str] = []
-        for step in block.instructions:
-            args = [self._text[var] for var in step.operands]
-            if step.blocks or step.op == "ptx" or len(step.results) > 1:
-                self._text.update((var, f"v{var.number}") for var in step.results)
+        for operation in block.operations:
+            args = [self._text[var] for var in operation.operands]
+            if operation.blocks or operation.op == "ptx" or len(operation.results) > 1:
+                self._text.update((var, f"v{var.number}") for var in operation.results)
                 statement = {"if": self._if, "while": self._while, "ptx": self._ptx, "extern": self._pointer_call}
-                lines += statement[step.op](step, args)
+                lines += statement[operation.op](operation, args)
                 continue
-            (var,) = step.results
-            text = self._expression(step, args)
-            if step.op == "const" or (self._uses[var] == 1 and var in used_here and len(text) <= _LONGEST_NESTED):
+            (var,) = operation.results
+            text = self._expression(operation, args)
+            if operation.op == "const" or (self._uses[var] == 1 and var in used_here and len(text) <= _LONGEST_NESTED):
                 self._text[var] = text
             else:
                 self._text[var] = f"v{var.number}"
                 lines.append(f"{type_name(var.dtype)} v{var.number} = {text};")
         return lines, [self._text[var] for var in block.results]
 
-    def _expression(self, step: Instruction, args: list[str]) -> str:
-        dtype = step.results[0].dtype
-        match step.op:
+    def _expression(self, operation: Operation, args: list[str]) -> str:
+        dtype = operation.results[0].dtype
+        match operation.op:
             case "const":
-                return literal(int(step.detail or 0), dtype)
+                return literal(int(operation.detail or 0), dtype)
             case "convert" | "bitcast":
-                return f"{step.op}<{type_name(dtype)}>({args[0]})"
+                return f"{operation.op}<{type_name(dtype)}>({args[0]})"
             case "extern":
-                return self._call(step, args)
-        return f"{_HELPERS.get(step.op, step.op)}({', '.join(args)})"
+                return self._call(operation, args)
+        return f"{_HELPERS.get(operation.op, operation.op)}({', '.join(args)})"
 
-    def _call(self, step: Instruction, args: list[str]) -> str:
-        returned, stored = _split_results(step)
+    def _call(self, operation: Operation, args: list[str]) -> str:
+        returned, stored = _split_results(operation)
         passed = [
             f"bitcast<_Float16>({arg})" if var.dtype == F16 else arg
-            for var, arg in zip(step.operands, args, strict=True)
+            for var, arg in zip(operation.operands, args, strict=True)
         ]
         passed += [f"(Private<{_vendor_type(var)}>)&{self._text[var]}" for var in stored]
-        call = f"{_identifier(str(step.detail))}({', '.join(passed)})"
+        call = f"{_identifier(str(operation.detail))}({', '.join(passed)})"
         return f"bitcast<f16>({call})" if returned and returned[0].dtype == F16 else call
 
     def _declare(self, variables: Sequence[Var]) -> list[str]:
@@ -148,33 +150,34 @@ class _Writer:
     def _assign(self, variables: Sequence[Var], values: Sequence[str]) -> list[str]:
         return [f"{self._text[var]} = {value};" for var, value in zip(variables, values, strict=True)]
 
-    def _pointer_call(self, step: Instruction, args: list[str]) -> list[str]:
-        returned, stored = _split_results(step)
+    def _pointer_call(self, operation: Operation, args: list[str]) -> list[str]:
+        returned, stored = _split_results(operation)
         keep = "".join(f"{type_name(var.dtype)} {self._text[var]} = " for var in returned)
-        return [*self._declare(stored), f"{keep}{self._call(step, args)};"]
+        return [*self._declare(stored), f"{keep}{self._call(operation, args)};"]
 
-    def _ptx(self, step: Instruction, args: list[str]) -> list[str]:
+    def _ptx(self, operation: Operation, args: list[str]) -> list[str]:
         def operand(var: Var, text: str, mode: str = "") -> str:
             registers = {32: "f", 64: "d"} if var.dtype in (F32, F64) else {16: "h", 32: "r", 64: "l"}
             return f'"{mode}{registers[var.dtype.bits]}"({text}{".bits" if var.dtype in (F16, BF16) else ""})'
 
-        (result,) = step.results
-        statement = re.sub(r"\$(\d)", r"%\1", str(step.detail).replace("%", "%%")).replace("\n", " ")
-        inputs = ", ".join(map(operand, step.operands, args))
+        (result,) = operation.results
+        statement = re.sub(r"\$(\d)", r"%\1", str(operation.detail).replace("%", "%%")).replace("\n", " ")
+        inputs = ", ".join(map(operand, operation.operands, args))
         return [
             *self._declare([result]),
             f'asm("{statement}" : {operand(result, self._text[result], "=")} : {inputs});',
         ]
 
-    def _if(self, step: Instruction, args: list[str]) -> list[str]:
+    def _if(self, operation: Operation, args: list[str]) -> list[str]:
         then, otherwise = (
-            indent([*lines, *self._assign(step.results, values)]) for lines, values in map(self.block, step.blocks)
+            indent([*lines, *self._assign(operation.results, values)])
+            for lines, values in map(self.block, operation.blocks)
         )
-        return [*self._declare(step.results), f"if ({args[0]}) {{", *then, "} else {", *otherwise, "}"]
+        return [*self._declare(operation.results), f"if ({args[0]}) {{", *then, "} else {", *otherwise, "}"]
 
-    def _while(self, step: Instruction, args: list[str]) -> list[str]:
-        test, advance = step.blocks
-        state = [self._text[var] for var in step.results]
+    def _while(self, operation: Operation, args: list[str]) -> list[str]:
+        test, advance = operation.blocks
+        state = [self._text[var] for var in operation.results]
         self._text.update(zip(test.params, state, strict=True))
         # The step reads copies, because it assigns the state one variable at a time.
         self._text.update((var, f"v{var.number}") for var in advance.params)
@@ -185,9 +188,9 @@ class _Writer:
             f"if (!{condition}) break;",
             *self._define(list(copied), list(copied.values())),
             *step_lines,
-            *self._assign(step.results, values),
+            *self._assign(operation.results, values),
         ]
-        return [*self._define(step.results, args), "while (true) {", *indent(body), "}"]
+        return [*self._define(operation.results, args), "while (true) {", *indent(body), "}"]
 
     def _define(self, variables: Sequence[Var], values: Sequence[str]) -> list[str]:
         return [f"{type_name(var.dtype)} {self._text[var]} = {v};" for var, v in zip(variables, values, strict=True)]

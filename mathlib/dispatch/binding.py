@@ -104,8 +104,8 @@ def _native(symbol: str, result_types: tuple[DType, ...], ops: Ops, *args: Value
 
 
 def _promoted(name: str, result_types: tuple[DType, ...], ops: Ops, *args: Value) -> Results:
-    wide = as_tuple(ops.call(name, *(arg.to(F32) if _is_narrow(arg.dtype) else arg for arg in args)))
-    return [value.to(dtype) for value, dtype in zip(wide, result_types, strict=True)]
+    promoted = as_tuple(ops.call(name, *(arg.to(F32) if _is_narrow(arg.dtype) else arg for arg in args)))
+    return [value.to(dtype) for value, dtype in zip(promoted, result_types, strict=True)]
 
 
 def _expand(vendor: Backend, pointer_outputs: bool, ops: Ops, name: str, args: Sequence[Value]) -> Results:
@@ -118,14 +118,14 @@ def _expand(vendor: Backend, pointer_outputs: bool, ops: Ops, name: str, args: S
 
 def _check_calls(program: Program, vendor: Backend) -> None:
     """Compilers accept a call with the wrong types, or to no symbol at all, and fail late or never."""
-    for step in program.walk():
-        if step.op == "ptx" and vendor is not CUDA:
-            raise UnsupportedError(f"inline PTX cannot run on {vendor.name}: {step.detail}")
-        if step.op != "extern":
+    for operation in program.walk():
+        if operation.op == "ptx" and vendor is not CUDA:
+            raise UnsupportedError(f"inline PTX cannot run on {vendor.name}: {operation.detail}")
+        if operation.op != "extern":
             continue
-        prototype = vendor.prototypes.get(str(step.detail))
+        prototype = vendor.prototypes.get(str(operation.detail))
         if prototype is None:
-            raise UnsupportedError(f"{step.detail} is not in every version of {vendor.library}, on {vendor.name}")
-        call = Signature(tuple(var.dtype for var in step.operands), tuple(var.dtype for var in step.results))
+            raise UnsupportedError(f"{operation.detail} is not in every version of {vendor.library}, on {vendor.name}")
+        call = Signature(tuple(var.dtype for var in operation.operands), tuple(var.dtype for var in operation.results))
         if not prototype.accepts(call.args, call.results):
-            raise UnsupportedError(f"{step.detail} is {prototype} in {vendor.library}, but is called as {call}")
+            raise UnsupportedError(f"{operation.detail} is {prototype} in {vendor.library}, but is called as {call}")

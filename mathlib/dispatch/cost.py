@@ -6,7 +6,7 @@ the implementations of one function in order.
 
 import re
 
-from mathlib.ir import Block, Instruction
+from mathlib.ir import Block, Operation
 
 _FREE = ("const", "bitcast", "neg", "abs")
 _WIDE = 2
@@ -18,19 +18,19 @@ _VENDOR_FUNCTION = {False: 30, True: 120}
 
 
 def cost(block: Block) -> int:
-    return sum(map(_weight, block.instructions))
+    return sum(map(_weight, block.operations))
 
 
-def _weight(step: Instruction) -> int:
-    is_wide = any(var.dtype.bits == 64 for var in (*step.operands, *step.results))
-    if step.op in _FREE:
+def _weight(operation: Operation) -> int:
+    is_wide = any(var.dtype.bits == 64 for var in (*operation.operands, *operation.results))
+    if operation.op in _FREE:
         return 0
-    if step.blocks:  # a loop's step, or the costly side of a branch, is for rare arguments
-        return _BRANCH + min(map(cost, step.blocks))
-    if step.op == "ptx":
-        return _SPECIAL_UNIT if re.search("approx|sqrt", str(step.detail)) else 1
-    if step.op == "extern":
-        return _SPECIAL_UNIT if "_native_" in str(step.detail) else _VENDOR_FUNCTION[is_wide]
+    if operation.blocks:  # a loop's step, or the costly side of a branch, is for rare arguments
+        return _BRANCH + min(map(cost, operation.blocks))
+    if operation.op == "ptx":
+        return _SPECIAL_UNIT if re.search("approx|sqrt", str(operation.detail)) else 1
+    if operation.op == "extern":
+        return _SPECIAL_UNIT if "_native_" in str(operation.detail) else _VENDOR_FUNCTION[is_wide]
     if is_wide:
-        return _SPECIAL_UNIT if step.op == "convert" else _WIDE
+        return _SPECIAL_UNIT if operation.op == "convert" else _WIDE
     return 1

@@ -4,22 +4,22 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mathlib.ir import Block, Instruction, Program, Var
+from mathlib.ir import Block, Operation, Program, Var
 
 
 def simplified(program: Program) -> Program:
     """The same computation with no unused or repeated step, its variables numbered in order. Every step is pure."""
     block = _renumbered(_pruned(program, set()), {}, {}, itertools.count())
-    return Program(block.params, block.instructions, block.results)
+    return Program(block.params, block.operations, block.results)
 
 
 def _pruned(block: Block, needed: set[Var]) -> Block:
     needed.update(block.results)
     kept = []
-    for step in reversed(block.instructions):
-        if needed.intersection(step.results):
-            needed.update(step.operands)
-            kept.append(replace(step, blocks=tuple(_pruned(inner, needed) for inner in step.blocks)))
+    for operation in reversed(block.operations):
+        if needed.intersection(operation.results):
+            needed.update(operation.operands)
+            kept.append(replace(operation, blocks=tuple(_pruned(inner, needed) for inner in operation.blocks)))
     return Block(block.params, tuple(reversed(kept)), block.results)
 
 
@@ -34,13 +34,19 @@ def _renumbered(
     done = dict(outer)
     params = fresh(block.params)
     names.update(zip(block.params, params, strict=True))
-    steps = []
-    for step in block.instructions:
-        operands = tuple(names[var] for var in step.operands)
-        key = (step.op, operands, step.detail, tuple(var.dtype for var in step.results), step.blocks)
+    operations = []
+    for operation in block.operations:
+        operands = tuple(names[var] for var in operation.operands)
+        key = (
+            operation.op,
+            operands,
+            operation.detail,
+            tuple(var.dtype for var in operation.results),
+            operation.blocks,
+        )
         if key not in done:
-            blocks = tuple(_renumbered(inner, names, done, numbers) for inner in step.blocks)
-            done[key] = fresh(step.results)
-            steps.append(Instruction(step.op, operands, done[key], step.detail, blocks))
-        names.update(zip(step.results, done[key], strict=True))
-    return Block(params, tuple(steps), tuple(names[var] for var in block.results))
+            blocks = tuple(_renumbered(inner, names, done, numbers) for inner in operation.blocks)
+            done[key] = fresh(operation.results)
+            operations.append(Operation(operation.op, operands, done[key], operation.detail, blocks))
+        names.update(zip(operation.results, done[key], strict=True))
+    return Block(params, tuple(operations), tuple(names[var] for var in block.results))

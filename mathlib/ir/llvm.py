@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import BF16, F16, F32, F64, DType, Format, Integer
-from mathlib.ir.program import Block, Instruction, Program, Var
+from mathlib.ir.program import Block, Operation, Program, Var
 
 __all__ = ["Emitter"]
 
@@ -48,7 +48,7 @@ class Emitter:
     def call(self, name: str, result: ir.Type, args: Sequence[ir.Value]) -> ir.Value:
         return self.builder.call(self.declare(name, result, [arg.type for arg in args]), args)
 
-    def widen(self, bits: ir.Value, dtype: DType) -> ir.Value:
+    def to_float32(self, bits: ir.Value, dtype: DType) -> ir.Value:
         """The float32 value of a 16-bit float."""
         b = self.builder
         if dtype == F16:
@@ -83,13 +83,13 @@ class Emitter:
             self.builder.position_at_start(self.builder.function.entry_basic_block)
             return self.builder.alloca(self.type_of(dtype))
 
-    def extern(self, step: Instruction, args: Sequence[ir.Value]) -> list[ir.Value]:
+    def extern(self, operation: Operation, args: Sequence[ir.Value]) -> list[ir.Value]:
         """Call the vendor's symbol. float16 crosses the call as `half`."""
         b = self.builder
-        symbol, types = str(step.detail), [var.dtype for var in step.results]
+        symbol, types = str(operation.detail), [var.dtype for var in operation.results]
         passed = [
             b.bitcast(arg, ir.HalfType()) if var.dtype == F16 else arg
-            for arg, var in zip(args, step.operands, strict=True)
+            for arg, var in zip(args, operation.operands, strict=True)
         ]
         returns = self.returns_result(symbol)
         slots = [self.slot(dtype) for dtype in types[returns:]]
@@ -106,11 +106,11 @@ class Emitter:
         """False for the symbols that give every result through a pointer."""
         return not symbol.startswith(("__nv_sincos", "__nv_fast_sincos"))
 
-    def ptx(self, step: Instruction, args: Sequence[ir.Value]) -> ir.Value:
-        (result,) = step.results
-        constraints = "=" + ",".join(self._register_class(var.dtype) for var in (result, *step.operands))
+    def ptx(self, operation: Operation, args: Sequence[ir.Value]) -> ir.Value:
+        (result,) = operation.results
+        constraints = "=" + ",".join(self._register_class(var.dtype) for var in (result, *operation.operands))
         signature = ir.FunctionType(self.type_of(result.dtype), [arg.type for arg in args])
-        return self.builder.asm(signature, str(step.detail), constraints, args, side_effect=False)
+        return self.builder.asm(signature, str(operation.detail), constraints, args, side_effect=False)
 
     @staticmethod
     def _register_class(dtype: DType) -> str:
@@ -118,32 +118,32 @@ class Emitter:
 
     def _block(self, block: Block, args: Sequence[ir.Value] = ()) -> list[ir.Value]:
         self._values.update(zip(block.params, args, strict=True))
-        for step in block.instructions:
-            results = self._step(step, [self._values[var] for var in step.operands])
-            self._values.update(zip(step.results, results, strict=True))
+        for operation in block.operations:
+            results = self._operation(operation, [self._values[var] for var in operation.operands])
+            self._values.update(zip(operation.results, results, strict=True))
         return [self._values[var] for var in block.results]
 
-    def _step(self, step: Instruction, args: list[ir.Value]) -> list[ir.Value]:
-        match step.op:
+    def _operation(self, operation: Operation, args: list[ir.Value]) -> list[ir.Value]:
+        match operation.op:
             case "extern":
-                return self.extern(step, args)
+                return self.extern(operation, args)
             case "if":
-                return self._if(step, args[0])
+                return self._if(operation, args[0])
             case "while":
-                return self._while(step, args)
+                return self._while(operation, args)
             case "ptx":
-                return [self.ptx(step, args)]
+                return [self.ptx(operation, args)]
             case "const":
-                return [self._constant(int(step.detail or 0), step.results[0].dtype)]
+                return [self._constant(int(operation.detail or 0), operation.results[0].dtype)]
             case "select":
                 return [self.builder.select(*args)]
             case "bitcast":
-                return [self.builder.bitcast(args[0], self.type_of(step.results[0].dtype))]
+                return [self.builder.bitcast(args[0], self.type_of(operation.results[0].dtype))]
             case "convert":
-                return [self._convert(args[0], step.operands[0].dtype, step.results[0].dtype)]
-        dtype = step.operands[0].dtype
-        operation = self._float_operation if isinstance(dtype, Format) else self._integer_operation
-        return [operation(step.op, args, dtype)]
+                return [self._convert(args[0], operation.operands[0].dtype, operation.results[0].dtype)]
+        dtype = operation.operands[0].dtype
+        emit = self._float_operation if isinstance(dtype, Format) else self._integer_operation
+        return [emit(operation.op, args, dtype)]
 
     def _constant(self, bits: int, dtype: DType) -> ir.Value:
         # By way of the bits, so that NaN payloads survive.
@@ -179,7 +179,7 @@ class Emitter:
     def _convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
         b, wanted = self.builder, self.type_of(destination)
         if source in (F16, BF16):
-            return self.widen(value, source)
+            return self.to_float32(value, source)
         if destination in (F16, BF16):
             return self.narrow(value, destination)
         if isinstance(source, Format) and isinstance(destination, Format):
@@ -197,23 +197,23 @@ class Emitter:
         convert = self.builder.fptosi if _is_signed(destination) else self.builder.fptoui
         return convert(value, self.type_of(destination))
 
-    def _if(self, step: Instruction, condition: ir.Value) -> list[ir.Value]:
+    def _if(self, operation: Operation, condition: ir.Value) -> list[ir.Value]:
         b = self.builder
         sides, merge = [b.append_basic_block("then"), b.append_basic_block("else")], b.append_basic_block("merge")
         b.cbranch(condition, *sides)
         arrivals = []
-        for side, block in zip(sides, step.blocks, strict=True):
+        for side, block in zip(sides, operation.blocks, strict=True):
             b.position_at_end(side)
             arrivals.append((self._block(block), b.block))
             b.branch(merge)
         b.position_at_end(merge)
-        results = [b.phi(self.type_of(var.dtype)) for var in step.results]
+        results = [b.phi(self.type_of(var.dtype)) for var in operation.results]
         for values, origin in arrivals:
             self._arrive(results, values, origin)
         return results
 
-    def _while(self, step: Instruction, first: list[ir.Value]) -> list[ir.Value]:
-        b, (test, advance) = self.builder, step.blocks
+    def _while(self, operation: Operation, first: list[ir.Value]) -> list[ir.Value]:
+        b, (test, advance) = self.builder, operation.blocks
         before = b.block
         head, body, after = (b.append_basic_block(name) for name in ("test", "step", "done"))
         b.branch(head)

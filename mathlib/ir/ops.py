@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format
-from mathlib.ir.program import Block, Instruction, Program, Var
+from mathlib.ir.program import Block, Operation, Program, Var
 
 
 def constant_bits(number: float, dtype: DType) -> int:
@@ -111,7 +111,7 @@ class Ops:
     def __init__(self, resolver: Resolver | None = None) -> None:
         self._resolver = resolver
         self._numbers = itertools.count()
-        self._instructions: list[Instruction] = []
+        self._operations: list[Operation] = []
 
     def emit(
         self,
@@ -122,7 +122,7 @@ class Ops:
         blocks: Sequence[Block] = (),
     ) -> tuple[Value, ...]:
         results = tuple(Var(next(self._numbers), dtype) for dtype in result_types)
-        self._instructions.append(Instruction(op, tuple(v.var for v in operands), results, detail, tuple(blocks)))
+        self._operations.append(Operation(op, tuple(v.var for v in operands), results, detail, tuple(blocks)))
         return tuple(Value(self, var) for var in results)
 
     def const(self, number: float, dtype: DType) -> Value:
@@ -170,10 +170,10 @@ class Ops:
         return self.emit("ptx", args, [result_type], statement)[0]
 
     def block(self, body: Callable[..., Results], param_types: Sequence[DType] = ()) -> Block:
-        outer, self._instructions = self._instructions, []
+        outer, self._operations = self._operations, []
         params = tuple(Var(next(self._numbers), dtype) for dtype in param_types)
         results = as_tuple(body(*(Value(self, var) for var in params)))
-        inner, self._instructions = self._instructions, outer
+        inner, self._operations = self._operations, outer
         return Block(params, tuple(inner), tuple(value.var for value in results))
 
     def branch(self, condition: Value, then: Callable[[], Results], otherwise: Callable[[], Results]) -> Any:
@@ -198,4 +198,4 @@ def trace(recipe: Callable[..., Results], arg_types: Sequence[DType], resolver: 
     """The program that `recipe(ops, *args)` performs."""
     ops = Ops(resolver)
     block = ops.block(lambda *args: recipe(ops, *args), arg_types)
-    return Program(block.params, block.instructions, block.results)
+    return Program(block.params, block.operations, block.results)

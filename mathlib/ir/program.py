@@ -1,6 +1,6 @@
 """A traced recipe: scalar SSA that every kernel language and the emulator translate.
 
-Operations, with what `Instruction.detail` holds:
+Operations, with what `Operation.detail` holds:
 
     const        no operands; the bit pattern, unsigned
     add sub mul  integers wrap; floats round to nearest, but a compiler may fuse a product into a sum
@@ -40,7 +40,7 @@ class Var:
 
 
 @dataclass(frozen=True)
-class Instruction:
+class Operation:
     op: str
     operands: tuple[Var, ...]
     results: tuple[Var, ...]
@@ -51,14 +51,14 @@ class Instruction:
 @dataclass(frozen=True)
 class Block:
     params: tuple[Var, ...]
-    instructions: tuple[Instruction, ...]
+    operations: tuple[Operation, ...]
     results: tuple[Var, ...]
 
-    def walk(self) -> Iterator[Instruction]:
+    def walk(self) -> Iterator[Operation]:
         """Every instruction, those of inner blocks too."""
-        for instruction in self.instructions:
-            yield instruction
-            for block in instruction.blocks:
+        for operation in self.operations:
+            yield operation
+            for block in operation.blocks:
                 yield from block.walk()
 
 
@@ -67,9 +67,10 @@ class Program(Block):
     @property
     def symbols(self) -> tuple[str, ...]:
         """The vendor symbols called, in order of first use."""
-        return tuple(dict.fromkeys(str(step.detail) for step in self.walk() if step.op == "extern"))
+        return tuple(dict.fromkeys(str(operation.detail) for operation in self.walk() if operation.op == "extern"))
 
     @property
     def digest(self) -> str:
         """Changes whenever the computation does, which ties a measurement to the code that was measured."""
-        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+        text = repr(self).replace("Operation(", "Instruction(").replace("operations=", "instructions=")
+        return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -20,8 +20,8 @@ from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, DType, integer, parse_dtype
 from mathlib.core.targets import Target
 from mathlib.dispatch import Binding, bind, tiers
+from mathlib.numba.arguments import Argument, resolve
 from mathlib.numba.lowering import NvvmEmitter
-from mathlib.numba.overloads import Argument, resolve
 
 _STUBS: set[Callable[..., Any]] = set()
 

@@ -12,7 +12,7 @@ from mathlib.core.formats import BF16, F16, F32, DType, Format
 from mathlib.dispatch import clamp_limits
 from mathlib.ir import Ops, Value, trace
 from mathlib.ir.llvm import Emitter
-from mathlib.numba.overloads import Argument
+from mathlib.numba.arguments import Argument
 
 _FIRST_SM_WITH_BFLOAT16 = 80
 
@@ -24,8 +24,8 @@ class NvvmEmitter(Emitter):
         super().__init__(builder)
         self._sm = sm
 
-    def widen(self, bits: ir.Value, dtype: DType) -> ir.Value:
-        return self._unary("cvt.f32.f16", bits, F16, F32) if dtype == F16 else super().widen(bits, dtype)
+    def to_float32(self, bits: ir.Value, dtype: DType) -> ir.Value:
+        return self._unary("cvt.f32.f16", bits, F16, F32) if dtype == F16 else super().to_float32(bits, dtype)
 
     def narrow(self, value: ir.Value, dtype: DType) -> ir.Value:
         if dtype == BF16 and self._sm < _FIRST_SM_WITH_BFLOAT16:
@@ -57,7 +57,7 @@ class NvvmEmitter(Emitter):
 
     def _unary(self, instruction: str, value: ir.Value, source: DType, result: DType) -> ir.Value:
         program = trace(lambda ops, x: ops.ptx(f"{instruction} $0, $1;", [x], result), [source])
-        return self.ptx(program.instructions[0], [value])
+        return self.ptx(program.operations[0], [value])
 
 
 def _constant(ops: Ops, number: float, dtype: DType) -> Value:

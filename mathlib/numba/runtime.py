@@ -13,7 +13,7 @@ from mathlib.core.floats import round_to
 from mathlib.core.formats import FORMATS, DType, Format, integer, parse_dtype
 from mathlib.core.targets import Target
 from mathlib.dispatch import clamp_limits, tiers
-from mathlib.numba.overloads import Argument, resolve
+from mathlib.numba.arguments import Argument, resolve
 
 try:
     import numba_cuda  # noqa: F401  (Numba's own, older CUDA target has the same import name)

@@ -8,7 +8,7 @@ from mathlib.catalog import Function, Signature
 from mathlib.core.floats import Array, Rounding, round_to
 from mathlib.core.formats import F32, Format
 from mathlib.reference.entry import Exact, Real
-from mathlib.reference.estimates import estimate, widen_floats
+from mathlib.reference.estimates import estimate, floats_to_float64
 from mathlib.reference.families import ENTRIES, entry_for
 from mathlib.reference.truth import truth
 
@@ -38,7 +38,7 @@ def _rounded(function: Function, signature: Signature, arrays: list[Array], outp
         if estimated := estimate(function.name, signature, arrays, output):
             result, doubtful = _round_estimate(*estimated, fmt, function.rounding)
         elif isinstance(entry, Real) and entry.bracket:
-            return entry.bracket(*widen_floats(signature, arrays)).rounded(function.rounding)
+            return entry.bracket(*floats_to_float64(signature, arrays)).rounded(function.rounding)
         else:
             result, doubtful = np.empty(arrays[0].size, fmt.numpy), np.ones(arrays[0].size, bool)
         if doubtful.any():

@@ -40,8 +40,8 @@ def exact(x: Array) -> Bracket:
 
 
 def whole_number(n: Array) -> Bracket:
-    wide = n.astype(np.uint64 if n.dtype.kind == "u" else np.int64)
-    return add((wide >> 32) * 2.0**32, (wide & 0xFFFFFFFF) * 1.0)
+    int64 = n.astype(np.uint64 if n.dtype.kind == "u" else np.int64)
+    return add((int64 >> 32) * 2.0**32, (int64 & 0xFFFFFFFF) * 1.0)
 
 
 def add(x: Array, y: Array) -> Bracket:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mathlib.catalog import Signature
-from mathlib.core.floats import Array, widen
+from mathlib.core.floats import Array, to_float64
 from mathlib.reference.brackets import Bracket
 
 Estimate = tuple[Array, Array]
@@ -103,7 +103,7 @@ def certain(value: Array) -> Estimate:
 
 def in_float64(compute: Callable[..., Any], host: Host | None = None) -> Exact:
     """The entry of a function of floats whose result does not depend on their format."""
-    return Exact(lambda _, *arrays: compute(*map(widen, arrays)), host)
+    return Exact(lambda _, *arrays: compute(*map(to_float64, arrays)), host)
 
 
 def from_library(value: Callable[..., Any], host: Host) -> Real:

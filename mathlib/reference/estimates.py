@@ -8,7 +8,7 @@ import numpy as np
 
 from mathlib import catalog
 from mathlib.catalog import Signature
-from mathlib.core.floats import Array, widen
+from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import Format
 from mathlib.reference.entry import Estimate, Exact, certain
 from mathlib.reference.families import entry_for
@@ -27,18 +27,18 @@ def estimate(name: str, signature: Signature, arrays: Sequence[Array], output: i
     if not isinstance(fmt, Format) or fmt.bits > 32:
         return None
     if isinstance(entry, Exact):
-        return certain(widen(entry.run(signature, *arrays)[output]))
-    wide = widen_floats(signature, arrays)
+        return certain(to_float64(entry.run(signature, *arrays)[output]))
+    float64 = floats_to_float64(signature, arrays)
     with np.errstate(all="ignore"):
-        value, error = entry.fast(*wide)
+        value, error = entry.fast(*float64)
         error[~np.isfinite(value) | (np.abs(value) - error > 2 * fmt.max)] = 0
-    if len(wide) == 1 and isinstance(signature.args[0], Format):
-        _fill_special_values(name, signature, output, wide[0], value, error)
+    if len(float64) == 1 and isinstance(signature.args[0], Format):
+        _fill_special_values(name, signature, output, float64[0], value, error)
     return value, error
 
 
-def widen_floats(signature: Signature, arrays: Sequence[Array]) -> list[Array]:
-    return [widen(x) if isinstance(dtype, Format) else x for x, dtype in zip(arrays, signature.args, strict=True)]
+def floats_to_float64(signature: Signature, arrays: Sequence[Array]) -> list[Array]:
+    return [to_float64(x) if isinstance(dtype, Format) else x for x, dtype in zip(arrays, signature.args, strict=True)]
 
 
 def _fill_special_values(name: str, signature: Signature, output: int, x: Array, value: Array, error: Array) -> None:

@@ -50,11 +50,13 @@ def _is_float(operand: Operand) -> bool:
     return isinstance(_type_of(operand), Format) if isinstance(operand, np.ndarray) else isinstance(operand, float)
 
 
-def _holds(wide: DType, narrow: DType) -> bool:
-    if isinstance(wide, Format) and isinstance(narrow, Format):
-        return wide.precision >= narrow.precision and wide.emax >= narrow.emax
+def _holds(outer: DType, narrow: DType) -> bool:
+    if isinstance(outer, Format) and isinstance(narrow, Format):
+        return outer.precision >= narrow.precision and outer.emax >= narrow.emax
     return (
-        isinstance(wide, Integer) and isinstance(narrow, Integer) and wide.min <= narrow.min <= narrow.max <= wide.max
+        isinstance(outer, Integer)
+        and isinstance(narrow, Integer)
+        and outer.min <= narrow.min <= narrow.max <= outer.max
     )
 
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import product, zip_longest
 from typing import Literal, get_args
 
-from mathlib.accuracy.measurement import Measurement, Setup
-from mathlib.accuracy.tally import Case, histogram_bin
+from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.tally import Case, histogram_bin
 from mathlib.core.errors import UsageError
 from mathlib.report import phrases
 from mathlib.report.report import Report
@@ -210,8 +210,8 @@ def _reaches(setup: Setup, case: Case) -> bool:
 
 def _spans(outer: Setup, inner: Setup) -> bool:
     return all(
-        not wide or (narrow and wide[0] <= narrow[0] and narrow[1] <= wide[1])
-        for wide, narrow in zip_longest(outer.ranges, inner.ranges)
+        not larger or (narrow and larger[0] <= narrow[0] and narrow[1] <= larger[1])
+        for larger, narrow in zip_longest(outer.ranges, inner.ranges)
     )
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from mathlib.accuracy.measurement import Measurement, Setup
+from mathlib.accuracy.results.measurement import Measurement, Setup
 from mathlib.report import phrases
 from mathlib.report.report import Report
 

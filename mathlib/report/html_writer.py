@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
-from mathlib.accuracy.measurement import Measurement
-from mathlib.accuracy.tally import Case
+from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.tally import Case
 from mathlib.report import phrases, plot
 from mathlib.report.comparison import Change, Comparison
 from mathlib.report.report import Report

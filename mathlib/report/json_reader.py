@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from mathlib.accuracy.measurement import Coverage, Measurement, Setup
-from mathlib.accuracy.tally import Case, Tally
+from mathlib.accuracy.results.measurement import Coverage, Measurement, Setup
+from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval, Measure, Region
 from mathlib.core.errors import UsageError
 from mathlib.report.json_node import MalformedError, Node

@@ -8,8 +8,8 @@ from itertools import groupby
 from numbers import Integral
 from typing import Any
 
-from mathlib.accuracy.measurement import Measurement, Setup
-from mathlib.accuracy.tally import Case, Tally
+from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.floats import c_hex
 from mathlib.report.report import Report

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 
-from mathlib.accuracy.measurement import Measurement, Setup
-from mathlib.accuracy.tally import Case
+from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import c_hex
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from mathlib.accuracy.measurement import Measurement
-from mathlib.accuracy.tally import histogram_bin
+from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.tally import histogram_bin
 from mathlib.core.formats import FORMATS
 
 WIDTH, HEIGHT = 440, 190

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 
 
 @dataclass(frozen=True)

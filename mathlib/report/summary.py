@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.report import phrases
 from mathlib.report.comparison import Comparison
 from mathlib.report.layout import Block, Column, Grid

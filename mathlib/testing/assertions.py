@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mathlib import accuracy
-from mathlib.accuracy.measurement import Measurement
-from mathlib.accuracy.tally import Case
+from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
 

@@ -80,16 +80,19 @@ def protected(program: Program) -> Program:
 
     def replay(ops: Ops, block: Block, *args: Value) -> Sequence[Value]:
         values.update(zip(block.params, args, strict=True))
-        for step in block.instructions:
-            operands = [values[var] for var in step.operands]
-            if step.op == "extern" and step.detail in _REPLACEMENTS:
-                results = as_tuple(_REPLACEMENTS[str(step.detail)](ops, *operands))
+        for operation in block.operations:
+            operands = [values[var] for var in operation.operands]
+            if operation.op == "extern" and operation.detail in _REPLACEMENTS:
+                results = as_tuple(_REPLACEMENTS[str(operation.detail)](ops, *operands))
             else:
                 blocks = [
-                    ops.block(partial(replay, ops, each), [var.dtype for var in each.params]) for each in step.blocks
+                    ops.block(partial(replay, ops, each), [var.dtype for var in each.params])
+                    for each in operation.blocks
                 ]
-                results = ops.emit(step.op, operands, [var.dtype for var in step.results], step.detail, blocks)
-            values.update(zip(step.results, results, strict=True))
+                results = ops.emit(
+                    operation.op, operands, [var.dtype for var in operation.results], operation.detail, blocks
+                )
+            values.update(zip(operation.results, results, strict=True))
         return [values[var] for var in block.results]
 
     return trace(lambda ops, *args: replay(ops, program, *args), [var.dtype for var in program.params])

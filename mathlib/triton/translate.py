@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from mathlib.ir.program import Block, Instruction, Program, Var
+from mathlib.ir.program import Block, Operation, Program, Var
 from mathlib.triton.internals import Builder, Handle
 
 
@@ -11,18 +11,18 @@ def translate(program: Program, builder: Builder, args: Sequence[Handle], ieee_d
     return _Translator(builder, ieee_division, may_branch=False).block(program, *args)
 
 
-def _inputs(step: Instruction) -> list[Var]:
+def _inputs(operation: Operation) -> list[Var]:
     """The variables that an instruction, or any block inside it, takes from outside."""
-    used = list(step.operands)
-    for block in step.blocks:
-        defined = {*block.params, *(var for inner in block.instructions for var in inner.results)}
-        needed = [*(var for inner in block.instructions for var in _inputs(inner)), *block.results]
+    used = list(operation.operands)
+    for block in operation.blocks:
+        defined = {*block.params, *(var for inner in block.operations for var in inner.results)}
+        needed = [*(var for inner in block.operations for var in _inputs(inner)), *block.results]
         used += [var for var in needed if var not in defined]
     return list(dict.fromkeys(used))
 
 
-def _has_loop(step: Instruction) -> bool:
-    return step.op == "while" or any(inner.op == "while" for block in step.blocks for inner in block.walk())
+def _has_loop(operation: Operation) -> bool:
+    return operation.op == "while" or any(inner.op == "while" for block in operation.blocks for inner in block.walk())
 
 
 class _Translator:
@@ -34,16 +34,16 @@ class _Translator:
 
     def block(self, block: Block, *args: Handle) -> list[Handle]:
         self._values.update(zip(block.params, args, strict=True))
-        for step in block.instructions:
-            results = self._control_flow(step) if step.blocks else [self._operation(step)]
-            self._values.update(zip(step.results, results, strict=True))
+        for operation in block.operations:
+            results = self._control_flow(operation) if operation.blocks else [self._operation(operation)]
+            self._values.update(zip(operation.results, results, strict=True))
         return [self._values[var] for var in block.results]
 
-    def _operation(self, step: Instruction) -> Handle:
+    def _operation(self, operation: Operation) -> Handle:
         builder = self._builder
-        operands, sources = [self._values[var] for var in step.operands], [var.dtype for var in step.operands]
-        (dtype,) = (var.dtype for var in step.results)
-        match step.op, step.detail:
+        operands, sources = [self._values[var] for var in operation.operands], [var.dtype for var in operation.operands]
+        (dtype,) = (var.dtype for var in operation.results)
+        match operation.op, operation.detail:
             case "const", int(bits):
                 return builder.constant(bits, dtype)
             case "extern", str(symbol):
@@ -59,27 +59,27 @@ class _Translator:
             case "div", _ if self._ieee_division:
                 return builder.ieee_division(operands[0], operands[1], dtype)
             case _:
-                return builder.arithmetic(step.op, operands, sources[0])
+                return builder.arithmetic(operation.op, operands, sources[0])
 
-    def _control_flow(self, step: Instruction) -> list[Handle]:
+    def _control_flow(self, operation: Operation) -> list[Handle]:
         if not self._builder.is_scalar:
-            return self._element_by_element(step)
-        operands = [self._values[var] for var in step.operands]
-        first, second = (partial(self.block, block) for block in step.blocks)
-        if step.op == "while":
+            return self._element_by_element(operation)
+        operands = [self._values[var] for var in operation.operands]
+        first, second = (partial(self.block, block) for block in operation.blocks)
+        if operation.op == "while":
             return self._builder.loop(operands, first, second)
-        if self._may_branch or _has_loop(step):
-            return self._builder.branch(operands[0], first, second, [var.dtype for var in step.results])
+        if self._may_branch or _has_loop(operation):
+            return self._builder.branch(operands[0], first, second, [var.dtype for var in operation.results])
         # A user's scalars may be in the combine function of a reduction or scan, where Triton cannot branch.
         return [self._builder.select(operands[0], *sides) for sides in zip(first(), second(), strict=True)]
 
-    def _element_by_element(self, step: Instruction) -> list[Handle]:
+    def _element_by_element(self, operation: Operation) -> list[Handle]:
         """Triton branches only on scalars, so this one step leaves the tensor level."""
-        inputs = _inputs(step)
-        alone = Block(tuple(inputs), (step,), step.results)
+        inputs = _inputs(operation)
+        alone = Block(tuple(inputs), (operation,), operation.results)
         return self._builder.for_each_element(
             lambda scalar, *elements: _Translator(scalar, self._ieee_division, may_branch=True).block(alone, *elements),
             [self._values[var] for var in inputs],
             [var.dtype for var in inputs],
-            [var.dtype for var in step.results],
+            [var.dtype for var in operation.results],
         )

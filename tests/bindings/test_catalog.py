@@ -11,7 +11,7 @@ from overloads import cases
 from mathlib import reference
 from mathlib.catalog import FAMILIES, FUNCTIONS, STANDARD, Signature, lookup
 from mathlib.core.errors import UsageError
-from mathlib.core.floats import widen
+from mathlib.core.floats import to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, Format
 from mathlib.cuda import claims as cuda_claims
 from mathlib.cuda.naming import CUDA, EXCLUDED
@@ -44,7 +44,7 @@ def test_each_argument_meets_its_edge_cases(function):
         for dtype, array in zip(signature.args, cases.inputs(function, signature, 800), strict=True):
             if isinstance(dtype, Format):
                 edges = {sign * x for x in (0.0, dtype.min_subnormal, 1.0, dtype.max, math.inf) for sign in (1, -1)}
-                assert {*map(repr, edges), "-0.0", "nan"} <= set(map(repr, widen(array).tolist()))
+                assert {*map(repr, edges), "-0.0", "nan"} <= set(map(repr, to_float64(array).tolist()))
             else:
                 assert {0, 1} <= set(array.tolist())
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mathlib.accuracy import venue
+from mathlib.accuracy.planning import venue
 from mathlib.cli import main
 from mathlib.core.errors import MissingToolError
 

@@ -12,9 +12,9 @@ from mathlib.core.floats import (
     ordinal_limits,
     round_to,
     steps_between,
+    to_float64,
     to_ordinals,
     ulp_exponent,
-    widen,
 )
 from mathlib.core.formats import BF16, F16, F32, F64, FORMATS, I32, I64, U32, U64
 
@@ -28,7 +28,7 @@ def finite_ordinals(fmt):
 
 
 def value(ordinal, fmt):
-    return float(widen(from_ordinals(ordinal, fmt)))
+    return float(to_float64(from_ordinals(ordinal, fmt)))
 
 
 @st.composite
@@ -69,7 +69,7 @@ def test_ordinals_number_every_bit_pattern(dtype, data):
 @given(st.data())
 def test_steps_add_up_along_the_line(fmt, data):
     a, b, c = (from_ordinals(n, fmt) for n in sorted(data.draw(st.tuples(*[finite_ordinals(fmt)] * 3))))
-    assert widen(a) <= widen(b) <= widen(c)
+    assert to_float64(a) <= to_float64(b) <= to_float64(c)
     assert int(steps_between(a, b, fmt)) + int(steps_between(c, b, fmt)) == int(steps_between(a, c, fmt))
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mathlib.accuracy.request import parse_ranges
+from mathlib.accuracy.planning.query import parse_ranges
 from mathlib.cli.options import count
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, F16, F32, F64, parse_dtype

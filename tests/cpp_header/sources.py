@@ -9,7 +9,7 @@ from overloads import cases
 
 from mathlib import include_dir, reference
 from mathlib.catalog import FUNCTIONS, Function, Signature
-from mathlib.core.floats import c_hex, same_bits, steps_between, widen
+from mathlib.core.floats import c_hex, same_bits, steps_between, to_float64
 from mathlib.cpp.callers import call_statements
 from mathlib.cuda import nvrtc
 from mathlib.dispatch import bind, tiers
@@ -100,10 +100,10 @@ def disagreements(call, backend, arrays, results, via="cpp"):
     # The sweeps prove the bound itself. Here it is enough to count steps, which are half an ULP below a power of two.
     expected = getattr(reference, function.name)(*arrays)
     allowed = 0 if max_ulp <= 0.5 else math.floor(2 * max_ulp)
-    regular = np.isfinite(widen(expected)) & ~np.isnan(widen(results[0]))
-    near = regular & (np.signbit(widen(results[0])) == np.signbit(widen(expected)))
+    regular = np.isfinite(to_float64(expected)) & ~np.isnan(to_float64(results[0]))
+    near = regular & (np.signbit(to_float64(results[0])) == np.signbit(to_float64(expected)))
     near &= steps_between(results[0], expected, signature.results[0]) <= allowed
     return [
-        f"{call}: {[c_hex(widen(array[i])) for array in (*arrays, results[0], expected)]} (arguments, got, expected)"
+        f"{call}: {[c_hex(to_float64(array[i])) for array in (*arrays, results[0], expected)]} (args, got, expected)"
         for i in np.flatnonzero(~(near | same_bits(results[0], expected)))[:3]
     ]

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mathlib.accuracy import planning, runner
-from mathlib.accuracy.candidates import Candidate
+from mathlib.accuracy.candidates.kinds import Candidate
 from mathlib.accuracy.gpu import Gpu, find_gpu
-from mathlib.accuracy.job import STAGED
-from mathlib.accuracy.request import Request, parse_ranges
-from mathlib.accuracy.workers import Workers
+from mathlib.accuracy.planning.plan import plan
+from mathlib.accuracy.planning.query import Query, parse_ranges
+from mathlib.accuracy.running import runner
+from mathlib.accuracy.running.job import STAGED
+from mathlib.accuracy.running.workers import Workers
 from mathlib.core.targets import Target
 
 SHIM = Path(__file__).parent / "host_cuda"
@@ -86,8 +87,8 @@ class CopiedCandidate(Candidate):
 
 
 def judged(judge, function, against, dtype, range=None, **options):
-    request = Request((function,), (dtype,), against, "cpu", ranges=parse_ranges(range), **options)
-    (job,) = planning.plan(request).jobs
+    query = Query((function,), (dtype,), against, "cpu", ranges=parse_ranges(range), **options)
+    (job,) = plan(query).jobs
     if judge != "host":
         engine = replace(job.engine, on_device=True, box=min(job.engine.box, STAGED.box))
         gpu = find_gpu() if judge == "gpu" else SIMULATED

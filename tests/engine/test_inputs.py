@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mathlib.accuracy.inputs import cover, sample
-from mathlib.accuracy.space import Axis, Space, binade_of, ordinal_interval
-from mathlib.core.floats import from_ordinals, ordinal_limits, widen
+from mathlib.accuracy.inputs.covering import cover, sample
+from mathlib.accuracy.inputs.space import Axis, Space, binade_of, ordinal_interval
+from mathlib.core.floats import from_ordinals, ordinal_limits, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, I32, U64
 
 
@@ -59,5 +59,5 @@ def test_a_sample_has_the_size_asked_and_stays_in_range(space, count, seed):
 def test_a_range_holds_exactly_the_values_within_it(fmt, a, b):
     lo, hi = sorted((a, b))
     every = np.arange(-(1 << 15), 1 << 15)
-    values, (first, last) = widen(from_ordinals(every, fmt)), ordinal_interval((lo, hi), fmt)
+    values, (first, last) = to_float64(from_ordinals(every, fmt)), ordinal_interval((lo, hi), fmt)
     assert np.array_equal(every[(values >= lo) & (values <= hi)], np.arange(first, last + 1))

@@ -2,9 +2,10 @@ import pytest
 from toolchains.gfx942 import code_object
 
 import mathlib
-from mathlib.accuracy.oracle import CatalogOracle
-from mathlib.accuracy.overloads import group_overloads, named_overloads
-from mathlib.accuracy.sources import apply_source, judge_source
+from mathlib.accuracy.candidates.apply_source import apply_source
+from mathlib.accuracy.judging.sources import judge_source
+from mathlib.accuracy.oracles.oracle import CatalogOracle
+from mathlib.accuracy.planning.selection import group_overloads, named_overloads
 from mathlib.core.formats import F32, parse_dtype
 from mathlib.cpp.callers import library_call
 from mathlib.cuda import nvrtc

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mathlib.accuracy.planning import plan
-from mathlib.accuracy.request import Request
-from mathlib.accuracy.shards import Bench
+from mathlib.accuracy.planning.plan import plan
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.running.shards import Bench
 
 
 def rough_log(x):
@@ -18,7 +18,7 @@ def rough_log(x):
 
 @functools.cache
 def shards(size):
-    (job,) = plan(Request((rough_log,), ("float16",), "log", "cpu")).jobs
+    (job,) = plan(Query((rough_log,), ("float16",), "log", "cpu")).jobs
     bench = Bench(replace(job, engine=replace(job.engine, shard=size)))
     return [bench.run(number) for number in range((1 << 16) // size)]
 

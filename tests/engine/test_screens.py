@@ -8,11 +8,13 @@ import pytest
 from engine.rig import judged
 
 from mathlib import measure, reference
-from mathlib.accuracy import planning, runner, screens, wide
-from mathlib.accuracy.oracle import CatalogOracle
-from mathlib.accuracy.overloads import group_overloads, named_overloads
-from mathlib.accuracy.request import Request
-from mathlib.accuracy.workers import Workers
+from mathlib.accuracy.oracles import double_double, screens
+from mathlib.accuracy.oracles.oracle import CatalogOracle
+from mathlib.accuracy.planning.plan import plan
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.selection import group_overloads, named_overloads
+from mathlib.accuracy.running import runner
+from mathlib.accuracy.running.workers import Workers
 from mathlib.catalog import STANDARD
 from mathlib.core.floats import from_ordinals, to_ordinals
 from mathlib.core.formats import BF16, F16, F32, F64, Format, parse_dtype
@@ -94,13 +96,13 @@ def test_every_inexact_float64_function_has_a_reference_on_the_device():
 
 class DoubleDoubleOracle(CatalogOracle):
     def screen(self, backend):
-        return screens.adapted(wide.source(self.function.name, self.signature), self.result)
+        return screens.adapted(double_double.source(self.function.name, self.signature), self.result)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", [function.name for function in STANDARD])
 def test_two_independent_screens_agree_on_all_of_float32(name):
-    (job,) = planning.plan(Request((name,), target="cuda")).jobs
+    (job,) = plan(Query((name,), target="cuda")).jobs
     twin = replace(job, oracle=DoubleDoubleOracle(job.oracle.function, job.oracle.signature), token=uuid.uuid4())
     usual, other = runner.run([job, twin], Workers())
     assert usual.is_proof
@@ -111,7 +113,7 @@ def test_two_independent_screens_agree_on_all_of_float32(name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["exp", "erfinv", "j1", "lgamma"])
 def test_the_fused_kernel_counts_as_the_host_does(name):
-    (job,) = planning.plan(Request((name,), target="cuda")).jobs
+    (job,) = plan(Query((name,), target="cuda")).jobs
     run = job.candidate.on_host(job.gpu)
     interval = (-2.9, -2.3) if name == "lgamma" else (0.875, 1.0)
     fused = measure(name, target="cuda", range=interval)

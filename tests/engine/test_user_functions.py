@@ -9,8 +9,8 @@ from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 
 
 def pade_tanh(x):
-    wide = x.astype(np.float32)
-    return (wide * (27 + wide * wide) / (27 + 9 * wide * wide)).astype(x.dtype)
+    x32 = x.astype(np.float32)
+    return (x32 * (27 + x32 * x32) / (27 + 9 * x32 * x32)).astype(x.dtype)
 
 
 def test_every_figure_matches_a_plain_computation():

@@ -5,7 +5,7 @@ import pytest
 from hip_backend.samples import arguments, calling, difference, sample
 
 from mathlib import reference
-from mathlib.core.floats import round_to, same_bits, steps_between, to_ordinals, widen
+from mathlib.core.floats import round_to, same_bits, steps_between, to_float64, to_ordinals
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, I32, U32
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
@@ -100,7 +100,7 @@ def test_the_mode_register_directs_rounding_as_mpfr_does(name, mode, fmt):
         "rtz": gmpy2.RoundToZero,
         "rte": gmpy2.RoundToNearest,
     }[mode]
-    expected = [float(getattr(context, name)(*map(gmpy2.mpfr, row))) for row in widen(args).T.tolist()]
+    expected = [float(getattr(context, name)(*map(gmpy2.mpfr, row))) for row in to_float64(args).T.tolist()]
     assert_same(args, run(program, *args), round_to(expected, fmt))
 
 
@@ -110,7 +110,7 @@ def test_ldexp_and_frexp(fmt):
     x, reach = sample(fmt, 50_000, rng), 2 * fmt.emax + 2 * fmt.precision
     n = np.where(rng.random(x.size) < 0.9, rng.integers(-reach, reach, x.size, np.int32), sample(I32, x.size, rng))
     scaled = run(calling(f"__ocml_ldexp_f{fmt.bits}", [fmt, I32], fmt), x, n)
-    assert_same([x, n], scaled, round_to(np.ldexp(widen(x), np.clip(n, -5000, 5000)), fmt))
+    assert_same([x, n], scaled, round_to(np.ldexp(to_float64(x), np.clip(n, -5000, 5000)), fmt))
     mantissa, exponent = np.frexp(x)
     got = run(calling(f"__ocml_frexp_f{fmt.bits}", [fmt], fmt, I32), x)
     assert not difference([x], got, [mantissa, np.where(np.isfinite(x), exponent, 0)])
@@ -119,10 +119,10 @@ def test_ldexp_and_frexp(fmt):
 @pytest.mark.parametrize("fmt", [F16, BF16], ids=str)
 def test_conversions_of_16_bit_floats_at_every_value_and_midpoint(fmt):
     every = EVERY_HALF.view(fmt.numpy)
-    wide = every.astype(np.float32)
-    assert_same([every], run(trace(lambda _, x: x.to(F32), [fmt]), every), wide)
-    midpoints = (wide[:-1] / 2 + wide[1:] / 2).astype(np.float32)
-    near = np.concatenate([wide, midpoints, np.nextafter(midpoints, 0), np.nextafter(midpoints, np.inf)])
+    promoted = every.astype(np.float32)
+    assert_same([every], run(trace(lambda _, x: x.to(F32), [fmt]), every), promoted)
+    midpoints = (promoted[:-1] / 2 + promoted[1:] / 2).astype(np.float32)
+    near = np.concatenate([promoted, midpoints, np.nextafter(midpoints, 0), np.nextafter(midpoints, np.inf)])
     near = np.append(near, np.float32([65519.996, 65520, 1e30, F32.max]))
     assert_same([near], run(trace(lambda _, x: x.to(fmt), [F32]), near), round_to(near, fmt))
 
@@ -131,7 +131,7 @@ def test_conversions_of_16_bit_floats_at_every_value_and_midpoint(fmt):
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
 def test_conversion_to_an_integer_saturates_and_makes_nan_zero(fmt, whole):
     x = np.append(sample(fmt, 5000, np.random.default_rng(0)), round_to([2**31, 2**32, -(2**31), 2**31 - 128], fmt))
-    expected = np.clip(np.nan_to_num(widen(x)), whole.min, whole.max).astype(whole.numpy)
+    expected = np.clip(np.nan_to_num(to_float64(x)), whole.min, whole.max).astype(whole.numpy)
     assert_same([x], run(trace(lambda _, x: x.to(whole), [fmt]), x), expected)
 
 
@@ -154,12 +154,12 @@ def test_the_table_of_two_over_pi_serves_every_exponent():
 
 
 def test_flush_mode_flushes_float32_arithmetic_and_nothing_else():
-    def recipe(ops, x, wide, half):
-        return x * 0.5, x + x, x > 0, x.to(F64), -x, wide.to(F32), wide * 0.5, half.to(F32).to(F16)
+    def recipe(ops, x, promoted, half):
+        return x * 0.5, x + x, x > 0, x.to(F64), -x, promoted.to(F32), promoted * 0.5, half.to(F32).to(F16)
 
     program = trace(recipe, [F32, F64, F16])
-    x, wide, half = np.float32([-1e-40, 2.0**-126]), np.float64([-1e-40, 1e-310]), np.float16([6e-8, -6e-8])
+    x, promoted, half = np.float32([-1e-40, 2.0**-126]), np.float64([-1e-40, 1e-310]), np.float16([6e-8, -6e-8])
     expected = np.float32([-0.0, 0]), np.float32([-0.0, 2.0**-125]), np.array([False, True])
-    expected += np.float64([-0.0, 2.0**-126]), -x, np.float32([-0.0, 0]), wide * 0.5, half
-    assert not difference([x], run(program, x, wide, half, ftz=True), expected)
-    assert same_bits(run(program, x, wide, half)[0], x * np.float32(0.5)).all()
+    expected += np.float64([-0.0, 2.0**-126]), -x, np.float32([-0.0, 0]), promoted * 0.5, half
+    assert not difference([x], run(program, x, promoted, half, ftz=True), expected)
+    assert same_bits(run(program, x, promoted, half)[0], x * np.float32(0.5)).all()

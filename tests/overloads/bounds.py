@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mathlib.core.floats import same_bits, steps_between, ulp_exponent, widen
+from mathlib.core.floats import same_bits, steps_between, to_float64, ulp_exponent
 from mathlib.core.formats import F16, F32, F64, I32
 from mathlib.cuda.claims import claims as cuda_claims
 from mathlib.hip.claims import claims as hip_claims
@@ -38,8 +38,8 @@ def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted
     """Which elements of `got` break their bound, or have a wrong NaN, infinity or sign of zero."""
     fmt = signature.results[output]
     claims = _claims(backend, function.name, signature, output, via)
-    columns = [widen(array).tolist() for array in inputs]
-    steps, results, rounded = steps_between(got, wanted, fmt), widen(got).tolist(), widen(wanted).tolist()
+    columns = [to_float64(array).tolist() for array in inputs]
+    steps, results, rounded = steps_between(got, wanted, fmt), to_float64(got).tolist(), to_float64(wanted).tolist()
     wrong = np.zeros(got.shape, bool)
     for i in np.flatnonzero(~same_bits(got, wanted)):
         args, result, nearest = [column[i] for column in columns], results[i], rounded[i]

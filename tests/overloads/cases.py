@@ -7,7 +7,7 @@ import numpy as np
 from overloads.bounds import out_of_bounds
 
 from mathlib import reference
-from mathlib.core.floats import c_hex, from_ordinals, ordinal_limits, round_to, same_bits, to_ordinals, widen
+from mathlib.core.floats import c_hex, from_ordinals, ordinal_limits, round_to, same_bits, to_float64, to_ordinals
 from mathlib.core.formats import Format
 
 
@@ -20,7 +20,7 @@ def inputs(function, signature, count, seed=0):
         _correlate(function, random, signature.dtype, rng)
     arrays = [np.concatenate(pair) for pair in zip(edges, random, strict=True)]
     if function.name in ("jn", "yn"):
-        arrays[0] = np.where(np.abs(widen(arrays[0])) > 128, arrays[0] & 15, arrays[0])  # libdevice takes n steps
+        arrays[0] = np.where(np.abs(to_float64(arrays[0])) > 128, arrays[0] & 15, arrays[0])  # libdevice takes n steps
     return tuple(arrays)
 
 
@@ -52,7 +52,7 @@ def problems(function, signature, backend, inputs, outputs, via="cpp"):
 
 
 def _show(value):
-    return str(value) if value.dtype.kind in "iub" else c_hex(widen(value))
+    return str(value) if value.dtype.kind in "iub" else c_hex(to_float64(value))
 
 
 def _edges(dtype, is_exponent):
@@ -61,7 +61,9 @@ def _edges(dtype, is_exponent):
         core = [0, 1, math.inf, math.nan, dtype.min_subnormal, dtype.max, dtype.min_normal, 0.5, 2, 3]
         limits = [2.0**k for k in (dtype.precision - 1, dtype.precision, 31, 32, 63, 64)]
         exact = round_to([*core, 1.5, 2.5, *limits], dtype)
-        near = [from_ordinals(to_ordinals(exact[np.isfinite(widen(exact))], dtype) + step, dtype) for step in (-1, 1)]
+        near = [
+            from_ordinals(to_ordinals(exact[np.isfinite(to_float64(exact))], dtype) + step, dtype) for step in (-1, 1)
+        ]
         others = round_to([0.1, 0.25, 3.5, 10, 35.5, 100, 1e4, math.pi, 2**31 - 0.5, 2**31 + 0.5, 2**32 - 0.5], dtype)
         signalling = from_ordinals([dtype.infinity_bits + 1], dtype)
         further = np.concatenate([exact[len(core) :], *near, others, signalling])
@@ -124,10 +126,10 @@ def _correlate(function, arrays, fmt, rng):
     """Put a third of the last arguments near cancellation with the others, or near half an ULP of them."""
     count, is_fma = len(arrays[0]), function.name.partition("_")[0] == "fma"
     with np.errstate(all="ignore"):
-        partner = widen(arrays[0]) * widen(arrays[1]) if is_fma else widen(arrays[0])
+        partner = to_float64(arrays[0]) * to_float64(arrays[1]) if is_fma else to_float64(arrays[0])
         scales = [0, 0, 0, 0, 1, -1, -3, -fmt.precision, -fmt.precision - 1, fmt.precision, -2 * fmt.precision]
         near = round_to(np.ldexp(partner, rng.choice(scales, count)) * rng.choice([-1, 1], count), fmt)
-    nudges = rng.choice([0, 0, 1, -1, 2], count) * np.isfinite(widen(near))
+    nudges = rng.choice([0, 0, 1, -1, 2], count) * np.isfinite(to_float64(near))
     chosen = rng.random(count) < 1 / 3
     arrays[-1][chosen] = from_ordinals(to_ordinals(near, fmt) + nudges, fmt)[chosen]
     if is_fma:

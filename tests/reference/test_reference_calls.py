@@ -17,7 +17,7 @@ from reference.comparison import assert_same
 from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.floats import round_to, steps_between, widen
+from mathlib.core.floats import round_to, steps_between, to_float64
 from mathlib.core.formats import BF16, F16, F32, FORMATS, Format
 from mathlib.reference.families import ENTRIES
 from mathlib.reference.host import implementation
@@ -50,7 +50,7 @@ def test_every_overload_keeps_its_types_and_its_arguments_and_never_warns():
 @pytest.mark.parametrize("fmt", FORMATS, ids=str)
 def test_arguments_broadcast(fmt):
     x, y = round_to([[1], [2], [3]], fmt), round_to([0, 1, 2, 3], fmt)
-    assert widen(reference.pow(x, y)).tolist() == [[1, 1, 1, 1], [1, 2, 4, 8], [1, 3, 9, 27]]
+    assert to_float64(reference.pow(x, y)).tolist() == [[1, 1, 1, 1], [1, 2, 4, 8], [1, 3, 9, 27]]
     assert [part.shape for part in reference.remquo(x, y)] == [(3, 4), (3, 4)]
     assert reference.pow(x, y[:0]).shape == (3, 0)
 

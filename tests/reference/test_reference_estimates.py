@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 from overloads.cases import inputs
-from reference.landmarks import around, landmarks
+from reference.hard_inputs import around, hard_inputs
 
 from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD
-from mathlib.core.floats import round_to, widen
+from mathlib.core.floats import round_to, to_float64
 from mathlib.core.formats import BF16, F32, F64
 from mathlib.reference import arrays as evaluation
 from mathlib.reference.estimates import estimate
@@ -26,7 +26,7 @@ def overload(name, fmt):
 def check_bounds(name, *arrays):
     signature = overload(name, F32)
     values, errors = estimate(name, signature, arrays)
-    rounded = widen(round_to(values, F32, FUNCTIONS[name].rounding))
+    rounded = to_float64(round_to(values, F32, FUNCTIONS[name].rounding))
     for *args, value, error, result in zip(
         *(each.tolist() for each in (*arrays, values, errors, rounded)), strict=True
     ):
@@ -45,7 +45,7 @@ def test_bounds_hold_on_edge_cases_and_random_inputs(name):
 @pytest.mark.parametrize("name", STANDARD_NAMES)
 def test_bounds_hold_near_zeros_poles_and_the_ends_of_the_range(name):
     offsets = [-(1 << 20), -1000, -30, -1, 0, 1, 30, 1000, 1 << 20]
-    check_bounds(name, around(landmarks(FUNCTIONS[name], F32, 30), F32, offsets))
+    check_bounds(name, around(hard_inputs(FUNCTIONS[name], F32, 30), F32, offsets))
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from overloads.cases import inputs
 from reference.comparison import assert_same
-from reference.landmarks import around, landmarks
+from reference.hard_inputs import around, hard_inputs
 
 from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD
-from mathlib.core.floats import from_ordinals, round_to, widen
+from mathlib.core.floats import from_ordinals, round_to, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, FORMATS
 from mathlib.reference import cylinder
 from mathlib.reference.entry import Exact
@@ -42,7 +42,7 @@ def check_truth(name, *arrays):
     """Reported errors are measured from `value`, in units set by its binade."""
     function, signature = FUNCTIONS[name], overload(name, *arrays)
     for output, fmt in enumerate(signature.results):
-        wanted = widen(mpfr.rounded(function, signature, arrays, output)).tolist()
+        wanted = to_float64(mpfr.rounded(function, signature, arrays, output)).tolist()
         for *args, expected in zip(*(array.tolist() for array in arrays), wanted, strict=True):
             rounded, value = truth(name, signature, tuple(args), output)
             assert repr(float(rounded)) == repr(expected), args
@@ -77,7 +77,7 @@ def test_exact_values(name):
 @pytest.mark.parametrize("function", STANDARD, ids=lambda function: function.name)
 def test_zeros_poles_overflow_and_underflow(function):
     for fmt in FORMATS:
-        x = around(landmarks(function, fmt, 6 if fmt == F64 else 30), fmt, [-2, -1, 0, 1])
+        x = around(hard_inputs(function, fmt, 6 if fmt == F64 else 30), fmt, [-2, -1, 0, 1])
         check(function.name, x)
         check_truth(function.name, x[:: 1 if fmt.bits > 16 else 8])
 
@@ -130,7 +130,7 @@ def test_lengths_that_are_ties(fmt):
     m = int(2 ** (fmt.precision / 2) * 0.95)
     legs = np.array([(m * m - n * n, 2 * m * n) for n in range(m // 2 | 1 if m % 2 == 0 else m // 2 & ~1, m, 2)[:20]])
     x, y = (round_to(leg, fmt) for leg in legs.T)
-    assert (widen(x) == legs[:, 0]).all() and (widen(y) == legs[:, 1]).all()
+    assert (to_float64(x) == legs[:, 0]).all() and (to_float64(y) == legs[:, 1]).all()
     check("hypot", x, y)
     for third in (0, fmt.min_subnormal):
         check("norm3d", x, y, np.full_like(x, third))

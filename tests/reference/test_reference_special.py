@@ -8,7 +8,7 @@ from reference.comparison import assert_same
 
 from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD
-from mathlib.core.floats import from_ordinals, round_to, widen
+from mathlib.core.floats import from_ordinals, round_to, to_float64
 from mathlib.core.formats import F64, FORMATS, I32
 from mathlib.reference.truth import truth
 
@@ -84,7 +84,7 @@ def test_special_values(name):
 def test_a_signalling_nan_is_like_any_other(fmt):
     signalling, one = from_ordinals([fmt.infinity_bits + 1], fmt), round_to([1], fmt)
     results = [reference.pow(one, signalling), reference.pow(signalling, 0.0), reference.fmax(signalling, one)]
-    assert widen(np.concatenate(results)).tolist() == [1, 1, 1]
+    assert to_float64(np.concatenate(results)).tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize("fmt", FORMATS, ids=str)

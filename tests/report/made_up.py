@@ -4,8 +4,8 @@ import math
 from dataclasses import fields
 from pathlib import Path
 
-from mathlib.accuracy.measurement import Measurement, Setup
-from mathlib.accuracy.tally import Case, Tally
+from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, beyond, within
 from mathlib.report import Report
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from report.made_up import bessel, case, nan_result, report, result
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.core.errors import UsageError
 from mathlib.report import compare, load, render
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from report.made_up import FAR, NEAR, STORED, TWO_STEPS, bessel, nan_result, report, result
 
-from mathlib.accuracy.measurement import Measurement, Setup
-from mathlib.accuracy.tally import Case, Tally
+from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.core.errors import UsageError
 from mathlib.report import FORMATS, json_reader, load, render
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from report.made_up import AWKWARD_NAMES, TWO_STEPS, WRONG_ZERO, bessel, report, result
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.catalog.claim import Claim
 from mathlib.core.errors import UsageError
 from mathlib.report import FORMATS, phrases, render

@@ -11,7 +11,7 @@ from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD, Signature
 from mathlib.catalog.tiered import narrow, vendor
 from mathlib.catalog.tiered.coefficients import QUICK, TURN_WINDOWS
-from mathlib.core.floats import round_to, same_bits, widen
+from mathlib.core.floats import round_to, same_bits, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.targets import Target
 from mathlib.dispatch import lower, tiers
@@ -155,8 +155,8 @@ def test_amd_s_compiler_merges_no_product_into_a_conversion(fmt):
 @pytest.mark.parametrize("name", narrow.FORMULAS)
 def test_intervals_enclose_the_emulator_s_results(name, fmt):
     (program,) = (offer.binding.program for offer in tiers.implementations(name, fmt, AMD) if offer.name == "hardware")
-    first, second = map(widen, enclose(program, every_input(fmt)))
-    got = widen(Emulation(program).on_host(1)(every_input(fmt))[0])
+    first, second = map(to_float64, enclose(program, every_input(fmt)))
+    got = to_float64(Emulation(program).on_host(1)(every_input(fmt))[0])
     assert np.all(same_bits(got, first) | (np.minimum(first, second) <= got) & (got <= np.maximum(first, second)))
 
 
@@ -175,16 +175,16 @@ def test_the_vendor_s_allowed_error_cannot_change_a_16_bit_result(name, fmt):
 
     with np.errstate(all="ignore"):
         margin = abs(exact) * vendor.ALLOWED_ERROR[F64] + uncertainty
-        doubtful = widen(inputs)[finite][(straddle(exact, margin) | ~np.isfinite(margin))[finite]]
+        doubtful = to_float64(inputs)[finite][(straddle(exact, margin) | ~np.isfinite(margin))[finite]]
         values = np.array([float(truth(name, signature, (x,)).value or 0) for x in doubtful.tolist()])
         values = values[np.isfinite(values)]
         assert straddle(values, abs(values) * vendor.ALLOWED_ERROR[F64]).any() == ((name, fmt) in vendor.TIES)
         # Nor can float32's allowed error decide whether a result overflows.
         if "vendor-float32" in vendor.vendor_recipes(name, fmt, "cuda"):
-            overflows = np.isinf(widen(getattr(reference, name)(inputs)))[finite]
+            overflows = np.isinf(to_float64(getattr(reference, name)(inputs)))[finite]
             for side in (-1, 1):
                 moved = round_to(exact[finite] * (1 + side * vendor.ALLOWED_ERROR[F32]), fmt)
-                assert np.array_equal(np.isinf(widen(moved)), overflows)
+                assert np.array_equal(np.isinf(to_float64(moved)), overflows)
 
 
 def test_minimax_finds_the_known_best_line():

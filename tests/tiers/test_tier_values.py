@@ -7,7 +7,7 @@ from mathlib import reference
 from mathlib.catalog import FUNCTIONS, STANDARD, Signature
 from mathlib.catalog.tiered import nearly_rounded, single
 from mathlib.catalog.tiered.hard_cases import HARD_CASES
-from mathlib.core.floats import same_bits, ulp_exponent, widen
+from mathlib.core.floats import same_bits, to_float64, ulp_exponent
 from mathlib.core.formats import BF16, F16, F32, FORMATS
 from mathlib.core.targets import Target
 from mathlib.dispatch import lower, tiers
@@ -56,7 +56,7 @@ def test_float32_bounds_hold_on_samples(name, fmt):
         for ftz in (False, True):
             (got,) = Emulation(offer.binding.program, ftz=ftz).on_host()(inputs)
             wrong = ~same_bits(got, expected)
-            errors = np.ldexp(np.abs(widen(got[wrong]) - exact[wrong]), -ulp_exponent(exact[wrong], F32))
+            errors = np.ldexp(np.abs(to_float64(got[wrong]) - exact[wrong]), -ulp_exponent(exact[wrong], F32))
             assert np.all((errors > 0.499) & (errors <= offer.bound)), (offer.name, ftz, inputs[wrong])
             assert offer.bound > 0.5 or not wrong.any()
 
@@ -85,6 +85,6 @@ def test_other_functions_keep_subnormals_in_a_kernel_that_flushes(name, fmt):
     if offer.bound > 0.5:
         exact, _ = estimate(name, offer.binding.signature, args)
         wrong[wrong] = ~(
-            np.ldexp(abs(widen(got[wrong]) - exact[wrong]), -ulp_exponent(exact[wrong], fmt)) <= offer.bound
+            np.ldexp(abs(to_float64(got[wrong]) - exact[wrong]), -ulp_exponent(exact[wrong], fmt)) <= offer.bound
         )
     assert not wrong.any(), [arg[wrong] for arg in args]

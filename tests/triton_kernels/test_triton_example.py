@@ -23,8 +23,8 @@ def test_the_kernel_is_accurate_in_the_interpreter(bias_gelu):
     x = np.linspace(-9, 9, 150, dtype=np.float32).reshape(3, 50)
     bias, out = np.linspace(-1, 1, 50, dtype=np.float32), np.zeros_like(x)
     interpret(bias_gelu, x, bias, out, 50, BLOCK=64, grid=(3,))
-    wide = (x + bias).astype(np.float64)
-    np.testing.assert_allclose(out, wide * special.ndtr(wide), rtol=2**-23)
+    summed = (x + bias).astype(np.float64)
+    np.testing.assert_allclose(out, summed * special.ndtr(summed), rtol=2**-23)
 
 
 @pytest.mark.parametrize("backend", TARGETS)

@@ -2,7 +2,7 @@
 
 import mpmath
 
-from mathlib.accuracy.user_reference import UserReference
+from mathlib.accuracy.oracles.user_reference import UserReference
 from mathlib.catalog import Signature
 from mathlib.core.formats import F32
 

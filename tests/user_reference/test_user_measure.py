@@ -16,7 +16,7 @@ def wide_gelu(x):
 
 
 @pytest.mark.parametrize(
-    ("wide", "against", "range"),
+    ("in_float64", "against", "range"),
     [
         (lambda x: x * special.expit(x), silu, (-20, 20)),
         (lambda x: np.logaddexp(x, 0), softplus, (-20, -0.1)),
@@ -24,15 +24,15 @@ def wide_gelu(x):
         (np.log, mpmath.log, (-1e-6, 2)),
     ],
 )
-def test_float16_figures_equal_those_against_float64(wide, against, range):
+def test_float16_figures_equal_those_against_float64(in_float64, against, range):
     def candidate(x):
-        return (wide(x.astype(np.float64)) * 1.0003).astype(np.float16)
+        return (in_float64(x.astype(np.float64)) * 1.0003).astype(np.float16)
 
     result = mathlib.measure(candidate, against=against, dtype="float16", target="cpu", range=range)
     x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     x = x[(x >= np.float64(range[0])) & (x <= np.float64(range[1]))]
     with np.errstate(all="ignore"):
-        exact = wide(x.astype(np.float64))
+        exact = in_float64(x.astype(np.float64))
         errors = np.abs(candidate(x) - exact) / np.ldexp(1.0, np.maximum(np.frexp(exact)[1], -13) - 11)
     assert (result.coverage, result.inputs, result.special_mismatches) == ("exhaustive", len(x), 0)
     assert result.max_ulp == pytest.approx(np.nanmax(errors), rel=1e-9)

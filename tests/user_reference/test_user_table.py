@@ -8,16 +8,16 @@ import subprocess
 import mpmath
 import numpy as np
 import pytest
+from double_double.screens import ESTIMATE, RECORD
 from toolchains.gfx942 import code_object
 from user_reference.references import gelu, reference, relu, silu, softplus
-from wide.screens import ESTIMATE, RECORD
 
 import mathlib
-from mathlib.accuracy.oracle import UserOracle
-from mathlib.accuracy.sources import judge_source
-from mathlib.accuracy.user_reference import fitting
+from mathlib.accuracy.judging.sources import judge_source
+from mathlib.accuracy.oracles.oracle import UserOracle
+from mathlib.accuracy.oracles.user_reference import fitting
 from mathlib.core.errors import UsageError
-from mathlib.core.floats import from_ordinals, round_to, to_ordinals, ulp_exponent, widen
+from mathlib.core.floats import from_ordinals, round_to, to_float64, to_ordinals, ulp_exponent
 from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.cuda import nvrtc
 
@@ -57,7 +57,7 @@ def inputs_of(name, count):
     first, last, *centers = to_ordinals(round_to([lo, hi, *hard], fmt), fmt)
     distances = rng.choice([-1, 1], count) * (2 ** rng.uniform(-1, fmt.precision, count)).astype(int)
     ordinals = np.concatenate([centers, rng.choice(centers, count) + distances, rng.integers(first, last, count)])
-    return widen(from_ordinals(np.clip(ordinals, first, last), fmt))
+    return to_float64(from_ordinals(np.clip(ordinals, first, last), fmt))
 
 
 def left_to_mpmath(value, error, fmt):
@@ -82,7 +82,7 @@ def test_the_error_is_a_true_bound_and_zero_means_sure(name):
 def test_few_inputs_are_left_to_mpmath(name):
     _, fmt, lo, hi, _ = CASES[name]
     first, last = to_ordinals(round_to([lo, hi], fmt), fmt)
-    x = widen(from_ordinals(np.random.default_rng(0).integers(first, last, 1 << 16), fmt))
+    x = to_float64(from_ordinals(np.random.default_rng(0).integers(first, last, 1 << 16), fmt))
     assert left_to_mpmath(*table_of(name).estimate(x), fmt).sum() <= 8
 
 

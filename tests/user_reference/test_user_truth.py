@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from user_reference.references import gelu, reference, relu, silu, softplus
 
+from mathlib.accuracy.oracles.user_reference import UserReference, calling
 from mathlib.accuracy.user_code import FileFunction
-from mathlib.accuracy.user_reference import UserReference, calling
 from mathlib.catalog import Signature
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.floats import round_to

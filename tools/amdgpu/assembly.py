@@ -185,9 +185,9 @@ class _Wavefront:
         elif name.endswith("_co_u32"):
             self._with_carry(name, step)
         elif name in MULTIPLY_ADD_64:
-            narrow, wide = MULTIPLY_ADD_64[name]
-            x, y, z = map(registers.read, sources[1:], (narrow, narrow, wide))
-            registers.write(target, x.astype(wide.numpy) * y + z, wide)
+            narrow, total = MULTIPLY_ADD_64[name]
+            x, y, z = map(registers.read, sources[1:], (narrow, narrow, total))
+            registers.write(target, x.astype(total.numpy) * y + z, total)
         elif name.startswith("fma_mix"):
             self._mixed(name, step)
         elif name.startswith("pk_"):

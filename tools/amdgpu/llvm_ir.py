@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from mathlib.core.floats import Array, round_to, widen
+from mathlib.core.floats import Array, round_to, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, Format
 from mathlib.hip.emulator import codegen, linker
 
@@ -50,7 +50,7 @@ def _in_older_syntax(llir: str) -> str:
             return token[0]
         bits = _bits(token[0], fmt)
         if fmt == F32:  # written as the equal double
-            bits = int(widen(np.uint32(bits).view(np.float32)).view(np.uint64))
+            bits = int(to_float64(np.uint32(bits).view(np.float32)).view(np.uint64))
         return f"0x{'H' if fmt == F16 else 'R'}{bits:04X}" if fmt.bits == 16 else f"0x{bits:016X}"
 
     kept = re.sub(r"^(?:attributes|target|!(?!\d+ = !\{float)).*|,? !(?!fpmath)[\w.]+ !\d+| #\d+", "", llir, flags=re.M)

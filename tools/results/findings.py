@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mathlib.accuracy.measurement import Measurement
-from mathlib.accuracy.tally import Case
+from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.tally import Case
 from mathlib.report import phrases
 from mathlib.report.layout import escape_markdown
 from tools.results.measured import LIBRARIES, Index, backend_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.catalog import FUNCTIONS, Function
 from mathlib.core.targets import parse_target
 from mathlib.report import Report, phrases

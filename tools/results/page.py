@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from mathlib.accuracy.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement
 from mathlib.catalog import STANDARD
 from mathlib.core.formats import FORMATS
 from mathlib.report import Report, phrases

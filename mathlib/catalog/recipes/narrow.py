@@ -43,15 +43,15 @@ def nextafter(ops: Ops, x: Value, y: Value) -> Value:
 
 def fma(ops: Ops, x: Value, y: Value, z: Value) -> Value:
     """Of the float32 results rounded down and up, the odd one is never a tie in 16 bits, so it rounds as if exact."""
-    wide = [value.to(F32) for value in (x, y, z)]
-    down, up = ops.call("fma_rd", *wide), ops.call("fma_ru", *wide)
+    promoted = [value.to(F32) for value in (x, y, z)]
+    down, up = ops.call("fma_rd", *promoted), ops.call("fma_ru", *promoted)
     return ops.select((down.bits & 1).ne(0), down, up).to(x.dtype)
 
 
 def directed(function: Function, ops: Ops, *args: Value) -> Value:
     """Rounding twice in one direction is the same as rounding once."""
-    wide = ops.call(function.name, *(arg.to(F32) for arg in args))
-    return narrowed(ops, wide, args[0].format, function.rounding)
+    promoted = ops.call(function.name, *(arg.to(F32) for arg in args))
+    return narrowed(ops, promoted, args[0].format, function.rounding)
 
 
 RECIPES: Recipes = serving(

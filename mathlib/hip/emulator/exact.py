@@ -86,15 +86,15 @@ def _widen(x: Value) -> Value:
 
 def _narrow(x: Value, fmt: Format) -> Value:
     """Adding a power of two whose last place is the result's does the rounding, and leaves the significand."""
-    wide = x.to(F64) if fmt == BF16 else x
-    source, overflow = wide.format, 2.0 ** (fmt.emax + 1)
-    size = select(abs(wide) < overflow, abs(wide), overflow)
+    promoted = x.to(F64) if fmt == BF16 else x
+    source, overflow = promoted.format, 2.0 ** (fmt.emax + 1)
+    size = select(abs(promoted) < overflow, abs(promoted), overflow)
     binade = select(size < fmt.min_normal, fmt.min_normal, size).bits & source.infinity_bits
     rounder = binade.bitcast(source) * 2.0 ** (source.precision - fmt.precision)
     significand = (size + rounder).bits - rounder.bits
     exponent = (binade >> (source.precision - 1)) - (source.emax + fmt.emin)
-    bits = select(is_nan(wide), fmt.sign_mask - 1, (exponent << (fmt.precision - 1)) + significand)
-    return (bits | ((wide.bits >> (source.bits - 16)) & 0x8000)).to(U16).bitcast(fmt)
+    bits = select(is_nan(promoted), fmt.sign_mask - 1, (exponent << (fmt.precision - 1)) + significand)
+    return (bits | ((promoted.bits >> (source.bits - 16)) & 0x8000)).to(U16).bitcast(fmt)
 
 
 def to_integer(x: Value, dtype: Integer) -> Value:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mathlib.catalog import FAMILIES, Function, Signature
-from mathlib.core.floats import Array, widen
+from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import F64, Format, Integer
 from mathlib.reference import brackets
 from mathlib.reference.entry import Entry, Exact
@@ -19,7 +19,7 @@ def to_integer(to_whole: Callable[[Array], Array], signature: Signature, x: Arra
     """As PTX's cvt: saturating. NaN gives 0 if both types have at most 32 bits, and else only the top bit set."""
     result = signature.results[0]
     assert isinstance(result, Integer)
-    whole = to_whole(widen(x))
+    whole = to_whole(to_float64(x))
     too_high, is_nan = whole >= float(result.max + 1), np.isnan(whole)
     converted = np.where(too_high | is_nan, 0, np.maximum(whole, float(result.min))).astype(result.numpy)
     converted[too_high] = result.max

@@ -1,0 +1,1 @@
+"""The code under test, in each of the ways that it can be run."""

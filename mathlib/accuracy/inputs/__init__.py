@@ -1,0 +1,1 @@
+"""Sets of inputs, and how to sweep or sample them."""

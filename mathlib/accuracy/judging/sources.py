@@ -1,0 +1,68 @@
+"""Assembles the kernels in kernels/ for one overload."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from mathlib.accuracy.candidates.apply_source import apply_kernel, array_macros, defines, storage_type
+from mathlib.accuracy.gpu import THREADS
+from mathlib.accuracy.judging import screening
+from mathlib.accuracy.oracles.oracle import Oracle
+from mathlib.core.formats import I32, DType, Format
+
+_RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS")
+
+
+def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool, excuse_flush: bool) -> str:
+    """The kernels `judge` and, with a candidate's C++, `apply`; without, `stage`. `ftz` says how it is compiled."""
+    screen = oracle.screen(backend)
+    assert screen is not None
+    vendor_functions = re.findall(r"mathlib::(\w+)", screen)
+    constants = {
+        "USES_VENDOR": bool(vendor_functions),
+        "THREADS": THREADS,
+        "ARITY": len(oracle.signature.args),
+        "OUTPUT": oracle.output,
+        "COMPILED_WITH_FTZ": ftz,
+        "EXCUSE_FLUSH": excuse_flush,
+        "SIGNED_ZEROS": oracle.signed_zeros,
+        "DIRECTED": oracle.rounding != "rn",
+        "TRUNCATES_POSITIVE": oracle.rounding in ("rz", "rd"),
+        "TRUNCATES_NEGATIVE": oracle.rounding in ("rz", "ru"),
+        "PEAKS": len(screening.Peak),
+        **{name: getattr(screening, name) for name in _RULES},
+        **{member.name: member.value for member in (*screening.Peak, *screening.Counter)},
+    }
+    macros = {
+        "FUSED": str(int(candidate is not None)),
+        "ARGUMENT_TYPES": ", ".join(map(_sweep_type, oracle.signature.args)),
+        "RESULT_TYPE": _sweep_type(oracle.result),
+        "RESULT_STORAGE": storage_type(oracle.result),
+        **array_macros(oracle.signature),
+    }
+    parts = [
+        "#define MATHLIB_ONLY",
+        *(f"#define MATHLIB_USE_{name}" for name in vendor_functions),
+        candidate or "",
+        "#include <mathlib.hpp>",
+        defines(macros),
+        "namespace sweep {",
+        *(f"constexpr auto {name} = {str(value).lower()};" for name, value in constants.items()),
+        "}",
+        *map(_kernel_file, ("types", "boxes", "place", "screens", "bessel", "peaks", "shortcut")),
+        screen,
+        _kernel_file("judge"),
+        apply_kernel() if candidate else _kernel_file("stage"),
+    ]
+    return "\n".join(parts)
+
+
+def _sweep_type(dtype: DType) -> str:
+    if isinstance(dtype, Format):
+        return f"Float<{dtype.bits}, {dtype.precision}>"
+    return f"Integer32<{'int' if dtype == I32 else 'unsigned'}>"
+
+
+@cache
+def _kernel_file(name: str) -> str:
+    return files(__package__).joinpath("kernels", f"{name}.cuh").read_text(encoding="utf-8")

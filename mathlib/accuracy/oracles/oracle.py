@@ -1,0 +1,105 @@
+"""What a candidate is compared with: a catalog function, or the user's own mpmath function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mathlib.accuracy.oracles import screens
+from mathlib.catalog import Function, Signature
+from mathlib.core.floats import Array, Rounding, to_float64
+from mathlib.core.formats import DType, Format
+from mathlib.reference import estimates
+from mathlib.reference.truth import Truth, truth
+
+if TYPE_CHECKING:
+    from mathlib.accuracy.oracles.user_reference import Table, UserReference
+
+
+@dataclass(frozen=True)
+class CatalogOracle:
+    function: Function
+    signature: Signature
+    output: int = 0
+    signed_zeros = True
+
+    @property
+    def result(self) -> DType:
+        return self.signature.results[self.output]
+
+    @property
+    def rounding(self) -> Rounding:
+        return self.function.rounding
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the host can judge whole arrays, and not only one input at a time."""
+        return not isinstance(self.result, Format) or self.result.bits <= 32
+
+    def truth(self, args: tuple[float, ...]) -> Truth:
+        return truth(self.function.name, self.signature, args, self.output)
+
+    def estimate(self, arrays: Sequence[Array]) -> tuple[Array, Array] | None:
+        return estimates.estimate(self.function.name, self.signature, arrays, self.output)
+
+    def integers(self, arrays: Sequence[Array]) -> Array:
+        """The results of a function that gives integers."""
+        from mathlib import reference
+
+        results = getattr(reference, self.function.name)(*arrays)
+        return results[self.output] if self.function.outputs else results
+
+    def screen(self, backend: str) -> str | None:
+        return screens.source(self.function, self.signature, self.output, backend)
+
+    @property
+    def table_data(self) -> Array:
+        return np.zeros(1)
+
+
+@dataclass(frozen=True)
+class UserOracle:
+    function: Callable[..., Any]
+    signature: Signature
+    table: Table | None = None
+    output = 0
+    signed_zeros = False  # mpmath has no negative zero
+
+    @property
+    def result(self) -> DType:
+        return self.signature.results[0]
+
+    @property
+    def rounding(self) -> Rounding:
+        return "rn"
+
+    @property
+    def is_quick(self) -> bool:
+        return self.table is not None
+
+    @cached_property
+    def reference(self) -> UserReference:
+        from mathlib.accuracy.oracles.user_reference import UserReference
+
+        return UserReference(self.function, self.signature)
+
+    def truth(self, args: tuple[float, ...]) -> Truth:
+        return self.reference.truth(args)
+
+    def estimate(self, arrays: Sequence[Array]) -> tuple[Array, Array] | None:
+        return self.table.estimate(to_float64(arrays[0])) if self.table else None
+
+    def screen(self, backend: str) -> str | None:
+        assert isinstance(self.result, Format)
+        return screens.adapted(self.table.source, self.result) if self.table else None
+
+    @property
+    def table_data(self) -> Array:
+        return self.table.data if self.table else np.zeros(1)
+
+
+Oracle = CatalogOracle | UserOracle

@@ -1,0 +1,45 @@
+"""The user's own mpmath function as a reference: the truth at one input, and a table that screens all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mathlib.accuracy.oracles.user_reference.fitting import fit_table
+from mathlib.accuracy.oracles.user_reference.settling import Settler
+from mathlib.accuracy.oracles.user_reference.table import Table
+from mathlib.catalog import Signature
+from mathlib.core.errors import UsageError
+from mathlib.core.formats import Format
+from mathlib.reference.precise import dyadic, public_number, round_dyadic
+from mathlib.reference.truth import Truth
+
+__all__ = ["Table", "UserReference"]
+
+
+@dataclass(frozen=True)
+class UserReference:
+    function: Callable[..., Any]
+    signature: Signature
+
+    def truth(self, args: tuple[float, ...]) -> Truth:
+        settler = self._settler()
+        value = settler.settle(args).value
+        if isinstance(value, float):
+            return Truth(value, None)
+        mantissa, exponent = dyadic(value)
+        return Truth(round_dyadic(mantissa, exponent, settler.result), public_number(mantissa, exponent))
+
+    def tabulate(self, lo: float, hi: float) -> Table:
+        """A table for the inputs from `lo` to `hi`. Raises UsageError if there can be none, or it is too much work."""
+        settler, (argument, *others) = self._settler(), self.signature.args
+        if others or not isinstance(argument, Format) or max(argument.bits, settler.result.bits) > 32:
+            raise UsageError("only a function of one floating-point argument of at most 32 bits can be tabulated.")
+        return fit_table(settler, argument, lo, hi)
+
+    def _settler(self) -> Settler:
+        result = self.signature.results[0]
+        if not isinstance(result, Format):
+            raise UsageError(f"an mpmath reference cannot judge a result of type {result}. Name a catalog function.")
+        return Settler(self.function, result)

@@ -1,0 +1,83 @@
+"""Which inputs a measurement may take, and whether it sweeps, samples or searches them."""
+
+from collections.abc import Sequence
+
+from mathlib.accuracy.candidates.kinds import CppCandidate
+from mathlib.accuracy.inputs.space import Axis, Space, ordinal_interval
+from mathlib.accuracy.oracles.oracle import Oracle
+from mathlib.accuracy.planning.choosing import PlannedCandidate
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.selection import Overload
+from mathlib.accuracy.results.measurement import Coverage
+from mathlib.accuracy.running.job import FUSED, MPMATH, NUMPY, STAGED, Engine
+from mathlib.catalog import Signature
+from mathlib.catalog.claim import Claim, Interval
+from mathlib.core.errors import UsageError
+from mathlib.core.floats import ordinal_limits
+
+BESSEL_ORDERS = (0.0, 128.0)
+"""The time that jn and yn take grows with the order, and NVIDIA documents no error beyond this."""
+MAX_BESSEL_ORDER = 4096
+_DIRECT_INPUTS = 1 << 12
+
+Ranges = tuple[Interval | None, ...]
+
+
+def input_ranges(overload: Overload, given: Ranges) -> Ranges:
+    """One for each argument, or none at all. A single range applies to each argument of the overload's own dtype."""
+    signature, name = overload.signature, overload.function.name
+    ranges: list[Interval | None] = list(given)
+    if len(given) <= 1:
+        ranges = [given[0] if given and dtype == signature.dtype else None for dtype in signature.args]
+    if len(ranges) != len(signature.args):
+        raise UsageError(f"{name} takes {len(signature.args)} argument(s): give one range, or one for each.")
+    if name in ("jn", "yn"):
+        orders = ranges[0] = ranges[0] or BESSEL_ORDERS
+        if max(map(abs, orders)) > MAX_BESSEL_ORDER:
+            raise UsageError(f"{name} is measured up to the order {MAX_BESSEL_ORDER}. Narrow the first range.")
+    return tuple(ranges) if any(ranges) else ()
+
+
+def input_space(overload: Overload, ranges: Ranges, claims: Sequence[Claim]) -> Space:
+    signature, axes = overload.signature, []
+    primary = signature.args.index(signature.dtype)
+    for position, dtype in enumerate(signature.args):
+        interval = ranges[position] if ranges else None
+        first, last = ordinal_interval(interval, dtype) if interval else ordinal_limits(dtype)
+        if interval and first > last:
+            raise UsageError(f"the range {interval[0]}:{interval[1]} holds no {dtype}. Widen it.")
+        regions = [claim.region for claim in claims if claim.region and claim.region.argument == position]
+        ends = [ordinal_interval(each, dtype) for region in regions for each in region.intervals]
+        cuts = tuple(cut for start, stop in ends for cut in (start, stop + 1))
+        domain = (overload.function.domain,) if position == primary else ()
+        axes.append(Axis(dtype, first, last, cuts, *domain))
+    return Space(tuple(axes), primary)
+
+
+def worth_tabulating(signature: Signature, space: Space, query: Query) -> bool:
+    """Whether to build a table from the user's mpmath function, rather than call it for each input."""
+    inputs = min(space.size, query.samples or query.budget or space.size)
+    return len(signature.args) == 1 and signature.dtype.bits <= 32 and inputs > _DIRECT_INPUTS
+
+
+def choose_coverage(
+    label: str, oracle: Oracle, space: Space, planned: PlannedCandidate, query: Query
+) -> tuple[Engine, Coverage, int | None]:
+    """The engine, the coverage and the input budget. Asking for as many inputs as there are gives a sweep."""
+    gpu = planned.venue.gpu
+    engine = NUMPY if oracle.is_quick else MPMATH
+    if gpu and oracle.screen(gpu.target.backend):
+        engine = FUSED if isinstance(planned.candidate, CppCandidate) else STAGED
+    if query.exhaustive and space.size > engine.exhaustive_limit:
+        raise UsageError(
+            f"{label} in {oracle.signature.dtype} has {space.size:.2g} inputs, and an exhaustive run here may have at "
+            f"most {engine.exhaustive_limit:.2g}. Use --search or --samples, or narrow it with --range."
+        )
+    asked = query.samples or query.budget
+    if query.exhaustive or space.size <= min(asked or engine.exhaustive_by_default, engine.exhaustive_limit):
+        return engine, "exhaustive", None
+    if query.search or query.budget:
+        return engine, "searched", query.budget
+    if query.samples or gpu is None:
+        return engine, "sampled", query.samples or engine.default_samples
+    return engine, "searched", engine.default_budget

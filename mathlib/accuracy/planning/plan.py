@@ -1,0 +1,195 @@
+"""From a query to jobs. Whatever is wrong with a query is found here, before any measuring."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mathlib.accuracy import user_code
+from mathlib.accuracy.candidates.kinds import launcher
+from mathlib.accuracy.inputs.space import Space
+from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
+from mathlib.accuracy.planning.choosing import PlannedCandidate, library_candidates, user_candidate
+from mathlib.accuracy.planning.coverage import (
+    BESSEL_ORDERS,
+    choose_coverage,
+    input_ranges,
+    input_space,
+    worth_tabulating,
+)
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.selection import (
+    GROUPS,
+    Overload,
+    group_overloads,
+    named_overloads,
+    overloads_of,
+    parse_dtypes,
+)
+from mathlib.accuracy.planning.venue import Venue, choose_venue
+from mathlib.accuracy.results.measurement import Setup
+from mathlib.accuracy.running.job import MPMATH, Job
+from mathlib.accuracy.user_code import Expression
+from mathlib.catalog.function import row
+from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.core.floats import from_ordinals, to_float64
+
+_PARAMETERS = ("x", "y", "z", "w")
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: tuple[Job, ...]
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Item:
+    overload: Overload
+    """Of the candidate; for the user's code, that of the reference."""
+    code: Any = None
+    from_group: bool = False
+
+
+def plan(query: Query) -> Plan:
+    items = list(dict.fromkeys(_items(query)))
+    if not items:
+        raise UsageError("none of these functions has that dtype. `mathlib list` shows what there is.")
+    venue = choose_venue(query, library_only=query.via is None and all(item.code is None for item in items))
+    jobs: list[Job] = []
+    skipped: list[UnsupportedError] = []
+    environment: dict[str, str] = {}
+    for item in items:
+        try:
+            for job, planned in _jobs(item, query, venue):
+                jobs.append(job)
+                environment = planned.venue.environment() | environment
+                if planned.via in ("triton", "numba"):
+                    environment[planned.via] = launcher(planned.via).version()
+        except UnsupportedError as error:
+            if not item.from_group:
+                raise
+            skipped.append(error)
+    if not jobs:
+        raise skipped[0]
+    return Plan(tuple(jobs), environment)
+
+
+def _items(query: Query) -> Iterator[_Item]:
+    dtypes = parse_dtypes(query.dtypes)
+    for function in query.functions or ("standard",):
+        if isinstance(function, str) and function.strip().lower() in GROUPS:
+            yield from (_Item(each, from_group=True) for each in group_overloads(function.strip().lower(), dtypes))
+        elif isinstance(function, str):
+            yield from map(_Item, named_overloads(function, dtypes))
+        elif not (callable(function) or isinstance(function, Expression)):
+            raise UsageError(f"cannot measure {function!r}. Give a function's name, a callable or a C++ expression.")
+        elif query.against is None:
+            raise UsageError("say what your function should compute: against a catalog name or an mpmath function.")
+        else:
+            user_code.loaded(function)
+            yield from (_Item(each, function) for each in _reference_overloads(query.against, dtypes))
+
+
+def _reference_overloads(against: Any, dtypes: Any) -> list[Overload]:
+    if isinstance(against, str):
+        return named_overloads(against, dtypes)
+    function = row(f"reference({', '.join(_PARAMETERS[: _arity(against)])})", "The user's mpmath function.")
+    overloads = list(overloads_of(function, dtypes))
+    if not overloads:
+        raise UsageError("an mpmath reference needs a floating-point dtype, such as float32.")
+    return overloads
+
+
+def _arity(reference: Any) -> int:
+    """How many arguments the user's reference needs."""
+    if not callable(reference):
+        raise UsageError(f"against must be a catalog name or a function of mpmath numbers, not {reference!r}.")
+    try:
+        parameters = inspect.signature(user_code.loaded(reference)).parameters.values()
+    except ValueError:
+        return 1
+    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if len(needed) > len(_PARAMETERS):
+        raise UsageError(f"a reference may take at most {len(_PARAMETERS)} arguments, not {len(needed)}.")
+    return max(len(needed), 1)
+
+
+def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, PlannedCandidate]]:
+    overload, against = item.overload, query.against
+    ranges = input_ranges(overload, query.ranges)
+    if item.code is None:
+        candidates, label = library_candidates(overload, query, venue), overload.label
+    else:
+        candidates = [user_candidate(item.code, overload, input_space(overload, ranges, ()), query, venue)]
+        label = item.code.text if isinstance(item.code, Expression) else user_code.name_of(item.code)
+    for planned in candidates:
+        details = dict(planned.details)
+        if against is not None:
+            details |= {"claims": (), "against": _reference_name(item, against)}
+            digests = (details.get("digest"), user_code.fingerprint(item.code), user_code.fingerprint(against))
+            details["digest"] = "+".join(filter(None, digests)) or None
+        if overload.function.name == "yn" and ranges[0] and ranges[0][1] > BESSEL_ORDERS[1]:
+            details["claims"] = tuple(claim for claim in details.get("claims", ()) if not claim.region)
+        space = input_space(overload, ranges, details.get("claims", ()))
+        oracle = _oracle(item, space, query)
+        engine, coverage, budget = choose_coverage(label, oracle, space, planned, query)
+        setup = Setup(
+            function=label,
+            dtype=overload.signature.dtype.name,
+            arg_types=tuple(dtype.name for dtype in overload.signature.args),
+            target=str(planned.venue.target),
+            coverage=coverage,
+            emulated=planned.venue.bitcode is not None,
+            via=planned.via,
+            ftz=planned.ftz,
+            ranges=ranges,
+            seed=None if coverage == "exhaustive" else query.seed,
+            **details,
+        )
+        # A max_ulp implementation promises its bound whether or not the kernel flushes.
+        excuse_flush = planned.ftz and query.tier is None and query.implementation is None
+        seconds = query.search if coverage == "searched" else None
+        gpu = planned.venue.gpu
+        yield Job(setup, planned.candidate, oracle, space, engine, gpu, excuse_flush, budget, seconds), planned
+
+
+def _reference_name(item: _Item, against: Any) -> str:
+    if not isinstance(against, str):
+        return user_code.name_of(against)
+    return _catalog_reference(item, against).label
+
+
+def _catalog_reference(item: _Item, against: str | None) -> Overload:
+    overload = item.overload
+    if against is None or item.code is not None:
+        return overload
+    for other in named_overloads(against, (overload.signature.dtype,)):
+        if (other.signature, other.output) == (overload.signature, overload.output):
+            return other
+    raise UsageError(f"{overload.label} cannot be measured against {against}, whose arguments or results differ.")
+
+
+def _oracle(item: _Item, space: Space, query: Query) -> Oracle:
+    against, signature = query.against, item.overload.signature
+    if against is None or isinstance(against, str):
+        reference = _catalog_reference(item, against)
+        return CatalogOracle(reference.function, reference.signature, reference.output)
+    if len(signature.results) != 1 or _arity(against) != len(signature.args):
+        raise UsageError(f"{user_code.name_of(against)} does not have the signature {signature}.")
+    oracle = UserOracle(against, signature)
+    if not worth_tabulating(signature, space, query):
+        return oracle
+    (axis,) = space.axes
+    ends = to_float64(from_ordinals([axis.first, axis.last], axis.dtype))
+    lo, hi = np.where(np.isnan(ends), [-np.inf, np.inf], ends).tolist()
+    try:
+        return replace(oracle, table=oracle.reference.tabulate(lo, hi))
+    except UsageError:
+        if query.exhaustive and space.size > MPMATH.exhaustive_limit:
+            raise
+        return oracle

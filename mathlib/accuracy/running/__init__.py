@@ -1,0 +1,1 @@
+"""Cuts a job into shards, hands them to workers and merges what comes back."""
