@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from mathlib.accuracy.planning.query import Query, parse_ranges
+from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.core.errors import UsageError
+from mathlib.core.numbers import parse_ranges
 
 
 def measure(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from mathlib.core.formats import Format
+from mathlib.core.numbers import Interval
 
 Measure = Literal["steps", "ulp", "abs"]
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)

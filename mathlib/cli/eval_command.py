@@ -89,7 +89,7 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
 def _array(texts: Sequence[str], dtype: DType) -> Array:
     import numpy as np
 
-    from mathlib.accuracy.planning.query import parse_number
+    from mathlib.core.numbers import parse_number
 
     try:
         if isinstance(dtype, Format):

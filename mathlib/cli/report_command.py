@@ -87,8 +87,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _query(args: argparse.Namespace) -> Query:
-    from mathlib.accuracy.planning.query import Query, parse_ranges
+    from mathlib.accuracy.planning.query import Query
     from mathlib.accuracy.user_code import Expression, FileFunction
+    from mathlib.core.numbers import parse_ranges
 
     functions: list[Any] = []
     for text in args.functions:

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mathlib.accuracy.planning.query import parse_ranges
 from mathlib.cli.options import count
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, F16, F32, F64, parse_dtype
+from mathlib.core.numbers import parse_ranges
 from mathlib.core.targets import parse_target
 
 TARGETS = {

@@ -14,10 +14,11 @@ import pytest
 from mathlib.accuracy.candidates.kinds import Candidate
 from mathlib.accuracy.gpu import Gpu, find_gpu
 from mathlib.accuracy.planning.plan import plan
-from mathlib.accuracy.planning.query import Query, parse_ranges
+from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.running import runner
 from mathlib.accuracy.running.job import STAGED
 from mathlib.accuracy.running.workers import Workers
+from mathlib.core.numbers import parse_ranges
 from mathlib.core.targets import Target
 
 SHIM = Path(__file__).parent / "host_cuda"

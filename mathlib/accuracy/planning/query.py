@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mathlib.catalog.claim import Interval
 from mathlib.core.errors import UsageError
+from mathlib.core.numbers import Interval, is_real
 
 LANGUAGES = ("cpp", "triton", "numba")
 MAX_SAMPLES = 1 << 40
@@ -48,54 +44,10 @@ class Query:
             value = getattr(self, name)
             if value is None and name != "seed":
                 continue
-            if not (_is_number(value) and lowest <= value <= highest and value % 1 == 0):
+            if not (is_real(value) and lowest <= value <= highest and value % 1 == 0):
                 raise UsageError(f"{name} must be a whole number from {lowest} to {highest:.2g}, not {value!r}.")
             object.__setattr__(self, name, int(value))
-        if self.search is not None and not (_is_number(self.search) and 0 < self.search <= MAX_SECONDS):
+        if self.search is not None and not (is_real(self.search) and 0 < self.search <= MAX_SECONDS):
             raise UsageError(
                 f"search must be a number of seconds above 0 and up to {MAX_SECONDS}, not {self.search!r}."
             )
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
-
-
-def parse_ranges(given: Any) -> tuple[Interval | None, ...]:
-    """From a pair, `LO:HI`, or a sequence with one for each argument. None leaves an argument or an end free."""
-    if given is None:
-        return ()
-    is_pair = isinstance(given, Sequence) and not any(isinstance(end, Sequence) for end in given) and len(given) == 2
-    if isinstance(given, str) or is_pair or not isinstance(given, Sequence):
-        given = [given]
-    return tuple(None if each is None else _interval(each) for each in given)
-
-
-def _interval(given: Any) -> Interval:
-    try:
-        first, last = given.split(":") if isinstance(given, str) else given
-        lo, hi = _end(first, -math.inf), _end(last, math.inf)
-    except (TypeError, ValueError, OverflowError):
-        raise UsageError(f"the range {given!r} is not two numbers. Write LO:HI, as in -5:5 or 0x1p-3:inf.") from None
-    if _is_inexact_integer(first) or _is_inexact_integer(last):
-        raise UsageError(f"the ends of the range {given!r} must be exact in float64. Round them to 53 bits.")
-    if not lo <= hi:
-        raise UsageError(f"the range {lo}:{hi} holds no number. Write the lower end first.")
-    return lo, hi
-
-
-def _is_inexact_integer(end: Any) -> bool:
-    """Whether it is a 64-bit integer that no float equals."""
-    return bool(re.fullmatch(r"\s*[-+]?\d{16,20}\s*", str(end))) and float(end) != int(end)
-
-
-def _end(end: Any, open_end: float) -> float:
-    if end is None or (isinstance(end, str) and not end.strip()):
-        return open_end
-    return parse_number(end) if isinstance(end, str) else float(end)
-
-
-def parse_number(text: str) -> float:
-    """Decimal, C hex, inf or nan. Raises ValueError."""
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
-    return float.fromhex(text) if "0x" in text.lower() else float(text)

@@ -1,0 +1,122 @@
+"""An accuracy request: one value with one meaning in kernels, gates, proofs, `fit` and on the command line."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from mathlib.core.errors import UsageError, suggestion
+from mathlib.core.formats import Format
+from mathlib.core.numbers import Interval, is_real, parse_number, parse_ranges
+
+KEYWORDS = ("max_ulp", "rtol", "atol", "range", "portable")
+EVERYWHERE: Interval = (-math.inf, math.inf)
+
+_TRUTH = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A result passes if its error meets `max_ulp` or `rtol`, or is at most `atol`.
+
+    A NaN stays one, and an infinite argument gives the limit. Under `rtol`, a result within the tolerance of overflow
+    may fall on either side of it. Where `atol` is not 0, the sign of a zero is free. `max_ulp=0.5` is correct rounding.
+    """
+
+    max_ulp: float | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    """None stands for the default, which `atol_in` gives."""
+    range: tuple[Interval | None, ...] = ()
+    """What the caller promises: a closed interval for each argument, or one for all. It takes all that users write."""
+    portable: bool = False
+    """The same bits on every GPU."""
+
+    def __post_init__(self) -> None:
+        for name in ("max_ulp", "rtol", "atol"):
+            object.__setattr__(self, name, _tolerance(name, getattr(self, name)))
+        if self.max_ulp is not None and self.rtol is not None:
+            raise UsageError("give max_ulp or rtol, not both. atol goes with either.")
+        if self.max_ulp is None and self.rtol is None and self.atol is None:
+            raise UsageError("a request needs a tolerance: add max_ulp, rtol or atol, as in rtol=2**-9.")
+        if not isinstance(self.portable, bool):
+            raise UsageError(f"portable must be the constant True or False, not {self.portable!r}.")
+        ranges = tuple(None if each == EVERYWHERE else each for each in parse_ranges(self.range))
+        object.__setattr__(self, "range", ranges if any(ranges) else ())
+
+    @classmethod
+    def of(
+        cls, max_ulp: Any = None, rtol: Any = None, atol: Any = None, range: Any = None, portable: Any = False
+    ) -> Request | None:
+        """From the keywords of a call; None if it has none of them."""
+        if max_ulp is None and rtol is None and atol is None and range is None and portable is False:
+            return None
+        return cls(max_ulp, rtol, atol, range, portable)
+
+    @classmethod
+    def parse(cls, text: str) -> Request:
+        """From `rtol=2**-9,atol=1e-6,range=:0,portable`. `range` is repeated for each further argument."""
+        given: dict[str, Any] = {}
+        for part in re.findall(r"[^,;\s]+", re.sub(r"\s*([=:*/^])\s*", r"\1", text)):
+            key, _, value = part.lower().partition("=")
+            key = key.replace("-", "_")
+            if key not in KEYWORDS:
+                raise UsageError(
+                    f"a request has no {key!r}.{suggestion(key, KEYWORDS)} Write it as in rtol=2**-9,range=:0."
+                )
+            if key == "range":
+                given.setdefault(key, []).append(value)
+            elif key in given:
+                raise UsageError(f"the request {text!r} gives {key} twice. Keep one.")
+            else:
+                given[key] = _TRUTH.get(value, value) if key == "portable" else _number(key, value)
+        return cls(**given)
+
+    def atol_in(self, fmt: Format) -> float:
+        """With `rtol` the default lets tiny results flush; with `max_ulp` it is 0."""
+        if self.atol is not None or self.rtol is None:
+            return self.atol or 0.0
+        return 2.0**-1000 if fmt.bits == 64 else max(2.0**-100, fmt.min_subnormal if fmt.emin > -100 else 0)
+
+    def range_of(self, position: int) -> Interval:
+        if len(self.range) > 1:
+            return self.range[position] or EVERYWHERE
+        return (self.range[0] if self.range else None) or EVERYWHERE
+
+    def __str__(self) -> str:
+        """As `parse` reads it."""
+        tolerances = {"max_ulp": self.max_ulp, "rtol": self.rtol, "atol": self.atol}
+        parts = [f"{name}={spelled(value)}" for name, value in tolerances.items() if value is not None]
+        ends = (["" if math.isinf(end) else spelled(end) for end in each or EVERYWHERE] for each in self.range)
+        return ",".join([*parts, *(f"range={lo}:{hi}" for lo, hi in ends), *["portable"] * self.portable])
+
+
+def spelled(number: float) -> str:
+    """The shortest text that `parse_number` reads back exactly, with small and large powers of two as such."""
+    mantissa, exponent = math.frexp(number)
+    if abs(mantissa) == 0.5 and not -2 <= exponent <= 13:
+        return f"{'-' * (number < 0)}2**{exponent - 1}"
+    return repr(number).removesuffix(".0")
+
+
+def _number(key: str, text: str) -> float:
+    try:
+        return parse_number(text)
+    except ValueError:
+        raise UsageError(f"{key} must be a number, such as 1, 1e-6 or 2**-9, not {text!r}.") from None
+
+
+def _tolerance(name: str, value: Any) -> float | None:
+    if value is None:
+        return None
+    if not is_real(value) or value != value:
+        example = "1 or 0.5" if name == "max_ulp" else "2**-9 or 1e-6"
+        raise UsageError(f"{name} must be a constant number, such as {example}, not {value!r}.")
+    if value < 0 and name != "max_ulp":  # A negative max_ulp is refused like any other below 0.5: as out of reach.
+        raise UsageError(f"{name} must be 0 or more, not {value!r}.")
+    try:
+        return float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
