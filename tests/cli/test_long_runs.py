@@ -55,7 +55,10 @@ def expected(folder, command):
 
 
 def in_a_process(*arguments):
-    return subprocess.run([sys.executable, "-m", "mathlib", *arguments], capture_output=True, text=True, timeout=300)
+    """As from a terminal: a suite started in the background would otherwise pass on its ignoring of SIGINT."""
+    start = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); runpy.run_module"
+    command = [sys.executable, "-c", f"{start}('mathlib', run_name='__main__')", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
 def test_two_jobs(command, expected):

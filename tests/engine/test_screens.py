@@ -46,9 +46,10 @@ def assert_clean(judge, label, dtype, **options):
     assert m.unsettled <= (m.inputs // 100 if dtype == "float64" else 0)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 @pytest.mark.parametrize("label", OWN_SCREENS)
-def test_our_own_screens(label):
-    assert_clean("simulated", label, "bfloat16" if len(label) % 2 else "float16", samples=1 << 16)
+def test_our_own_screens(label, dtype):
+    assert_clean("simulated", label, dtype, samples=1 << 16)
 
 
 @pytest.mark.parametrize(
