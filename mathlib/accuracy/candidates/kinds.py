@@ -106,8 +106,8 @@ class CompiledLibraryCandidate(Candidate):
 @dataclass(frozen=True)
 class EmulatedCandidate(Candidate):
     program: Program
-    arch: str
-    bitcode: str
+    arch: str | None
+    bitcode: str | None
     ftz: bool
     approximations: tuple[str, ...] = ()
     shift: int = 0

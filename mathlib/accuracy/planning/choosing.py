@@ -1,143 +1,40 @@
-"""What runs for an overload at a venue: the candidate, its claims, and how a report describes it."""
+"""What runs for the user's own function, expression or program at a venue."""
 
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mathlib.accuracy import user_code
 from mathlib.accuracy.candidates.kinds import (
-    Candidate,
-    CompiledLibraryCandidate,
     CppCandidate,
-    EmulatedCandidate,
-    NumPyLibraryCandidate,
-    launcher,
 )
 from mathlib.accuracy.candidates.user import ARRAY_LIBRARIES, ArrayCandidate, CompiledUserCandidate
 from mathlib.accuracy.inputs.covering import edge_cases
 from mathlib.accuracy.inputs.space import Space
-from mathlib.accuracy.planning.query import LANGUAGES, Query
+from mathlib.accuracy.planning.library import library_candidates as library_candidates
+from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
+from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.accuracy.user_code import Expression
-from mathlib.catalog.claim import EXACT, Claim
-from mathlib.core.errors import CandidateError, MissingToolError, UnsupportedError, UsageError
-from mathlib.core.formats import BF16, F32
+from mathlib.catalog import Signature
+from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.cpp import callers
-from mathlib.cuda.claims import claims as cuda_claims
-from mathlib.dispatch import Binding, bind, tiers
-from mathlib.hip.claims import claims as hip_claims
-from mathlib.reference import host
+from mathlib.ir import Program
 
 _PROBED_INPUTS = 16
 
 
-@dataclass(frozen=True)
-class PlannedCandidate:
-    """A candidate, with where it will run and how a report describes it."""
-
-    candidate: Candidate
-    venue: Venue
-    via: str
-    ftz: bool = False
-    details: dict[str, Any] = field(default_factory=dict)
-    """Further fields of the `Setup`."""
-
-
-def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[PlannedCandidate]:
-    """One, or one for each implementation. Raises UnsupportedError if the target has none."""
-    if venue.target == CPU:
-        return [_numpy_candidate(overload, query, venue)]
-    via = query.via or "cpp"
-    if via not in LANGUAGES:
-        raise UsageError(f"a library function runs via {', '.join(LANGUAGES)}, not via {via}.")
-    if via != "cpp" and (venue.bitcode or query.implementation):
-        option = "--emulate" if venue.bitcode else "--implementation"
-        raise UsageError(f"--via {via} does not go with {option}. Drop one of them.")
-    return [_bound_candidate(overload, binding, via, query, venue) for binding in _bindings(overload, query, venue)]
-
-
-def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedCandidate:
-    name = overload.function.name
-    if query.via not in (None, "numpy") or query.tier is not None or query.implementation:
-        raise UsageError("--via, --tier and --implementation need a GPU or --emulate, not the cpu target.")
-    if query.ftz:
-        raise UsageError("NumPy and SciPy have no flush-to-zero mode. Drop --ftz, or choose another target.")
-    implementation = host.implementation(name, overload.signature)
-    if implementation is None:
-        raise UnsupportedError(f"the cpu target has no {name}: neither NumPy nor SciPy has. Use --emulate or a GPU.")
-    details = {
-        "implementation": implementation.description,
-        "binding": implementation.kind,
-        "claims": (EXACT,) if overload.function.exact else (),
-    }
-    return PlannedCandidate(NumPyLibraryCandidate(overload.signature, name), venue, "numpy", details=details)
-
-
-def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
-    name, signature = overload.function.name, overload.signature
-    if query.tier is not None:
-        return [tiers.select(name, signature.args, venue.target, query.tier)]
-    if query.implementation is None:
-        return [bind(name, signature.args, venue.target.backend)]
-    offers = [o for o in tiers.implementations(name, signature.dtype, venue.target) if o.binding.signature == signature]
-    chosen = [offer.binding for offer in offers if query.implementation.lower() in ("all", offer.name.lower())]
-    if not chosen:
-        raise UnsupportedError(
-            f"{name} in {signature.dtype} on {venue.target} has no implementation {query.implementation!r}. "
-            f"It has {', '.join(offer.name for offer in offers) or 'none but the plain call'}."
-        )
-    return chosen
-
-
-def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Query, venue: Venue) -> PlannedCandidate:
-    function, signature, backend = overload.function, overload.signature, venue.target.backend
-    details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
-    if query.tier is None and query.implementation is None:
-        documented = cuda_claims if backend == "cuda" else hip_claims
-        details["claims"] = documented(function.name, signature, overload.output, via)
-    else:
-        details["implementation"] = binding.implementation
-    if query.tier is not None:
-        details["tier"] = float(query.tier)
-        claim = Claim(query.tier, "ulp", "the max_ulp request")
-        details["claims"] = (claim, replace(claim, bound=0, measure="steps")) if query.tier <= 0.5 else (claim,)
-
-    ftz = bool(query.ftz)
-    if venue.bitcode:
-        assert venue.target.arch is not None
-        emulated = EmulatedCandidate(signature, binding.program, venue.target.arch, str(venue.bitcode.path), ftz)
-        approximations = emulated.emulation().approximations
-        details |= {"bitcode": venue.bitcode.version, "approximations": approximations}
-        return PlannedCandidate(replace(emulated, approximations=approximations), venue, "llvm", ftz, details)
-    if via != "cpp":
-        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.tier)
-        return PlannedCandidate(candidate, venue, via, _flushes(via, overload, query, venue), details)
-    if query.implementation is None:
-        source = callers.library_call(function, signature, query.tier)
-    else:
-        source = callers.program_call(binding.program, backend)
-    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, via, ftz, details)
-
-
-def _flushes(language: str, overload: Overload, query: Query, venue: Venue) -> bool:
-    """Unless told otherwise, a kernel language runs with its own default, which touches only float32's range."""
-    defaults = launcher(language).FLUSHES_BY_DEFAULT
-    if venue.target.backend not in defaults:
-        raise UsageError(f"{language} cannot compile for {venue.target}. Use --via cpp.")
-    if query.ftz is not None:
-        return query.ftz
-    signature = overload.signature
-    return defaults[venue.target.backend] and not {F32, BF16}.isdisjoint(signature.args + signature.results)
-
-
 def user_candidate(code: Any, overload: Overload, space: Space, query: Query, venue: Venue) -> PlannedCandidate:
     """The user's expression or function, with the signature of `overload`."""
-    if query.tier is not None or query.implementation or venue.bitcode:
-        raise UsageError("--tier, --implementation and --emulate are for the library's functions, not for your own.")
+    if query.tier is not None or query.implementation:
+        raise UsageError("--tier and --implementation are for the library's functions, not for your own.")
     signature, ftz = overload.signature, bool(query.ftz)
+    if isinstance(code, Program):
+        return _program_candidate(code, signature, venue, ftz)
+    if venue.bitcode:
+        raise UsageError("--emulate is for the library's functions, not for your own.")
     language = "cpp" if isinstance(code, Expression) else user_code.kernel_language(code)
     if language is None:
         return _array_candidate(code, overload, space, query, venue)
@@ -152,7 +49,21 @@ def user_candidate(code: Any, overload: Overload, space: Space, query: Query, ve
         source = callers.expression_call(code.text, overload.function.params, signature)
         return PlannedCandidate(CppCandidate(signature, source, ftz), venue, "cpp", ftz)
     candidate = CompiledUserCandidate(signature, language, code, query.ftz)
-    return PlannedCandidate(candidate, venue, language, _flushes(language, overload, query, venue))
+    return PlannedCandidate(candidate, venue, language, flushes(language, overload, query, venue))
+
+
+def _program_candidate(program: Program, signature: Signature, venue: Venue, ftz: bool) -> PlannedCandidate:
+    """A program that was lowered for the venue's back end. On the cpu target, it may hold only IEEE operations."""
+    own = Signature(*(tuple(var.dtype for var in side) for side in (program.params, program.results)))
+    if own != signature:
+        raise UsageError(f"the program is {own}, but its reference is {signature}.")
+    details = {"digest": program.digest}
+    if venue.target == CPU and program.symbols:
+        raise UsageError(f"the cpu target has no {program.symbols[0]}. Use a GPU, or emulate a hip target.")
+    if venue.target == CPU or venue.bitcode:
+        return emulated(signature, program, venue, ftz, details)
+    source = callers.program_call(program, venue.target.backend)
+    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, "cpp", ftz, details)
 
 
 def _array_candidate(code: Any, overload: Overload, space: Space, query: Query, venue: Venue) -> PlannedCandidate:

@@ -1,0 +1,95 @@
+"""What runs for a library function at a venue, and the claims that it is held to."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from mathlib.accuracy.candidates.kinds import (
+    CompiledLibraryCandidate,
+    CppCandidate,
+    NumPyLibraryCandidate,
+)
+from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
+from mathlib.accuracy.planning.query import LANGUAGES, Query
+from mathlib.accuracy.planning.selection import Overload
+from mathlib.accuracy.planning.venue import CPU, Venue
+from mathlib.catalog.claim import EXACT, Claim
+from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.cpp import callers
+from mathlib.cuda.claims import claims as cuda_claims
+from mathlib.dispatch import Binding, bind, tiers
+from mathlib.hip.claims import claims as hip_claims
+from mathlib.reference import host
+
+
+def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[PlannedCandidate]:
+    """One, or one for each implementation. Raises UnsupportedError if the target has none."""
+    if venue.target == CPU:
+        return [_numpy_candidate(overload, query, venue)]
+    via = query.via or "cpp"
+    if via not in LANGUAGES:
+        raise UsageError(f"a library function runs via {', '.join(LANGUAGES)}, not via {via}.")
+    if via != "cpp" and (venue.bitcode or query.implementation):
+        option = "--emulate" if venue.bitcode else "--implementation"
+        raise UsageError(f"--via {via} does not go with {option}. Drop one of them.")
+    return [_bound_candidate(overload, binding, via, query, venue) for binding in _bindings(overload, query, venue)]
+
+
+def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedCandidate:
+    name = overload.function.name
+    if query.via not in (None, "numpy") or query.tier is not None or query.implementation:
+        raise UsageError("--via, --tier and --implementation need a GPU or --emulate, not the cpu target.")
+    if query.ftz:
+        raise UsageError("NumPy and SciPy have no flush-to-zero mode. Drop --ftz, or choose another target.")
+    implementation = host.implementation(name, overload.signature)
+    if implementation is None:
+        raise UnsupportedError(f"the cpu target has no {name}: neither NumPy nor SciPy has. Use --emulate or a GPU.")
+    details = {
+        "implementation": implementation.description,
+        "binding": implementation.kind,
+        "claims": (EXACT,) if overload.function.exact else (),
+    }
+    return PlannedCandidate(NumPyLibraryCandidate(overload.signature, name), venue, "numpy", details=details)
+
+
+def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
+    name, signature = overload.function.name, overload.signature
+    if query.tier is not None:
+        return [tiers.select(name, signature.args, venue.target, query.tier)]
+    if query.implementation is None:
+        return [bind(name, signature.args, venue.target.backend)]
+    offers = [o for o in tiers.implementations(name, signature.dtype, venue.target) if o.binding.signature == signature]
+    chosen = [offer.binding for offer in offers if query.implementation.lower() in ("all", offer.name.lower())]
+    if not chosen:
+        raise UnsupportedError(
+            f"{name} in {signature.dtype} on {venue.target} has no implementation {query.implementation!r}. "
+            f"It has {', '.join(offer.name for offer in offers) or 'none but the plain call'}."
+        )
+    return chosen
+
+
+def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Query, venue: Venue) -> PlannedCandidate:
+    function, signature, backend = overload.function, overload.signature, venue.target.backend
+    details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
+    if query.tier is None and query.implementation is None:
+        documented = cuda_claims if backend == "cuda" else hip_claims
+        details["claims"] = documented(function.name, signature, overload.output, via)
+    else:
+        details["implementation"] = binding.implementation
+    if query.tier is not None:
+        details["tier"] = float(query.tier)
+        claim = Claim(query.tier, "ulp", "the max_ulp request")
+        details["claims"] = (claim, replace(claim, bound=0, measure="steps")) if query.tier <= 0.5 else (claim,)
+
+    ftz = bool(query.ftz)
+    if venue.bitcode:
+        return emulated(signature, binding.program, venue, ftz, details)
+    if via != "cpp":
+        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.tier)
+        return PlannedCandidate(candidate, venue, via, flushes(via, overload, query, venue), details)
+    if query.implementation is None:
+        source = callers.library_call(function, signature, query.tier)
+    else:
+        source = callers.program_call(binding.program, backend)
+    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, via, ftz, details)

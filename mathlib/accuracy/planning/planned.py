@@ -1,0 +1,53 @@
+"""A candidate with its venue, and the choices that library functions and the user's own have in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mathlib.accuracy.candidates.kinds import (
+    Candidate,
+    EmulatedCandidate,
+    launcher,
+)
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.selection import Overload
+from mathlib.accuracy.planning.venue import Venue
+from mathlib.catalog import Signature
+from mathlib.core.errors import UsageError
+from mathlib.core.formats import BF16, F32
+from mathlib.ir import Program
+
+
+@dataclass(frozen=True)
+class PlannedCandidate:
+    """A candidate, with where it will run and how a report describes it."""
+
+    candidate: Candidate
+    venue: Venue
+    via: str
+    ftz: bool = False
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further fields of the `Setup`."""
+
+
+def emulated(
+    signature: Signature, program: Program, venue: Venue, ftz: bool, details: dict[str, Any]
+) -> PlannedCandidate:
+    """`program`, compiled by LLVM for the CPU or an NVIDIA GPU. On the cpu target no ocml is linked."""
+    bitcode = venue.bitcode
+    candidate = EmulatedCandidate(signature, program, venue.target.arch, bitcode and str(bitcode.path), ftz)
+    approximations = candidate.emulation().approximations
+    details = details | {"bitcode": bitcode and bitcode.version, "approximations": approximations}
+    return PlannedCandidate(replace(candidate, approximations=approximations), venue, "llvm", ftz, details)
+
+
+def flushes(language: str, overload: Overload, query: Query, venue: Venue) -> bool:
+    """Unless told otherwise, a kernel language runs with its own default, which touches only float32's range."""
+    defaults = launcher(language).FLUSHES_BY_DEFAULT
+    if venue.target.backend not in defaults:
+        raise UsageError(f"{language} cannot compile for {venue.target}. Use --via cpp.")
+    if query.ftz is not None:
+        return query.ftz
+    signature = overload.signature
+    return defaults[venue.target.backend] and not {F32, BF16}.isdisjoint(signature.args + signature.results)
