@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from mathlib.core.errors import UsageError
+from mathlib.core.errors import UnsupportedError, UsageError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,7 +21,7 @@ class DType:
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        import ml_dtypes  # noqa: F401  (registers bfloat16 with NumPy)
+        import ml_dtypes  # noqa: F401  (registers bfloat16 and the narrow formats with NumPy)
         import numpy as np
 
         return np.dtype(self.name)
@@ -48,24 +48,49 @@ class Integer(DType):
         return self.min + (1 << self.bits) - 1
 
 
+@dataclass(frozen=True)
+class Specials:
+    """How a format encodes infinities, NaN, zero and sign."""
+
+    infinity: bool
+    """The code after that of the largest finite value."""
+    nan: Literal["top exponent", "all ones", "negative zero", "none"]
+    zero: bool = True
+    """With a zero come subnormals. Without one, the lowest exponent is an ordinary one."""
+    signed: bool = True
+
+
+IEEE = Specials(infinity=True, nan="top exponent")
+FINITE = Specials(infinity=False, nan="none")
+FINITE_OR_NAN = Specials(infinity=False, nan="all ones")
+UNSIGNED_ZERO = Specials(infinity=False, nan="negative zero")
+POSITIVE = Specials(infinity=False, nan="all ones", zero=False, signed=False)
+
+
 @dataclass(frozen=True, repr=False)
 class Format(DType):
-    """A binary floating-point format laid out as in IEEE 754. `precision` counts the implicit bit."""
+    """A binary floating-point format: sign, exponent, fraction. `precision` counts the implicit bit.
+
+    A value's bit pattern is its code. Without the sign bit, codes are in the order of their values.
+    """
 
     precision: int
+    bias: int
+    specials: Specials
     aliases: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def emax(self) -> int:
-        return (1 << (self.bits - self.precision - 1)) - 1
+        return (self.max_bits >> (self.precision - 1)) - self.bias
 
     @property
     def emin(self) -> int:
-        return 1 - self.emax
+        return self.specials.zero - self.bias
 
     @property
     def max(self) -> float:
-        return math.ldexp(2 - 2.0 ** (1 - self.precision), self.emax)
+        one = 1 << (self.precision - 1)
+        return math.ldexp(1 + self.max_bits % one / one, self.emax)
 
     @property
     def min_normal(self) -> float:
@@ -73,22 +98,63 @@ class Format(DType):
 
     @property
     def min_subnormal(self) -> float:
-        return math.ldexp(1, self.emin - self.precision + 1)
+        """The least positive value."""
+        return math.ldexp(1, self.emin - self.precision + 1) if self.specials.zero else self.min_normal
 
     @property
     def sign_mask(self) -> int:
-        return 1 << (self.bits - 1)
+        return self.specials.signed << (self.bits - 1)
+
+    @property
+    def magnitude_mask(self) -> int:
+        return (1 << (self.bits - self.specials.signed)) - 1
+
+    @property
+    def max_bits(self) -> int:
+        """The code of the largest finite value."""
+        if self.specials.nan == "top exponent":
+            return self.magnitude_mask - (1 << (self.precision - 1))
+        return self.magnitude_mask - (self.specials.nan == "all ones") - self.specials.infinity
 
     @property
     def infinity_bits(self) -> int:
-        return self.sign_mask - (1 << (self.precision - 1))
+        if not self.specials.infinity:
+            raise UnsupportedError(f"{self} has no infinity.")
+        return self.max_bits + 1
+
+    @property
+    def has_nan(self) -> bool:
+        return self.specials.nan != "none"
+
+    @property
+    def has_negative_zero(self) -> bool:
+        return self.specials.signed and self.specials.zero and self.specials.nan != "negative zero"
+
+    @property
+    def nan_bits(self) -> int:
+        """The code that `encode` gives a NaN, as NVIDIA's instructions do. With no NaN, that is the largest value."""
+        return self.sign_mask if self.specials.nan == "negative zero" else self.magnitude_mask
 
 
-F16 = Format("float16", 16, 11, ("f16", "fp16", "half"))
-BF16 = Format("bfloat16", 16, 8, ("bf16",))
-F32 = Format("float32", 32, 24, ("f32", "fp32", "single", "float"))
-F64 = Format("float64", 64, 53, ("f64", "fp64", "double"))
-FORMATS = (F16, BF16, F32, F64)
+F16 = Format("float16", 16, 11, 15, IEEE, ("f16", "fp16", "half"))
+BF16 = Format("bfloat16", 16, 8, 127, IEEE, ("bf16",))
+F32 = Format("float32", 32, 24, 127, IEEE, ("f32", "fp32", "single", "float"))
+F64 = Format("float64", 64, 53, 1023, IEEE, ("f64", "fp64", "double"))
+SIXTEEN_BIT = (F16, BF16)
+FORMATS = (*SIXTEEN_BIT, F32, F64)
+"""The formats that the catalog's functions take."""
+
+NARROW = (
+    E4M3 := Format("float8_e4m3fn", 8, 4, 7, FINITE_OR_NAN, ("e4m3fn", "e4m3", "float8e4nv", "fp8e4nv")),
+    E5M2 := Format("float8_e5m2", 8, 3, 15, IEEE, ("e5m2", "float8e5", "fp8e5")),
+    E4M3_UZ := Format("float8_e4m3fnuz", 8, 4, 8, UNSIGNED_ZERO, ("e4m3fnuz", "float8e4b8", "fp8e4b8")),
+    E5M2_UZ := Format("float8_e5m2fnuz", 8, 3, 16, UNSIGNED_ZERO, ("e5m2fnuz", "float8e5b16", "fp8e5b16")),
+    E8M0 := Format("float8_e8m0fnu", 8, 1, 127, POSITIVE, ("e8m0fnu", "e8m0", "ue8m0")),
+    E2M3 := Format("float6_e2m3fn", 6, 4, 1, FINITE, ("e2m3fn", "e2m3")),
+    E3M2 := Format("float6_e3m2fn", 6, 3, 3, FINITE, ("e3m2fn", "e3m2")),
+    E2M1 := Format("float4_e2m1fn", 4, 2, 1, FINITE, ("e2m1fn", "e2m1", "float4_e2m1fn_x2")),
+)
+"""The formats of 8 bits or fewer, with ml_dtypes' names. Kernels hold them as codes, one to a byte."""
 
 
 def integer(bits: int, signed: bool) -> Integer:
@@ -97,19 +163,26 @@ def integer(bits: int, signed: bool) -> Integer:
 
 BOOL = Integer("bool", 1, False)
 I16, I32, I64 = (integer(bits, signed=True) for bits in (16, 32, 64))
-U16, U32, U64 = (integer(bits, signed=False) for bits in (16, 32, 64))
+U8, U16, U32, U64 = (integer(bits, signed=False) for bits in (8, 16, 32, 64))
 
-_BY_NAME: dict[str, DType] = {name: fmt for fmt in FORMATS for name in (fmt.name, *fmt.aliases)}
+_BY_NAME: dict[str, DType] = {name: fmt for fmt in (*FORMATS, *NARROW) for name in (fmt.name, *fmt.aliases)}
 _BY_NAME |= {dtype.name: dtype for dtype in (BOOL, I16, I32, I64, U16, U32, U64)}
+
+
+def dtype_name(spelling: object) -> str:
+    """What a string, or a NumPy, torch or Triton dtype, calls itself."""
+    return "float64" if spelling is float else str(getattr(spelling, "__name__", spelling))
+
+
+def find_dtype(spelling: object) -> DType | None:
+    if isinstance(spelling, DType):
+        return spelling
+    return _BY_NAME.get(dtype_name(spelling).strip().lower().rpartition(".")[2])
 
 
 def parse_dtype(spelling: object) -> DType:
     """The type meant by a name in any letter case, or by a NumPy, torch or Triton dtype."""
-    if isinstance(spelling, DType):
-        return spelling
-    text = "float64" if spelling is float else str(getattr(spelling, "__name__", spelling))
-    name = text.strip().lower().rpartition(".")[2]
-    if name not in _BY_NAME:
-        floats = ", ".join(fmt.name for fmt in FORMATS)
-        raise UsageError(f"unknown dtype {text!r}. Use {floats}, or int32, uint32, int64 or uint64.")
-    return _BY_NAME[name]
+    if (dtype := find_dtype(spelling)) is None:
+        floats = ", ".join(fmt.name for fmt in (*FORMATS, *NARROW))
+        raise UsageError(f"unknown dtype {dtype_name(spelling)!r}. Use {floats}, or int32, uint32, int64 or uint64.")
+    return dtype
