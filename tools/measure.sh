@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Rewrites the named reports in mathlib/measured/, or all of these. Needs an NVIDIA GPU, CuPy and Triton.
+# The hip reports are of the newest ocml. If it is not the one that `mathlib doctor` finds, set MATHLIB_OCML.
 # Afterwards, run: python tools/gen_results.py
 set -euo pipefail
 cd "$(dirname "$0")/.."

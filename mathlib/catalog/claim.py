@@ -3,12 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
 
 Measure = Literal["steps", "ulp", "abs"]
+
+
+class Judged(Protocol):
+    """The result at one input, beside the correctly rounded one."""
+
+    @property
+    def got(self) -> float: ...
+
+    @property
+    def expected(self) -> float: ...
+
+    def error(self, measure: str) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,11 @@ class Claim:
     def __str__(self) -> str:
         unit = {"steps": "step" if self.bound == 1 else "steps", "ulp": "ULP", "abs": "absolute"}[self.measure]
         return f"{self.bound:g} {unit}" + (f" for {self.region.text}" if self.region else "")
+
+    def is_exceeded_by(self, case: Judged) -> bool:
+        """NVIDIA seems to take absolute errors from the correctly rounded result, so that reading may excuse one."""
+        excused = self.measure == "abs" and abs(case.got - case.expected) <= self.bound
+        return case.error(self.measure) > self.bound and not excused
 
     def after_rounding(self, narrow: Format) -> "Claim":
         """What follows from this float32 claim for the result rounded once to a 16-bit format."""

@@ -82,7 +82,7 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
     if claims and all(
         not span or span[0] <= arg <= span[1] for arg, span in zip(case.args, setup.ranges, strict=False)
     ):
-        lines["bound"] = "; ".join(f"{c}{', exceeded' * (case.error(c.measure) > c.bound)}" for c in claims)
+        lines["bound"] = "; ".join(f"{c}{', exceeded' * c.is_exceeded_by(case)}" for c in claims)
     return lines
 
 

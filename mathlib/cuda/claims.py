@@ -1,5 +1,7 @@
 """NVIDIA's documented error bounds. They count steps from the correctly rounded result.
 
+NVIDIA found them by testing and does not guarantee them. Where two editions of its guide differ, the looser is used.
+
 Bounds that vary with the argument (fast_expf, fast_exp10f, fast_powf, fast_tanf, yn near its order) or that are
 relative (fast_tanhf) are left out, and so are not checked.
 """
@@ -11,8 +13,8 @@ from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.catalog.claim import EXACT, Claim, Region, beyond, inside, outside, within
 from mathlib.core.formats import F32, F64, I32, Format
 
-_GUIDE = "CUDA C++ Programming Guide 13.0"
-_APPENDIX = "CUDA Programming Guide, section 5.5"
+_GUIDE = "CUDA C++ Programming Guide 13.0 (tested, not guaranteed)"
+_APPENDIX = "CUDA Programming Guide, section 5.5 (tested, not guaranteed)"
 
 # float32, float64
 _STEPS = {
@@ -84,11 +86,11 @@ def _fast_logarithm(steps: int, log2_absolute: float) -> tuple[Claim, ...]:
     return Claim(steps, "steps", _APPENDIX, outside(0.5, 2)), Claim(2**log2_absolute, "abs", _APPENDIX, inside(0.5, 2))
 
 
-_FAST_SINE = (Claim(2**-21.41, "abs", _APPENDIX, inside(-math.pi, math.pi)),)
 _DIVISORS = Region("|y| in [2^-126, 2^126]", ((-(2.0**126), -(2.0**-126)), (2.0**-126, 2.0**126)), argument=1)
 _FAST = {
-    "fast_sinf": _FAST_SINE,
-    "fast_cosf": _FAST_SINE,
+    "fast_sinf": (Claim(2**-21.41, "abs", _APPENDIX, inside(-math.pi, math.pi)),),
+    # The later guide prints the sine's bound for the cosine too.
+    "fast_cosf": (Claim(2**-21.19, "abs", _GUIDE, inside(-math.pi, math.pi)),),
     "fast_logf": _fast_logarithm(3, -21.41),
     "fast_log2f": _fast_logarithm(2, -22),
     "fast_log10f": _fast_logarithm(3, -24),

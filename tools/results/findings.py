@@ -11,7 +11,14 @@ from tools.results.measured import LIBRARIES, Index, backend_of
 _EXCEEDED = """\
 Each command shows the worst input found. Where a call is promoted or composed, the bound is the one for the vendor's
 function of that name. A bound marked "derived" follows from the vendor's float32 bound. A "modelled" result
-depends on the emulator's hardware approximations, so a real GPU may differ."""
+depends on the emulator's hardware approximations, so a real GPU may differ.
+
+- NVIDIA's guide says that its bounds come from tests that are not exhaustive, and that they are not guaranteed.
+- An absolute bound counts as exceeded only if the result is that far from both the exact and the correctly rounded
+  value. `fast_log10f` is at most its 2^-24 from the latter, which seems to be how NVIDIA measures.
+- `fast_cosf` is held to the 2^-21.19 of the CUDA 13.0 guide, and meets it. A later edition prints 2^-21.41.
+- AMD prints 2 ULP for float32 `y0` and `y1` and 6 for float16, the reverse of `j0` and `j1`. The columns look swapped,
+  and both functions are within 6 ULP."""
 _MISMATCHES = """\
 A wrong NaN, infinity or sign of zero, which includes overflowing one input too soon or too late. The `fast_` functions
 do not promise C's special values. Where an argument is `nan`, the result may be wrong for only some NaNs."""
@@ -48,7 +55,8 @@ def eval_line(result: Measurement, case: Case) -> str:
 
 def _row(result: Measurement, case: Case, *figures: str) -> str:
     binding = f", {result.setup.binding}" * (result.setup.binding not in (None, "native"))
-    library = LIBRARIES[backend_of(result)] + binding + ", modelled" * bool(result.setup.approximations)
+    version = f" of {result.setup.bitcode.partition(',')[0]}" if result.setup.bitcode else ""
+    library = LIBRARIES[backend_of(result)] + version + binding + ", modelled" * bool(result.setup.approximations)
     cells = (result.function, library, *figures)
     return f"| {' | '.join(map(escape_markdown, cells))} | `{eval_line(result, case)}` |"
 

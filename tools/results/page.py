@@ -24,6 +24,7 @@ proofs over every input. NVIDIA's bounds count steps and AMD's are in ULP. bfloa
 are derived from the float32 ones. `mathlib show FUNCTION` prints these figures with their worst inputs.
 
 CUDA ran on hardware. **ocml, AMD's library, was emulated and has not run on AMD hardware** ([AMD](amd.md)).
+Figures differ between versions of a library: [the runs](#the-runs-in-mathlibmeasured) name those that were measured.
 "Shifted" is the range of its error when the modelled hardware approximations move by their documented error; it is
 "exact" where every operation is fully specified. The gfx1030 columns are other people's measurements of a real AMD
 GPU, from LLVM's `offload/unittests/Conformance/README.md` (2025, no ROCm version given)."""
