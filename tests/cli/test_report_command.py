@@ -44,7 +44,7 @@ def results(output):
         ("report exp --target gfx942", "--emulate"),
         ("report exp --target cuda --emulate", "only hip"),
         ("report exp --target cpu --range 5:1", "lower end first"),
-        ("report exp --target cpu --range -pi:pi", "LO:HI"),
+        ("report exp --target cpu --range -pi:two", "LO:HI"),
         ("report exp --target cpu --dtype float64 --exhaustive", "--search"),
         ("report exp --target cpu --samples 0", "samples"),
         ("report exp --target cpu --search -1", "seconds"),

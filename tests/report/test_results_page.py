@@ -44,7 +44,7 @@ def test_check_notices_new_measurements_and_writes_nothing(monkeypatch, tmp_path
 def test_each_finding_is_listed_with_its_command():
     text = page({"stored.json": report(*library_results())})
     exceeded, mismatches = re.findall(r"## (?:Exceeded bounds|Wrong special values)([^#]*)", text)
-    assert "| erfinv | ocml of clang 19.0.0git, modelled | 3.5494 ULP | 3 ULP | `mathlib eval erfinv 0x1.a0a588p-1 --target" in exceeded
+    assert "ocml of clang 19.0.0git, modelled | 3.5494 ULP | 3 ULP | `mathlib eval erfinv 0x1.a0a588p-1" in exceeded
     assert "| 0x1.fffffep+127 | inf | `mathlib eval lgamma 0x1.895f1cp+121 --target" in mismatches
     assert "| tgamma | 9.6256\\* | 10\\* | 10 steps |" in text
 

@@ -63,7 +63,9 @@ def _program_candidate(program: Program, signature: Signature, venue: Venue, ftz
     if venue.target == CPU or venue.bitcode:
         return emulated(signature, program, venue, ftz, details)
     source = callers.program_call(program, venue.target.backend)
-    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, "cpp", ftz, details)
+    return PlannedCandidate(
+        CppCandidate(signature, source, ftz), venue, "cpp", ftz, details, frozenset(program.symbols)
+    )
 
 
 def _array_candidate(code: Any, overload: Overload, space: Space, query: Query, venue: Venue) -> PlannedCandidate:

@@ -29,6 +29,8 @@ class PlannedCandidate:
     ftz: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Further fields of the `Setup`."""
+    symbols: frozenset[str] | None = None
+    """The vendor's functions that it calls, which its screen must not. None if they are not known."""
 
 
 def emulated(
@@ -39,7 +41,8 @@ def emulated(
     candidate = EmulatedCandidate(signature, program, venue.target.arch, bitcode and str(bitcode.path), ftz)
     approximations = candidate.emulation().approximations
     details = details | {"bitcode": bitcode and bitcode.version, "approximations": approximations}
-    return PlannedCandidate(replace(candidate, approximations=approximations), venue, "llvm", ftz, details)
+    candidate = replace(candidate, approximations=approximations)
+    return PlannedCandidate(candidate, venue, "llvm", ftz, details, frozenset(program.symbols))
 
 
 def flushes(language: str, overload: Overload, query: Query, venue: Venue) -> bool:
