@@ -23,12 +23,13 @@ FAMILIES: dict[str, tuple[Function, ...]] = {
 
 FUNCTIONS: dict[str, Function] = {function.name: function for family in FAMILIES.values() for function in family}
 
-STANDARD: tuple[Function, ...] = tuple(
-    function
-    for function in FUNCTIONS.values()
-    if len(function.params) == 1 and not (function.exact or function.outputs or function in elementary.FAST)
-)
-"""The inexact functions of one argument and one result, which a plain report covers."""
+_STANDARD_NAMES = """
+    sin cos tan sinpi cospi asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p
+    sqrt rsqrt cbrt rcbrt erf erfc erfinv erfcinv erfcx normcdf normcdfinv lgamma tgamma j0 j1 y0 y1
+    cyl_bessel_i0 cyl_bessel_i1
+"""
+STANDARD: tuple[Function, ...] = tuple(FUNCTIONS[name] for name in _STANDARD_NAMES.split())
+"""What a plain report covers: the inexact functions of one argument and one result that both vendors have."""
 
 _BY_ANY_NAME = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
 

@@ -3,7 +3,7 @@
 from math import inf
 
 from mathlib.catalog.function import row
-from mathlib.core.formats import BF16, F16, F32, F64
+from mathlib.core.formats import F32, F64, SIXTEEN_BIT
 
 TRIGONOMETRIC = (
     row("sin(x)", "Sine of x radians."),
@@ -54,18 +54,18 @@ ALGEBRAIC = (
     row("rnorm4d(x, y, z, w)", "1 / norm4d(x, y, z, w)."),
 )
 
-_NARROW = (F16, BF16, F32)
+_UP_TO_FLOAT32 = (*SIXTEEN_BIT, F32)
 FAST = (
-    row("fast_sinf(x)", "Hardware approximation of sin(x), meant for |x| <= pi.", over=_NARROW),
-    row("fast_cosf(x)", "Hardware approximation of cos(x), meant for |x| <= pi.", over=_NARROW),
-    row("fast_tanf(x)", "Hardware approximation of tan(x), meant for |x| <= pi.", over=_NARROW),
-    row("fast_tanhf(x)", "Hardware approximation of tanh(x).", over=_NARROW),
-    row("fast_expf(x)", "Hardware approximation of exp(x).", over=_NARROW),
-    row("fast_exp10f(x)", "Hardware approximation of exp10(x).", over=_NARROW),
-    row("fast_logf(x)", "Hardware approximation of log(x).", over=_NARROW, domain=(0, inf)),
-    row("fast_log2f(x)", "Hardware approximation of log2(x).", over=_NARROW, domain=(0, inf)),
-    row("fast_log10f(x)", "Hardware approximation of log10(x).", over=_NARROW, domain=(0, inf)),
-    row("fast_powf(x, y)", "Hardware approximation of pow(x, y), for x > 0.", over=_NARROW, domain=(0, inf)),
-    row("fast_dividef(x, y)", "Hardware approximation of x / y, for 2^-126 <= |y| <= 2^126.", over=_NARROW),
+    row("fast_sinf(x)", "Hardware approximation of sin(x), meant for |x| <= pi.", over=_UP_TO_FLOAT32),
+    row("fast_cosf(x)", "Hardware approximation of cos(x), meant for |x| <= pi.", over=_UP_TO_FLOAT32),
+    row("fast_tanf(x)", "Hardware approximation of tan(x), meant for |x| <= pi.", over=_UP_TO_FLOAT32),
+    row("fast_tanhf(x)", "Hardware approximation of tanh(x).", over=_UP_TO_FLOAT32),
+    row("fast_expf(x)", "Hardware approximation of exp(x).", over=_UP_TO_FLOAT32),
+    row("fast_exp10f(x)", "Hardware approximation of exp10(x).", over=_UP_TO_FLOAT32),
+    row("fast_logf(x)", "Hardware approximation of log(x).", over=_UP_TO_FLOAT32, domain=(0, inf)),
+    row("fast_log2f(x)", "Hardware approximation of log2(x).", over=_UP_TO_FLOAT32, domain=(0, inf)),
+    row("fast_log10f(x)", "Hardware approximation of log10(x).", over=_UP_TO_FLOAT32, domain=(0, inf)),
+    row("fast_powf(x, y)", "Hardware approximation of pow(x, y), for x > 0.", over=_UP_TO_FLOAT32, domain=(0, inf)),
+    row("fast_dividef(x, y)", "Hardware approximation of x / y, for 2^-126 <= |y| <= 2^126.", over=_UP_TO_FLOAT32),
     row("rcp64h(x)", "Approximation of 1 / x to about 20 bits, from the high word of x.", over=(F64,)),
 )

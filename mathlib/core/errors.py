@@ -15,6 +15,10 @@ class UnsupportedError(MathlibError, TypeError):
     """No implementation serves this function with these types, back end or accuracy."""
 
 
+class MissingInstructionError(UnsupportedError):
+    """A recipe uses an instruction that the target does not have."""
+
+
 class MissingToolError(MathlibError, RuntimeError):
     """A GPU, compiler, library or bitcode file is absent or unusable."""
 

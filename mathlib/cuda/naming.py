@@ -1,12 +1,8 @@
 """What libdevice calls each overload, and why some of its symbols are not bound."""
 
-from pathlib import Path
-
 from mathlib.catalog import FAMILIES, Function, Signature
-from mathlib.catalog.backend import Backend
 from mathlib.catalog.exact import ROUNDINGS
 from mathlib.core.formats import F32, F64, I32, I64, U32, U64, DType
-from mathlib.cuda.recipes import RECIPES
 
 _SPELLINGS: dict[DType, str] = {F32: "{}f", F64: "{}", I32: "{}", U32: "u{}", I64: "{}ll"}
 _NAMED_FOR_THEIR_TYPE = {
@@ -60,6 +56,3 @@ def symbol(function: Function, signature: Signature) -> str | None:
     if name == "pow" and signature.args[1] == I32:
         name = "powi"
     return f"__nv_{_SPELLINGS.get(dtype, 'u{}ll').format(name)}"
-
-
-CUDA = Backend("cuda", "libdevice", Path(__file__).with_name("libdevice.txt"), symbol, RECIPES)

@@ -1,6 +1,6 @@
 """The few overloads that libdevice does not serve as the catalog describes them."""
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F32
 from mathlib.ir import Ops, Value
 

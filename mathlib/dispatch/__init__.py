@@ -1,6 +1,19 @@
 """From a function, argument types and a back end to the program that serves them."""
 
-from mathlib.dispatch.binding import BACKENDS, Binding, bind, lower
+from mathlib.dispatch.binding import BACKENDS, Binding, bind, claims, lower
+from mathlib.dispatch.offers import Guarantee, Implementation, architectures, implementations
 from mathlib.dispatch.overloads import clamp_limits, resolve_overload
 
-__all__ = ["BACKENDS", "Binding", "bind", "clamp_limits", "lower", "resolve_overload"]
+__all__ = [
+    "BACKENDS",
+    "Binding",
+    "Guarantee",
+    "Implementation",
+    "architectures",
+    "bind",
+    "claims",
+    "clamp_limits",
+    "implementations",
+    "lower",
+    "resolve_overload",
+]

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
 
-from mathlib.catalog import FUNCTIONS, Function, Signature, lookup, recipes
-from mathlib.catalog.backend import Backend, Recipe
+from mathlib.algorithms import plain_recipes
+from mathlib.backend import Backend
+from mathlib.catalog import FUNCTIONS, Function, Signature, lookup
+from mathlib.catalog.claim import Claim
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.formats import BOOL, F32, I32, DType, Format
-from mathlib.cuda.naming import CUDA
+from mathlib.core.formats import BOOL, F32, I32, SIXTEEN_BIT, DType, Format
+from mathlib.cuda.backend import CUDA
 from mathlib.dispatch.overloads import no_overload
 from mathlib.dispatch.simplify import simplified
-from mathlib.hip.naming import HIP
-from mathlib.ir import Ops, Program, Value, trace
+from mathlib.hip.backend import HIP
+from mathlib.ir import Ops, Program, Recipe, Value, trace
+from mathlib.ir.hardware import Hardware
 from mathlib.ir.ops import Results, as_tuple
 
 Kind = Literal["native", "promoted", "composed"]
@@ -42,11 +45,24 @@ def bind(name: str, arg_types: Sequence[DType], backend: str, *, pointer_outputs
     return _bind(name, tuple(arg_types), backend, pointer_outputs)
 
 
-def lower(recipe: Recipe, arg_types: Sequence[DType], backend: str, *, pointer_outputs: bool = True) -> Program:
+def claims(name: str, signature: Signature, backend: str, output: int = 0, via: str = "cpp") -> tuple[Claim, ...]:
+    """The bounds on a plain call: our own where our recipe states them, else those that the vendor documents."""
+    result, own = signature.results[output], plain_recipes()
+    if (plain := own.get((name, signature.dtype))) and plain.claims:
+        return plain.claims
+    if isinstance(result, Format) and result in SIXTEEN_BIT and (plain := own.get((name, F32))) and plain.claims:
+        return tuple(claim.after_rounding(result) for claim in plain.claims)
+    return _backend(backend, name).claims(name, signature, output, via)
+
+
+def lower(
+    recipe: Recipe, arg_types: Sequence[DType], backend: str, *, arch: str | None = None, pointer_outputs: bool = True
+) -> Program:
     """The program that a recipe performs on a back end, with each vendor call checked against the table."""
     vendor = _backend(backend, "a recipe")
-    program = simplified(trace(recipe, arg_types, partial(_expand, vendor, pointer_outputs)))
-    _check_calls(program, vendor)
+    hardware = vendor.architecture(arch).hardware
+    program = simplified(trace(recipe, arg_types, partial(_expand, vendor, pointer_outputs), hardware))
+    _check_calls(program, vendor, hardware)
     return program
 
 
@@ -86,16 +102,12 @@ def _choose(function: Function, signature: Signature, vendor: Backend, pointer_o
     symbol = vendor.symbol(function, signature)
     if use_vendor and symbol in vendor.prototypes:
         return "native", partial(_native, symbol, signature.results)
-    if key in recipes.RECIPES:
-        return "composed", recipes.RECIPES[key]
-    if _is_narrow(signature.dtype):
+    if key in plain_recipes():
+        return "composed", plain_recipes()[key].recipe
+    if signature.dtype in SIXTEEN_BIT:
         return "promoted", partial(_promoted, function.name, signature.results)
     missing = f"{symbol} is not in every version of {vendor.library}" if symbol else f"{vendor.library} lacks the type"
     raise UnsupportedError(f"{function.name}{signature} has no binding on {vendor.name}: {missing}. Write a recipe.")
-
-
-def _is_narrow(dtype: DType) -> bool:
-    return isinstance(dtype, Format) and dtype.bits < F32.bits
 
 
 def _native(symbol: str, result_types: tuple[DType, ...], ops: Ops, *args: Value) -> Results:
@@ -104,7 +116,7 @@ def _native(symbol: str, result_types: tuple[DType, ...], ops: Ops, *args: Value
 
 
 def _promoted(name: str, result_types: tuple[DType, ...], ops: Ops, *args: Value) -> Results:
-    promoted = as_tuple(ops.call(name, *(arg.to(F32) if _is_narrow(arg.dtype) else arg for arg in args)))
+    promoted = as_tuple(ops.call(name, *(arg.to(F32) if arg.dtype in SIXTEEN_BIT else arg for arg in args)))
     return [value.to(dtype) for value, dtype in zip(promoted, result_types, strict=True)]
 
 
@@ -116,12 +128,13 @@ def _expand(vendor: Backend, pointer_outputs: bool, ops: Ops, name: str, args: S
     return results[0] if len(results) == 1 else results
 
 
-def _check_calls(program: Program, vendor: Backend) -> None:
+def _check_calls(program: Program, vendor: Backend, hardware: Hardware) -> None:
     """Compilers accept a call with the wrong types, or to no symbol at all, and fail late or never."""
+    instructions = {each.spelling for each in hardware.instructions.values()}
     for operation in program.walk():
-        if operation.op == "ptx" and vendor is not CUDA:
+        if operation.op == "ptx" and not vendor.takes_ptx:
             raise UnsupportedError(f"inline PTX cannot run on {vendor.name}: {operation.detail}")
-        if operation.op != "extern":
+        if operation.op != "extern" or operation.detail in instructions:
             continue
         prototype = vendor.prototypes.get(str(operation.detail))
         if prototype is None:

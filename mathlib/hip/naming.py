@@ -1,9 +1,6 @@
 """What ocml calls each overload."""
 
-from pathlib import Path
-
 from mathlib.catalog import FAMILIES, Function, Signature
-from mathlib.catalog.backend import Backend
 from mathlib.core.formats import F16, F32, F64, I32, I64, U32, U64, DType
 from mathlib.hip.recipes import RECIPES
 
@@ -50,6 +47,3 @@ def symbol(function: Function, signature: Signature) -> str | None:
         return None
     stem = "pown" if name == "pow" and signature.args[1] == I32 else _STEMS.get(name, name)
     return f"__ocml_{stem}_{_SUFFIXES[dtype]}"
-
-
-HIP = Backend("hip", "ocml", Path(__file__).with_name("ocml.txt"), symbol, RECIPES)

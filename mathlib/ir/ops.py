@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mathlib.core.errors import MissingInstructionError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format
+from mathlib.ir.hardware import Hardware
 from mathlib.ir.program import Block, Operation, Program, Var
 
 
@@ -98,6 +100,8 @@ class Value:
 
 
 Results = Value | Sequence[Value]
+Recipe = Callable[..., Results]
+"""`recipe(ops, *args)`, written over `Value`s."""
 Resolver = Callable[["Ops", str, Sequence[Value]], Results]
 
 
@@ -108,7 +112,8 @@ def as_tuple(results: Results) -> tuple[Value, ...]:
 class Ops:
     """Records the operations of one recipe. `resolver` expands calls to other catalog functions."""
 
-    def __init__(self, resolver: Resolver | None = None) -> None:
+    def __init__(self, resolver: Resolver | None = None, hardware: Hardware | None = None) -> None:
+        self.hardware = hardware or Hardware()
         self._resolver = resolver
         self._numbers = itertools.count()
         self._operations: list[Operation] = []
@@ -169,6 +174,20 @@ class Ops:
     def ptx(self, statement: str, args: Sequence[Value], result_type: DType) -> Value:
         return self.emit("ptx", args, [result_type], statement)[0]
 
+    def has(self, instruction: str) -> bool:
+        return instruction in self.hardware.instructions
+
+    def instruction(self, name: str, *operands: Value | float) -> Value:
+        """A float32 instruction, by its name in the back end's table. A target that lacks it cannot run the recipe."""
+        if not self.has(name):
+            raise MissingInstructionError(f"the target has no {name} instruction")
+        instruction, values = self.hardware.instructions[name], self._alike(*operands)
+        if values[0].dtype != F32:
+            raise TypeError(f"the {name} instruction takes float32, not {values[0].dtype}")
+        registers = ", ".join(f"${index}" for index in range(len(values) + 1))
+        detail = f"{instruction.spelling} {registers};" if instruction.op == "ptx" else instruction.spelling
+        return self.emit(instruction.op, values, [F32], detail)[0]
+
     def block(self, body: Callable[..., Results], param_types: Sequence[DType] = ()) -> Block:
         outer, self._operations = self._operations, []
         params = tuple(Var(next(self._numbers), dtype) for dtype in param_types)
@@ -194,8 +213,10 @@ class Ops:
         return self.emit("while", state, types, blocks=blocks)
 
 
-def trace(recipe: Callable[..., Results], arg_types: Sequence[DType], resolver: Resolver | None = None) -> Program:
+def trace(
+    recipe: Recipe, arg_types: Sequence[DType], resolver: Resolver | None = None, hardware: Hardware | None = None
+) -> Program:
     """The program that `recipe(ops, *args)` performs."""
-    ops = Ops(resolver)
+    ops = Ops(resolver, hardware)
     block = ops.block(lambda *args: recipe(ops, *args), arg_types)
     return Program(block.params, block.operations, block.results)

@@ -24,11 +24,12 @@ to and from float32.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from mathlib.core.formats import DType
+from mathlib.ir.digest import digest
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Block:
     results: tuple[Var, ...]
 
     def walk(self) -> Iterator[Operation]:
-        """Every instruction, those of inner blocks too."""
+        """Every operation, those of inner blocks too."""
         for operation in self.operations:
             yield operation
             for block in operation.blocks:
@@ -69,8 +70,7 @@ class Program(Block):
         """The vendor symbols called, in order of first use."""
         return tuple(dict.fromkeys(str(operation.detail) for operation in self.walk() if operation.op == "extern"))
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Changes whenever the computation does, which ties a measurement to the code that was measured."""
-        text = repr(self).replace("Operation(", "Instruction(").replace("operations=", "instructions=")
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        return digest(self)

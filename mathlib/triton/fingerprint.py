@@ -7,7 +7,7 @@ from pathlib import Path
 from mathlib.core.version import __version__
 
 # Every layer that a call can reach. The references are here because they fold calls on constants.
-_LAYERS = ("core", "ir", "catalog", "cuda", "hip", "reference", "dispatch", "triton")
+_LAYERS = ("core", "ir", "catalog", "algorithms", "backend", "cuda", "hip", "reference", "dispatch", "triton")
 
 
 @functools.cache

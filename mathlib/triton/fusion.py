@@ -15,9 +15,9 @@ from typing import Any
 
 import triton
 
-from mathlib.catalog.recipes.rounding import fenced, two_sum
+from mathlib.algorithms.primitives.rounding import fenced, two_sum
 from mathlib.core.formats import F16, F32, F64, I32
-from mathlib.dispatch import Binding
+from mathlib.dispatch import BACKENDS, Binding
 from mathlib.ir import Block, Ops, Program, Value, Var, trace
 from mathlib.ir.ops import as_tuple
 
@@ -28,25 +28,9 @@ class FusionWarning(RuntimeWarning):
     """A function will be less accurate than measured, because the kernel is compiled for AMD with fusion on."""
 
 
-def _symbols(suffix: str, stems: str) -> set[str]:
-    return {f"__ocml_{stem}_{suffix}" for stem in stems.split()}
-
-
-_RUINED = _symbols("f64", "j0 j1 y0 y1")
-"""Wrong in every digit from |x| = 2^30."""
-_DEGRADED = _symbols("f64", "sinh tanh asinh acosh atanh pow pown ncdf tgamma") | _symbols(
-    "f32", "asinh acosh atanh exp10 pow pown ncdf tgamma"
-)
-"""Off by tens of ULPs or more, which is too little to show in a 16-bit result."""
-_DEGRADED_BEFORE_3_9 = _symbols("f32", "erfc erfcx i0 i1")
-"""These suffer only through LLVM's expansion of exp, which later versions protect."""
-_WITHIN_TIER_ALLOWANCE = _symbols("f64", "pow pown ncdf tgamma")
-"""These keep about 42 bits, and the bounds behind `max_ulp` count on 40."""
-
-
 def guarded(binding: Binding, options: Any) -> Program:
     """The program to emit for `binding` in a kernel with these compile options."""
-    if binding.backend != "hip" or not options.enable_fp_fusion:
+    if not BACKENDS[binding.backend].harmed_by_fusion or not options.enable_fp_fusion:
         return binding.program
     if loss := harm(binding):
         warnings.warn(
@@ -61,14 +45,15 @@ def guarded(binding: Binding, options: Any) -> Program:
 
 def harm(binding: Binding) -> str | None:
     """What fusion does to a HIP binding in spite of the replacements, or None if it costs a few ULPs at most."""
-    called = set(binding.program.symbols)
-    if called & _RUINED and binding.signature.dtype != F16:  # no float16 is that large
+    version, harms = tuple(map(int, triton.__version__.split(".")[:2])), BACKENDS[binding.backend].harmed_by_fusion
+    suffered = (harms[symbol] for symbol in binding.program.symbols if symbol in harms)
+    degrees = {each.degree for each in suffered if not each.fixed_in_triton or version < each.fixed_in_triton}
+    if "ruined" in degrees and binding.signature.dtype != F16:  # no float16 is that large
         return "can be wrong in every digit for |x| >= 2^30"
-    is_old = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
-    degraded = called & (_DEGRADED | _DEGRADED_BEFORE_3_9 if is_old else _DEGRADED)
-    if binding.implementation != "default":
-        return "can miss its max_ulp" if degraded - _WITHIN_TIER_ALLOWANCE else None
-    return "can be off by tens of ULPs or more" if degraded and binding.signature.dtype.bits >= 32 else None
+    # A request is never served by code that fusion takes beyond its bound, and 16 bits are too few to show the rest.
+    if degrees and binding.implementation == "default" and binding.signature.dtype.bits >= 32:
+        return "can be off by tens of ULPs or more"
+    return None
 
 
 @cache

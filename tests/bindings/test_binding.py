@@ -75,3 +75,26 @@ def test_a_digest_follows_the_computation_and_not_its_spelling():
 
     first, second, third = (lower(recipe, [F32], "cuda").digest for recipe in (wasteful, tidy, different))
     assert first == second != third
+
+
+def test_a_digest_ignores_the_order_of_factors_and_of_independent_operations():
+    def digest(recipe):
+        return lower(recipe, [F32], "cuda").digest
+
+    def sum_first(ops, x):
+        total, half = x + 1.0, x * 0.5
+        return half - total
+
+    assert digest(sum_first) == digest(lambda ops, x: 0.5 * x - (1.0 + x)) != digest(lambda ops, x: (x + 1.0) - x * 0.5)
+    assert digest(lambda ops, x: ops.fma(x, 3.0, 2.0)) == digest(lambda ops, x: ops.fma(3.0, x, 2.0))
+    assert digest(lambda ops, x: ops.fma(x, 3.0, 2.0)) != digest(lambda ops, x: ops.fma(x, 2.0, 3.0))
+
+
+def test_a_digest_tells_the_states_of_nested_loops_apart():
+    def nested(pick):
+        def outer_step(outer):
+            return outer.ops.loop(lambda inner: inner < 9.0, lambda inner: inner * pick(outer, inner), outer)
+
+        return lower(lambda ops, x: ops.loop(lambda outer: outer < 9.0, outer_step, x), [F32], "cuda").digest
+
+    assert nested(lambda outer, inner: outer) != nested(lambda outer, inner: inner)

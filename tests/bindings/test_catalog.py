@@ -14,7 +14,8 @@ from mathlib.core.errors import UsageError
 from mathlib.core.floats import to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, Format
 from mathlib.cuda import claims as cuda_claims
-from mathlib.cuda.naming import CUDA, EXCLUDED
+from mathlib.cuda.backend import CUDA
+from mathlib.cuda.naming import EXCLUDED
 from mathlib.dispatch import BACKENDS, bind
 from mathlib.hip import claims as hip_claims
 from mathlib.reference.families import ENTRIES

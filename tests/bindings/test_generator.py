@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mathlib.catalog.symbols import SignatureTable
+from mathlib.backend.symbols import SignatureTable
 from mathlib.dispatch import BACKENDS
 from tools.bindgen import tables
 

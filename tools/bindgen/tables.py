@@ -6,8 +6,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from mathlib.catalog.backend import Backend
-from mathlib.catalog.symbols import Prototype, SignatureTable
+from mathlib.backend import Backend
+from mathlib.backend.symbols import Prototype, SignatureTable
 from mathlib.core.errors import MissingToolError
 
 _BITCODE = {"libdevice": ("libdevice.10.bc", "__nv_"), "ocml": ("ocml.bc", "__ocml_")}

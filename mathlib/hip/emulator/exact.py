@@ -8,7 +8,7 @@ from __future__ import annotations
 import operator
 from functools import reduce
 
-from mathlib.catalog.recipes.rounding import two_sum
+from mathlib.algorithms.primitives.rounding import two_sum
 from mathlib.core.formats import BF16, F16, F32, F64, I32, I64, U16, U32, U64, DType, Format, Integer, integer
 from mathlib.ir import Value
 

@@ -1,6 +1,6 @@
 """What ocml lacks, or defines otherwise than CUDA does, with CUDA's semantics."""
 
-from mathlib.catalog.backend import Recipes
+from mathlib.algorithms.variant import Recipes
 from mathlib.hip.recipes import arithmetic, bessel, conversions, corrections, fast, float16, integers, parts
 
 RECIPES: Recipes = (

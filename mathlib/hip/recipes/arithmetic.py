@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.primitives.rounding import fenced, narrowed, sign_set, steered
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.catalog.exact import ROUNDINGS
-from mathlib.catalog.recipes.rounding import fenced, narrowed, sign_set, steered
 from mathlib.core.formats import F32, F64
 from mathlib.ir import Ops, Value
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import BOOL, F32, F64, I32
 from mathlib.ir import Ops, Value
 

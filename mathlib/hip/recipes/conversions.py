@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from mathlib.catalog.backend import Recipe, Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.catalog.integers import BIT_CAST, CONVERSION
 from mathlib.core.formats import F32, F64, I32, I64, U32, U64, DType, Integer
-from mathlib.ir import Ops, Value
+from mathlib.ir import Ops, Recipe, Value
 
 _TO_WHOLE = {"rn": "rint", "rz": "trunc", "rd": "floor", "ru": "ceil"}
 

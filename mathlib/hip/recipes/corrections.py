@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F16, F32, F64
 from mathlib.ir import Ops, Value
 

@@ -5,7 +5,7 @@ ocml's exp2 and log2 are those instructions plus a scaling for subnormals, which
 
 import math
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F32, F64
 from mathlib.ir import Ops, Value
 

@@ -6,8 +6,8 @@ before LLVM 20, no correction. It also merges a last product and the narrowing i
 
 from functools import partial
 
-from mathlib.catalog.backend import Recipes, serving
-from mathlib.catalog.recipes.rounding import fenced
+from mathlib.algorithms.primitives.rounding import fenced
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F16, F32
 from mathlib.ir import Ops, Value
 

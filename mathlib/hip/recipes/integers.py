@@ -1,6 +1,6 @@
 """CUDA's integer intrinsics, in forms that LLVM turns into AMD's instructions where it has them."""
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F64, I32, I64, U32, U64
 from mathlib.ir import Ops, Value
 

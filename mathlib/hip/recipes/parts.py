@@ -1,6 +1,6 @@
 """Exact functions whose corners ocml leaves open, or settles otherwise than CUDA."""
 
-from mathlib.catalog.backend import Recipes, serving
+from mathlib.algorithms.variant import Recipes, serving
 from mathlib.core.formats import F32, F64, I32
 from mathlib.ir import Ops, Value
 

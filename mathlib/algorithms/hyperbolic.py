@@ -1,0 +1,146 @@
+"""sinh, cosh, tanh and their inverses."""
+
+import math
+
+from mpmath import mp
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import (
+    keep_tiny,
+    with_sign,
+)
+from mathlib.algorithms.primitives.machine import (
+    FINE,
+    LN2,
+    LOG2_E,
+    Machine,
+)
+from mathlib.algorithms.primitives.polynomial import odd, odd_series
+from mathlib.algorithms.primitives.through_float32 import (
+    H100,
+    from_float32_recipe,
+    on_hardware,
+    recipe,
+    rounded_on_h100,
+    series_in_square,
+    sixteen_bit_variants,
+    with_series,
+)
+from mathlib.algorithms.variant import Variant, correctly_rounded
+from mathlib.core.formats import F16, F32, F64
+from mathlib.core.request import Request
+from mathlib.ir import Ops, Value
+
+# 16-bit formats, in float32.
+
+_TANH_NEAR_ZERO = series_in_square("tanh", mp.tanh)
+_ASINH_NEAR_ZERO = series_in_square("asinh", mp.asinh)
+
+
+def tanh_16_bit(m: Machine, bits: int, x: Value) -> Value:
+    """tanh |x| = 2 / (1 + exp(-2|x|)) - 1."""
+    denominator = m.increment(m.exp2(-abs(x), 2 * LOG2_E))
+    square = x * x
+    elsewhere = with_sign(m.ops.fma(m.reciprocal(denominator), 2.0, -1.0), x)
+    return with_series(m, _TANH_NEAR_ZERO[bits], x, square, elsewhere)
+
+
+def tanh_instruction(m: Machine, bits: int, x: Value) -> Value:
+    return m.ops.instruction("tanh", x)
+
+
+def asinh_16_bit(m: Machine, bits: int, x: Value) -> Value:
+    """asinh |x| = log(|x| + sqrt(x^2 + 1)). The sum is halved, so that it cannot overflow."""
+    ops, half = m.ops, abs(x) * 0.5
+    root = ops.select(half < 2.0**12, m.sqrt(ops.fma(half, half, 0.25)), half)
+    size = ops.fma(m.log2(ops.fma(abs(x), 0.5, root)), LN2, LN2)
+    return with_series(m, _ASINH_NEAR_ZERO[bits], x, x * x, with_sign(size, x))
+
+
+# float32, in float32.
+
+_TANH = odd("tanh", mp.tanh, 0.625, 26)
+
+
+def tanh_polynomial(ops: Ops, x: Value) -> Value:
+    """tanh |x| = 1 - 2 e / (1 + e) with e = exp(-2|x|). The primitives for float16 have the 23 bits that this needs."""
+    m = Machine(ops, F16)
+    small = m.exp2(-abs(x), 2 * LOG2_E)
+    size = ops.fma(small * -2.0, m.reciprocal(m.increment(small)), 1.0)
+    return keep_tiny(x, ops.select(abs(x) < _TANH.limit, odd_series(_TANH, x), with_sign(size, x)))
+
+
+def tanh_hardware(ops: Ops, x: Value) -> Value:
+    return ops.instruction("tanh", x)
+
+
+# float32, in float64.
+
+
+def _size(ops: Ops, x: Value, limit: float) -> Value:
+    return ops.select(abs(x) > limit, limit, abs(x)).to(F64)
+
+
+def sinh_in_float64(ops: Ops, x: Value) -> Value:
+    """2 sinh |x| = e + e / (e + 1) with e = expm1 |x|."""
+    grown = float64.power_minus_one(ops, _size(ops, x, 90.0), *float64.LOG2_E)
+    return keep_tiny(x, with_sign(((grown + float64.quotient(ops, grown, grown + 1.0)) * 0.5).to(F32), x))
+
+
+def cosh_in_float64(ops: Ops, x: Value) -> Value:
+    grown = float64.power(ops, _size(ops, x, 90.0), *float64.LOG2_E)
+    return ops.fma(grown, 0.5, float64.quotient(ops, ops.const(0.5, F64), grown)).to(F32)
+
+
+def tanh_in_float64(ops: Ops, x: Value) -> Value:
+    """tanh |x| = e / (e + 2) with e = expm1(2|x|)."""
+    grown = float64.power_minus_one(ops, _size(ops, x, 10.0), *(2 * term for term in float64.LOG2_E))
+    return keep_tiny(x, with_sign(float64.quotient(ops, grown, grown + 2.0).to(F32), x))
+
+
+def asinh_in_float64(ops: Ops, x: Value) -> Value:
+    """log(1 + |x| + x^2 / (1 + sqrt(1 + x^2)))."""
+    size = abs(x).to(F64)
+    radicand = ops.fma(size, size, 1.0)
+    excess = float64.quotient(ops, size * size, ops.fma(radicand, float64.inverse_sqrt(ops, radicand), 1.0))
+    ordinary = with_sign((float64.log2_one_plus(ops, size + excess) * LN2).to(F32), x)
+    return keep_tiny(x, ops.select(abs(x) < math.inf, ordinary, x))
+
+
+def acosh_in_float64(ops: Ops, x: Value) -> Value:
+    """log(1 + (x - 1) + sqrt(x^2 - 1))."""
+    x64 = x.to(F64)
+    radicand = ops.fma(x64, x64, -1.0)
+    excess = ops.fma(radicand, float64.inverse_sqrt(ops, radicand), x64 - 1.0)
+    ordinary = (float64.log2_one_plus(ops, excess) * LN2).to(F32)
+    return ops.select(x >= 1.0, ops.select(x < math.inf, ordinary, x), math.nan)
+
+
+def atanh_in_float64(ops: Ops, x: Value) -> Value:
+    """log(1 + 2|x| / (1 - |x|)) / 2."""
+    size = abs(x).to(F64)
+    excess = float64.quotient(ops, size, ops.fma(size, -0.5, 0.5))
+    ordinary = (float64.log2_one_plus(ops, excess) * (LN2 / 2)).to(F32)
+    special = ops.select(abs(x).eq(1.0), ops.const(math.inf, F32), math.nan)
+    return keep_tiny(x, with_sign(ops.select(abs(x) < 1.0, ordinary, special), x))
+
+
+VARIANTS = [
+    *on_hardware("tanh", tanh_16_bit),
+    *on_hardware("tanh", tanh_instruction, "hardware-tanh"),
+    rounded_on_h100("tanh", F16, tanh_16_bit, FINE[F16]),
+    *(correctly_rounded("tanh", fmt, recipe(tanh_16_bit, Machine, bits)) for fmt, bits in FINE.items()),
+    *sixteen_bit_variants("asinh", asinh_16_bit),
+    # Fusion harms ocml's float64 versions of these three, so `through_vendor` cannot serve them on AMD.
+    *from_float32_recipe("sinh", sinh_in_float64),
+    *from_float32_recipe("acosh", acosh_in_float64),
+    *from_float32_recipe("atanh", atanh_in_float64),
+    Variant("tanh", F32, "hardware", tanh_hardware, (Request(max_ulp=133.953),), only_on=H100),
+    Variant("tanh", F32, "polynomial", tanh_polynomial, (Request(max_ulp=1.78),)),
+    correctly_rounded("sinh", F32, sinh_in_float64),
+    correctly_rounded("cosh", F32, cosh_in_float64),
+    correctly_rounded("tanh", F32, tanh_in_float64),
+    correctly_rounded("asinh", F32, asinh_in_float64),
+    correctly_rounded("acosh", F32, acosh_in_float64),
+    correctly_rounded("atanh", F32, atanh_in_float64),
+]

@@ -1,0 +1,88 @@
+"""Argument reduction for sin and cos.
+
+Both are +-sin(r) with |r| about pi/2 at most: sin x = (-1)^k sin(x - k pi) and cos x = (-1)^k sin(x - (k - 1/2) pi).
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
+
+from mpmath.libmp import pi_fixed
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.machine import SHIFTER
+from mathlib.core.formats import F32, F64, U32
+from mathlib.ir import Ops, Value
+
+_PI_HIGH = float.fromhex("0x1.921fb4p+1")  # rounded down, so that both terms of the reduction keep the sign of -0
+_PI_LOW = math.pi - _PI_HIGH
+
+
+def flip_sign(y: Value, parity: Value) -> Value:
+    """-y if the integer `parity` is odd."""
+    return (y.bits + (parity << 31)).bitcast(F32)
+
+
+def unless_beyond(x: Value, limit: float, y: Value, slow: Callable[[Value], Value]) -> Value:
+    """y, or `slow(x)` where |x| exceeds the limit. `slow` must give no more than the limit, so the loop runs once.
+
+    Were it a branch, compilers would evaluate both sides for every element.
+    """
+    return x.ops.loop(lambda pending, _: abs(pending) > limit, lambda pending, _: [slow(pending)] * 2, x, y)[1]
+
+
+def _nearest(ops: Ops, x: Value, per_unit: Value | float, shifter: float, cosine: bool) -> tuple[Value, Value]:
+    """The multiple of pi to subtract, and an integer with the parity of k."""
+    shifted = ops.fma(x, per_unit, 0.5) + shifter if cosine else ops.fma(x, per_unit, shifter)
+    whole = shifted - shifter
+    return whole - 0.5 if cosine else whole, shifted.bits.to(U32)
+
+
+@cache
+def _inverse_pi_windows() -> list[tuple[float, float, float]]:
+    """A least |x|, and the two float64 terms of 1/pi that serve from there.
+
+    A float32 that large is a multiple of some 2^e, so 1/pi matters only modulo 2^(1 - e). The next window starts before
+    x times that remainder reaches 2^46, which leaves the product's fraction good to 2^-60.
+    """
+    inverse_pi, windows = Fraction(1 << 400, int(pi_fixed(400))), []
+    for exponent in range(0, F32.emax - 23, 23):
+        period = Fraction(2, 1 << exponent)
+        remainder = inverse_pi - period * round(inverse_pi / period)
+        high = float(remainder)
+        windows.append((2.0 ** (exponent + 23) if exponent else 0.0, high, float(remainder - Fraction(high))))
+    return windows
+
+
+def inverse_pi_window(ops: Ops, x: Value) -> tuple[Value, Value]:
+    """Two float64 terms of 1/pi, less the leading bits that add an even number to x / pi."""
+    first, *later = _inverse_pi_windows()
+    high, low = (ops.const(term, F64) for term in first[1:])
+    for threshold, later_high, later_low in later:
+        applies = abs(x) >= threshold
+        high, low = ops.select(applies, later_high, high), ops.select(applies, later_low, low)
+    return high, low
+
+
+def half_turns(ops: Ops, x: Value, cosine: bool) -> tuple[Value, Value]:
+    """r / pi as a float64 and the parity of k, for any float32."""
+    x64 = x.to(F64)
+    high, low = inverse_pi_window(ops, x)
+    multiple, parity = _nearest(ops, x64, high, float64.SHIFTER, cosine)
+    return ops.fma(x64, low, ops.fma(x64, high, -multiple)), parity
+
+
+def radians(ops: Ops, x: Value, cosine: bool, may_be_huge: bool) -> tuple[Value, Value]:
+    """r as a float32 and the parity of k. Two float32 terms of pi serve up to 2^16."""
+    multiple, parity = _nearest(ops, x, 1 / math.pi, SHIFTER, cosine)
+    r = ops.fma(multiple, -_PI_LOW, ops.fma(multiple, -_PI_HIGH, x))
+
+    def reduce_huge(pending: Value, *_: Value) -> tuple[Value, Value, Value]:
+        turns, parity = half_turns(ops, pending, cosine)
+        reduced = (turns * math.pi).to(F32)
+        return reduced, reduced, parity
+
+    if may_be_huge:  # a loop, for the reason given in unless_beyond
+        _, r, parity = ops.loop(lambda pending, *_: abs(pending) > 2.0**16, reduce_huge, x, r, parity)
+    return r, parity

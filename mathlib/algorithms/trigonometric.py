@@ -1,0 +1,131 @@
+"""sin, cos and tan."""
+
+import math
+
+from mpmath import mp
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import (
+    keep_tiny,
+    to_float32,
+)
+from mathlib.algorithms.primitives.machine import (
+    COARSE,
+    FINE,
+    SHIFTER,
+    HardwareMachine,
+    Machine,
+)
+from mathlib.algorithms.primitives.polynomial import Polynomial, odd, odd_series
+from mathlib.algorithms.primitives.reduction import flip_sign, half_turns, radians, unless_beyond
+from mathlib.algorithms.primitives.through_float32 import (
+    H100,
+    ONE_ULP,
+    SERIES_LIMITS,
+    Formula,
+    recipe,
+    rounded_on_h100,
+)
+from mathlib.algorithms.variant import Variant, correctly_rounded
+from mathlib.core.formats import BF16, F32
+from mathlib.core.request import Request
+from mathlib.ir import Ops, Recipe, Value
+
+# 16-bit formats, in float32.
+
+_SINE_BY_BITS = {  # up to pi/2, and the slack of a quotient rounded in float32
+    bits: odd(f"sin, {bits} bits", mp.sin, 1.59, bits) for bits in SERIES_LIMITS
+}
+
+
+def _polynomial_sine(ops: Ops, x: Value, cosine: bool, bits: int, may_be_huge: bool) -> Value:
+    """Of a float32 that is not subnormal, with this many correct bits."""
+    r, parity = radians(ops, x, cosine, may_be_huge)
+    return flip_sign(r * _SINE_BY_BITS[bits](r * r), parity)
+
+
+def sine_16_bit(name: str, bits: int) -> Recipe:
+    """sin or cos, with this many correct bits before it is rounded."""
+
+    def run(ops: Ops, x: Value) -> Value:
+        x32 = to_float32(x)
+        y = _polynomial_sine(ops, x32, name == "cos", bits, may_be_huge=x.dtype == BF16)
+        return (keep_tiny(x32, y) if x.dtype == BF16 and name == "sin" else y).to(x.dtype)
+
+    return run
+
+
+def sine_bfloat16_hardware(name: str) -> Formula:
+    """The instruction's error is absolute and grows with x. No bfloat16 up to 2^8 is too near to a zero for that."""
+
+    def formula(m: Machine, bits: int, x: Value) -> Value:
+        y = m.ops.instruction(name, x)
+        if name == "sin":
+            y = m.ops.select(abs(x) < 2.0**-4, x, y)
+        return unless_beyond(x, 2.0**8, y, lambda far: _polynomial_sine(m.ops, far, name == "cos", bits, True))
+
+    return formula
+
+
+def _sixteen_bit_variants(name: str) -> list[Variant]:
+    hardware = sine_bfloat16_hardware(name)
+    return [
+        Variant(name, BF16, "hardware", recipe(hardware, HardwareMachine, COARSE[BF16]), ONE_ULP, only_on=H100),
+        rounded_on_h100(name, BF16, hardware, FINE[BF16]),
+        *(Variant(name, fmt, "polynomial", sine_16_bit(name, bits), ONE_ULP) for fmt, bits in COARSE.items()),
+        *(correctly_rounded(name, fmt, sine_16_bit(name, bits)) for fmt, bits in FINE.items()),
+    ]
+
+
+# float32, in float64.
+
+
+def sin_in_float64(ops: Ops, x: Value) -> Value:
+    turns, parity = half_turns(ops, x, cosine=False)
+    return keep_tiny(x, flip_sign(float64.sinpi(turns).to(F32), parity))
+
+
+def cos_in_float64(ops: Ops, x: Value) -> Value:
+    turns, parity = half_turns(ops, x, cosine=True)
+    return flip_sign(float64.sinpi(turns).to(F32), parity)
+
+
+def tan_in_float64(ops: Ops, x: Value) -> Value:
+    (above, above_parity), (below, below_parity) = (half_turns(ops, x, cosine) for cosine in (False, True))
+    ratio = float64.quotient(ops, float64.sinpi(above), float64.sinpi(below))
+    return keep_tiny(x, flip_sign(ratio.to(F32), above_parity ^ below_parity))
+
+
+# float32, in float32 unless the argument is huge.
+
+_SIN = odd("sin", mp.sin, 0.79, 26)
+_COS = Polynomial("cos", lambda square: mp.cos(mp.sqrt(square)), (0, 0.79**2), 26, constant=1)
+_HALF_PI = tuple(map(float.fromhex, ("0x1.921fb6p+0", "-0x1.777a5cp-25", "-0x1.ee59dap-50")))
+
+
+def _sine(ops: Ops, x: Value, quarter_turns: int) -> Value:
+    """sin(x + quarter_turns pi/2). Three terms of pi/2 serve up to 2^16."""
+    shifted = ops.fma(x, 2 / math.pi, SHIFTER)
+    r, quadrant = x, shifted.bits + quarter_turns
+    for term in _HALF_PI:
+        r = ops.fma(shifted - SHIFTER, -term, r)
+    return flip_sign(ops.select((quadrant & 1).eq(0), odd_series(_SIN, r), _COS(r * r)), quadrant >> 1)
+
+
+def sin_polynomial(ops: Ops, x: Value) -> Value:
+    return unless_beyond(x, 2.0**16, keep_tiny(x, _sine(ops, x, 0)), lambda huge: sin_in_float64(ops, huge))
+
+
+def cos_polynomial(ops: Ops, x: Value) -> Value:
+    return unless_beyond(x, 2.0**16, _sine(ops, x, 1), lambda huge: cos_in_float64(ops, huge))
+
+
+VARIANTS = [
+    *_sixteen_bit_variants("sin"),
+    *_sixteen_bit_variants("cos"),
+    Variant("sin", F32, "polynomial", sin_polynomial, (Request(max_ulp=1.541),)),
+    Variant("cos", F32, "polynomial", cos_polynomial, (Request(max_ulp=1.537),)),
+    correctly_rounded("sin", F32, sin_in_float64),
+    correctly_rounded("cos", F32, cos_in_float64),
+    correctly_rounded("tan", F32, tan_in_float64),
+]

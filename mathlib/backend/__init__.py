@@ -1,0 +1,68 @@
+"""What a back end tells the rest of mathlib about itself. `cuda` and `hip` each fill in one `Backend`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from mathlib.algorithms.variant import Recipes
+from mathlib.backend.cost import Costs
+from mathlib.backend.symbols import Prototype, SignatureTable
+from mathlib.catalog import Function, Signature
+from mathlib.catalog.claim import Claim
+from mathlib.ir.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """GPUs that have the same instructions at the same costs."""
+
+    names: tuple[str, ...]
+    """As `Target.arch` spells them."""
+    hardware: Hardware
+    costs: Costs
+
+
+@dataclass(frozen=True)
+class Harm:
+    """What is left of a vendor's function if the compiler fuses products into sums inside it."""
+
+    degree: Literal["slight", "degraded", "ruined"]
+    """slight: a float64 keeps about 42 bits; degraded: off by tens of ULPs or more; ruined: no digit is right."""
+    fixed_in_triton: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    library: str
+    table_path: Path
+    symbol: Callable[[Function, Signature], str | None]
+    """The naming rule: what the vendor would call an overload. None if it has no functions of that type."""
+    recipes: Recipes
+    """These take precedence over the vendor's symbols. One with several results may get them through pointers."""
+    claims: Callable[[str, Signature, int, str], tuple[Claim, ...]]
+    """The vendor's documented bounds, for a function, an overload, one of its outputs and a kernel language."""
+    architectures: tuple[Architecture, ...]
+    """The last also stands for every architecture that is not named."""
+    architecture_test: str
+    """The C++ preprocessor's test for an architecture, with {} for its name."""
+    takes_ptx: bool
+    flush_option: str
+    """Makes `build` flush float32 subnormals to zero."""
+    build: Callable[..., bytes]
+    """`build(source, arch, options)` compiles C++ to a binary that CuPy can load."""
+    harmed_by_fusion: Mapping[str, Harm] = field(default_factory=dict)
+    """By symbol."""
+
+    @cached_property
+    def table(self) -> SignatureTable:
+        return SignatureTable.read(self.table_path)
+
+    @cached_property
+    def prototypes(self) -> dict[str, Prototype]:
+        return self.table.portable()
+
+    def architecture(self, name: str | None) -> Architecture:
+        return next((each for each in self.architectures if name in each.names), self.architectures[-1])

@@ -1,0 +1,152 @@
+"""What a target has on offer for a function: each variant's program, its cost, and the bounds that are proven of it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+from mathlib.algorithms import Variant, variants
+from mathlib.algorithms.primitives.corrections import corrected
+from mathlib.catalog import Signature, lookup
+from mathlib.core.errors import MissingInstructionError
+from mathlib.core.formats import DType
+from mathlib.core.request import Request
+from mathlib.core.targets import Target
+from mathlib.dispatch import store
+from mathlib.dispatch.binding import BACKENDS, Binding, lower
+from mathlib.ir import Program
+from mathlib.ir.hardware import Instruction
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    bound: Request
+    """The tightest that is known. It is `portable` if every back end runs the same program of IEEE operations."""
+    basis: str
+    """What it rests on."""
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """A variant, as one target runs it."""
+
+    variant: Variant
+    binding: Binding
+    cost: float
+    guarantees: tuple[Guarantee, ...]
+    """Empty if nothing is proven of it on this target."""
+
+    @property
+    def name(self) -> str:
+        return self.variant.name
+
+    @property
+    def bound(self) -> float | None:
+        """The greatest error in ULPs over all inputs, if one is proven. 0.5 means correctly rounded."""
+        whole = (each.bound for each in self.guarantees if not each.bound.atol and not each.bound.range)
+        return min((bound.max_ulp for bound in whole if bound.max_ulp is not None), default=None)
+
+    @property
+    def portable(self) -> bool:
+        return any(each.bound.portable for each in self.guarantees)
+
+    @property
+    def basis(self) -> str:
+        return "; ".join(dict.fromkeys(each.basis for each in self.guarantees)) or "not proven on this target"
+
+
+def architectures(backend: str) -> tuple[str, ...]:
+    """The architectures whose choice may differ from that of `Target(backend)`."""
+    return tuple(name for each in BACKENDS[backend].architectures for name in each.names)
+
+
+@cache
+def implementations(name: str, dtype: DType, target: Target) -> tuple[Implementation, ...]:
+    """What a request chooses between, cheapest first, for the overloads with this `Signature.dtype`."""
+    if target.backend not in BACKENDS:
+        return ()
+    function, backend = lookup(name), BACKENDS[target.backend]
+    offers: dict[str, Implementation] = {}
+    for variant in variants().get((function.name, dtype), ()):
+        program = program_of(variant, target)
+        if program is None:
+            continue
+        signature = Signature(tuple(var.dtype for var in program.params), tuple(var.dtype for var in program.results))
+        binding = Binding(function, signature, backend.name, "composed", program, variant.name)
+        cost = backend.architecture(target.arch).costs.of(program)
+        # Variants that come to the same program are one implementation, under the first one's name.
+        same = offers.get(program.digest, Implementation(variant, binding, cost, ()))
+        guarantees = dict.fromkeys((*same.guarantees, *_guarantees(variant, program, target)))
+        offers[program.digest] = replace(same, guarantees=tuple(guarantees))
+    return tuple(sorted(offers.values(), key=lambda offer: (offer.cost, offer.variant.basis is not None)))
+
+
+def program_of(variant: Variant, target: Target, with_corrections: bool = True) -> Program | None:
+    """None if the variant is not for this target, or lacks an instruction there, or if fusion would harm it there."""
+    if variant.only_on and not {target.backend, str(target)} & set(variant.only_on):
+        return None
+    backend = BACKENDS[target.backend]
+    # Architectures that share a row of the back end's table share the work of tracing too.
+    arch = next(iter(backend.architecture(target.arch).names), None)
+    program = _traced(variant, backend.name, arch, None)
+    if program is None:
+        return None
+    if any(harm.degree != "slight" for symbol in program.symbols if (harm := backend.harmed_by_fusion.get(symbol))):
+        return None
+    correction = store.records(variant.function).corrections.get(program.digest)
+    if with_corrections and variant.corrected and correction:
+        return _traced(variant, backend.name, arch, correction)
+    return program
+
+
+@cache
+def _traced(variant: Variant, backend: str, arch: str | None, correction: store.Correction | None) -> Program | None:
+    recipe = corrected(variant.recipe, correction.cases) if correction else variant.recipe
+    arg_types = variant.arg_types or (variant.format,) * len(lookup(variant.function).params)
+    try:
+        return lower(recipe, arg_types, backend, arch=arch, pointer_outputs=False)
+    except MissingInstructionError:
+        return None
+
+
+def is_ieee_only(program: Program) -> bool:
+    """Whether it has only operations that IEEE 754 specifies exactly, and so gives the same bits everywhere."""
+    return not any(operation.op in ("ptx", "extern", "div") for operation in program.walk())
+
+
+def instructions_of(program: Program, target: Target) -> Mapping[str, Instruction]:
+    """The target's instructions that the program uses, by their spelling."""
+    used = {str(operation.detail).split()[0] for operation in program.walk() if operation.op in ("ptx", "extern")}
+    table = BACKENDS[target.backend].architecture(target.arch).hardware.instructions
+    return {each.spelling: each for each in table.values() if each.spelling in used}
+
+
+def documentation_digest(program: Program, target: Target) -> str:
+    """Changes with the documented errors of the program's instructions, so that a proof from them lapses."""
+    described = sorted(
+        (spelling, each.computes, each.flushes, [(error.relative, error.absolute, error.on) for error in each.errors])
+        for spelling, each in instructions_of(program, target).items()
+    )
+    return hashlib.sha256(repr(described).encode()).hexdigest()[:8]
+
+
+def _guarantees(variant: Variant, program: Program, target: Target) -> Iterator[Guarantee]:
+    portable = is_ieee_only(program) and all(program_of(variant, Target(other)) == program for other in BACKENDS)
+    if variant.basis is not None:
+        yield from (Guarantee(replace(bound, portable=portable), variant.basis) for bound in variant.bounds)
+        return
+    # A run of approximate instructions says nothing of any architecture but the one that ran them.
+    places = [
+        (store.EVERY_GPU, "", "every input; IEEE operations only"),
+        *[(str(target), "", f"every input, on {target}")] * (target.arch is not None),
+        (target.backend, documentation_digest(program, target), "every input, by the instructions' documented errors"),
+    ]
+    proofs = store.records(variant.function).proofs
+    for stated in variant.bounds:
+        for holds_on, instructions, basis in places:
+            if proof := proofs.get((program.digest, holds_on, store.scope_of(stated), instructions)):
+                if store.figure_of(proof.bound) <= store.figure_of(stated):
+                    yield Guarantee(replace(proof.bound, portable=portable), basis)
+                break
