@@ -1,12 +1,13 @@
 """`mathlib.measure`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.core.errors import UsageError
 from mathlib.core.numbers import parse_ranges
+from mathlib.core.request import KEYWORDS, Request
 
 
 def measure(
@@ -26,6 +27,11 @@ def measure(
     seed: int = 0,
     tier: float | None = None,
     implementation: str | None = None,
+    result_dtype: Any = None,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    request: Request | Mapping[str, Any] | str | None = None,
 ) -> Measurement:
     """Measure the error of a library function, or of your own.
 
@@ -46,6 +52,11 @@ def measure(
         seed: For sampling and searching.
         tier: Measure what `max_ulp=tier` selects.
         implementation: Measure one of the implementations that `mathlib show` lists.
+        result_dtype: What your function returns, if not `dtype`. ULPs are this type's.
+        max_ulp, rtol, atol: A gate. Each input passes if it meets `max_ulp` or `rtol`, or errs by at most `atol`.
+            `passes_gate` has the verdict, and `gate_error` the largest error beyond `atol`.
+        request: A kernel's accuracy request, as in `"rtol=2**-9,range=:0"` or `dict(rtol=2**-9)`. It selects among a
+            library function's implementations, limits the inputs to its range, and is the gate unless one is given.
 
     Returns:
         The measurement. For a function with several outputs, that of the worst, where a special mismatch outranks any
@@ -76,9 +87,27 @@ def measure(
         seed=seed,
         tier=tier,
         implementation=implementation,
+        result_dtype=result_dtype,
+        request=_request(request),
+        gate=Request.of(max_ulp, rtol, atol),
     )
     jobs = plan(query).jobs
     if len({(job.setup.function.partition(".")[0], job.setup.arg_types, job.setup.digest) for job in jobs}) > 1:
         raise UsageError("measure() takes one function, dtype and implementation. Name them, or use `mathlib report`.")
     with workers.open_workers() as pool:
-        return max(runner.run(jobs, pool), key=lambda each: (each.special_mismatches > 0, each.max_ulp))
+        return max(runner.run(jobs, pool), key=_badness)
+
+
+def _request(given: Request | Mapping[str, Any] | str | None) -> Request | None:
+    if given is None or isinstance(given, Request):
+        return given
+    if isinstance(given, str):
+        return Request.parse(given)
+    if not isinstance(given, Mapping) or not set(given) <= set(KEYWORDS):
+        raise UsageError(f"request must be text such as 'rtol=2**-9', or a dict of {', '.join(KEYWORDS)}: {given!r}.")
+    return Request(**given)
+
+
+def _badness(result: Measurement) -> tuple[bool, bool, float]:
+    error = result.gate_error if result.setup.gate else result.max_ulp
+    return not result.passes_gate, result.special_mismatches > 0, error

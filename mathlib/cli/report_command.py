@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from mathlib.cli.options import add_target_options, count, format_by_suffix, target_fields, word
 from mathlib.core.errors import UsageError
 from mathlib.core.files import check_writable, write_atomically
+from mathlib.core.numbers import parse_number, parse_ranges
+from mathlib.core.request import Request
 
 if TYPE_CHECKING:
     from mathlib.accuracy.planning.query import Query
@@ -34,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     own.add_argument(
         "--against", metavar="NAME", help="a catalog name, or FILE.py:NAME for a function of mpmath numbers"
     )
+    own.add_argument("--result-dtype", metavar="D", help="what it returns, if not --dtype; ULPs are this type's")
     add_target_options(parser)
 
     inputs = parser.add_argument_group("inputs")
@@ -47,9 +50,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     coverage.add_argument("--budget", metavar="N", type=count, help="search with N inputs, which is reproducible")
     inputs.add_argument("--seed", metavar="N", type=count, default=0)
 
-    gate = parser.add_argument_group("gates, which exit 1").add_mutually_exclusive_group()
+    gates = parser.add_argument_group("gates, which exit 1")
+    gate = gates.add_mutually_exclusive_group()
     gate.add_argument("--check", action="store_true", help="fail if a documented bound or a special value is wrong")
-    gate.add_argument("--max-ulp", metavar="U", type=float, help="fail above U ULP, or if a special value is wrong")
+    gate.add_argument("--max-ulp", metavar="U", type=number, help="fail above U ULP, or if a special value is wrong")
+    gate.add_argument("--rtol", metavar="R", type=number, help="fail above this relative error, such as 2**-9")
+    gates.add_argument("--atol", metavar="A", type=number, help="an absolute error of at most A always passes")
+    gates.add_argument(
+        "--request",
+        metavar="TERMS",
+        help="measure what a kernel's request selects, and hold it to that: rtol=2**-9,atol=1e-6,range=:0",
+    )
 
     long_runs = parser.add_argument_group("long runs")
     workers = long_runs.add_mutually_exclusive_group()
@@ -60,13 +71,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
     output = parser.add_argument_group("output")
-    output.add_argument("--format", type=word, choices=_FORMATS, help="default: by the suffix of FILE, else table")
+    output.add_argument("--format", type=_format, choices=_FORMATS, help="default: by the suffix of FILE, else table")
     output.add_argument("-o", "--output", metavar="FILE", type=Path)
+
+
+def number(text: str) -> float:
+    return parse_number(text)
+
+
+def _format(text: str) -> str:
+    return "markdown" if word(text) == "md" else word(text)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.max_ulp is not None and not args.max_ulp >= 0:
         raise UsageError(f"--max-ulp must be a number of at least 0, not {args.max_ulp}. Correct rounding is 0.5.")
+    if args.check and args.atol is not None:
+        raise UsageError("--atol goes with --max-ulp or --rtol, or alone. --check uses the documented bounds.")
     output = args.output.expanduser() if args.output not in (None, Path("-")) else None
     if output:
         check_writable(output)
@@ -89,7 +110,6 @@ def run(args: argparse.Namespace) -> int:
 def _query(args: argparse.Namespace) -> Query:
     from mathlib.accuracy.planning.query import Query
     from mathlib.accuracy.user_code import Expression, FileFunction
-    from mathlib.core.numbers import parse_ranges
 
     functions: list[Any] = []
     for text in args.functions:
@@ -99,6 +119,9 @@ def _query(args: argparse.Namespace) -> Query:
         functions=(*functions, *(Expression(text.strip()) for text in args.expr)),
         against=args.against and (FileFunction.parse(args.against) or args.against),
         ranges=parse_ranges(args.range),
+        result_dtype=args.result_dtype,
+        request=None if args.request is None else Request.parse(args.request),
+        gate=Request.of(args.max_ulp, args.rtol, args.atol),
         **{name: getattr(args, name) for name in ("samples", "exhaustive", "search", "budget", "seed")},
         **target_fields(args),
     )
@@ -153,12 +176,16 @@ def _command(argv: list[str]) -> str:
 
 
 def _gate(report: Report, args: argparse.Namespace) -> int:
-    if not args.check and args.max_ulp is None:
+    tolerances = {"--max-ulp": args.max_ulp, "--rtol": args.rtol, "--atol": args.atol}
+    words = ["--check"] * args.check + [f"{flag} {value:g}" for flag, value in tolerances.items() if value is not None]
+    if not words and args.request is None:
         return 0
-    failed = [m for m in report.results if not (m.passes_check if args.check else m.meets(args.max_ulp))]
-    unsure = [m for m in report.results if (m.is_doubtful or m.judged_none) and m not in failed]
-    gate = "--check" if args.check else f"--max-ulp {args.max_ulp:g}"
-    for results, verdict in ((failed, "failed"), (unsure, "could not be decided")):
+    gate = " ".join(words) or f"--request {args.request}"
+    failed = [m for m in report.results if (args.check and not m.passes_check) or m.fails_gate]
+    unsure = [m for m in report.results if not m.is_decided and m not in failed]
+    partly = [m for m in report.results if m.coverage != "exhaustive" and m not in failed and m not in unsure]
+    verdicts = {"failed": failed, "could not be decided": unsure, "passed on a sample of the inputs only": partly}
+    for verdict, results in verdicts.items():
         if results:
             names = ", ".join(f"{m.function} {m.dtype}" for m in results)
             print(f"mathlib: {gate} {verdict} for {names}", file=sys.stderr)

@@ -40,6 +40,7 @@ def render(report: Report | Comparison, format: str = "table") -> str:
 
 
 def _writer(writers: Mapping[str, T], format: str) -> T:
+    format = "markdown" if format == "md" else format
     if format not in writers:
         raise UsageError(f"unknown format {format!r}. Use {', '.join(writers)}.")
     return writers[format]

@@ -65,5 +65,12 @@ def _row(result: Measurement, report: Report) -> dict[str, object]:
         "device": _text(report.environment.get("device")),
         "toolkit": _text(report.environment.get("toolkit")),
         "notes": _text("; ".join(phrases.notes(result))),
+        "worst_args_decimal": " ".join(map(phrases.decimal, worst.args)) if worst else None,
+        "result_dtype": _text(setup.result_dtype),
+        "request": _text(setup.request),
+        "gate": setup.gate,
+        "gate_passed": setup.gate and result.passes_gate,
+        "gate_error": setup.gate and result.gate_error,
+        "assumptions": _text("; ".join(result.assumptions)),
     }
     return {key: str(cell).lower() if isinstance(cell, bool) else cell for key, cell in row.items()}

@@ -124,7 +124,7 @@ def _table(rows: Sequence[Row], sortable: bool = False) -> str:
 def _result_row(result: Measurement, anchors: dict[str, str], with_abs_and_rel: bool) -> Row:
     row = {
         "function": _link(result, anchors),
-        "dtype": _cell(result.dtype),
+        "dtype": _cell(phrases.types(result.setup)),
         "target": _cell(result.target + " emulated" * result.emulated),
         "max ULP": _number(phrases.ulps(result.max_ulp), result.max_ulp),
         "max steps": _number(phrases.steps(result.max_steps), result.max_steps),
@@ -143,7 +143,7 @@ def _result_row(result: Measurement, anchors: dict[str, str], with_abs_and_rel: 
 
 def _change_row(change: Change, anchors: dict[str, str]) -> Row:
     sides = {"old": change.old, "new": change.new}
-    row = {"function": _link(change.latest, anchors), "dtype": _cell(change.latest.dtype)}
+    row = {"function": _link(change.latest, anchors), "dtype": _cell(phrases.types(change.latest.setup))}
     for side, result in sides.items():
         row[f"{side} ULP"] = _number(phrases.ulps(result.max_ulp), result.max_ulp) if result else _number("-", -1)
     for side, result in sides.items():
@@ -166,11 +166,12 @@ def _panel(side: str, result: Measurement, beside: Sequence[Measurement]) -> str
     if setup.against:
         figures += [phrases.amount(result.max_abs, "abs"), phrases.amount(result.max_rel, "rel")]
     detail = phrases.name(setup).removeprefix(result.function).strip()
-    items = [f"<li>{_escape(note)}</li>" for note in (*_code(result), *phrases.claim_notes(result))]
+    notes = (*_code(result), *phrases.claim_notes(result), *phrases.gate_notes(result))
+    items = [f"<li>{_escape(note)}</li>" for note in notes]
     items += [f'<li class="warning">{_escape(note)}</li>' for note in phrases.warnings(result)]
     bound = f" (bound: {phrases.bound(result)})" if setup.claims else ""
     parts = [
-        f"<h3>{_escape(f'{side}{result.dtype}, {phrases.place(setup)} {detail}')}</h3>",
+        f"<h3>{_escape(f'{side}{phrases.types(setup)}, {phrases.place(setup)} {detail}')}</h3>",
         f'<p>{", ".join(figures)}: <span class="{result.verdict}">{result.verdict}</span>{_escape(bound)}</p>',
         _paragraph(phrases.basis(result), "faint"),
         plot.error_plot(result, beside),
@@ -189,11 +190,14 @@ def _code(result: Measurement) -> list[str]:
     return [*bitcode, f"operations {phrases.operations(result)}{modelled}"]
 
 
+def _decimal_over_hex(number: float) -> str:
+    return phrases.both(number).replace(" ", "<br>")
+
+
 def _case_row(case: Case) -> Row:
-    decimal = ", ".join(map(str, case.args))
     outcome = f"{phrases.value(case.got)}<br>{phrases.value(case.expected)}"
     return {
-        "worst input": f'<td title="{decimal}">{"<br>".join(map(phrases.value, case.args))}</td>',
+        "worst input": f"<td>{'<br>'.join(map(_decimal_over_hex, case.args))}</td>",
         "got, expected": f'<td title="exact: {_escape(case.exact)}">{outcome}</td>',
         "ULP": _number(phrases.ulps(case.ulp), case.ulp),
     }

@@ -2,20 +2,25 @@
 
 import json
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
+from mathlib.accuracy.results.gate import Gate, GateMeasure
 from mathlib.accuracy.results.measurement import Coverage, Measurement, Setup
+from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval, Measure, Region
 from mathlib.core.errors import UsageError
 from mathlib.report.json_node import MalformedError, Node
 from mathlib.report.json_writer import SCHEMA
+from mathlib.report.migration import from_schema_1
 from mathlib.report.report import Report
 
 MAX_BYTES = 64 << 20
 MAX_SHARDS = 1 << 20
+MAX_BINADES = 1 << 22
 _BINADES = range(-2048, 2048)
 _CURE = "Write one with `mathlib report --format json -o FILE`."
 
@@ -35,9 +40,11 @@ def load(path: str | os.PathLike[str], function: str | None = None) -> Report:
         environment = {key: root["environment"][key].text() for key in root["environment"].keys()}  # noqa: SIM118
         cut_short = root.get("partial", False).flag()
         nodes = root["results"].items()
-        results = tuple(_measurement(node) for node in nodes if function is None or _is_for(node, function))
+        results = tuple(_measurements(node for node in nodes if function is None or _is_for(node, function)))
         if cut_short and not any("partial" in node for node in nodes):
             results = tuple(replace(result, partial=True) for result in results)
+        if document["schema"] == 1:
+            results = tuple(map(from_schema_1, results))
         return Report(environment, results, root.get("command", "").text())
     except MalformedError as error:
         raise UsageError(f"{path} is not a valid mathlib report: {error}. {_CURE}") from None
@@ -70,6 +77,15 @@ def _is_for(node: Node, function: str) -> bool:
     return node["function"].text().partition(".")[0] == function
 
 
+def _measurements(nodes: Iterable[Node]) -> Iterator[Measurement]:
+    """A few bytes can stand for thousands of binades, so the size of the file does not bound their memory."""
+    binades = 0
+    for result in map(_measurement, nodes):
+        if (binades := binades + len(result.tally.binades)) > MAX_BINADES:
+            raise MalformedError(f"its results have over {MAX_BINADES:,} binades, the limit for one file")
+        yield result
+
+
 def _measurement(node: Node) -> Measurement:
     return Measurement(
         _setup(node),
@@ -82,7 +98,7 @@ def _measurement(node: Node) -> Measurement:
 
 def _setup(node: Node) -> Setup:
     dtype = node["dtype"].text()
-    return Setup(
+    setup = Setup(
         function=node["function"].text(),
         dtype=dtype,
         arg_types=node.get("arg_types", [dtype]).each(Node.text),
@@ -101,7 +117,17 @@ def _setup(node: Node) -> Setup:
         bitcode=node.get("bitcode").optional(Node.text),
         approximations=node.get("approximations", []).each(Node.text),
         claims=node.get("claims", []).each(_claim),
+        result_dtype=node.get("result_dtype").optional(Node.text),
+        request=node.get("request").optional(Node.text),
+        gate=node.get("gate").optional(_gate),
     )
+    others = {*setup.modelling, *node.get("found_assumptions", []).each(Node.text)}
+    stored = node.get("assumptions", []).each(Node.text)
+    return replace(setup, assumptions=tuple(each for each in stored if each not in others))
+
+
+def _gate(node: Node) -> Gate:
+    return Gate(node["measure"].choice(get_args(GateMeasure)), node["bound"].figure(), node["atol"].figure())
 
 
 def _tally(node: Node) -> Tally:
@@ -128,6 +154,9 @@ def _tally(node: Node) -> Tally:
         worst_steps=worst_steps and replace(worst_steps, steps=max_steps),
         worst_abs=extreme(node, "worst_abs"),
         worst_rel=extreme(node, "worst_rel"),
+        worst_gated=node.get("gate").optional(lambda gate: gate["worst"].optional(_case)),
+        harmless=node.get("gate").optional(lambda gate: gate.get("harmless", 0).count()) or 0,
+        assumptions=node.get("found_assumptions", []).each(Node.text),
         special_example=node.get("special_example").optional(_case),
         worst_by_claim={claim: case for claim, case in by_claim.items() if case},
         binades=_binades(node.get("binades", [])),
@@ -155,6 +184,7 @@ def _case(node: Node) -> Case:
         steps=node.get("steps", 0).count(),
         abs=node.get("abs", 0).figure(),
         rel=node.get("rel", 0).figure(),
+        gated=node.get("gated", 0).figure(),
     )
 
 
@@ -194,8 +224,11 @@ def _binades(node: Node) -> dict[int, float]:
     return binades
 
 
-def _shards(node: Node) -> tuple[tuple[int, int], ...]:
-    runs = [[part.count() for part in run.items(3)] for run in node.items()]
-    if sum(count for _, count, _ in runs) > MAX_SHARDS:
+def _shards(node: Node) -> Shards:
+    runs = [Run(*(part.count() for part in run.items(3))) for run in node.items()]
+    if sum(run.length for run in runs) > MAX_SHARDS:
         raise MalformedError(f"{node.where} has over {MAX_SHARDS} shards, the limit for one result")
-    return tuple((first + offset, budget) for first, count, budget in runs for offset in range(count))
+    try:
+        return Shards.of_runs(runs)
+    except ValueError as error:
+        raise MalformedError(f"in {node.where}, {error}") from None

@@ -14,7 +14,7 @@ from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.floats import c_hex
 from mathlib.report.report import Report
 
-SCHEMA = 1
+SCHEMA = 2
 
 # A run rewrites its report after every shard, though only one result has changed.
 _lines_by_id: dict[int, str] = {}
@@ -59,6 +59,8 @@ def _result(result: Measurement) -> dict[str, Any]:
         "unsettled": result.unsettled,
         "worst": _case(result.worst),
         "verdict": result.verdict,
+        "proof": result.is_proof,
+        "assumptions": list(result.assumptions),
         "partial": result.partial,
         "budget": result.budget,
     }
@@ -66,6 +68,8 @@ def _result(result: Measurement) -> dict[str, Any]:
         "claims": [
             _claim(claim) | _unless_worst("worst", tally.worst_by_claim.get(claim), result) for claim in setup.claims
         ],
+        "gate": _gate(result),
+        "found_assumptions": list(tally.assumptions),
         "special_example": _case(tally.special_example),
         "next_worst": [_case(case) for case in tally.worst_cases[1:]],
         "screen_disagreement": _figure(tally.screen_disagreement),
@@ -73,7 +77,7 @@ def _result(result: Measurement) -> dict[str, Any]:
         "shifted_steps": list(tally.shifted_steps),
         "histogram": list(tally.histogram),
         "binades": _binade_runs(tally.binades),
-        "shards": _shard_runs(result.shards),
+        "shards": [list(run) for run in result.shards.runs],
         "seconds": result.seconds if result.partial else 0,
     }
     return always | _details(setup) | _other_extremes(tally, result) | {k: v for k, v in unless_empty.items() if v}
@@ -83,7 +87,9 @@ def _details(setup: Setup) -> dict[str, Any]:
     details = {
         "arg_types": None if setup.arg_types == (setup.dtype,) else list(setup.arg_types),
         "ranges": [interval and _interval(interval) for interval in setup.ranges] or None,
+        "result_dtype": setup.result_dtype,
         "seed": setup.seed,
+        "request": setup.request,
         "against": setup.against,
         "tier": None if setup.tier is None else _figure(setup.tier),
         "implementation": setup.implementation,
@@ -93,6 +99,20 @@ def _details(setup: Setup) -> dict[str, Any]:
         "approximations": list(setup.approximations) if setup.emulated or setup.approximations else None,
     }
     return {key: value for key, value in details.items() if value is not None}
+
+
+def _gate(result: Measurement) -> dict[str, Any] | None:
+    if (gate := result.setup.gate) is None:
+        return None
+    return {
+        "measure": gate.measure,
+        "bound": _figure(gate.bound),
+        "atol": _figure(gate.atol),
+        "passed": result.passes_gate,
+        "error": _figure(result.gate_error),
+        "worst": _case(result.gate_case),
+        "harmless": result.tally.harmless,
+    }
 
 
 def _other_extremes(tally: Tally, result: Measurement) -> dict[str, Any]:
@@ -112,6 +132,7 @@ def _case(case: Case | None) -> dict[str, Any] | None:
     if case is None:
         return None
     errors = {"ulp": _figure(case.ulp), "steps": case.steps, "abs": _figure(case.abs), "rel": _figure(case.rel)}
+    errors["gated"] = _figure(case.gated)
     return {
         "args": [_exact(arg) for arg in case.args],
         "got": _exact(case.got),
@@ -148,15 +169,6 @@ def _binade_runs(binades: Mapping[int, float]) -> list[list[Any]]:
             run.append(error if count == 1 else [error, count])
         runs.append(run)
     return runs
-
-
-def _shard_runs(shards: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """[first number, how many, budget of each]."""
-    return [
-        [stretch[0], len(stretch), budget]
-        for budget, equal in groupby(shards, key=lambda shard: shard[1])
-        for stretch in _stretches(number for number, _ in equal)
-    ]
 
 
 def _stretches(numbers: Iterable[int]) -> list[list[int]]:

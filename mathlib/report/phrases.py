@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 
+import numpy as np
+
 from mathlib.accuracy.results.measurement import Measurement, Setup
 from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
-from mathlib.core.floats import c_hex
+from mathlib.core.floats import c_hex, round_to
+from mathlib.core.formats import F32
 
 MEASURES = "ULP is measured from the exact value, and steps from the correctly rounded one. Errors are rounded up."
 MODELLED = (
@@ -65,8 +68,20 @@ def value(number: float) -> str:
     return str(number) if isinstance(number, int) else c_hex(number)
 
 
+def decimal(number: float) -> str:
+    """Digits enough to name the number in float32 and every narrower format; for a float64, all that it needs."""
+    if isinstance(number, int) or not math.isfinite(number) or round_to(number, F32).item() != number:
+        return str(number)
+    return str(np.float32(number))
+
+
+def both(number: float) -> str:
+    """As in `0.1 (0x1.99999ap-4)`. An integer, infinity or NaN is written once."""
+    return value(number) if value(number) == decimal(number) else f"{decimal(number)} ({value(number)})"
+
+
 def arguments(case: Case) -> str:
-    return ", ".join(map(value, case.args))
+    return ", ".join(map(both, case.args))
 
 
 def worst_input(result: Measurement) -> str:
@@ -74,15 +89,19 @@ def worst_input(result: Measurement) -> str:
 
 
 def outcome(case: Case) -> str:
-    return f"at {arguments(case)}: got {value(case.got)}, expected {value(case.expected)}"
+    return f"at {arguments(case)}: got {both(case.got)}, expected {both(case.expected)}"
 
 
 def name(setup: Setup) -> str:
     """The function, with whatever tells it from others of its name and dtype."""
     text = f"{setup.function} against {setup.against}" if setup.against else setup.function
-    tier = "" if setup.tier is None else f"max_ulp={setup.tier:g}"
+    tier = (setup.request or "") if setup.tier is None else f"max_ulp={setup.tier:g}"
     choice = ": ".join(filter(None, (tier, variant(setup))))
     return f"{text} [{choice}]" if choice else text
+
+
+def types(setup: Setup) -> str:
+    return f"{setup.dtype} to {setup.result_dtype}" if setup.result_dtype else setup.dtype
 
 
 def variant(setup: Setup) -> str:
@@ -110,7 +129,8 @@ def _shortest(number: float) -> str:
 
 
 def strength(result: Measurement) -> str:
-    return f"{result.coverage} ({'proof' if result.is_proof else 'lower bound'})"
+    standing = "proof" if result.is_proof else "with assumptions" if result.is_complete else "lower bound"
+    return f"{result.coverage} ({standing})"
 
 
 def basis(result: Measurement) -> str:
@@ -156,7 +176,26 @@ def _claim_note(result: Measurement, claim: Claim) -> str:
     if case is None:
         return f"{text}: no input measured there"
     error = amount(case.error(claim.measure), claim.measure)
-    return f"{text}: exceeded, {error} {outcome(case)}" if claim in result.violations else f"{text}: measured {error}"
+    if claim in result.violations:
+        return f"{text}: exceeded, {error} {outcome(case)}. Source: {claim.source}"
+    if case.error(claim.measure) > claim.bound:
+        error += f", but {scientific(abs(case.got - case.expected))} from the correctly rounded result"
+    return f"{text}: measured {error}"
+
+
+def gate_notes(result: Measurement) -> list[str]:
+    if (gate := result.setup.gate) is None:
+        return []
+    note = f"gate {gate}: {'failed' if result.fails_gate else 'passed' if result.is_decided else 'undecided'}"
+    if result.passes_gate and result.coverage != "exhaustive":
+        note += f" on the inputs {result.coverage} only"
+    beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
+    if case := result.gate_case:
+        note += f"; the largest error{beyond} is {amount(case.gated, gate.measure)}"
+        note += f" {outcome(case)}" * (case.gated > gate.bound or bool(beyond))
+    elif beyond:
+        note += "; no error is beyond atol"
+    return [note]
 
 
 def warnings(result: Measurement) -> list[str]:
@@ -169,7 +208,11 @@ def warnings(result: Measurement) -> list[str]:
     if result.flushed:
         notes.append(f"{counted(result.flushed, 'subnormal')} flushed to zero, counted apart")
     if result.unsettled and result.coverage != "searched":
-        notes.append(f"{counted(result.unsettled, 'input')} unsettled (too near a rounding boundary): not a proof")
+        effect = "not a proof" if result.is_doubtful or not result.setup.gate else "the gate does not depend on them"
+        notes.append(f"{counted(result.unsettled, 'input')} unsettled (too near a rounding boundary): {effect}")
+    elif result.is_doubtful and result.unsettled:
+        notes.append(f"{counted(result.unsettled, 'input')} unsettled (too many for mpmath)")
+    notes += [f"assumes that {assumption}" for assumption in result.assumptions]
     if result.screen_disagrees:
         gap = scientific(result.tally.screen_disagreement)
         notes.append(f"the screen disagrees with mpmath by {gap}, so it may have missed a worse input: not a proof")
@@ -179,7 +222,7 @@ def warnings(result: Measurement) -> list[str]:
 
 
 def notes(result: Measurement) -> list[str]:
-    return claim_notes(result) + warnings(result)
+    return claim_notes(result) + gate_notes(result) + warnings(result)
 
 
 def totals(words: Iterable[str]) -> str:

@@ -14,9 +14,8 @@ def summarize(report: Report) -> list[Block]:
     groups: defaultdict[tuple[object, ...], list[Measurement]] = defaultdict(list)
     for result in phrases.started(report.results):
         setup = result.setup
-        groups[
-            phrases.place(setup), setup.bitcode, setup.dtype, setup.coverage, phrases.ranges(setup), setup.seed
-        ].append(result)
+        inputs = phrases.types(setup), setup.coverage, phrases.ranges(setup), setup.seed
+        groups[phrases.place(setup), setup.bitcode, *inputs].append(result)
     return [
         phrases.environment(report.environment),
         phrases.PARTIAL if report.partial else "",
@@ -68,8 +67,10 @@ def _title(results: Sequence[Measurement], report: Report) -> str:
         strength = "lower bounds"
     elif all(result.is_proof for result in results):
         strength = "a proof"
+    elif any(result.is_proof for result in results):
+        strength = "a proof except where noted"
     else:
-        strength = "a proof except where noted" if any(result.is_proof for result in results) else "lower bounds"
+        strength = "with the assumptions noted" if all(result.is_complete for result in results) else "lower bounds"
     parts = [f"{setup.coverage} ({strength})"]
     size, *other_sizes = set(map(_size, results))
     if not other_sizes:
@@ -80,14 +81,14 @@ def _title(results: Sequence[Measurement], report: Report) -> str:
         parts.append(f"seed {setup.seed}")
     in_heading = not setup.bitcode or setup.bitcode in report.environment.get("toolkit", "")
     bitcode = "" if in_heading else f" (ocml: {setup.bitcode})"
-    return f"{setup.dtype}, {phrases.place(setup)}{bitcode}: {', '.join(parts)}"
+    return f"{phrases.types(setup)}, {phrases.place(setup)}{bitcode}: {', '.join(parts)}"
 
 
 def summarize_comparison(comparison: Comparison) -> list[Block]:
     changes = [change for change in comparison.changes if change.status != "same" or change.notes]
     columns = [
         Column("function", [phrases.name(change.latest.setup) for change in changes]),
-        Column("dtype", [change.latest.dtype for change in changes]),
+        Column("dtype", [phrases.types(change.latest.setup) for change in changes]),
         Column("change", [change.status for change in changes]),
     ]
     sides = {"old": [change.old for change in changes], "new": [change.new for change in changes]}

@@ -1,5 +1,5 @@
 """Gate a function's accuracy in a test suite."""
 
-from mathlib.testing.assertions import assert_max_ulp
+from mathlib.testing.assertions import SampledGateWarning, assert_accurate, assert_max_ulp
 
-__all__ = ["assert_max_ulp"]
+__all__ = ["SampledGateWarning", "assert_accurate", "assert_max_ulp"]

@@ -1,6 +1,7 @@
-"""An assertion that names the input on which it fails."""
+"""Assertions that name the input on which they fail."""
 
 import numbers
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,38 +11,75 @@ from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
 
+_UNITS = {"ulp": "ULP", "rel": "relative", "abs": "absolute"}
+_ASKS_FOR_A_SAMPLE = ("samples", "search", "budget")
+
+
+class SampledGateWarning(UserWarning):
+    """A gate passed on some of the inputs, although no sample was asked for."""
+
 
 def assert_max_ulp(
     fn: Any, against: str | Callable[..., Any] | None = None, max_ulp: float | None = None, **options: Any
 ) -> Measurement:
     """Measure `fn` as `mathlib.measure(fn, against=against, **options)` does, and return the measurement.
 
-    Raises AssertionError if an error exceeds `max_ulp` (0.5 means correctly rounded), if a NaN, infinity or sign of
-    zero is wrong, or if the measurement itself is in doubt. Only an exhaustive measurement proves the bound.
-    `max_ulp` is required; `against` is not, if `fn` names a library function.
+    Raises AssertionError if an error exceeds `max_ulp` (0.5 means correctly rounded) and any `atol`, if a NaN,
+    infinity or sign of zero is wrong, or if the measurement itself is in doubt. Only an exhaustive measurement proves
+    the bound. `max_ulp` is required; `against` is not, if `fn` names a library function.
     """
     __tracebackhide__ = True
     if isinstance(max_ulp, bool) or not isinstance(max_ulp, numbers.Real) or not float(max_ulp) >= 0:
         raise UsageError(f"max_ulp must be a number that is not negative, such as 2 or 0.5, not {max_ulp!r}.")
-    bound = float(max_ulp)
-    result = accuracy.measure(fn, against=against, **options)
-    if problems := [*_failures(result, bound), *_doubts(result)]:
-        subject = result.function + (f" against {result.setup.against}" if result.setup.against else "")
-        where = f"{result.dtype} on {result.target}{', emulated' * result.emulated}"
-        headline = f"{subject} fails max_ulp={max_ulp} ({where}; {result.coverage}, {result.inputs:,} inputs)"
-        raise AssertionError("\n".join([headline, *problems]))
+    return _checked(accuracy.measure(fn, against=against, max_ulp=float(max_ulp), **options), options)
+
+
+def assert_accurate(
+    fn: Any,
+    against: str | Callable[..., Any] | None = None,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    **options: Any,
+) -> Measurement:
+    """As `assert_max_ulp`, for any tolerances: each result must meet `max_ulp` or `rtol`, or err by at most `atol`.
+
+    With `rtol`, `atol` defaults to 2^-100 (float64: 2^-1000; float16: its least subnormal), so tiny results may flush.
+    """
+    __tracebackhide__ = True
+    if max_ulp is None and rtol is None and atol is None and options.get("request") is None:
+        raise UsageError("assert_accurate needs a tolerance: add max_ulp, rtol or atol, as in rtol=2**-9.")
+    return _checked(accuracy.measure(fn, against=against, max_ulp=max_ulp, rtol=rtol, atol=atol, **options), options)
+
+
+def _checked(result: Measurement, options: dict[str, Any]) -> Measurement:
+    __tracebackhide__ = True
+    gate = result.setup.gate
+    subject = result.function + (f" against {result.setup.against}" if result.setup.against else "")
+    types = " to ".join(filter(None, (result.dtype, result.setup.result_dtype)))
+    where = f"{types} on {result.target}{', emulated' * result.emulated}; {result.coverage}, {result.inputs:,} inputs"
+    if result.fails_gate or not result.is_decided:
+        raise AssertionError("\n".join([f"{subject} fails {gate} ({where})", *_failures(result), *_doubts(result)]))
+    if result.coverage != "exhaustive" and all(options.get(name) is None for name in _ASKS_FOR_A_SAMPLE):
+        warnings.warn(
+            f"{subject} passes {gate} on a sample only ({where}), so a worse input may exist. To take them all, pass "
+            "exhaustive=True, with a range if need be. To accept a sample, pass samples= or budget=.",
+            SampledGateWarning,
+            stacklevel=3,
+        )
     return result
 
 
-def _failures(result: Measurement, bound: float) -> Iterator[str]:
-    if result.meets(bound):
-        return
-    if result.worst and result.max_ulp > bound:
-        yield f"The largest error is {result.max_ulp!r} ULP:"
-        yield from _describe(result.worst)
-    elif bound <= 0.5 and result.misrounded:
-        yield f"{result.misrounded:,} results are not correctly rounded:"
-        yield from _describe(result.tally.worst_steps)
+def _failures(result: Measurement) -> Iterator[str]:
+    gate, case = result.setup.gate, result.gate_case
+    if gate and case and case.gated > gate.bound:
+        if gate.measure == "ulp" and case.ulp <= gate.bound:
+            yield f"{result.misrounded:,} results are not correctly rounded:"
+        else:
+            beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
+            yield f"The largest error{beyond} is {case.gated!r} {_UNITS[gate.measure]}:"
+        yield from _describe(case)
     if result.special_mismatches:
         mismatches = f"{result.special_mismatches:,} special mismatch{'es' * (result.special_mismatches > 1)}"
         yield f"{mismatches} (a wrong NaN, infinity or sign of zero), such as:"
@@ -51,8 +89,8 @@ def _failures(result: Measurement, bound: float) -> Iterator[str]:
 def _doubts(result: Measurement) -> Iterator[str]:
     if result.screen_disagrees:
         yield "mpmath disagrees with the screen that picks the worst inputs, so a worse one may have been missed."
-    if result.unsettled and result.coverage == "exhaustive":
-        yield f"{result.unsettled:,} inputs are unsettled (too many near a rounding boundary). Narrow the range."
+    if undecided := result.unsettled - result.tally.harmless:
+        yield f"{undecided:,} inputs are unsettled (too many near a rounding boundary). Narrow the range."
     if result.partial:
         yield "The measurement stopped early."
     if result.judged_none:

@@ -46,7 +46,7 @@ def test_a_reference_function_stands_for_its_name_and_1e3_for_1000():
 def test_an_exact_zero_of_an_mpmath_reference_raises_no_doubt():
     options = {"target": "cpu", "range": (0.999, 1.001)}
     own, catalog = (mathlib.measure(lambda x: np.sin(np.pi * x), ref, **options) for ref in (mpmath.sinpi, "sinpi"))
-    assert (own.is_proof, own.max_ulp) == (True, catalog.max_ulp)
+    assert (own.is_complete, own.max_ulp) == (True, catalog.max_ulp)
 
 
 def test_an_mpmath_reference_of_two_arguments():

@@ -60,7 +60,7 @@ def test_show_sets_documented_beside_measured(run):
     assert status == 0
     assert "(float32) -> float32 native 2 steps __nv_erfinvf" in lines
     assert "(float32) -> float32 native 3 ULP __ocml_erfinv_f32" in lines
-    assert "float32 3.5494 4 exceeded exhaustive (proof) 4.3e+09 0x1.a0a588p-1 modelled: 3.5494 to 3.8332 ULP" in lines
+    assert "float32 3.5494 4 exceeded exhaustive (with assumptions) 4.3e+09" in " ".join(lines)
     assert any(line.startswith("Measured: hip:gfx942 emulated") for line in lines)
     assert any(line.startswith("No measurement ships for cuda") for line in lines)
 

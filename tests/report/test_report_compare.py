@@ -102,7 +102,7 @@ def test_nothing_in_common_is_an_error():
 @pytest.mark.parametrize("format", ["table", "markdown", "html"])
 def test_a_regression_is_shown_with_its_input(format):
     text = render(compare(report(result()), report(result(ulp=2.0, x=3.0, partial=True))), format)
-    assert all(part in text for part in ("worse", "1.0000", "2.0000", "now at 0x1.8p+1", "new result is partial"))
+    assert all(part in text for part in ("worse", "1.0000", "2.0000", "now at 3.0 (0x1.8p+1)", "new result is partial"))
 
 
 @pytest.mark.parametrize(

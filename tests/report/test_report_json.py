@@ -127,7 +127,7 @@ def test_a_stored_schema_1_report_opens_whole():
 def test_json_is_strict_and_has_the_promised_keys():
     text = render(report(nan_result(ranges=((-math.inf, 8),)), bessel(), result(partial=True)), "json")
     stored = json.loads(text, parse_constant=pytest.fail)
-    assert (stored["schema"], stored["partial"]) == (1, True)
+    assert (stored["schema"], stored["partial"]) == (2, True)
     assert all(MINIMAL.keys() <= each.keys() for each in stored["results"])
     first = stored["results"][0]
     assert (first["ranges"], first["special_example"]["got"]) == ([["-inf", "0x1p+3"]], "nan")
@@ -166,7 +166,7 @@ def test_the_required_keys_are_enough(read, encoding):
         ("[1]", "not a mathlib report"),
         ('{"name": "package"}', "not a mathlib report"),
         ('{"schema": true}', "not a mathlib report"),
-        ('{"schema": 2, "results": 0}', "schema 2, newer.*Upgrade"),
+        ('{"schema": 3, "results": 0}', "schema 3, newer.*Upgrade"),
         ('{"schema": 1, "environment": {}}', "results is missing"),
         ('{"schema": 1, "environment": {}, "results": [3]}', r"results\[0\] should be an object"),
         (document(max_ulp=math.nan), "strict JSON has no NaN"),

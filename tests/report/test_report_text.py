@@ -34,14 +34,14 @@ def test_errors_are_rounded_up_and_only_a_little(error):
 
 def test_an_error_just_over_its_bound_does_not_print_as_the_bound():
     assert [phrases.ulps(each) for each in (0.5, math.nextafter(2, 3), math.inf)] == ["0.5000", "2.0001", "inf"]
-    assert "bound 2 ULP: exceeded, 2.0001 ULP at 0x1.8p+0" in words(
+    assert "bound 2 ULP: exceeded, 2.0001 ULP at 1.5 (0x1.8p+0)" in words(
         "table", result(ulp=2 + 1e-9, claims=(Claim(2, "ulp", "a guide"),))
     )
 
 
 def test_a_row_keeps_the_two_measures_apart():
     text = words("table", result("exp2", 2.38344, claims=(TWO_STEPS,)))
-    assert "exp2 2.3835 2 2 steps within 1.00% 0x1.8p+0" in text
+    assert "exp2 2.3835 2 2 steps within 1.00% 1.5 (0x1.8p+0)" in text
     assert "device: Test GPU, toolkit: NVRTC 13.0" in text
     assert "float32, cuda:90 on hardware, via cpp: exhaustive (a proof), 1,000 inputs" in text
 
@@ -52,7 +52,10 @@ def test_a_row_keeps_the_two_measures_apart():
     [
         (bessel(), "8: measured 4 steps"),
         (bessel(), "8: measured 2.01e-06 absolute"),
-        (result(special_mismatches=2, special_example=WRONG_ZERO), "at -0x0p+0: got 0x0p+0, expected -0x0p+0"),
+        (
+            result(special_mismatches=2, special_example=WRONG_ZERO),
+            "at -0.0 (-0x0p+0): got 0.0 (0x0p+0), expected -0.0 (-0x0p+0)",
+        ),
         (result(flushed=7, ftz=True), "7 subnormals flushed"),
         (result(unsettled=1), "1 input unsettled"),
         (result(screen_disagreement=0.3), "screen disagrees with mpmath by 3.00e-01"),
@@ -97,7 +100,7 @@ def test_in_a_pipe_a_result_is_one_line(monkeypatch):
     monkeypatch.delenv("COLUMNS")
     monkeypatch.setattr("sys.__stdout__", io.StringIO())
     (row,) = (line for line in render(report(result("x" * 150)), "table").splitlines() if line.startswith("x"))
-    assert row.split()[1:] == ["1.0000", "1", "undocumented", "1.00%", "0x1.8p+0"]
+    assert row.split()[1:] == ["1.0000", "1", "undocumented", "1.00%", "1.5", "(0x1.8p+0)"]
 
 
 def test_csv_has_unrounded_figures():

@@ -4,12 +4,15 @@ import functools
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import mpmath
 import numpy as np
 
+from mathlib.accuracy.judging.gating import overflow_threshold
+from mathlib.accuracy.judging.screening import MISROUNDED_ULP
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.floats import steps_between
@@ -43,6 +46,8 @@ class CaseMaker:
         exact = _fraction(value) if value is not None else None
         text = _decimal(value, exact, expected)
         if not (math.isfinite(got) and math.isfinite(expected)):
+            if (tolerated := self._tolerated_overflow(got, expected, exact, dtype)) is not None:
+                return Case(args, got, expected, text, gated=tolerated), False
             return Case(args, got, expected, text), repr(got) != repr(expected)
         if got == expected == 0 and repr(got) != repr(expected) and oracle.signed_zeros:
             return Case(args, got, expected, text), True
@@ -56,14 +61,34 @@ class CaseMaker:
         ulp = error / Fraction(2) ** (min(max(binade, dtype.emin), dtype.emax) - dtype.precision + 1)
         relative = error / abs(exact) if exact and binade >= dtype.emin else Fraction(0)
         steps = 0 if got == expected else int(steps_between(got, expected, dtype))
-        return Case(args, got, expected, text, _finite(ulp), steps, _finite(error), _finite(relative)), False
+        case = Case(args, got, expected, text, _finite(ulp), steps, _finite(error), _finite(relative))
+        return self._with_gated(case, error, exact), False
+
+    def _with_gated(self, case: Case, error: Fraction, exact: Fraction) -> Case:
+        gate = self._oracle.gate
+        if gate is None:
+            return case
+        if gate.measure == "rel":
+            return replace(case, gated=_finite(error / abs(exact)) if exact else math.inf if error else 0.0)
+        misrounded = gate.measure == "ulp" and case.steps > 0
+        return replace(case, gated=max(case.error(gate.measure), MISROUNDED_ULP * misrounded))
+
+    def _tolerated_overflow(self, got: float, expected: float, exact: Fraction | None, fmt: Format) -> float | None:
+        """The relative error of a result on the wrong side of overflow, if the gate allows that much."""
+        gate = self._oracle.gate
+        if not (gate and gate.measure == "rel" and exact and got * expected > 0 and got != expected):
+            return None
+        size = abs(exact)
+        error = (overflow_threshold(fmt) - size if math.isinf(got) else size - abs(Fraction(got))) / size
+        return float(error) if error <= gate.bound else None
 
     def _integer_case(self, scalars: Sequence[Any], args: tuple[float, ...], got: int) -> Case:
         """Arrays carry the arguments, because a bit cast sees the payload of a NaN."""
         assert isinstance(self._oracle, CatalogOracle)
         expected = int(self._oracle.integers([np.array([scalar]) for scalar in scalars])[0])
         steps = abs(got - expected)
-        return Case(args, got, expected, str(expected), float(steps), steps, float(steps))
+        case = Case(args, got, expected, str(expected), float(steps), steps, float(steps))
+        return self._with_gated(case, Fraction(steps), Fraction(expected))
 
 
 def _plain(scalar: Any, dtype: DType) -> float:

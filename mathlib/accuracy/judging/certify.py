@@ -1,7 +1,7 @@
 """From a screening to a tally whose every error figure was recomputed with mpmath."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -29,6 +29,8 @@ def certify(screening: Screening, space: Space, result: DType, claims: Sequence[
         for peak in dict.fromkeys((PEAK_OF[claim.measure], Peak.ULP)):
             certifier.recompute(_largest(_inside(peaks[:, peak], claim, space), 2), peak)
     certifier.resolve_edges(peaks[:, Peak.EDGE])
+    certifier.recompute(_largest(peaks[:, Peak.GATE], WORST_KEPT), Peak.GATE)
+    certifier.resolve_gate_edges(peaks[:, Peak.GATE_EDGE])
 
     cases = certifier.cases
     by_claim = {c: worst_by(c.measure, (k for k in cases if not c.region or c.region.holds(k.args))) for c in claims}
@@ -36,11 +38,13 @@ def certify(screening: Screening, space: Space, result: DType, claims: Sequence[
         histogram=tuple(np.trim_zeros(totals[:HISTOGRAM_BINS], "b").tolist()),
         special_mismatches=int(totals[Counter.MISMATCHED]),
         flushed=int(totals[Counter.FLUSHED]),
-        unsettled=int(totals[Counter.UNSETTLED]),
+        unsettled=int(totals[Counter.UNSETTLED] + totals[Counter.HARMLESS]),
+        harmless=int(totals[Counter.HARMLESS]),
         worst_cases=worst_few(cases),
         worst_steps=worst_by("steps", cases),
         worst_abs=worst_by("abs", cases),
         worst_rel=worst_by("rel", cases),
+        worst_gated=worst_by("gated", certifier.gated),
         special_example=worst_by("ulp", certifier.mismatches),
         worst_by_claim={claim: case for claim, case in by_claim.items() if case},
         binades=_binade_maxima(np.concatenate([peaks[:, Peak.ULP], *certifier.recomputed]), space),
@@ -53,6 +57,8 @@ class _Certifier:
         self._space, self._result, self._host = space, result, host
         self.cases: list[Case] = []
         self.mismatches: list[Case] = []
+        self.gated: list[Case] = []
+        """The cases that the screen took to be beyond atol. One a hair within it stays, for the others of its box."""
         self.recomputed: list[Array] = []
         self.disagreement = 0.0
 
@@ -66,11 +72,35 @@ class _Certifier:
                 self.disagreement = max(self.disagreement, 1.0)
             elif peak in (Peak.ULP, Peak.EDGE):
                 self.disagreement = max(self.disagreement, _disagreement(float(records["value"][row]), case))
+            elif peak in (Peak.GATE, Peak.GATE_EDGE):
+                self.gated.append(case)
+                self.disagreement = max(self.disagreement, self._gate_disagreement(float(records["value"][row]), case))
             records["value"][row] = case.ulp
         self.recomputed.append(records)
 
     def resolve_edges(self, records: Array) -> None:
-        """The error of these may be twice what the screen says, so each that could be kept is recomputed.
+        """The error of these may be twice what the screen says, so each that could be kept is recomputed."""
+        kept = worst_few(self.cases)
+        for record in self._representatives(records):
+            if len(kept) == WORST_KEPT and 2 * record["value"][0] <= kept[-1].ulp * (1 + 1e-9):
+                return
+            self.recompute(record, Peak.EDGE)
+            kept = worst_few([*kept, *self.cases[-1:]])
+
+    def resolve_gate_edges(self, records: Array) -> None:
+        for record in self._representatives(records):
+            if 2 * record["value"][0] <= max((case.gated for case in self.gated), default=0):
+                return
+            self.recompute(record, Peak.GATE_EDGE)
+
+    def _gate_disagreement(self, screened: float, case: Case) -> float:
+        if self._host.gate and self._host.gate.measure == "ulp":
+            return _disagreement(screened, case)
+        # Below an ULP or so, a screen promises its error in ULP and not as a fraction of the error.
+        return abs(screened - case.gated) / max(screened, case.gated) if case.ulp > 1 and case.gated < 1 else 0.0
+
+    def _representatives(self, records: Array) -> Iterator[Array]:
+        """Single records near a power of two, worst first.
 
         Only the worst is tried of those that share a binade and lie on the same side of -1, 0 and 1 in each argument:
         the exact results of such inputs are all on one side of the power of two.
@@ -78,12 +108,7 @@ class _Certifier:
         records, axes = _largest(records, len(records)), self._space.axes
         sides = [np.searchsorted(axis.turns, records["ordinals"][:, a], side="right") for a, axis in enumerate(axes)]
         _, firsts = np.unique(np.column_stack([_binades(records, self._space), *sides]), axis=0, return_index=True)
-        kept = worst_few(self.cases)
-        for row in np.sort(firsts):
-            if len(kept) == WORST_KEPT and 2 * records["value"][row] <= kept[-1].ulp * (1 + 1e-9):
-                return
-            self.recompute(records[row : row + 1], Peak.EDGE)
-            kept = worst_few([*kept, *self.cases[-1:]])
+        return (records[row : row + 1] for row in np.sort(firsts))
 
 
 def _disagreement(screened: float, case: Case) -> float:

@@ -52,7 +52,7 @@ class DeviceJudge:
         fields = [boxes.first, boxes.size.view(np.int64), boxes.count, boxes.seed.view(np.int64), offsets]
         described = xp.asarray(np.column_stack(fields))
         peaks = xp.empty((len(boxes), len(Peak), words), np.uint64)
-        totals, deferred = xp.zeros(COUNTERS, np.uint64), xp.empty((DEFERRED_LIMIT, words), np.uint64)
+        totals, deferred = xp.zeros(COUNTERS, np.uint64), xp.empty((2, DEFERRED_LIMIT, words), np.uint64)
         for rows in batches:
             blocks = rows.stop - rows.start
             staged = peaks if self._fused else self._staged_results(described[rows], blocks, boxes[rows].inputs)
@@ -60,10 +60,11 @@ class DeviceJudge:
             self._judge(blocks, described[rows], *arguments)
 
         counts = totals.get().astype(np.int64)
-        listed, counts[Counter.DEFERRED] = int(counts[Counter.DEFERRED]), 0
+        lengths, counts[Counter.DEFERRED :] = counts[Counter.DEFERRED :].tolist(), 0
         counts[0] = boxes.inputs - counts[1:HISTOGRAM_BINS].sum() - counts[HISTOGRAM_BINS:].sum()
         # Which inputs an overflowing list holds depends on scheduling, so none of them is used.
-        records = deferred[: listed if listed <= DEFERRED_LIMIT else 0].get().view(self._record)[:, 0]
+        lists = [deferred[k, : length if length <= DEFERRED_LIMIT else 0].get() for k, length in enumerate(lengths)]
+        records = np.concatenate(lists).view(self._record)[:, 0]
         records = records[np.lexsort(records["ordinals"].T)]
         return Screening(peaks.get().view(self._record)[..., 0], counts, records)
 

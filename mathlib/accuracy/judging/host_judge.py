@@ -1,8 +1,12 @@
-"""Judges inputs with NumPy and mpmath, by the rules of kernels/judge.cuh. It leaves none unsettled."""
+"""Judges inputs with NumPy and mpmath, by the rules of kernels/judge.cuh.
+
+It leaves none unsettled, unless most of a batch would need mpmath for nothing that bears on the gate.
+"""
 
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,9 +16,12 @@ from mathlib.accuracy.candidates.kinds import HostRun
 from mathlib.accuracy.inputs.boxes import Boxes
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.judging.cases import CaseMaker
+from mathlib.accuracy.judging.gating import Standing, stand, stand_exactly
 from mathlib.accuracy.judging.screening import (
     COUNTERS,
+    DEFERRED_LIMIT,
     FLUSH_SLACK,
+    MISROUNDED_ULP,
     SETTLED_STEPS,
     WEAK,
     Counter,
@@ -23,6 +30,7 @@ from mathlib.accuracy.judging.screening import (
     record_type,
 )
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle
+from mathlib.accuracy.results.gate import Gate
 from mathlib.core.floats import (
     Array,
     Rounding,
@@ -49,13 +57,16 @@ class _Errors:
     """Negative where it is not defined."""
     may_double: Array
     """The exact result may lie on either side of a power of two. `ulp` is then the smaller of the two errors."""
+    standing: Standing | None = None
+    harmless: Array | bool = False
+    """Left unsettled, since it cannot change the gate's verdict."""
 
 
 class HostJudge:
     def __init__(self, oracle: Oracle, space: Space, excuse_flush: bool) -> None:
         self._oracle, self._space, self._excuse_flush = oracle, space, excuse_flush
         self._candidate: HostRun | None = None
-        self.cases = CaseMaker(oracle)
+        self.cases, self.gate = CaseMaker(oracle), oracle.gate
 
     def of(self, candidate: HostRun) -> HostJudge:
         """A judge that can run this candidate, and shares what mpmath has already computed."""
@@ -78,7 +89,8 @@ class HostJudge:
         """Judge with mpmath the inputs that the device could not."""
         got = deferred["got"].astype(self._oracle.result.storage.numpy).view(self._oracle.result.numpy)
         screening = self._judge(deferred["ordinals"], got, np.ones(len(got), np.int64), screened=False)
-        screening.totals[Counter.UNSETTLED] -= len(got)
+        screening.totals[Counter.UNSETTLED] -= np.count_nonzero(deferred["value"] == 0)
+        screening.totals[Counter.HARMLESS] -= np.count_nonzero(deferred["value"])
         return screening
 
     def is_flushed(self, ordinals: Array, got: Array) -> bool:
@@ -100,11 +112,14 @@ class HostJudge:
                 flushed[~matches] = self._flushed(
                     [a[~matches] for a in arrays], got[~matches], expected[~matches], dtype
                 )
-        mismatched = ~matches & ~flushed & (~finite | (steps == 0))
-        measured = finite & ~flushed & ~mismatched
+        standing, harmless = errors.standing, errors.harmless & ~flushed
+        tolerated = standing.overflows_tolerably & ~flushed if standing else np.zeros(len(got), bool)
+        mismatched = ~matches & ~flushed & ~harmless & ~tolerated & (~finite | (steps == 0))
+        measured = finite & ~flushed & ~mismatched & ~harmless
         misrounded = measured & ~matches
 
-        totals = np.bincount(np.searchsorted(_BIN_ENDS, steps[misrounded]), minlength=COUNTERS)
+        totals = np.bincount(np.searchsorted(_BIN_ENDS, steps[misrounded | tolerated]), minlength=COUNTERS)
+        totals[Counter.HARMLESS] = harmless.sum()
         totals[Counter.MISMATCHED], totals[Counter.FLUSHED] = mismatched.sum(), flushed.sum()
         totals[0] = len(got) - totals.sum()
         figures = {
@@ -115,7 +130,13 @@ class HostJudge:
             Peak.EDGE: np.where(misrounded & errors.may_double, errors.ulp, -1),
             Peak.SPECIAL: np.where(mismatched, 0.0, -1),
         }
+        if standing and (gate := self._oracle.gate):
+            counted = (measured | harmless | tolerated) & (~standing.is_excused | (measured & (gate.measure == "abs")))
+            least = MISROUNDED_ULP * misrounded if gate.measure == "ulp" else 0
+            figures[Peak.GATE] = np.where(counted, np.maximum(standing.error, least), -1)
+            figures[Peak.GATE_EDGE] = np.where(counted & (gate.measure == "ulp"), figures[Peak.EDGE], -1)
         peaks = np.empty((len(counts), len(Peak)), record_type(len(arrays)))
+        peaks["value"] = -1
         for peak, figure in figures.items():
             worst, column = _first_maxima(figure, counts), peaks[:, peak]
             column["value"], column["ordinals"] = figure[worst], ordinals[worst]
@@ -128,14 +149,22 @@ class HostJudge:
             assert isinstance(oracle, CatalogOracle)
             expected = oracle.integers(arrays)
             steps = steps_between(got, expected, oracle.result).astype(np.float64)
-            return _Errors(expected, steps, steps, np.full(count, -1.0), np.zeros(count, bool))
+            standing = stand_exactly(oracle.gate, steps, to_float64(expected)) if oracle.gate else None
+            return _Errors(expected, steps, steps, np.full(count, -1.0), np.zeros(count, bool), standing)
         estimate = oracle.estimate(arrays) if screened else None
         value, error = estimate or (np.zeros(count), np.full(count, np.inf))
-        errors, doubtful = _screen(value, error, got, oracle.result, oracle.rounding)
+        errors, doubtful = _screen(value, error, got, oracle.result, oracle.rounding, oracle.gate)
         for row in np.flatnonzero(doubtful):
-            case, _ = self.cases.make([array[row] for array in arrays], got[row])
+            case, mismatched = self.cases.make([array[row] for array in arrays], got[row])
             errors.expected[row], errors.ulp[row], errors.absolute[row] = case.expected, case.ulp, case.abs
             errors.relative[row], errors.may_double[row] = case.rel, False
+            if (standing := errors.standing) and oracle.gate:
+                ordinary = math.isfinite(case.got) and math.isfinite(case.expected)
+                standing.error[row] = case.gated
+                standing.is_excused[row] = ordinary and oracle.gate.atol > 0 and case.abs <= oracle.gate.atol
+                standing.overflows_tolerably[row] = not (
+                    ordinary or mismatched or repr(case.got) == repr(case.expected)
+                )
         return errors
 
     def _flushed(self, arrays: Sequence[Array], got: Array, expected: Array, fmt: Format) -> Array:
@@ -158,7 +187,9 @@ class HostJudge:
         return flushed
 
 
-def _screen(value: Array, error: Array, got: Array, fmt: Format, rounding: Rounding) -> tuple[_Errors, Array]:
+def _screen(
+    value: Array, error: Array, got: Array, fmt: Format, rounding: Rounding, gate: Gate | None
+) -> tuple[_Errors, Array]:
     """Errors by the estimate, and the inputs at which it cannot be relied on."""
     expected = np.array(round_to(value, fmt, rounding))
     exponent = np.minimum(ulp_exponent(value, fmt), fmt.emax - fmt.precision + 1)
@@ -175,7 +206,18 @@ def _screen(value: Array, error: Array, got: Array, fmt: Format, rounding: Round
     halved = (doubt > 0) & (2 * lowest - ulps <= doubt) & ~same_bits(got, expected)
     relative = np.where(ulps >= lowest, ulp / ulps, -1)
     errors = _Errors(expected, np.where(halved, ulp / 2, ulp), absolute, relative, may_be_lower | halved)
-    return errors, (in_range & (near_tie | weak)) | ((error == np.inf) & ~np.isinf(value))
+    doubtful = (in_range & (near_tie | weak)) | ((error == np.inf) & ~np.isinf(value))
+    if gate is None:
+        return errors, doubtful
+
+    results, due = to_float64(got), to_float64(expected)
+    ulp_range = np.array([errors.ulp, errors.ulp * (1 + errors.may_double) + doubt])
+    errors.standing = standing = stand(gate, fmt, value, error, results, due, ulp_range)
+    ties_matter = gate.needs_correct_rounding or rounding != "rn"
+    plain = np.isfinite(results) & np.isfinite(due) & (np.signbit(results) == np.signbit(due))
+    harmless = doubtful & ~standing.is_unsure & (standing.is_excused | (~weak & plain & (not ties_matter)))
+    errors.harmless = harmless & (harmless.sum() > DEFERRED_LIMIT)
+    return errors, (doubtful | standing.is_unsure) & ~errors.harmless
 
 
 def _flush(array: Array, dtype: DType) -> Array:

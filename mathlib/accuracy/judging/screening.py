@@ -19,8 +19,13 @@ SETTLED_STEPS = 16
 FLUSH_SLACK = 4
 """Steps by which a flushing function may miss the value at zero, or the least normal number, and count as flushed."""
 DEFERRED_LIMIT = 1 << 15
-"""The most inputs that one launch may leave to mpmath. If there are more, all of them stay unsettled."""
+"""The most inputs that one launch may leave to mpmath. If there are more, all of them stay unsettled.
+
+Inputs that are harmless to the gate have a list of their own, of the same size.
+"""
 HISTOGRAM_BINS = 66
+MISROUNDED_ULP = 0.5 + 2.0**-53
+"""The least error that a gate gives a misrounded result, so that the wrong side of a tie fails max_ulp=0.5."""
 
 
 class Peak(IntEnum):
@@ -34,6 +39,10 @@ class Peak(IntEnum):
     """The worst whose exact result is too near a power of two for the screen to know its ULP."""
     SPECIAL = 5
     """The first with a wrong NaN, infinity or sign of zero."""
+    GATE = 6
+    """The worst by the gate's measure, of those that may lie beyond its atol."""
+    GATE_EDGE = 7
+    """As EDGE, of those inputs."""
 
 
 class Counter(IntEnum):
@@ -42,7 +51,10 @@ class Counter(IntEnum):
     MISMATCHED = HISTOGRAM_BINS
     FLUSHED = HISTOGRAM_BINS + 1
     UNSETTLED = HISTOGRAM_BINS + 2
-    DEFERRED = HISTOGRAM_BINS + 3
+    HARMLESS = HISTOGRAM_BINS + 3
+    """Unsettled too, but with no bearing on the gate."""
+    DEFERRED = HISTOGRAM_BINS + 4
+    DEFERRED_HARMLESS = HISTOGRAM_BINS + 5
 
 
 COUNTERS = max(Counter) + 1
@@ -61,7 +73,7 @@ class Screening:
     """Records, a row for each box and a column for each `Peak`."""
     totals: Array
     deferred: Array
-    """Records of the unsettled inputs that mpmath should judge."""
+    """Records of the unsettled inputs that mpmath should judge. Their value is 1 if they are harmless, else 0."""
 
     @classmethod
     def join(cls, parts: Sequence[Screening]) -> Screening:

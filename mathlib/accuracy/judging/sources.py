@@ -1,16 +1,19 @@
 """Assembles the kernels in kernels/ for one overload."""
 
 import re
+import sys
 from functools import cache
 from importlib.resources import files
+from typing import get_args
 
 from mathlib.accuracy.candidates.apply_source import apply_kernel, array_macros, defines, storage_type
 from mathlib.accuracy.gpu import THREADS
 from mathlib.accuracy.judging import screening
 from mathlib.accuracy.oracles.oracle import Oracle
+from mathlib.accuracy.results.gate import Gate, GateMeasure
 from mathlib.core.formats import I32, DType, Format
 
-_RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS")
+_RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS", "MISROUNDED_ULP")
 
 
 def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool, excuse_flush: bool) -> str:
@@ -29,7 +32,9 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
         "DIRECTED": oracle.rounding != "rn",
         "TRUNCATES_POSITIVE": oracle.rounding in ("rz", "rd"),
         "TRUNCATES_NEGATIVE": oracle.rounding in ("rz", "ru"),
-        "PEAKS": len(screening.Peak),
+        "PEAKS": len(screening.Peak) if oracle.gate else screening.Peak.GATE.value,
+        "RECORDS": len(screening.Peak),
+        **_gate_constants(oracle.gate),
         **{name: getattr(screening, name) for name in _RULES},
         **{member.name: member.value for member in (*screening.Peak, *screening.Counter)},
     }
@@ -49,12 +54,22 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
         "namespace sweep {",
         *(f"constexpr auto {name} = {str(value).lower()};" for name, value in constants.items()),
         "}",
-        *map(_kernel_file, ("types", "boxes", "place", "screens", "bessel", "peaks", "shortcut")),
+        *map(_kernel_file, ("types", "boxes", "place", "screens", "bessel", "peaks", "gate", "shortcut")),
         screen,
         _kernel_file("judge"),
         apply_kernel() if candidate else _kernel_file("stage"),
     ]
     return "\n".join(parts)
+
+
+def _gate_constants(gate: Gate | None) -> dict[str, object]:
+    return {
+        "GATED": gate is not None,
+        **{f"GATES_{name.upper()}": bool(gate and gate.measure == name) for name in get_args(GateMeasure)},
+        "GATES_ROUNDING": bool(gate and gate.needs_correct_rounding),
+        "BOUND": min(float(gate.bound), sys.float_info.max) if gate else 0.0,
+        "ATOL": min(float(gate.atol), sys.float_info.max) if gate else 0.0,
+    }
 
 
 def _sweep_type(dtype: DType) -> str:

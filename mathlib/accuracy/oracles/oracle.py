@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mathlib.accuracy.oracles import screens
+from mathlib.accuracy.results.gate import Gate
+from mathlib.accuracy.results.measurement import SAMPLED_TABLE
 from mathlib.catalog import Function, Signature
 from mathlib.core.floats import Array, Rounding, to_float64
 from mathlib.core.formats import DType, Format
@@ -25,7 +27,12 @@ class CatalogOracle:
     function: Function
     signature: Signature
     output: int = 0
-    signed_zeros = True
+    gate: Gate | None = None
+    assumptions = ()
+
+    @property
+    def signed_zeros(self) -> bool:
+        return not (self.gate and self.gate.atol)
 
     @property
     def result(self) -> DType:
@@ -66,6 +73,7 @@ class UserOracle:
     function: Callable[..., Any]
     signature: Signature
     table: Table | None = None
+    gate: Gate | None = None
     output = 0
     signed_zeros = False  # mpmath has no negative zero
 
@@ -80,6 +88,11 @@ class UserOracle:
     @property
     def is_quick(self) -> bool:
         return self.table is not None
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """The table of a 16-bit argument is checked at every input."""
+        return (SAMPLED_TABLE,) if self.table and self.signature.dtype.bits > 16 else ()
 
     @cached_property
     def reference(self) -> UserReference:

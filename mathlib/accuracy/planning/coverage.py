@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mathlib.accuracy.candidates.kinds import CppCandidate
 from mathlib.accuracy.inputs.space import Axis, Space, ordinal_interval
 from mathlib.accuracy.oracles.oracle import Oracle
-from mathlib.accuracy.planning.choosing import PlannedCandidate
+from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.results.measurement import Coverage
@@ -14,6 +14,7 @@ from mathlib.catalog import Signature
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import ordinal_limits
+from mathlib.core.request import Request
 
 BESSEL_ORDERS = (0.0, 128.0)
 """The time that jn and yn take grows with the order, and NVIDIA documents no error beyond this."""
@@ -23,19 +24,34 @@ _DIRECT_INPUTS = 1 << 12
 Ranges = tuple[Interval | None, ...]
 
 
-def input_ranges(overload: Overload, given: Ranges) -> Ranges:
-    """One for each argument, or none at all. A single range applies to each argument of the overload's own dtype."""
-    signature, name = overload.signature, overload.function.name
-    ranges: list[Interval | None] = list(given)
-    if len(given) <= 1:
-        ranges = [given[0] if given and dtype == signature.dtype else None for dtype in signature.args]
-    if len(ranges) != len(signature.args):
-        raise UsageError(f"{name} takes {len(signature.args)} argument(s): give one range, or one for each.")
+def input_ranges(overload: Overload, given: Ranges, request: Request | None = None) -> Ranges:
+    """One for each argument, or none at all. They keep within what a request promises."""
+    name, promised = overload.function.name, request.range if request else ()
+    ranges = list(map(_common, _for_each_argument(overload, given), _for_each_argument(overload, promised)))
     if name in ("jn", "yn"):
         orders = ranges[0] = ranges[0] or BESSEL_ORDERS
         if max(map(abs, orders)) > MAX_BESSEL_ORDER:
             raise UsageError(f"{name} is measured up to the order {MAX_BESSEL_ORDER}. Narrow the first range.")
     return tuple(ranges) if any(ranges) else ()
+
+
+def _for_each_argument(overload: Overload, given: Ranges) -> Ranges:
+    """A single range applies to each argument of the overload's own dtype."""
+    signature, name = overload.signature, overload.function.name
+    if len(given) <= 1:
+        return tuple(given[0] if given and dtype == signature.dtype else None for dtype in signature.args)
+    if len(given) != len(signature.args):
+        raise UsageError(f"{name} takes {len(signature.args)} argument(s): give one range, or one for each.")
+    return given
+
+
+def _common(given: Interval | None, promised: Interval | None) -> Interval | None:
+    if not (given and promised):
+        return given or promised
+    lo, hi = max(given[0], promised[0]), min(given[1], promised[1])
+    if lo > hi:
+        raise UsageError(f"the range {given[0]}:{given[1]} is outside the request's range. Change one of them.")
+    return lo, hi
 
 
 def input_space(overload: Overload, ranges: Ranges, claims: Sequence[Claim]) -> Space:

@@ -13,7 +13,7 @@ from mathlib.accuracy import user_code
 from mathlib.accuracy.candidates.kinds import launcher
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
-from mathlib.accuracy.planning.choosing import PlannedCandidate, library_candidates, user_candidate
+from mathlib.accuracy.planning.choosing import user_candidate
 from mathlib.accuracy.planning.coverage import (
     BESSEL_ORDERS,
     choose_coverage,
@@ -21,6 +21,8 @@ from mathlib.accuracy.planning.coverage import (
     input_space,
     worth_tabulating,
 )
+from mathlib.accuracy.planning.library import library_candidates
+from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import (
     GROUPS,
@@ -31,12 +33,14 @@ from mathlib.accuracy.planning.selection import (
     parse_dtypes,
 )
 from mathlib.accuracy.planning.venue import Venue, choose_venue
+from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import Setup
 from mathlib.accuracy.running.job import MPMATH, Job
 from mathlib.accuracy.user_code import Expression
 from mathlib.catalog.function import row
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import from_ordinals, to_float64
+from mathlib.ir import Program
 
 _PARAMETERS = ("x", "y", "z", "w")
 
@@ -86,7 +90,7 @@ def _items(query: Query) -> Iterator[_Item]:
             yield from (_Item(each, from_group=True) for each in group_overloads(function.strip().lower(), dtypes))
         elif isinstance(function, str):
             yield from map(_Item, named_overloads(function, dtypes))
-        elif not (callable(function) or isinstance(function, Expression)):
+        elif not (callable(function) or isinstance(function, Expression | Program)):
             raise UsageError(f"cannot measure {function!r}. Give a function's name, a callable or a C++ expression.")
         elif query.against is None:
             raise UsageError("say what your function should compute: against a catalog name or an mpmath function.")
@@ -121,7 +125,7 @@ def _arity(reference: Any) -> int:
 
 def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, PlannedCandidate]]:
     overload, against = item.overload, query.against
-    ranges = input_ranges(overload, query.ranges)
+    ranges = input_ranges(overload, query.ranges, query.request)
     if item.code is None:
         candidates, label = library_candidates(overload, query, venue), overload.label
     else:
@@ -136,7 +140,10 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
         if overload.function.name == "yn" and ranges[0] and ranges[0][1] > BESSEL_ORDERS[1]:
             details["claims"] = tuple(claim for claim in details.get("claims", ()) if not claim.region)
         space = input_space(overload, ranges, details.get("claims", ()))
-        oracle = _oracle(item, space, query)
+        tolerances = query.gate or query.request
+        gate = tolerances and Gate.of(tolerances, overload.signature.results[overload.output])
+        oracle = replace(_oracle(item, space, query), gate=gate)
+        details["assumptions"] = (*details.get("assumptions", ()), *oracle.assumptions)
         engine, coverage, budget = choose_coverage(label, oracle, space, planned, query)
         setup = Setup(
             function=label,
@@ -149,13 +156,22 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
             ftz=planned.ftz,
             ranges=ranges,
             seed=None if coverage == "exhaustive" else query.seed,
+            result_dtype=_result_dtype(overload),
+            request=str(query.request) if query.request and item.code is None else None,
+            gate=gate,
             **details,
         )
-        # A max_ulp implementation promises its bound whether or not the kernel flushes.
-        excuse_flush = planned.ftz and query.tier is None and query.implementation is None
+        # A request holds whether or not the kernel flushes. Under rtol, it is atol that lets tiny results flush.
+        promised = query.selection or query.implementation is not None or isinstance(item.code, Program)
+        excuse_flush = planned.ftz and not promised and (gate is None or gate.measure == "ulp")
         seconds = query.search if coverage == "searched" else None
         gpu = planned.venue.gpu
         yield Job(setup, planned.candidate, oracle, space, engine, gpu, excuse_flush, budget, seconds), planned
+
+
+def _result_dtype(overload: Overload) -> str | None:
+    result = overload.signature.results[overload.output]
+    return result.name if overload.signature not in overload.function.signatures else None
 
 
 def _reference_name(item: _Item, against: Any) -> str:

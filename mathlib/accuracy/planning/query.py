@@ -7,6 +7,7 @@ from typing import Any
 
 from mathlib.core.errors import UsageError
 from mathlib.core.numbers import Interval, is_real
+from mathlib.core.request import Request
 
 LANGUAGES = ("cpp", "triton", "numba")
 MAX_SAMPLES = 1 << 40
@@ -17,7 +18,7 @@ MAX_SECONDS = 7 * 24 * 3600
 @dataclass(frozen=True)
 class Query:
     functions: tuple[Any, ...] = ()
-    """Names of functions or groups, `Expression`s, `FileFunction`s and callables."""
+    """Names of functions or groups, `Expression`s, `FileFunction`s, callables and lowered `ir.Program`s."""
     dtypes: tuple[Any, ...] = ()
     against: Any = None
     target: str | None = None
@@ -33,8 +34,22 @@ class Query:
     seed: int = 0
     tier: float | None = None
     implementation: str | None = None
+    result_dtype: Any = None
+    request: Request | None = None
+    """Held to as in a kernel: over its range, and with no excuse for flushing. It selects among library functions."""
+    gate: Request | None = None
+    """The tolerances that each input is judged by, if they are not those of `request`."""
+
+    @property
+    def selection(self) -> Request | None:
+        """The request that picks a library function's implementation."""
+        return self.request if self.tier is None else Request(max_ulp=self.tier)
 
     def __post_init__(self) -> None:
+        if self.request is not None and (self.tier is not None or self.implementation is not None):
+            raise UsageError("a request chooses the implementation. Drop the tier or the implementation.")
+        if self.gate is not None and (self.gate.max_ulp or 0) < 0:
+            raise UsageError(f"max_ulp must be at least 0, not {self.gate.max_ulp:g}. Correct rounding is 0.5.")
         asked = [name for name in ("samples", "search", "budget") if getattr(self, name) is not None]
         if len(asked) + self.exhaustive > 1:
             raise UsageError("choose one of samples, exhaustive, search and budget.")

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from mathlib.accuracy.results.gate import Gate
+from mathlib.accuracy.results.shards import Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval
+from mathlib.core.errors import UsageError
+from mathlib.core.formats import parse_dtype
+from mathlib.core.request import EVERYWHERE, Request
 
 Coverage = Literal["exhaustive", "sampled", "searched"]
 Verdict = Literal["within", "exceeded", "mismatch", "undocumented", "not started"]
 
 SCREEN_TOLERANCE = 2e-3
 """Twice what a screen may be off before it must defer to mpmath."""
+
+SAMPLED_TABLE = "the reference has no feature between the points at which its table was checked"
 
 
 @dataclass(frozen=True)
@@ -45,22 +53,39 @@ class Setup:
     approximations: tuple[str, ...] = ()
     """Emulation only: the modelled hardware approximations used. With none, every operation is exactly specified."""
     claims: tuple[Claim, ...] = ()
+    result_dtype: str | None = None
+    """The type of the result, if it is not `dtype`. ULPs are this type's."""
+    request: str | None = None
+    """The request that selected the implementation, as `--request` spells it."""
+    gate: Gate | None = None
+    assumptions: tuple[str, ...] = ()
+    """What the figures take on trust. Each completes the sentence "It assumes that"."""
+
+    @property
+    def modelling(self) -> tuple[str, ...]:
+        """The assumption that `approximations` amount to, if there are any."""
+        names = ", ".join(self.approximations)
+        return (f"the hardware's approximate instructions match their models ({names})",) if names else ()
 
 
 @dataclass(frozen=True)
 class Measurement:
     """`max_ulp` is measured from the exact value and `max_steps` from the correctly rounded one.
 
-    The figures are proven only if `is_proof`; otherwise they are lower bounds.
+    The figures are proven only if `is_proof`. If `is_complete` they hold given the `assumptions`, and otherwise they
+    are lower bounds.
     """
 
     setup: Setup
     tally: Tally = field(default_factory=Tally)
-    shards: tuple[tuple[int, int], ...] = ()
-    """The number and input budget of each finished shard, in order."""
+    shards: Shards = field(default_factory=Shards)
+    """The number and input budget of each finished shard, in order. Such pairs may be given instead."""
     partial: bool = False
     seconds: float = field(default=0.0, compare=False)
     """Spent in shards, without compilation."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shards", Shards.of(self.shards))
 
     @property
     def function(self) -> str:
@@ -89,7 +114,7 @@ class Measurement:
     @property
     def budget(self) -> int:
         """With the seed, this repeats a search."""
-        return sum(size for _, size in self.shards)
+        return self.shards.budget
 
     @property
     def max_ulp(self) -> float:
@@ -129,6 +154,26 @@ class Measurement:
         return self.tally.worst_cases[0] if self.tally.worst_cases else None
 
     @property
+    def gate_case(self) -> Case | None:
+        """The worst input by the gate's measure, of those whose absolute error exceeds its atol."""
+        return self.tally.worst_gated
+
+    @property
+    def gate_error(self) -> float:
+        """The least `max_ulp` or `rtol` that passes beside the gate's atol; under atol alone, the least atol.
+
+        It is infinite if a NaN, an infinity or a sign of zero is wrong.
+        """
+        if self.setup.gate is None:
+            raise UsageError("this measurement has no gate. Give measure() max_ulp, rtol or atol.")
+        return math.inf if self.special_mismatches else self.gate_case.gated if self.gate_case else 0.0
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the figures take on trust. With any, they are not a proof, but can still pass a gate."""
+        return tuple(dict.fromkeys([*self.setup.assumptions, *self.setup.modelling, *self.tally.assumptions]))
+
+    @property
     def screen_disagrees(self) -> bool:
         """mpmath contradicted the screen, which may therefore have passed over a worse input."""
         return self.tally.screen_disagreement > SCREEN_TOLERANCE
@@ -136,21 +181,32 @@ class Measurement:
     @property
     def is_doubtful(self) -> bool:
         """The figures may be too low even for the inputs that were taken, so no gate should pass on them."""
-        return self.screen_disagrees or (self.coverage == "exhaustive" and self.unsettled > 0)
+        must_settle = self.coverage == "exhaustive" or self.setup.gate is not None
+        return self.screen_disagrees or (must_settle and self.unsettled > self.tally.harmless)
 
     @property
     def judged_none(self) -> bool:
-        return self.inputs == self.flushed + self.unsettled
+        return self.inputs == self.flushed + self.unsettled - self.tally.harmless
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether a gate can rely on it for the inputs that were asked for."""
+        return not (self.partial or self.is_doubtful or self.judged_none)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every input was taken and settled."""
+        return self.coverage == "exhaustive" and not (self.partial or self.is_doubtful or self.unsettled)
 
     @property
     def is_proof(self) -> bool:
-        return self.coverage == "exhaustive" and not self.partial and not self.is_doubtful
+        return self.is_complete and not self.assumptions
 
     @property
     def violations(self) -> dict[Claim, Case]:
         """Each claim that was exceeded, with the input that exceeds it most."""
         worst = self.tally.worst_by_claim
-        return {c: worst[c] for c in self.setup.claims if c in worst and worst[c].error(c.measure) > c.bound}
+        return {c: worst[c] for c in self.setup.claims if c in worst and c.is_exceeded_by(worst[c])}
 
     @property
     def verdict(self) -> Verdict:
@@ -161,6 +217,8 @@ class Measurement:
             return "exceeded"
         if self.special_mismatches:
             return "mismatch"
+        if self.setup.gate and not self.setup.claims:
+            return "exceeded" if self.fails_gate else "within"
         applies = any(not claim.region or claim in self.tally.worst_by_claim for claim in self.setup.claims)
         return "within" if applies else "undocumented"
 
@@ -168,17 +226,48 @@ class Measurement:
     def passes_check(self) -> bool:
         return self.verdict in ("within", "undocumented")
 
-    def meets(self, max_ulp: float) -> bool:
-        """Whether no error exceeds `max_ulp` and no special value is wrong. 0.5 means correctly rounded."""
-        return self.max_ulp <= max_ulp and not self.special_mismatches and not (max_ulp <= 0.5 and self.misrounded)
+    @property
+    def fails_gate(self) -> bool:
+        """Whether an input was found that fails the tolerances that it was measured with."""
+        return self.setup.gate is not None and (self.special_mismatches > 0 or self.gate_error > self.setup.gate.bound)
+
+    @property
+    def passes_gate(self) -> bool:
+        """Whether every input that was taken surely meets those tolerances. One in doubt neither passes nor fails."""
+        return self.setup.gate is None or (self.is_decided and not self.fails_gate)
+
+    def meets(self, max_ulp: float | Request) -> bool:
+        """Whether no error exceeds a number of ULP and no special value is wrong. 0.5 means correctly rounded.
+
+        Or whether every input that was taken surely passes a `Request`. Since each input is judged as it is taken,
+        the measurement needs a gate of the same kind and with the same atol.
+        """
+        if not isinstance(max_ulp, Request):
+            return self.max_ulp <= max_ulp and not self.special_mismatches and not (max_ulp <= 0.5 and self.misrounded)
+        wanted, own = Gate.of(max_ulp, parse_dtype(self.setup.result_dtype or self.dtype)), self.setup.gate
+        if own is None and (wanted.measure, wanted.atol) == ("ulp", 0):
+            return self.is_decided and self.meets(wanted.bound)
+        if own is None or own.measure != wanted.measure or (own.measure != "abs" and own.atol != wanted.atol):
+            raise UsageError(f"this measurement cannot answer for {wanted}. Measure again with those tolerances.")
+        # Whether an unsettled input is harmless was decided for the gate's own bound.
+        ties_matter = wanted.needs_correct_rounding and not own.needs_correct_rounding
+        if self.tally.harmless and (ties_matter or wanted.atol < own.atol):
+            return False
+        return self.is_decided and not self.special_mismatches and self.gate_error <= wanted.bound
+
+    def proves(self, request: Request) -> bool:
+        """Whether it meets the request at every input in the request's range, with no assumption."""
+        taken = (each or EVERYWHERE for each in self.setup.ranges)
+        covered = all(lo <= request.range_of(a)[0] and request.range_of(a)[1] <= hi for a, (lo, hi) in enumerate(taken))
+        return self.meets(request) and self.coverage == "exhaustive" and covered and not self.assumptions
 
     def merge(self, other: Measurement) -> Measurement:
-        if other.setup != self.setup or dict(self.shards).keys() & dict(other.shards).keys():
+        if other.setup != self.setup or self.shards.overlap(other.shards):
             raise ValueError("only different shards of one setup can merge")
         return replace(
             self,
             tally=self.tally.merge(other.tally),
-            shards=tuple(sorted(self.shards + other.shards)),
+            shards=Shards.of_runs(self.shards.runs + other.shards.runs),
             partial=self.partial or other.partial,
             seconds=self.seconds + other.seconds,
         )
@@ -187,5 +276,5 @@ class Measurement:
         return (
             f"<Measurement {self.function} {self.dtype} on {self.target}{' (emulated)' * self.emulated}: "
             f"max_ulp={self.max_ulp:.6g}, max_steps={self.max_steps}, special_mismatches={self.special_mismatches}, "
-            f"{self.coverage}, {self.inputs} inputs>"
+            f"{self.coverage}, {self.inputs} inputs{''.join(f'; assumes that {each}' for each in self.assumptions)}>"
         )

@@ -26,6 +26,8 @@ class Case:
     abs: float = 0.0
     rel: float = 0.0
     """0 where the exact result is zero or subnormal."""
+    gated: float = 0.0
+    """The error as the measurement's gate counts it, if there is one."""
 
     def error(self, measure: str) -> float:
         return getattr(self, measure)
@@ -59,11 +61,15 @@ class Tally:
     flushed: int = 0
     unsettled: int = 0
     """Inputs that the screen could not round with certainty, and that were too many for mpmath."""
+    harmless: int = 0
+    """Those of the unsettled inputs that cannot change the gate's verdict."""
     worst_cases: tuple[Case, ...] = ()
     """By ULP, worst first."""
     worst_steps: Case | None = None
     worst_abs: Case | None = None
     worst_rel: Case | None = None
+    worst_gated: Case | None = None
+    """The worst by the gate's measure, of the inputs that its atol does not excuse."""
     special_example: Case | None = None
     worst_by_claim: Mapping[Claim, Case] = field(default_factory=dict)
     binades: Mapping[int, float] = field(default_factory=dict)
@@ -77,6 +83,8 @@ class Tally:
     shifted_ulp: tuple[float, ...] = ()
     """Emulation only: max_ulp with the modelled approximations moved down, then up, by their documented error."""
     shifted_steps: tuple[int, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """Those that came to light while measuring. `Setup` has the rest."""
 
     @property
     def inputs(self) -> int:
@@ -104,10 +112,12 @@ class Tally:
             special_mismatches=self.special_mismatches + other.special_mismatches,
             flushed=self.flushed + other.flushed,
             unsettled=self.unsettled + other.unsettled,
+            harmless=self.harmless + other.harmless,
             worst_cases=worst_few(self.worst_cases + other.worst_cases),
             worst_steps=worst_by("steps", (self.worst_steps, other.worst_steps)),
             worst_abs=worst_by("abs", (self.worst_abs, other.worst_abs)),
             worst_rel=worst_by("rel", (self.worst_rel, other.worst_rel)),
+            worst_gated=worst_by("gated", (self.worst_gated, other.worst_gated)),
             special_example=worst_by("ulp", (self.special_example, other.special_example)),
             worst_by_claim={claim: case for claim, case in by_claim.items() if case},
             binades={
@@ -117,4 +127,5 @@ class Tally:
             screen_disagreement=max(self.screen_disagreement, other.screen_disagreement),
             shifted_ulp=tuple(map(max, zip_longest(self.shifted_ulp, other.shifted_ulp, fillvalue=0.0))),
             shifted_steps=tuple(map(max, zip_longest(self.shifted_steps, other.shifted_steps, fillvalue=0))),
+            assumptions=tuple(sorted({*self.assumptions, *other.assumptions})),
         )

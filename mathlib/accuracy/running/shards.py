@@ -17,6 +17,7 @@ from mathlib.accuracy.judging.device_judge import DeviceJudge, judge_binary
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import Judge, Peak, Screening
 from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.shards import Shards
 from mathlib.accuracy.results.tally import Tally
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.search.rounds import Search
@@ -45,7 +46,8 @@ class Bench:
             shifted_ulp=tuple(each.max_ulp for each in shifted),
             shifted_steps=tuple(each.max_steps for each in shifted),
         )
-        return Measurement(job.setup, tally, ((number, job.shard_size(number)),), seconds=time.perf_counter() - started)
+        shards = Shards.of([(number, job.shard_size(number))])
+        return Measurement(job.setup, tally, shards, seconds=time.perf_counter() - started)
 
     def _tally(self, judge: Judge, number: int) -> Tally:
         job = self.job
@@ -65,7 +67,7 @@ class Bench:
 
 def _goals(job: Job) -> Iterator[tuple[Space, Peak]]:
     """Shards take turns: the worst error anywhere, and the worst on each interval that has a bound of its own."""
-    yield job.space, Peak.ULP
+    yield job.space, Peak.GATE if job.setup.gate else Peak.ULP
     for claim in job.setup.claims:
         for interval in claim.region.intervals if claim.region else ():
             assert claim.region is not None

@@ -36,6 +36,16 @@ struct Judge {
     apply_rules(i, args, got, may_be_round_number && is_round_number(x) ? unknown() : exact);
   }
 
+  // Counts an input as unsettled, and may list it for mpmath.
+  __device__ void leave(u32 i, Word got, bool harmless, bool for_mpmath) {
+    atomicAdd(&counts[harmless ? HARMLESS : UNSETTLED], 1u);
+    if (!for_mpmath) return;
+    u64* listed = &totals[harmless ? DEFERRED_HARMLESS : DEFERRED];
+    if (*(volatile u64*)listed > DEFERRED_LIMIT) return;
+    u64 slot = atomicAdd(listed, 1ull);
+    if (slot < DEFERRED_LIMIT) write_record(deferred[slot + harmless * DEFERRED_LIMIT], box, harmless, i, got);
+  }
+
   __device__ void apply_rules(u32 i, const u64* args, Word got, const Estimate& exact) {
     Place place = locate(exact);
     bool matches = got == place.expected;
@@ -56,37 +66,52 @@ struct Judge {
       ulp = scaled(absolute, -place.exponent);
     }
 
+    // Beside a power of two, the peaks take the smaller of the two errors that are possible.
+    bool halved = !matches && may_be_higher(place), on_edge = halved || (!matches && may_be_lower(place));
+    double least = halved ? ulp / 2 : ulp;
+    Standing standing{};
+    if constexpr (GATED) {
+      standing = stand(got, exact, place, ulp, least, absolute, on_edge);
+      if (standing.is_unsure) return leave(i, got, false, true);
+    }
+
     if (place.doubt > place.clearance || place.doubt > WEAK) {
       bool weak = place.doubt > WEAK && !(place.doubt < WEAK * ulp && 2 * place.doubt < place.ulps);
       bool near_tie = place.doubt > place.clearance && Result::steps(got, place.expected) <= SETTLED_STEPS;
       if (weak || near_tie) {
-        atomicAdd(&counts[UNSETTLED], 1u);
-        if (weak || defer_near_ties) {
-          u64 slot = atomicAdd(&totals[DEFERRED], 1ull);
-          if (slot < DEFERRED_LIMIT) write_record(deferred[slot], box, 0, i, got);
-        }
+        bool for_mpmath = weak || defer_near_ties;
+        bool tie_is_harmless = !weak && standing.is_ordinary && !GATES_ROUNDING && !DIRECTED &&
+                               !((got ^ place.expected) & Result::SIGN);
+        leave(i, got, GATED && (standing.is_excused || tie_is_harmless || !for_mpmath), for_mpmath);
         if (!weak && Result::is_finite(got)) peaks[ULP].offer(ulp, i, got);
+        if constexpr (GATED)
+          if (!weak && standing.counts) peaks[GATE].offer(standing.error, i, got);
         return;
       }
     }
 
-    // Beside a power of two, the peaks take the smaller of the two errors that are possible.
-    bool halved = !matches && may_be_higher(place);
-    double least = halved ? ulp / 2 : ulp;
     if (!matches) {
       Word steps = Result::steps(got, place.expected);
-      if (steps == 0 || !Result::is_finite(got) || !Result::is_finite(place.expected)) {
+      bool is_special = steps == 0 || !Result::is_finite(got) || !Result::is_finite(place.expected);
+      if (is_special && !standing.overflows_tolerably) {
         atomicAdd(&counts[MISMATCHED], 1u);
         peaks[SPECIAL].offer(0, i, got);
         return;
       }
       if (steps == 1) ++misses.by_one;
       else atomicAdd(&counts[P == 53 ? 65 - __clzll((i64)(steps - 1)) : 33 - __clz((int)(steps - 1))], 1u);
+      if constexpr (GATED) {
+        if (is_special) return peaks[GATE].offer(standing.error, i, got);
+        if (GATES_ULP && standing.counts && on_edge) peaks[GATE_EDGE].offer(least, i, got);
+        if (GATES_ULP) standing.error = fmax(standing.error, MISROUNDED_ULP);
+      }
       peaks[STEPS].offer((double)steps, i, got);
-      if (halved || may_be_lower(place)) peaks[EDGE].offer(least, i, got);
+      if (on_edge) peaks[EDGE].offer(least, i, got);
     } else if (!Result::is_finite(got)) {
       return;  // rounded up to infinity, and rightly
     }
+    if constexpr (GATED)
+      if (standing.counts) peaks[GATE].offer(standing.error, i, got);
     peaks[ULP].offer(least, i, got);
     peaks[ABS].offer(absolute, i, got);
     // The quotient is nudged up, or a constant error could seem worse than itself each time.
@@ -131,7 +156,7 @@ judge(const sweep::Box* boxes, const RESULT_STORAGE* staged, const double* table
 
   if (judge.misses.by_one) atomicAdd(&counts[1], judge.misses.by_one);
   if (judge.misses.by_two) atomicAdd(&counts[2], judge.misses.by_two);
-  write_peaks(judge.peaks, box, records + (u64)blockIdx.x * PEAKS);
+  write_peaks(judge.peaks, box, records + (u64)blockIdx.x * RECORDS);
   for (u32 k = threadIdx.x; k < COUNTERS; k += blockDim.x)
     if (counts[k]) atomicAdd(&totals[k], (u64)counts[k]);
 }

@@ -43,7 +43,8 @@ __device__ inline void share(Peak* peaks) {
 // Takes peaks that have been shared.
 __device__ inline void write_peaks(const Peak* peaks, const Box& box, Record* records) {
   __shared__ u32 first[PEAKS];
-  for (u32 k = threadIdx.x; k < PEAKS; k += blockDim.x) first[k] = NO_INDEX, records[k].value = -1;
+  for (u32 k = threadIdx.x; k < PEAKS; k += blockDim.x) first[k] = NO_INDEX;
+  for (u32 k = threadIdx.x; k < RECORDS; k += blockDim.x) records[k].value = -1;
   __syncthreads();
 #pragma unroll
   for (int k = 0; k < PEAKS; ++k)

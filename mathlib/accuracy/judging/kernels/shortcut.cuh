@@ -19,6 +19,11 @@ __device__ inline bool settle_quickly(Word got, const Estimate& exact, const Pea
   double margin = exact.error * (0.5 / WEAK);
   bool no_worse = (ulp <= peaks[ULP].value) & (absolute <= peaks[ABS].value) &
                   (absolute <= peaks[REL].value * fabs(exact.hi));
+  if constexpr (GATED) {
+    double worst = peaks[GATE].value;
+    bool excused = !GATES_ABS && absolute + absolute_doubt(exact.error, exact.hi) <= ATOL;
+    no_worse &= excused | (GATES_ULP ? ulp <= worst : absolute <= (GATES_REL ? worst * fabs(exact.hi) : worst));
+  }
   if (no_worse & (fma(margin, per_ulp, ulp) < 0.5) & ((value_top ^ exact_top) >= 0)) return true;
 
   if (!Result::is_finite(got))

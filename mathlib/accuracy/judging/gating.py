@@ -1,0 +1,57 @@
+"""How results stand against a gate, by an estimate of the exact ones. kernels/gate.cuh applies the same rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mathlib.accuracy.judging.screening import WEAK
+from mathlib.accuracy.results.gate import Gate
+from mathlib.core.floats import Array
+from mathlib.core.formats import Format
+
+
+@dataclass
+class Standing:
+    error: Array
+    """By the gate's measure."""
+    is_excused: Array
+    """Surely within atol."""
+    overflows_tolerably: Array
+    """On the wrong side of overflow, but within rtol of it."""
+    is_unsure: Array
+    """Only mpmath can say whether it passes."""
+
+
+def overflow_threshold(fmt: Format) -> int:
+    """The least number that rounds to infinity. Under rtol, an infinite result stands for it."""
+    return int(fmt.max) + (1 << fmt.emax - fmt.precision)
+
+
+def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expected: Array, ulps: Array) -> Standing:
+    """All arrays are float64. `ulps` has two rows: the least and the greatest possible error in ULP."""
+    size, absolute = np.abs(value), np.abs(got - value)
+    doubt, relative_doubt = error + size * 2.0**-51, np.where(error > 0, error / size, 0)
+    relative = np.where(absolute > 0, absolute / size, 0)
+    figure, most = {
+        "ulp": ulps,
+        "abs": (absolute, absolute + doubt),
+        "rel": (relative, relative + (1 + relative) * relative_doubt),
+    }[gate.measure]
+    ordinary = np.isfinite(got) & np.isfinite(expected)
+    excused = ordinary & (gate.atol > 0) & (absolute + doubt <= gate.atol)
+    straddles_atol = (gate.atol > 0) & (absolute - doubt <= gate.atol)
+    vague = (gate.measure == "rel") & (relative_doubt > WEAK)
+    unsure = ordinary & ~excused & (most > gate.bound) & (straddles_atol | vague)
+    if gate.measure != "rel":
+        return Standing(figure.copy(), excused, np.zeros_like(excused), unsure)
+
+    overflows = (np.isinf(got) != np.isinf(expected)) & np.isfinite(value) & (got * value > 0)
+    figure = np.where(np.isinf(got), np.maximum(float(overflow_threshold(fmt) // 2) - size / 2, 0) / (size / 2), figure)
+    unsure |= overflows & (np.abs(figure - gate.bound) <= 2 * relative_doubt + 2.0**-50)
+    return Standing(figure, excused, overflows & (figure <= gate.bound), unsure)
+
+
+def stand_exactly(gate: Gate, steps: Array, expected: Array) -> Standing:
+    """For integer results, which are `steps` away from the right ones."""
+    figure = np.where(steps > 0, steps / np.abs(expected), 0) if gate.measure == "rel" else steps
+    return Standing(figure, (steps <= gate.atol) & (gate.atol > 0), *np.zeros((2, len(steps)), bool))

@@ -1,0 +1,43 @@
+// How one result stands against the gate. gating.py applies the same rules with NumPy.
+
+namespace sweep {
+
+struct Standing {
+  double error;              // by the gate's measure
+  bool is_ordinary;          // the result and the correctly rounded one are both finite
+  bool is_excused;           // surely within atol
+  bool counts;               // toward the gate's figure
+  bool overflows_tolerably;  // on the wrong side of overflow, but within rtol of it
+  bool is_unsure;            // only mpmath can say whether it passes
+};
+
+// Even an estimate that is sure to round rightly may be two float64 ULP off.
+__device__ inline double absolute_doubt(double error, double size) { return fma(fabs(size), 0x1p-51, error); }
+
+__device__ inline Standing stand(Word got, const Estimate& exact, const Place& place, double ulp, double least_ulp,
+                                 double absolute, bool on_edge) {
+  Standing s{};
+  double relative_doubt = exact.error > 0 ? exact.error / fabs(exact.hi) : 0;
+  s.is_ordinary = Result::is_finite(got) && Result::is_finite(place.expected);
+  if (s.is_ordinary) {
+    double doubt = absolute_doubt(scaled(place.doubt, place.exponent), P == 53 ? absolute : exact.hi);
+    s.error = GATES_ULP ? least_ulp : GATES_ABS ? absolute : ulp > 0 ? ulp / place.ulps : 0;
+    s.is_excused = ATOL > 0 && absolute + doubt <= ATOL;
+    s.counts = GATES_ABS || !s.is_excused;
+    double most = GATES_ULP   ? (on_edge ? 2 * least_ulp : least_ulp) + place.doubt
+                  : GATES_ABS ? absolute + doubt
+                              : s.error + (1 + s.error) * relative_doubt;
+    bool straddles_atol = ATOL > 0 && absolute - doubt <= ATOL;
+    s.is_unsure = !s.is_excused && most > BOUND && (straddles_atol || (GATES_REL && relative_doubt > WEAK));
+  } else if (GATES_REL && Result::is_finite(got) != Result::is_finite(place.expected) && !Result::is_nan(got) &&
+             !((got ^ place.expected) & Result::SIGN) && fabs(exact.hi) < infinity()) {
+    // An infinite result stands for the least number that rounds to it.
+    s.error = (Result::is_finite(got) ? ulp : power_of_two(P) - place.ulps - 0.5) / place.ulps;
+    s.error = s.error < 0 ? 0 : s.error;
+    s.overflows_tolerably = s.error <= BOUND;
+    s.is_unsure = fabs(s.error - BOUND) <= 2 * relative_doubt + 0x1p-50;
+  }
+  return s;
+}
+
+}  // namespace sweep
