@@ -9,18 +9,20 @@ where `in` holds the arguments' bits and `out` receives the results' bits, zero-
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
-from fractions import Fraction
 from pathlib import Path
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Integer
+from mathlib.core.request import EVERYWHERE, Request
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
+from mathlib.dispatch.selection import as_request
 from mathlib.ir import Program
 
-__all__ = ["call_statements", "cpp_type", "expression_call", "library_call", "program_call"]
+__all__ = ["call_statements", "cpp_type", "expression_call", "library_call", "program_call", "request_argument"]
 
 _INTEGER_NAMES = {16: "short", 32: "int", 64: "long long"}
 _FLOAT_NAMES: dict[DType, str] = {F16: "mathlib::f16", BF16: "mathlib::bf16", F32: "float", F64: "double"}
@@ -41,14 +43,14 @@ def returns_first_result(function: Function) -> bool:
     return not function.name.startswith("sincos")
 
 
-def call_statements(function: Function, signature: Signature, max_ulp: float | None = None) -> list[str]:
+def call_statements(function: Function, signature: Signature, request: Request | float | None = None) -> list[str]:
     """Statements that call the header's function on `in` and fill `out`."""
     args = _arguments(signature.args)
     returned = int(returns_first_result(function))
     stored = range(returned, len(signature.results))
     args += [f"&r{index}" for index in stored]
-    if max_ulp is not None:
-        args.append(_limit(max_ulp))
+    if request is not None:
+        args.append(request_argument(as_request(request)))
     return [
         *(f"{cpp_type(signature.results[index])} r{index};" for index in stored),
         f"{'auto r0 = ' * returned}mathlib::{function.name}({', '.join(args)});",
@@ -56,9 +58,9 @@ def call_statements(function: Function, signature: Signature, max_ulp: float | N
     ]
 
 
-def library_call(function: Function, signature: Signature, max_ulp: float | None = None) -> str:
-    """One overload of mathlib.hpp, called as a user would call it."""
-    return _source(_header([function.name]), call_statements(function, signature, max_ulp))
+def library_call(function: Function, signature: Signature, request: Request | float | None = None) -> str:
+    """One overload of mathlib.hpp, called as a user would call it. A bare number is a `max_ulp`."""
+    return _source(_header([function.name]), call_statements(function, signature, request))
 
 
 def program_call(program: Program, backend: str) -> str:
@@ -144,12 +146,17 @@ def _cuda_includes() -> list[str]:
     return [f'#include "{Path(folder, name).as_posix()}"' for name in ("cuda_fp16.h", "cuda_bf16.h")]
 
 
-def _limit(max_ulp: float) -> str:
-    """The header's spelling of a bound. The quotient is exact, since the denominator is a power of two."""
-    if not max_ulp >= 2.0**-10:
-        raise UsageError(f"max_ulp={max_ulp} cannot be met: correct rounding is 0.5.")
-    ratio = Fraction(min(max_ulp, 2.0**62))
-    return f"mathlib::max_ulp<{ratio.numerator}, {ratio.denominator}>"
+def request_argument(request: Request) -> str:
+    """The header's spelling of a request."""
+
+    def number(value: float) -> str:
+        return repr(value) if math.isfinite(value) else f"{'-' * (value < 0)}inf"
+
+    tolerances = {"max_ulp": request.max_ulp, "rtol": request.rtol, "atol": request.atol}
+    parts = [f"{name} = {number(value)}" for name, value in tolerances.items() if value is not None]
+    if pairs := [f"{{{', '.join(map(number, each or EVERYWHERE))}}}" for each in request.range]:
+        parts.append(f"range = {pairs[0]}" if len(pairs) == 1 else f"range = {{{', '.join(pairs)}}}")
+    return f"MATHLIB_REQUEST({', '.join(parts + ['portable = true'] * request.portable)})"
 
 
 def _arguments(dtypes: Sequence[DType]) -> list[str]:

@@ -3,6 +3,7 @@
 from mathlib.dispatch.binding import BACKENDS, Binding, bind, claims, lower
 from mathlib.dispatch.offers import Guarantee, Implementation, architectures, implementations
 from mathlib.dispatch.overloads import clamp_limits, resolve_overload
+from mathlib.dispatch.selection import select
 
 __all__ = [
     "BACKENDS",
@@ -16,4 +17,5 @@ __all__ = [
     "implementations",
     "lower",
     "resolve_overload",
+    "select",
 ]

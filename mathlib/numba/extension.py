@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Any
 
 from numba.cuda import cgutils, cudadecl, cudaimpl, types
@@ -18,12 +17,14 @@ from numba.cuda.typing import templates
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, DType, integer, parse_dtype
+from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import Binding, bind, tiers
+from mathlib.dispatch import Binding, bind, selection
 from mathlib.numba.arguments import Argument, resolve
 from mathlib.numba.lowering import NvvmEmitter
 
 _STUBS: set[Callable[..., Any]] = set()
+_VARIES = object()
 
 
 def numba_type(dtype: DType) -> Any:
@@ -37,13 +38,13 @@ def result_type(signature: Signature) -> Any:
 
 @dataclass(frozen=True)
 class _Constant:
-    """A number written in a call. Numba would make it a float64 or int64, and forget a float's value."""
+    """A constant written in a call. Numba would make a number a float64 or int64, and forget a float's value."""
 
-    value: float
+    value: Any
 
 
 class _ConstantType(types.Dummy):
-    def __init__(self, value: float) -> None:
+    def __init__(self, value: Any) -> None:
         self.value = value
         super().__init__(repr(value))
 
@@ -53,16 +54,22 @@ typeof_impl.register(_Constant)(lambda constant, _: _ConstantType(constant.value
 
 
 def _constant_value(func_ir: Any, var: Any) -> Any:
-    """The value of a variable that never changes, else None. Numba's own inference stops at `-math.inf`."""
+    """The value of a variable that never changes, else `_VARIES`. Numba's own inference stops at `-math.inf`."""
     try:
         definition = func_ir.get_definition(var)
-        if getattr(definition, "op", None) not in ("unary", "binop"):
+        op = getattr(definition, "op", None)
+        if op in ("build_tuple", "build_list"):
+            items = tuple(_constant_value(func_ir, item) for item in definition.items)
+            return _VARIES if any(item is _VARIES for item in items) else items
+        if op == "call" and _constant_value(func_ir, definition.func) is float:
+            return float(*(_constant_value(func_ir, arg) for arg in definition.args))
+        if op not in ("unary", "binop"):
             return func_ir.infer_constant(var)
         operands = [definition.value] if definition.op == "unary" else [definition.lhs, definition.rhs]
         values = [_constant_value(func_ir, operand) for operand in operands]
-        return definition.fn(*values) if all(map(_is_python_number, values)) else None
-    except (KeyError, ArithmeticError, errors.ConstantInferenceError):
-        return None
+        return definition.fn(*values) if all(map(_is_python_number, values)) else _VARIES
+    except (KeyError, ArithmeticError, TypeError, ValueError, errors.ConstantInferenceError):
+        return _VARIES
 
 
 def _is_python_number(value: Any) -> bool:
@@ -70,9 +77,15 @@ def _is_python_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+def _is_marked(keyword: str | None, value: Any) -> bool:
+    if keyword in KEYWORDS:
+        return value is not _VARIES and not isinstance(value, _Constant)
+    return _is_python_number(value)
+
+
 @rewrites.register_rewrite("before-inference")
 class _MarkConstants(rewrites.Rewrite):
-    """Passes a `_Constant` in place of each constant number in a call to mathlib. Other calls are left alone."""
+    """Passes a `_Constant` in place of each constant number or request keyword in a call to mathlib."""
 
     def match(self, func_ir: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
         constant = partial(_constant_value, func_ir)
@@ -82,7 +95,7 @@ class _MarkConstants(rewrites.Rewrite):
                 constants = {
                     var.name: value
                     for keyword, var in [*((None, var) for var in call.args), *call.kws]
-                    if _is_python_number(value := constant(var)) or (keyword == "max_ulp" and isinstance(value, Real))
+                    if _is_marked(keyword, value := constant(var))
                 }
                 if constants:
                     self._constants[id(call)] = constants
@@ -122,22 +135,28 @@ def _sm() -> int:
 
 
 def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, list[Argument]]:
-    """`arg_types` ends with that of max_ulp."""
-    *given, limit = arg_types
-    args = [_argument(function, each) for each in given]
+    """`arg_types` ends with those of a request's keywords."""
+    args = [_argument(function, each) for each in arg_types[: -len(KEYWORDS)]]
     signature = resolve(function, args)
-    if isinstance(limit, types.NoneType) or (isinstance(limit, types.Omitted) and limit.value is None):
+    request = Request.of(**dict(_given_keywords(arg_types[-len(KEYWORDS) :])))
+    if request is None:
         return bind(function.name, signature.args, "cuda"), args
-    if not isinstance(limit, _ConstantType):
-        raise UnsupportedError(f"max_ulp must be a constant number, such as 1 or 0.5, not a variable of type {limit}.")
-    return tiers.select(function.name, signature.args, Target("cuda", str(_sm())), limit.value), args
+    return selection.select(function.name, signature.args, Target("cuda", str(_sm())), request), args
+
+
+def _given_keywords(keyword_types: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for keyword, numba in zip(KEYWORDS, keyword_types, strict=True):
+        if isinstance(numba, _ConstantType | types.Omitted):
+            yield keyword, numba.value
+        elif not isinstance(numba, types.NoneType):
+            raise UnsupportedError(f"{keyword} must be a constant or a global, not a variable of type {numba}.")
 
 
 def register(stub: Callable[..., Any]) -> None:
     """Make a stub callable in kernels, as the catalog function of the same name."""
     function = FUNCTIONS[stub.__name__]
     declared = inspect.signature(stub)
-    # Numba cannot fold keyword-only parameters, so lowering sees max_ulp as an ordinary one.
+    # Numba cannot fold keyword-only parameters, so lowering sees those of a request as ordinary ones.
     folded = declared.replace(
         parameters=[p.replace(kind=p.POSITIONAL_OR_KEYWORD) for p in declared.parameters.values()]
     )
@@ -160,7 +179,7 @@ def register(stub: Callable[..., Any]) -> None:
     def lower(context: Any, builder: Any, typed: Any, values: Sequence[Any]) -> Any:
         binding, args = _binding(function, typed.args)
         emitter = NvvmEmitter(builder, _sm())
-        results = emitter.emit(binding.program, emitter.arguments(args, values[:-1], binding.signature))
+        results = emitter.emit(binding.program, emitter.arguments(args, values[: len(args)], binding.signature))
         return results[0] if len(results) == 1 else context.make_tuple(builder, typed.return_type, results)
 
     _STUBS.add(stub)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
@@ -11,8 +12,9 @@ from numba.cuda import types
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, MissingToolError
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import tiers
+from mathlib.dispatch import selection
 from mathlib.numba import functions
 from mathlib.numba.runtime import config
 
@@ -40,13 +42,21 @@ def version() -> str:
     return f"numba-cuda {metadata.version('numba-cuda')}"
 
 
-def library(function: Function, signature: Signature, *, ftz: bool | None, max_ulp: float | None = None) -> Run:
+def library(
+    function: Function,
+    signature: Signature,
+    *,
+    ftz: bool | None,
+    request: Request | None = None,
+    max_ulp: float | None = None,
+) -> Run:
     """`ftz=True` compiles with fastmath=True, Numba's only way to flush; that also makes / and sqrt approximate."""
     _require_gpu()
-    if max_ulp is not None:
+    request = request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp))
+    if request is not None:
         major, minor = cuda.get_current_device().compute_capability
-        tiers.select(function.name, signature.args, Target("cuda", f"{major}{minor}"), max_ulp)
-    return _launcher(elementwise(getattr(functions, function.name), signature, max_ulp), signature, ftz)
+        selection.select(function.name, signature.args, Target("cuda", f"{major}{minor}"), request)
+    return _launcher(elementwise(getattr(functions, function.name), signature, request), signature, ftz)
 
 
 def user(device_function: Any, signature: Signature, *, ftz: bool | None) -> Run:
@@ -61,15 +71,15 @@ def user(device_function: Any, signature: Signature, *, ftz: bool | None) -> Run
         raise CandidateError(f"Numba could not compile {name} as {signature}:\n{error}") from error
 
 
-def elementwise(function: Any, signature: Signature, max_ulp: float | None = None) -> Callable[..., None]:
+def elementwise(function: Any, signature: Signature, request: Request | None = None) -> Callable[..., None]:
     """The Python source of a kernel of the types `kernel_types(signature)`."""
     from mathlib.numba.extension import array_access
 
     load, store = array_access(signature)
     arguments = [f"args[{index}]" for index in range(len(signature.args))]
-    if max_ulp is not None:
-        arguments.append("max_ulp=max_ulp")
-    scope = {"__name__": __name__, "cuda": cuda, "load": load, "store": store, "function": function, "max_ulp": max_ulp}
+    keywords = {f"asked_{key}": value for key, value in (asdict(request) if request else {}).items() if value != ()}
+    arguments += [f"{name.removeprefix('asked_')}={name}" for name in keywords]
+    scope = {"__name__": __name__, "cuda": cuda, "load": load, "store": store, "function": function, **keywords}
     exec(_KERNEL.format(arguments=", ".join(arguments)), scope)
     return scope["apply"]
 

@@ -11,8 +11,9 @@ from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
 from mathlib.core.floats import round_to
 from mathlib.core.formats import FORMATS, DType, Format, integer, parse_dtype
-from mathlib.core.targets import Target
-from mathlib.dispatch import clamp_limits, tiers
+from mathlib.core.request import Request
+from mathlib.dispatch import clamp_limits, selection
+from mathlib.dispatch.ranges import warn_outside
 from mathlib.numba.arguments import Argument, resolve
 
 try:
@@ -43,19 +44,20 @@ def device_function(stub: Stub) -> Stub:
     return stub
 
 
-def simulate(name: str, args: Sequence[Any], max_ulp: float | None) -> Any:
-    """The reference's value, in the types that a compiled kernel would use."""
+def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
+    """The reference's value, in the types that a compiled kernel would use. `keywords` are those of a request."""
     if not config.ENABLE_CUDASIM:
         raise UsageError(f"mathlib.numba.{name} runs only inside @cuda.jit. On the host, use mathlib.reference.{name}.")
     from mathlib import reference
 
     given = [_argument(name, arg) for arg in args]
     signature = resolve(FUNCTIONS[name], given)
-    if max_ulp is not None:
-        tiers.select(name, signature.args, Target("cuda"), max_ulp)
     arrays = [
         _converted(arg, kind, signature, index) for index, (arg, kind) in enumerate(zip(args, given, strict=True))
     ]
+    if (request := Request.of(*keywords)) is not None:
+        selection.require_some_target(name, signature.args, ["cuda"], request)
+        warn_outside(FUNCTIONS[name], request, arrays, stacklevel=3)
     results = getattr(reference, name)(*arrays)
     return tuple(result[0] for result in results) if isinstance(results, tuple) else results[0]
 

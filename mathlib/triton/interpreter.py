@@ -11,20 +11,30 @@ import triton.language as tl
 from mathlib.catalog import Function, Signature
 from mathlib.core.floats import Array
 from mathlib.core.formats import DType
+from mathlib.core.request import Request
 from mathlib.dispatch import clamp_limits
+from mathlib.dispatch.ranges import warn_outside
 from mathlib.triton import internals
 from mathlib.triton.constants import as_array
 from mathlib.triton.dtypes import from_triton
 
+_FRAMES_TO_THE_KERNEL = 6
+
 
 def evaluate(
-    function: Function, signature: Signature, args: Sequence[Any], result_types: Sequence[DType]
+    function: Function,
+    signature: Signature,
+    args: Sequence[Any],
+    result_types: Sequence[DType],
+    request: Request | None,
 ) -> list[tl.tensor]:
     from mathlib import reference
 
     shapes = [tuple(size.value for size in arg.shape) for arg in args if isinstance(arg, tl.tensor)]
     shape = np.broadcast_shapes(*shapes)
     arrays = [np.broadcast_to(_array(arg, signature, index), shape or (1,)) for index, arg in enumerate(args)]
+    if request is not None:
+        warn_outside(function, request, arrays, _FRAMES_TO_THE_KERNEL)
     results = getattr(reference, function.name)(*arrays)
     return [
         internals.interpreter_tensor(np.ascontiguousarray(result), dtype, shape)

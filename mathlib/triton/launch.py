@@ -5,6 +5,7 @@ Triton compiles and CuPy launches: Triton's own launcher would need torch and a 
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import triton.language as tl
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, UsageError
 from mathlib.core.formats import BOOL, DType, Integer
+from mathlib.core.request import Request
 from mathlib.core.targets import Target, parse_target
 from mathlib.triton import functions, internals
 from mathlib.triton.dtypes import from_triton, to_triton
@@ -31,9 +33,21 @@ def version() -> str:
     return str(triton.__version__)
 
 
-def library(function: Function, signature: Signature, *, ftz: bool | None, max_ulp: float | None = None) -> Run:
+def library(
+    function: Function,
+    signature: Signature,
+    *,
+    ftz: bool | None,
+    request: Request | None = None,
+    max_ulp: float | None = None,
+) -> Run:
     """`run(inputs, outputs)` for one overload, on the current device. `ftz=None` is Triton's default."""
-    return _Launcher(getattr(functions, function.name), signature, ftz, max_ulp)
+    return _Launcher(
+        getattr(functions, function.name),
+        signature,
+        ftz,
+        request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)),
+    )
 
 
 def user(jit_fn: Any, signature: Signature, *, ftz: bool | None) -> Run:
@@ -52,6 +66,7 @@ def compile_elementwise(
     target: Target,
     *,
     ftz: bool | None = None,
+    request: Request | None = None,
     max_ulp: float | None = None,
     aligned: bool = True,
 ) -> internals.Binary:
@@ -62,7 +77,11 @@ def compile_elementwise(
         return internals.compile_binary(
             _elementwise,
             {"inputs": inputs, "outputs": outputs, "count": "i64"},
-            {"function": function, "max_ulp": max_ulp, "block": _BLOCK},
+            {
+                "function": function,
+                "request": str(request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)) or ""),
+                "block": _BLOCK,
+            },
             paths if aligned else [],
             target,
             {} if ftz is None else {FLUSH_OPTION[target.backend]: ftz},
@@ -102,14 +121,20 @@ def _checked(returned: Any, outputs: Any, offsets: tl.tensor, _semantic: interna
     return results
 
 
+@internals.builtin
+def _requested(function: Any, args: Any, request: Any, _semantic: internals.Semantic = None) -> Any:
+    keywords = asdict(Request.parse(getattr(request, "value", request)))
+    return getattr(function, "value", function)(*args, **keywords, _semantic=_semantic)
+
+
 @triton.JITFunction  # triton.jit would hand this to the interpreter under TRITON_INTERPRET=1
 def _elementwise(  # type: ignore[no-untyped-def]
-    inputs, outputs, count, function: tl.constexpr, max_ulp: tl.constexpr, block: tl.constexpr
+    inputs, outputs, count, function: tl.constexpr, request: tl.constexpr, block: tl.constexpr
 ):
     offsets = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     inside = offsets < count
     args = [tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs]
-    returned = function(*args) if max_ulp is None else function(*args, max_ulp=max_ulp)
+    returned = function(*args) if request == "" else _requested(function, args, request)
     results = _checked(returned, outputs, offsets)
     for i in tl.static_range(len(outputs)):
         tl.store(outputs[i] + offsets, results[i], mask=inside)
@@ -141,8 +166,8 @@ class Kernel:
 
 
 class _Launcher:
-    def __init__(self, function: Any, signature: Signature, ftz: bool | None, max_ulp: float | None) -> None:
-        self._compile = functools.partial(compile_elementwise, function, signature, ftz=ftz, max_ulp=max_ulp)
+    def __init__(self, function: Any, signature: Signature, ftz: bool | None, request: Request | None) -> None:
+        self._compile = functools.partial(compile_elementwise, function, signature, ftz=ftz, request=request)
         self._types = [dtype.storage for dtype in (*signature.args, *signature.results)]
         self._kernels: dict[tuple[int, bool], Kernel] = {}
         self._kernel(aligned=True)  # so that a bad function fails now

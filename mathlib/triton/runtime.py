@@ -11,8 +11,9 @@ import triton.language as tl
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import DType, integer
-from mathlib.core.targets import Target, parse_target
-from mathlib.dispatch import BACKENDS, bind, clamp_limits, resolve_overload, tiers
+from mathlib.core.request import KEYWORDS, Request
+from mathlib.core.targets import parse_target
+from mathlib.dispatch import BACKENDS, bind, clamp_limits, resolve_overload, selection
 from mathlib.dispatch.overloads import no_overload
 from mathlib.ir import Program
 from mathlib.triton import constants, fusion, internals, interpreter
@@ -24,15 +25,15 @@ from mathlib.triton.translate import translate
 def call(
     name: str,
     operands: Sequence[Any],
-    max_ulp: Any,
+    keywords: Sequence[Any],
     semantic: Semantic,
     generator: Any,
     ieee_rounding: Any = False,
     approx: Any = False,
     signed: bool = False,
 ) -> Any:
-    """`signed` gives an unsigned result the signed type of the same width."""
-    max_ulp = _compile_time("max_ulp", max_ulp)
+    """`keywords` has the value of each keyword of a request. `signed` gives an unsigned result the signed type."""
+    request = Request.of(*map(_compile_time, KEYWORDS, keywords))
     ieee_rounding, approx = bool(_compile_time("ieee_rounding", ieee_rounding)), bool(_compile_time("approx", approx))
     if ieee_rounding and approx:
         raise UsageError(f"{name} takes ieee_rounding=True or approx=True, not both.")
@@ -43,15 +44,15 @@ def call(
 
     results: Sequence[Any]
     if constants.has_no_type(function, args):
-        if max_ulp is not None and tiers.check_request(max_ulp) < 0.5:
-            raise UnsupportedError(f"no {name} meets max_ulp={max_ulp:g}: correct rounding is 0.5.")
+        if request is not None and request.max_ulp is not None and request.max_ulp < 0.5 and not request.atol:
+            raise UnsupportedError(f"no {name} meets max_ulp={request.max_ulp:g}: correct rounding is 0.5.")
         results = constants.fold(function, signature, args, semantic, internals.types_in_scope(generator))
     elif internals.is_interpreter(semantic):
-        if max_ulp is not None:
-            _require_some_target(function, signature, max_ulp)
-        results = interpreter.evaluate(function, signature, args, result_types)
+        if request is not None:
+            selection.require_some_target(function.name, signature.args, BACKENDS, request)
+        results = interpreter.evaluate(function, signature, args, result_types, request)
     else:
-        program = _program(function, signature, max_ulp, internals.compile_options(semantic))
+        program = _program(function, signature, request, internals.compile_options(semantic))
         tensors = internals.broadcast(semantic, [_converted(arg, signature, i, semantic) for i, arg in enumerate(args)])
         builder = Builder(semantic, tensors[0].type)
         handles = translate(program, builder, list(map(builder.handle, tensors)), ieee_rounding)
@@ -86,27 +87,17 @@ def _compile_time(keyword: str, operand: Any) -> Any:
     value = _unwrapped(operand)
     if isinstance(value, tl.tensor):
         raise UsageError(f"{keyword} must be known at compile time: give a literal or a tl.constexpr.")
+    if isinstance(value, tl.tuple | tuple | list):
+        return tuple(_compile_time(keyword, each) for each in value)
     return value
 
 
-def _program(function: Function, signature: Signature, max_ulp: float | None, options: Any) -> Program:
+def _program(function: Function, signature: Signature, request: Request | None, options: Any) -> Program:
     binding = bind(function.name, signature.args, options.backend_name, pointer_outputs=False)
-    if max_ulp is not None:
+    if request is not None:
         target = parse_target(f"{binding.backend}:{options.arch}")
-        binding = tiers.select(function.name, signature.args, target, max_ulp)
+        binding = selection.select(function.name, signature.args, target, request)
     return fusion.guarded(binding, options)
-
-
-def _require_some_target(function: Function, signature: Signature, max_ulp: float) -> None:
-    """A request that would compile nowhere fails in the interpreter too."""
-    refusals = []
-    for target in (Target(backend, arch) for backend in BACKENDS for arch in (*tiers.architectures(backend), None)):
-        try:
-            tiers.select(function.name, signature.args, target, max_ulp)
-            return
-        except UnsupportedError as refusal:
-            refusals.append(refusal)
-    raise UnsupportedError(f"{refusals[0]} No other target meets the request either.")
 
 
 def _converted(arg: Any, signature: Signature, position: int, semantic: Semantic) -> tl.tensor:

@@ -119,7 +119,7 @@ def test_result_types_on_hip(half, bfloat):
         ("abs(ul)", "abs takes"),
         ("ldexp(f, 2.5)", r"ldexp takes \(float16, int32\)"),
         ("sin(&f)", "sin takes"),
-        ("tanh(f, mathlib::max_ulp<1, 4>)", r"no mathlib::tanh\(float32\) meets .* the best on offer is 0.5"),
+        ("tanh(f, mathlib::max_ulp<1, 4>)", r"no mathlib::tanh\(float32\) meets .* the best on offer is max_ulp=0.5"),
         ("tanh(f, mathlib::max_ulp<0>)", "must be positive"),
         ("y1(d, mathlib::max_ulp<1>)", "has no proven max_ulp"),
     ],

@@ -19,6 +19,7 @@ import mathlib.numba as ml
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64
+from mathlib.core.request import KEYWORDS
 from mathlib.core.targets import Target
 from mathlib.dispatch import tiers
 from mathlib.numba import launch
@@ -78,7 +79,7 @@ def test_every_other_overload_compiles():
 def test_every_function_has_its_parameter_names_and_a_docstring():
     assert ml.__all__ == list(FUNCTIONS)
     for name, function in FUNCTIONS.items():
-        assert tuple(inspect.signature(getattr(ml, name)).parameters) == (*function.params, "max_ulp")
+        assert tuple(inspect.signature(getattr(ml, name)).parameters) == (*function.params, *KEYWORDS)
         assert getattr(ml, name).__doc__.startswith(function.doc)
 
 

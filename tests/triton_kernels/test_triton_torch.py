@@ -42,6 +42,7 @@ def with_recipes(x_ptr, out_ptr, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     x = tl.load(x_ptr + i)
     narrow = ml.tanh((x * 0 + 20).to(tl.bfloat16), max_ulp=1)
+    narrow *= ml.exp2(x * 0, rtol=2**-24, atol=1e-30, range=(None, 0), portable=True)
     tl.store(out_ptr + i, ml.erfinv(x) + ml.pow(x, -1 / 3) * narrow + ml.cos(x) * ml.exp(0.0))
 
 

@@ -82,7 +82,7 @@ def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
         ("exp", (F16,), -1, "best bound on offer is 0.5 ULP"),
         ("exp", (F64,), 4, "no bound is proven .* without max_ulp"),
         ("j0", (F32,), 100, "no bound is proven"),
-        ("pow", (F32, I32), 1, r"pow\(float32, int32\).*0\.5000\d* ULP, for floats only. Write 2\.0"),
+        ("pow", (F32, I32), 1, r"pow\(float32, int32\).*0\.5000\d*, for floats only. Write 2\.0"),
         ("popc", (I32,), 1, "exact"),
     ],
 )
@@ -91,7 +91,7 @@ def test_a_refusal_names_the_best_on_offer(name, types, request_, message):
         tiers.select(name, types, H100, request_)
 
 
-@pytest.mark.parametrize("request_", ["1", None, True, math.nan, 1j, [1]])
+@pytest.mark.parametrize("request_", ["1", True, math.nan, 1j, [1]])
 def test_a_request_must_be_a_number(request_):
     with pytest.raises(UsageError, match="max_ulp must be a constant number"):
         tiers.select("exp", (F16,), H100, request_)

@@ -17,9 +17,7 @@ from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.catalog.claim import EXACT, Claim
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.cpp import callers
-from mathlib.cuda.claims import claims as cuda_claims
-from mathlib.dispatch import Binding, bind, tiers
-from mathlib.hip.claims import claims as hip_claims
+from mathlib.dispatch import Binding, bind, claims, implementations, select
 from mathlib.reference import host
 
 
@@ -38,8 +36,8 @@ def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[P
 
 def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedCandidate:
     name = overload.function.name
-    if query.via not in (None, "numpy") or query.tier is not None or query.implementation:
-        raise UsageError("--via, --tier and --implementation need a GPU or --emulate, not the cpu target.")
+    if query.via not in (None, "numpy") or query.selection or query.implementation:
+        raise UsageError("--via, --request, --tier and --implementation need a GPU or --emulate, not the cpu target.")
     if query.ftz:
         raise UsageError("NumPy and SciPy have no flush-to-zero mode. Drop --ftz, or choose another target.")
     implementation = host.implementation(name, overload.signature)
@@ -55,11 +53,13 @@ def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedC
 
 def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
     name, signature = overload.function.name, overload.signature
-    if query.tier is not None:
-        return [tiers.select(name, signature.args, venue.target, query.tier)]
+    if query.selection:
+        return [select(name, signature.args, venue.target, query.selection)]
     if query.implementation is None:
         return [bind(name, signature.args, venue.target.backend)]
-    offers = [o for o in tiers.implementations(name, signature.dtype, venue.target) if o.binding.signature == signature]
+    offers = [
+        each for each in implementations(name, signature.dtype, venue.target) if each.binding.signature == signature
+    ]
     chosen = [offer.binding for offer in offers if query.implementation.lower() in ("all", offer.name.lower())]
     if not chosen:
         raise UnsupportedError(
@@ -72,9 +72,8 @@ def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
 def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Query, venue: Venue) -> PlannedCandidate:
     function, signature, backend = overload.function, overload.signature, venue.target.backend
     details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
-    if query.tier is None and query.implementation is None:
-        documented = cuda_claims if backend == "cuda" else hip_claims
-        details["claims"] = documented(function.name, signature, overload.output, via)
+    if query.selection is None and query.implementation is None:
+        details["claims"] = claims(function.name, signature, backend, overload.output, via)
     else:
         details["implementation"] = binding.implementation
     if query.tier is not None:
@@ -86,10 +85,10 @@ def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Quer
     if venue.bitcode:
         return emulated(signature, binding.program, venue, ftz, details)
     if via != "cpp":
-        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.tier)
+        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.selection)
         return PlannedCandidate(candidate, venue, via, flushes(via, overload, query, venue), details)
     if query.implementation is None:
-        source = callers.library_call(function, signature, query.tier)
+        source = callers.library_call(function, signature, query.selection)
     else:
         source = callers.program_call(binding.program, backend)
     return PlannedCandidate(CppCandidate(signature, source, ftz), venue, via, ftz, details)

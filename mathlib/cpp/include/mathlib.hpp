@@ -21,61 +21,61 @@ namespace mathlib {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sin)
 /// Sine of x radians.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sin(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sin(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sin takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::sin(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::sin(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cos)
 /// Cosine of x radians.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cos(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cos(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cos takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cos(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cos(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tan)
 /// Tangent of x radians.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto tan(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto tan(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::tan takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::tan(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::tan(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sinpi)
 /// sin(pi x), with no rounding of the product.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sinpi(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sinpi(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sinpi takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::sinpi(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::sinpi(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cospi)
 /// cos(pi x), with no rounding of the product.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cospi(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cospi(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cospi takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cospi(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cospi(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sincos)
 /// The pair sin(x), cos(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sincos(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* sin, typename detail::Overload<detail::is_float, ArgX>::Result* cos, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sincos(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* sin, typename detail::Overload<detail::is_float, ArgX>::Result* cos, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sincos takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sincos has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sincos has no proven max_ulp, rtol or atol");
   auto pair = detail::bound::sincos(Call::take(x));
   *cos = Call::give(pair.second);
   *sin = Call::give(pair.first);
@@ -84,11 +84,11 @@ MATHLIB_FUNCTION auto sincos(ArgX x, typename detail::Overload<detail::is_float,
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sincospi)
 /// The pair sin(pi x), cos(pi x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sincospi(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* sin, typename detail::Overload<detail::is_float, ArgX>::Result* cos, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sincospi(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* sin, typename detail::Overload<detail::is_float, ArgX>::Result* cos, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sincospi takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sincospi has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sincospi has no proven max_ulp, rtol or atol");
   auto pair = detail::bound::sincospi(Call::take(x));
   *cos = Call::give(pair.second);
   *sin = Call::give(pair.first);
@@ -97,669 +97,669 @@ MATHLIB_FUNCTION auto sincospi(ArgX x, typename detail::Overload<detail::is_floa
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_asin)
 /// Inverse sine, in [-pi/2, pi/2].
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto asin(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto asin(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::asin takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::asin(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::asin(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_acos)
 /// Inverse cosine, in [0, pi].
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto acos(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto acos(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::acos takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::acos(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::acos(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_atan)
 /// Inverse tangent, in [-pi/2, pi/2].
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto atan(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto atan(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::atan takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::atan(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::atan(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_atan2)
 /// Angle of the point (x, y), in [-pi, pi].
-template <class ArgY, class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto atan2(ArgY y, ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgY, class ArgX, class... Written>
+MATHLIB_FUNCTION auto atan2(ArgY y, ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgY, ArgX>;
   static_assert(Call::exists, "mathlib::atan2 takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::atan2(Call::take(y), Call::take(x), max_ulp...));
+  return Call::give(detail::bound::atan2(Call::take(y), Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sinh)
 /// Hyperbolic sine.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sinh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sinh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sinh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::sinh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::sinh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cosh)
 /// Hyperbolic cosine.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cosh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cosh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cosh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cosh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cosh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tanh)
 /// Hyperbolic tangent.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto tanh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto tanh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::tanh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::tanh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::tanh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_asinh)
 /// Inverse hyperbolic sine.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto asinh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto asinh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::asinh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::asinh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::asinh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_acosh)
 /// Inverse hyperbolic cosine.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto acosh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto acosh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::acosh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::acosh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::acosh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_atanh)
 /// Inverse hyperbolic tangent.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto atanh(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto atanh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::atanh takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::atanh(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::atanh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_exp)
 /// e to the power x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto exp(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto exp(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::exp takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::exp(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::exp(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_exp2)
 /// 2 to the power x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto exp2(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto exp2(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::exp2 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::exp2(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::exp2(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_exp10)
 /// 10 to the power x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto exp10(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto exp10(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::exp10 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::exp10(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::exp10(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_expm1)
 /// exp(x) - 1, accurate near 0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto expm1(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto expm1(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::expm1 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::expm1(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::expm1(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_log)
 /// Natural logarithm.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto log(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto log(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::log takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::log(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::log(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_log2)
 /// Base-2 logarithm.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto log2(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto log2(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::log2 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::log2(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::log2(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_log10)
 /// Base-10 logarithm.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto log10(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto log10(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::log10 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::log10(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::log10(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_log1p)
 /// log(1 + x), accurate near 0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto log1p(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto log1p(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::log1p takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::log1p(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::log1p(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_pow)
 /// x to the power y.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto pow(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto pow(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::pow takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64), (float16, int32), (bfloat16, int32), (float32, int32), (float64, int32)");
-  return Call::give(detail::bound::pow(Call::take(x), Call::take_or_int(y), max_ulp...));
+  return Call::give(detail::bound::pow(Call::take(x), Call::take_or_int(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt)
 /// Square root; sqrt_rn is always correctly rounded.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sqrt(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sqrt(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::sqrt(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::sqrt(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rsqrt)
 /// 1 / sqrt(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rsqrt(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rsqrt(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rsqrt takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::rsqrt(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::rsqrt(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cbrt)
 /// Real cube root.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cbrt(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cbrt(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cbrt takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cbrt(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cbrt(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcbrt)
 /// 1 / cbrt(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcbrt(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcbrt(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcbrt takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::rcbrt(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::rcbrt(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdiv)
 /// x / y as the kernel language divides; div_rn is always correctly rounded.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fdiv(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fdiv(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fdiv takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::fdiv(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::fdiv(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hypot)
 /// sqrt(x^2 + y^2), without undue overflow or underflow.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto hypot(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto hypot(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::hypot takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::hypot(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::hypot(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rhypot)
 /// 1 / hypot(x, y).
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rhypot(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto rhypot(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::rhypot takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::rhypot(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::rhypot(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_norm3d)
 /// Length of a 3-vector, without undue overflow or underflow.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto norm3d(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto norm3d(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::norm3d takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  return Call::give(detail::bound::norm3d(Call::take(x), Call::take(y), Call::take(z), max_ulp...));
+  return Call::give(detail::bound::norm3d(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rnorm3d)
 /// 1 / norm3d(x, y, z).
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rnorm3d(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto rnorm3d(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::rnorm3d takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  return Call::give(detail::bound::rnorm3d(Call::take(x), Call::take(y), Call::take(z), max_ulp...));
+  return Call::give(detail::bound::rnorm3d(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_norm4d)
 /// Length of a 4-vector, without undue overflow or underflow.
-template <class ArgX, class ArgY, class ArgZ, class ArgW, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto norm4d(ArgX x, ArgY y, ArgZ z, ArgW w, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class ArgZ, class ArgW, class... Written>
+MATHLIB_FUNCTION auto norm4d(ArgX x, ArgY y, ArgZ z, ArgW w, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ, ArgW>;
   static_assert(Call::exists, "mathlib::norm4d takes (float16, float16, float16, float16), (bfloat16, bfloat16, bfloat16, bfloat16), (float32, float32, float32, float32), (float64, float64, float64, float64)");
-  return Call::give(detail::bound::norm4d(Call::take(x), Call::take(y), Call::take(z), Call::take(w), max_ulp...));
+  return Call::give(detail::bound::norm4d(Call::take(x), Call::take(y), Call::take(z), Call::take(w), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rnorm4d)
 /// 1 / norm4d(x, y, z, w).
-template <class ArgX, class ArgY, class ArgZ, class ArgW, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rnorm4d(ArgX x, ArgY y, ArgZ z, ArgW w, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class ArgZ, class ArgW, class... Written>
+MATHLIB_FUNCTION auto rnorm4d(ArgX x, ArgY y, ArgZ z, ArgW w, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ, ArgW>;
   static_assert(Call::exists, "mathlib::rnorm4d takes (float16, float16, float16, float16), (bfloat16, bfloat16, bfloat16, bfloat16), (float32, float32, float32, float32), (float64, float64, float64, float64)");
-  return Call::give(detail::bound::rnorm4d(Call::take(x), Call::take(y), Call::take(z), Call::take(w), max_ulp...));
+  return Call::give(detail::bound::rnorm4d(Call::take(x), Call::take(y), Call::take(z), Call::take(w), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_erf)
 /// Error function.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto erf(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto erf(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::erf takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::erf(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::erf(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfc)
 /// 1 - erf(x), accurate for large x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto erfc(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto erfc(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::erfc takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::erfc(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::erfc(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfinv)
 /// Inverse of erf.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto erfinv(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto erfinv(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::erfinv takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::erfinv(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::erfinv(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfcinv)
 /// Inverse of erfc.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto erfcinv(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto erfcinv(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::erfcinv takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::erfcinv(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::erfcinv(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfcx)
 /// exp(x^2) erfc(x), without undue overflow.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto erfcx(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto erfcx(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::erfcx takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::erfcx(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::erfcx(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_normcdf)
 /// Cumulative distribution function of the standard normal.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto normcdf(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto normcdf(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::normcdf takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::normcdf(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::normcdf(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_normcdfinv)
 /// Inverse of normcdf: the normal quantile.
-template <class ArgP, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto normcdfinv(ArgP p, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgP, class... Written>
+MATHLIB_FUNCTION auto normcdfinv(ArgP p, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgP>;
   static_assert(Call::exists, "mathlib::normcdfinv takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::normcdfinv(Call::take(p), max_ulp...));
+  return Call::give(detail::bound::normcdfinv(Call::take(p), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_lgamma)
 /// log |gamma(x)|.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto lgamma(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto lgamma(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::lgamma takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::lgamma(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::lgamma(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tgamma)
 /// Gamma function.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto tgamma(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto tgamma(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::tgamma takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::tgamma(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::tgamma(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_j0)
 /// Bessel function of the first kind, order 0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto j0(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto j0(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::j0 takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::j0 has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::j0 has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::j0(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_j1)
 /// Bessel function of the first kind, order 1.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto j1(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto j1(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::j1 takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::j1 has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::j1 has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::j1(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_jn)
 /// Bessel function of the first kind, order n; in a kernel, NaN for n < 0, as in CUDA.
-template <class ArgN, class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto jn(ArgN n, ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgN, class ArgX, class... Written>
+MATHLIB_FUNCTION auto jn(ArgN n, ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::jn takes (int32, float16), (int32, bfloat16), (int32, float32), (int32, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::jn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::jn has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::jn(detail::clamp_to_int(n), Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_y0)
 /// Bessel function of the second kind, order 0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto y0(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto y0(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::y0 takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::y0 has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::y0 has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::y0(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_y1)
 /// Bessel function of the second kind, order 1.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto y1(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto y1(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::y1 takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::y1 has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::y1 has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::y1(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_yn)
 /// Bessel function of the second kind, order n; in a kernel, NaN for n < 0, as in CUDA.
-template <class ArgN, class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto yn(ArgN n, ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgN, class ArgX, class... Written>
+MATHLIB_FUNCTION auto yn(ArgN n, ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::yn takes (int32, float16), (int32, bfloat16), (int32, float32), (int32, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::yn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::yn has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::yn(detail::clamp_to_int(n), Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cyl_bessel_i0)
 /// Modified Bessel function of the first kind, order 0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cyl_bessel_i0(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cyl_bessel_i0(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cyl_bessel_i0 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cyl_bessel_i0(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cyl_bessel_i0(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_cyl_bessel_i1)
 /// Modified Bessel function of the first kind, order 1.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto cyl_bessel_i1(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto cyl_bessel_i1(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::cyl_bessel_i1 takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::cyl_bessel_i1(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::cyl_bessel_i1(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_sinf)
 /// Hardware approximation of sin(x), meant for |x| <= pi.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_sinf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_sinf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_sinf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_sinf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_sinf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_sinf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_cosf)
 /// Hardware approximation of cos(x), meant for |x| <= pi.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_cosf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_cosf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_cosf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_cosf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_cosf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_cosf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_tanf)
 /// Hardware approximation of tan(x), meant for |x| <= pi.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_tanf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_tanf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_tanf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_tanf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_tanf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_tanf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_tanhf)
 /// Hardware approximation of tanh(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_tanhf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_tanhf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_tanhf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_tanhf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_tanhf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_tanhf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_expf)
 /// Hardware approximation of exp(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_expf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_expf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_expf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_expf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_expf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_expf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_exp10f)
 /// Hardware approximation of exp10(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_exp10f(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_exp10f(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_exp10f takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_exp10f has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_exp10f has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_exp10f(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_logf)
 /// Hardware approximation of log(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_logf(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_logf(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_logf takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_logf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_logf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_logf(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_log2f)
 /// Hardware approximation of log2(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_log2f(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_log2f(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_log2f takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_log2f has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_log2f has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_log2f(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_log10f)
 /// Hardware approximation of log10(x).
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_log10f(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fast_log10f(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::fast_log10f takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_log10f has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_log10f has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_log10f(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_powf)
 /// Hardware approximation of pow(x, y), for x > 0.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_powf(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fast_powf(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fast_powf takes (float16, float16), (bfloat16, bfloat16), (float32, float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_powf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_powf has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_powf(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_dividef)
 /// Hardware approximation of x / y, for 2^-126 <= |y| <= 2^126.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fast_dividef(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fast_dividef(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fast_dividef takes (float16, float16), (bfloat16, bfloat16), (float32, float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fast_dividef has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fast_dividef has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fast_dividef(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp64h)
 /// Approximation of 1 / x to about 20 bits, from the high word of x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcp64h(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcp64h(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::rcp64h takes (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::rcp64h has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::rcp64h has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::rcp64h(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_floor)
 /// Largest whole number not above x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto floor(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto floor(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::floor takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::floor(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::floor(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ceil)
 /// Smallest whole number not below x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ceil(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ceil(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::ceil takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::ceil(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::ceil(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_trunc)
 /// Whole part of x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto trunc(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto trunc(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::trunc takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::trunc(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::trunc(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rint)
 /// Nearest whole number, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rint(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rint takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::rint(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::rint(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nearbyint)
 /// Nearest whole number, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto nearbyint(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto nearbyint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::nearbyint takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::nearbyint(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::nearbyint(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_round)
 /// Nearest whole number, ties away from zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto round(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto round(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::round takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::round(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::round(Call::take(x), request...));
 }
 #endif
 
@@ -785,31 +785,31 @@ MATHLIB_FUNCTION auto llround(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmod)
 /// x - n y, where n is x / y truncated.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fmod(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fmod(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fmod takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::fmod(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::fmod(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remainder)
 /// x - n y, where n is x / y rounded to nearest even.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto remainder(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto remainder(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::remainder takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::remainder(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::remainder(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remquo)
 /// The pair remainder(x, y), quotient; the quotient keeps its sign and its low 3 bits.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::remquo takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::remquo has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::remquo has no proven max_ulp, rtol or atol");
   auto pair = detail::bound::remquo(Call::take(x), Call::take(y));
   *quotient = pair.second;
   return Call::give(pair.first);
@@ -818,11 +818,11 @@ MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, MaxUlp<Num, Den>...)
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_modf)
 /// The pair fractional part, whole part; both have the sign of x.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto modf(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* whole, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto modf(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* whole, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::modf takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::modf has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::modf has no proven max_ulp, rtol or atol");
   auto pair = detail::bound::modf(Call::take(x));
   *whole = Call::give(pair.second);
   return Call::give(pair.first);
@@ -831,117 +831,117 @@ MATHLIB_FUNCTION auto modf(ArgX x, typename detail::Overload<detail::is_float, A
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_abs)
 /// Absolute value.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto abs(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto abs(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float | detail::is_i32 | detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::abs takes (float16), (bfloat16), (float32), (float64), (int32), (int64)");
-  return Call::give(detail::bound::abs(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::abs(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fabs)
 /// Absolute value of a float.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fabs(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto fabs(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::fabs takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::fabs(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::fabs(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_copysign)
 /// The magnitude of x with the sign of y.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto copysign(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto copysign(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::copysign takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::copysign has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::copysign has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::copysign(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmin)
 /// The smaller argument, ignoring a NaN; -0 is below +0.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fmin(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fmin(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fmin takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::fmin(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::fmin(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmax)
 /// The larger argument, ignoring a NaN; -0 is below +0.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fmax(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fmax(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fmax takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::fmax(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::fmax(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdim)
 /// x - y if x > y, else +0.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fdim(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto fdim(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fdim takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fdim has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fdim has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fdim(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_saturatef)
 /// x clamped to [+0, 1]; NaN gives +0.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto saturatef(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto saturatef(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::saturatef takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::saturatef has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::saturatef has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::saturatef(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nextafter)
 /// The neighbour of x toward y, in the type of x.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto nextafter(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto nextafter(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::nextafter takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::nextafter has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::nextafter has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::nextafter(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ldexp)
 /// x 2^n.
-template <class ArgX, class ArgN, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ldexp(ArgX x, ArgN n, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgN, class... Written>
+MATHLIB_FUNCTION auto ldexp(ArgX x, ArgN n, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::ldexp takes (float16, int32), (bfloat16, int32), (float32, int32), (float64, int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ldexp has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ldexp has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::ldexp(Call::take(x), detail::clamp_to_int(n)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_scalbn)
 /// x 2^n.
-template <class ArgX, class ArgN, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto scalbn(ArgX x, ArgN n, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgN, class... Written>
+MATHLIB_FUNCTION auto scalbn(ArgX x, ArgN n, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::scalbn takes (float16, int32), (bfloat16, int32), (float32, int32), (float64, int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::scalbn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::scalbn has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::scalbn(Call::take(x), detail::clamp_to_int(n)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_frexp)
 /// The pair m, e with x = m 2^e and 0.5 <= |m| < 1; x, 0 for zeros, infinities and NaN.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto frexp(ArgX x, int* exponent, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto frexp(ArgX x, int* exponent, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::frexp takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::frexp has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::frexp has no proven max_ulp, rtol or atol");
   auto pair = detail::bound::frexp(Call::take(x));
   *exponent = pair.second;
   return Call::give(pair.first);
@@ -960,11 +960,11 @@ MATHLIB_FUNCTION auto ilogb(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logb)
 /// floor(log2 |x|) as a float.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto logb(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto logb(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::logb takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::logb(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::logb(Call::take(x), request...));
 }
 #endif
 
@@ -1030,368 +1030,368 @@ MATHLIB_FUNCTION auto isfinited(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma)
 /// x y + z, rounded once.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fma(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto fma(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fma has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fma has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fma(Call::take(x), Call::take(y), Call::take(z)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rn)
 /// x + y, rounded to nearest, ties to even.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto add_rn(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto add_rn(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_rn takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::add_rn(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::add_rn(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rz)
 /// x + y, rounded toward zero.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto add_rz(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto add_rz(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::add_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::add_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::add_rz(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rd)
 /// x + y, rounded down.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto add_rd(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto add_rd(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::add_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::add_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::add_rd(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_ru)
 /// x + y, rounded up.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto add_ru(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto add_ru(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::add_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::add_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::add_ru(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rn)
 /// x - y, rounded to nearest, ties to even.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sub_rn(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto sub_rn(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_rn takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::sub_rn(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::sub_rn(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rz)
 /// x - y, rounded toward zero.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sub_rz(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto sub_rz(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sub_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sub_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sub_rz(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rd)
 /// x - y, rounded down.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sub_rd(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto sub_rd(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sub_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sub_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sub_rd(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_ru)
 /// x - y, rounded up.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sub_ru(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto sub_ru(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sub_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sub_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sub_ru(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rn)
 /// x y, rounded to nearest, ties to even.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto mul_rn(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mul_rn(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_rn takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::mul_rn(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::mul_rn(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rz)
 /// x y, rounded toward zero.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto mul_rz(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mul_rz(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::mul_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::mul_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::mul_rz(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rd)
 /// x y, rounded down.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto mul_rd(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mul_rd(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::mul_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::mul_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::mul_rd(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_ru)
 /// x y, rounded up.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto mul_ru(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mul_ru(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::mul_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::mul_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::mul_ru(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rn)
 /// x / y, rounded to nearest, ties to even.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto div_rn(ArgX x, ArgY y, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto div_rn(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_rn takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  return Call::give(detail::bound::div_rn(Call::take(x), Call::take(y), max_ulp...));
+  return Call::give(detail::bound::div_rn(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rz)
 /// x / y, rounded toward zero.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto div_rz(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto div_rz(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::div_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::div_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::div_rz(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rd)
 /// x / y, rounded down.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto div_rd(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto div_rd(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::div_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::div_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::div_rd(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_ru)
 /// x / y, rounded up.
-template <class ArgX, class ArgY, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto div_ru(ArgX x, ArgY y, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto div_ru(ArgX x, ArgY y, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::div_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::div_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::div_ru(Call::take(x), Call::take(y)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rn)
 /// x y + z, rounded to nearest, ties to even.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fma_rn(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto fma_rn(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rn takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fma_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fma_rn has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fma_rn(Call::take(x), Call::take(y), Call::take(z)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rz)
 /// x y + z, rounded toward zero.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fma_rz(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto fma_rz(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rz takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fma_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fma_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fma_rz(Call::take(x), Call::take(y), Call::take(z)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rd)
 /// x y + z, rounded down.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fma_rd(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto fma_rd(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rd takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fma_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fma_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fma_rd(Call::take(x), Call::take(y), Call::take(z)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_ru)
 /// x y + z, rounded up.
-template <class ArgX, class ArgY, class ArgZ, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto fma_ru(ArgX x, ArgY y, ArgZ z, MaxUlp<Num, Den>...) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto fma_ru(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_ru takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::fma_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::fma_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::fma_ru(Call::take(x), Call::take(y), Call::take(z)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rn)
 /// 1 / x, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcp_rn(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcp_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_rn takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::rcp_rn(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::rcp_rn(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rz)
 /// 1 / x, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcp_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcp_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_rz takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::rcp_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::rcp_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::rcp_rz(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rd)
 /// 1 / x, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcp_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcp_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_rd takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::rcp_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::rcp_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::rcp_rd(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_ru)
 /// 1 / x, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rcp_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rcp_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_ru takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::rcp_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::rcp_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::rcp_ru(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rn)
 /// The square root of x, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sqrt_rn(ArgX x, MaxUlp<Num, Den>... max_ulp) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sqrt_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_rn takes (float16), (bfloat16), (float32), (float64)");
-  return Call::give(detail::bound::sqrt_rn(Call::take(x), max_ulp...));
+  return Call::give(detail::bound::sqrt_rn(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rz)
 /// The square root of x, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sqrt_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sqrt_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_rz takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sqrt_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_rz has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sqrt_rz(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rd)
 /// The square root of x, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sqrt_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sqrt_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_rd takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sqrt_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_rd has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sqrt_rd(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_ru)
 /// The square root of x, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto sqrt_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto sqrt_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_ru takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::sqrt_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_ru has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::sqrt_ru(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rsqrt_rn)
 /// 1 / sqrt(x), rounded to nearest.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto rsqrt_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto rsqrt_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::rsqrt_rn takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::rsqrt_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::rsqrt_rn has no proven max_ulp, rtol or atol");
   return Call::give(detail::bound::rsqrt_rn(Call::take(x)));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rn)
 /// x as float32, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto double2float_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2float_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rn takes (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::double2float_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rn has no proven max_ulp, rtol or atol");
   return detail::bound::double2float_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rz)
 /// x as float32, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto double2float_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2float_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rz takes (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::double2float_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rz has no proven max_ulp, rtol or atol");
   return detail::bound::double2float_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rd)
 /// x as float32, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto double2float_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2float_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rd takes (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::double2float_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rd has no proven max_ulp, rtol or atol");
   return detail::bound::double2float_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_ru)
 /// x as float32, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto double2float_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2float_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_ru takes (float64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::double2float_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::double2float_ru has no proven max_ulp, rtol or atol");
   return detail::bound::double2float_ru(Call::take(x));
 }
 #endif
@@ -1718,308 +1718,308 @@ MATHLIB_FUNCTION auto double2ull_ru(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rn)
 /// x as float32, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int2float_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto int2float_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rn takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int2float_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rn has no proven max_ulp, rtol or atol");
   return detail::bound::int2float_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rz)
 /// x as float32, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int2float_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto int2float_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rz takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int2float_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rz has no proven max_ulp, rtol or atol");
   return detail::bound::int2float_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rd)
 /// x as float32, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int2float_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto int2float_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rd takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int2float_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rd has no proven max_ulp, rtol or atol");
   return detail::bound::int2float_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_ru)
 /// x as float32, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int2float_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto int2float_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_ru takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int2float_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int2float_ru has no proven max_ulp, rtol or atol");
   return detail::bound::int2float_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rn)
 /// x as float32, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint2float_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto uint2float_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rn takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint2float_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rn has no proven max_ulp, rtol or atol");
   return detail::bound::uint2float_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rz)
 /// x as float32, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint2float_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto uint2float_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rz takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint2float_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rz has no proven max_ulp, rtol or atol");
   return detail::bound::uint2float_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rd)
 /// x as float32, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint2float_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto uint2float_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rd takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint2float_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rd has no proven max_ulp, rtol or atol");
   return detail::bound::uint2float_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_ru)
 /// x as float32, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint2float_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto uint2float_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_ru takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint2float_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_ru has no proven max_ulp, rtol or atol");
   return detail::bound::uint2float_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rn)
 /// x as float32, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2float_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2float_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rn takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2float_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rn has no proven max_ulp, rtol or atol");
   return detail::bound::ll2float_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rz)
 /// x as float32, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2float_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2float_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rz takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2float_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rz has no proven max_ulp, rtol or atol");
   return detail::bound::ll2float_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rd)
 /// x as float32, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2float_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2float_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rd takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2float_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rd has no proven max_ulp, rtol or atol");
   return detail::bound::ll2float_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_ru)
 /// x as float32, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2float_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2float_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_ru takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2float_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_ru has no proven max_ulp, rtol or atol");
   return detail::bound::ll2float_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rn)
 /// x as float32, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2float_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2float_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rn takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2float_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rn has no proven max_ulp, rtol or atol");
   return detail::bound::ull2float_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rz)
 /// x as float32, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2float_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2float_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rz takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2float_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rz has no proven max_ulp, rtol or atol");
   return detail::bound::ull2float_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rd)
 /// x as float32, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2float_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2float_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rd takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2float_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rd has no proven max_ulp, rtol or atol");
   return detail::bound::ull2float_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_ru)
 /// x as float32, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2float_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2float_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_ru takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2float_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_ru has no proven max_ulp, rtol or atol");
   return detail::bound::ull2float_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2double_rn)
 /// x as float64, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int2double_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto int2double_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2double_rn takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int2double_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int2double_rn has no proven max_ulp, rtol or atol");
   return detail::bound::int2double_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2double_rn)
 /// x as float64, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint2double_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto uint2double_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2double_rn takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint2double_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint2double_rn has no proven max_ulp, rtol or atol");
   return detail::bound::uint2double_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rn)
 /// x as float64, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2double_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2double_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rn takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2double_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rn has no proven max_ulp, rtol or atol");
   return detail::bound::ll2double_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rz)
 /// x as float64, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2double_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2double_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rz takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2double_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rz has no proven max_ulp, rtol or atol");
   return detail::bound::ll2double_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rd)
 /// x as float64, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2double_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2double_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rd takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2double_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rd has no proven max_ulp, rtol or atol");
   return detail::bound::ll2double_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_ru)
 /// x as float64, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ll2double_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ll2double_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_ru takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ll2double_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_ru has no proven max_ulp, rtol or atol");
   return detail::bound::ll2double_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rn)
 /// x as float64, rounded to nearest, ties to even.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2double_rn(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2double_rn(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rn takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2double_rn has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rn has no proven max_ulp, rtol or atol");
   return detail::bound::ull2double_rn(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rz)
 /// x as float64, rounded toward zero.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2double_rz(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2double_rz(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rz takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2double_rz has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rz has no proven max_ulp, rtol or atol");
   return detail::bound::ull2double_rz(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rd)
 /// x as float64, rounded down.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2double_rd(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2double_rd(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rd takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2double_rd has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rd has no proven max_ulp, rtol or atol");
   return detail::bound::ull2double_rd(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_ru)
 /// x as float64, rounded up.
-template <class ArgX, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto ull2double_ru(ArgX x, MaxUlp<Num, Den>...) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ull2double_ru(ArgX x, Request<Written>...) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_ru takes (uint64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::ull2double_ru has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_ru has no proven max_ulp, rtol or atol");
   return detail::bound::ull2double_ru(Call::take(x));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int_as_float)
 /// The float32 with these bits.
-template <class ArgBits, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto int_as_float(ArgBits bits, MaxUlp<Num, Den>...) {
+template <class ArgBits, class... Written>
+MATHLIB_FUNCTION auto int_as_float(ArgBits bits, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgBits>;
   static_assert(Call::exists, "mathlib::int_as_float takes (int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::int_as_float has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::int_as_float has no proven max_ulp, rtol or atol");
   return detail::bound::int_as_float(Call::take(bits));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint_as_float)
 /// The float32 with these bits.
-template <class ArgBits, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto uint_as_float(ArgBits bits, MaxUlp<Num, Den>...) {
+template <class ArgBits, class... Written>
+MATHLIB_FUNCTION auto uint_as_float(ArgBits bits, Request<Written>...) {
   using Call = detail::Overload<detail::is_u32, ArgBits>;
   static_assert(Call::exists, "mathlib::uint_as_float takes (uint32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::uint_as_float has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::uint_as_float has no proven max_ulp, rtol or atol");
   return detail::bound::uint_as_float(Call::take(bits));
 }
 #endif
@@ -2046,11 +2046,11 @@ MATHLIB_FUNCTION auto float_as_uint(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_longlong_as_double)
 /// The float64 with these bits.
-template <class ArgBits, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto longlong_as_double(ArgBits bits, MaxUlp<Num, Den>...) {
+template <class ArgBits, class... Written>
+MATHLIB_FUNCTION auto longlong_as_double(ArgBits bits, Request<Written>...) {
   using Call = detail::Overload<detail::is_i64, ArgBits>;
   static_assert(Call::exists, "mathlib::longlong_as_double takes (int64)");
-  static_assert(sizeof...(Num) == 0, "mathlib::longlong_as_double has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::longlong_as_double has no proven max_ulp, rtol or atol");
   return detail::bound::longlong_as_double(Call::take(bits));
 }
 #endif
@@ -2067,11 +2067,11 @@ MATHLIB_FUNCTION auto double_as_longlong(ArgX x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hiloint2double)
 /// The float64 with these high and low words.
-template <class ArgHi, class ArgLo, long long... Num, long long... Den>
-MATHLIB_FUNCTION auto hiloint2double(ArgHi hi, ArgLo lo, MaxUlp<Num, Den>...) {
+template <class ArgHi, class ArgLo, class... Written>
+MATHLIB_FUNCTION auto hiloint2double(ArgHi hi, ArgLo lo, Request<Written>...) {
   using Call = detail::Overload<detail::is_i32, ArgHi, ArgLo>;
   static_assert(Call::exists, "mathlib::hiloint2double takes (int32, int32)");
-  static_assert(sizeof...(Num) == 0, "mathlib::hiloint2double has no proven max_ulp");
+  static_assert(sizeof...(Written) == 0, "mathlib::hiloint2double has no proven max_ulp, rtol or atol");
   return detail::bound::hiloint2double(Call::take(hi), Call::take(lo));
 }
 #endif

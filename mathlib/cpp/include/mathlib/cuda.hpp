@@ -4,6 +4,11 @@
 
 namespace mathlib::detail::bound {
 
+MATHLIB_ON_DEMAND f32 widened(f16 x) { return convert<f32>(x); }
+MATHLIB_ON_DEMAND f16 rounded_to_f16(f32 x) { return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(x), 0xfffffffeu))); }
+MATHLIB_ON_DEMAND f32 widened(bf16 x) { return bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)); }
+MATHLIB_ON_DEMAND bf16 rounded_to_bf16(f32 x) { return convert<bf16>(x); }
+
 #if MATHLIB_ALL || defined(MATHLIB_USE_sin)
 MATHLIB_IMPORT(f32, __nv_sinf, (f32));
 MATHLIB_IMPORT(f64, __nv_sin, (f64));
@@ -33,6 +38,107 @@ MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   u16 v43 = bitcast<u16>(bitcast<f16>(select(eq(v30, u16(0x32b3u)), add(v33, u16(0x1u)), v33)));
   u16 v46 = select(bit_or(eq(v30, u16(0x51f5u)), eq(v30, u16(0x5cb0u))), add(v43, u16(0xffffu)), v43);
   return bitcast<f16>(v46);
+}
+MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v8 = fused(v5, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v63 = v5;
+  f32 v64 = fused(v9, -0x1.4442d2p-23f, fused(v9, -0x1.921fb4p+1f, v5));
+  u32 v65 = bitcast<u32>(v8);
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v63))) break;
+    f32 v21 = v63;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v53 = fused(v24, v49, 0x1.8p+52);
+    f64 v59 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(v53, 0x1.8p+52))));
+    f32 v62 = convert<f32>(mul(v59, 0x1.921fb54442d18p+1));
+    v63 = v62;
+    v64 = v62;
+    v65 = convert<u32>(bitcast<u64>(v53));
+  }
+  f32 v66 = mul(v64, v64);
+  u32 v76 = add(bitcast<u32>(mul(v64, fused(fused(0x1.f4b1bp-8f, v66, -0x1.542d3cp-3f), v66, 0x1p+0f))), shl(v65, 31u));
+  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(v76)));
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
+  u32 v6 = add(bitcast<u32>(v3), 0u);
+  f32 v7 = sub(v3, 0x1.8p+23f);
+  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
+  f32 v17 = mul(v13, v13);
+  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
+  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
+  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
+  f32 v112 = x;
+  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v112))) break;
+    f32 v50 = v112;
+    f64 v52 = convert<f64>(v50);
+    f32 v55 = magnitude(v50);
+    bool v57 = le(0x1p+46f, v55);
+    bool v63 = le(0x1p+69f, v55);
+    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v69 = le(0x1p+92f, v55);
+    bool v75 = le(0x1p+115f, v55);
+    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
+    f64 v81 = fused(v52, v77, 0x1.8p+52);
+    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
+    f64 v88 = mul(v87, v87);
+    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
+    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
+    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
+    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
+    v112 = v111;
+    v113 = v111;
+  }
+  return v113;
+}
+MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+  f32 v8 = fused(v5, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v63 = v5;
+  f32 v64 = fused(v9, -0x1.4442d2p-23f, fused(v9, -0x1.921fb4p+1f, v5));
+  u32 v65 = bitcast<u32>(v8);
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v63))) break;
+    f32 v21 = v63;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v53 = fused(v24, v49, 0x1.8p+52);
+    f64 v59 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(v53, 0x1.8p+52))));
+    f32 v62 = convert<f32>(mul(v59, 0x1.921fb54442d18p+1));
+    v63 = v62;
+    v64 = v62;
+    v65 = convert<u32>(bitcast<u64>(v53));
+  }
+  f32 v66 = mul(v64, v64);
+  f32 v73 = fused(fused(fused(-0x1.8430eap-13f, v66, 0x1.106922p-7f), v66, -0x1.5550bcp-3f), v66, 0x1p+0f);
+  f32 v83 = select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(add(bitcast<u32>(mul(v64, v73)), shl(v65, 31u))));
+  u16 v86 = bit_and(v1, u16(0x7fffu));
+  u16 v89 = bitcast<u16>(convert<bf16>(v83));
+  bool v104 = bit_or(bit_or(bit_or(eq(v86, u16(0x4d5bu)), eq(v86, u16(0x6414u))), eq(v86, u16(0x6a97u))), eq(v86, u16(0x7d29u)));
+  u16 v105 = bitcast<u16>(bitcast<bf16>(select(eq(v86, u16(0x6881u)), add(v89, u16(0x1u)), v89)));
+  return bitcast<bf16>(select(v104, add(v105, u16(0xffffu)), v105));
 }
 MATHLIB_ON_DEMAND bf16 sin_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -122,107 +228,6 @@ MATHLIB_ON_DEMAND bf16 sin_hardware_rounded(bf16 x) {
   u16 v118 = bitcast<u16>(v106);
   return bitcast<bf16>(select(v117, add(v118, u16(0xffffu)), v118));
 }
-MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f32 v8 = fused(v5, 0x1.45f306p-2f, 0x1.8p+23f);
-  f32 v9 = sub(v8, 0x1.8p+23f);
-  f32 v63 = v5;
-  f32 v64 = fused(v9, -0x1.4442d2p-23f, fused(v9, -0x1.921fb4p+1f, v5));
-  u32 v65 = bitcast<u32>(v8);
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v63))) break;
-    f32 v21 = v63;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v53 = fused(v24, v49, 0x1.8p+52);
-    f64 v59 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(v53, 0x1.8p+52))));
-    f32 v62 = convert<f32>(mul(v59, 0x1.921fb54442d18p+1));
-    v63 = v62;
-    v64 = v62;
-    v65 = convert<u32>(bitcast<u64>(v53));
-  }
-  f32 v66 = mul(v64, v64);
-  u32 v76 = add(bitcast<u32>(mul(v64, fused(fused(0x1.f4b1bp-8f, v66, -0x1.542d3cp-3f), v66, 0x1p+0f))), shl(v65, 31u));
-  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(v76)));
-}
-MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-  f32 v8 = fused(v5, 0x1.45f306p-2f, 0x1.8p+23f);
-  f32 v9 = sub(v8, 0x1.8p+23f);
-  f32 v63 = v5;
-  f32 v64 = fused(v9, -0x1.4442d2p-23f, fused(v9, -0x1.921fb4p+1f, v5));
-  u32 v65 = bitcast<u32>(v8);
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v63))) break;
-    f32 v21 = v63;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v53 = fused(v24, v49, 0x1.8p+52);
-    f64 v59 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(v53, 0x1.8p+52))));
-    f32 v62 = convert<f32>(mul(v59, 0x1.921fb54442d18p+1));
-    v63 = v62;
-    v64 = v62;
-    v65 = convert<u32>(bitcast<u64>(v53));
-  }
-  f32 v66 = mul(v64, v64);
-  f32 v73 = fused(fused(fused(-0x1.8430eap-13f, v66, 0x1.106922p-7f), v66, -0x1.5550bcp-3f), v66, 0x1p+0f);
-  f32 v83 = select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(add(bitcast<u32>(mul(v64, v73)), shl(v65, 31u))));
-  u16 v86 = bit_and(v1, u16(0x7fffu));
-  u16 v89 = bitcast<u16>(convert<bf16>(v83));
-  bool v104 = bit_or(bit_or(bit_or(eq(v86, u16(0x4d5bu)), eq(v86, u16(0x6414u))), eq(v86, u16(0x6a97u))), eq(v86, u16(0x7d29u)));
-  u16 v105 = bitcast<u16>(bitcast<bf16>(select(eq(v86, u16(0x6881u)), add(v89, u16(0x1u)), v89)));
-  return bitcast<bf16>(select(v104, add(v105, u16(0xffffu)), v105));
-}
-MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
-  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
-  u32 v6 = add(bitcast<u32>(v3), 0u);
-  f32 v7 = sub(v3, 0x1.8p+23f);
-  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
-  f32 v17 = mul(v13, v13);
-  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
-  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
-  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
-  f32 v112 = x;
-  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v112))) break;
-    f32 v50 = v112;
-    f64 v52 = convert<f64>(v50);
-    f32 v55 = magnitude(v50);
-    bool v57 = le(0x1p+46f, v55);
-    bool v63 = le(0x1p+69f, v55);
-    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v69 = le(0x1p+92f, v55);
-    bool v75 = le(0x1p+115f, v55);
-    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
-    f64 v81 = fused(v52, v77, 0x1.8p+52);
-    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
-    f64 v88 = mul(v87, v87);
-    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
-    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
-    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
-    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
-    v112 = v111;
-    v113 = v111;
-  }
-  return v113;
-}
 MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -246,30 +251,38 @@ MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   u32 v81 = bitcast<u32>(bitcast<f32>(v77));
   return bitcast<f32>(select(eq(v65, 0x46199998u), add(v81, 0xffffffffu), v81));
 }
-template <class Limit> MATHLIB_FUNCTION f16 sin(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sin(float16), 0.5);
-  if constexpr (Limit::allows(0.794)) return sin_polynomial(x); else
-  return sin_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sin(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+    { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(sin(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return sin_hardware(x); else
-  return sin_hardware_rounded(x);
+  if constexpr (ask.ulps(0.537, 0)) return sin_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(sin(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return sin_polynomial(x); else
-  return sin_portable(x);
+  if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #endif
+  { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sin(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sin(float32), 0.5);
-  if constexpr (Limit::allows(1.541)) return sin_polynomial(x); else
-  return sin_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sin(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sin(float64));
-  return sin(x);
+template <class Written> MATHLIB_FUNCTION f64 sin(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sin(float64)); return sin(x); }
 }
 #endif
 
@@ -300,6 +313,70 @@ MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   u16 v36 = bitcast<u16>(convert<f16>(v29));
   u16 v39 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x2b7cu)), add(v36, u16(0x1u)), v36);
   return bitcast<f16>(v39);
+}
+MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = add(fused(v5, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v12 = sub(sub(v10, 0x1.8p+23f), 0x1p-1f);
+  f32 v69 = v5;
+  f32 v70 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, v5));
+  u32 v71 = bitcast<u32>(v10);
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v69))) break;
+    f32 v24 = v69;
+    f64 v27 = convert<f64>(v24);
+    f32 v30 = magnitude(v24);
+    bool v32 = le(0x1p+46f, v30);
+    bool v38 = le(0x1p+69f, v30);
+    f64 v40 = select(v38, 0x1.054a7f09d5f48p-47, select(v32, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v42 = select(v38, -0x1.596447e493ad5p-102, select(v32, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v44 = le(0x1p+92f, v30);
+    bool v50 = le(0x1p+115f, v30);
+    f64 v52 = select(v50, 0x1.1f534ddc0db63p-93, select(v44, -0x1.ec54170565912p-72, v40));
+    f64 v58 = add(fused(v27, v52, 0x1p-1), 0x1.8p+52);
+    f64 v65 = fused(v27, select(v50, -0x1.a99b0ef1bef8p-147, select(v44, 0x1.b6c52b3278872p-130, v42)), fused(v27, v52, neg(sub(sub(v58, 0x1.8p+52), 0x1p-1))));
+    f32 v68 = convert<f32>(mul(v65, 0x1.921fb54442d18p+1));
+    v69 = v68;
+    v70 = v68;
+    v71 = convert<u32>(bitcast<u64>(v58));
+  }
+  f32 v72 = mul(v70, v70);
+  u32 v82 = add(bitcast<u32>(mul(v70, fused(fused(0x1.f4b1bp-8f, v72, -0x1.542d3cp-3f), v72, 0x1p+0f))), shl(v71, 31u));
+  return convert<bf16>(bitcast<f32>(v82));
+}
+MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+  f32 v10 = add(fused(v5, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v12 = sub(sub(v10, 0x1.8p+23f), 0x1p-1f);
+  f32 v69 = v5;
+  f32 v70 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, v5));
+  u32 v71 = bitcast<u32>(v10);
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v69))) break;
+    f32 v24 = v69;
+    f64 v27 = convert<f64>(v24);
+    f32 v30 = magnitude(v24);
+    bool v32 = le(0x1p+46f, v30);
+    bool v38 = le(0x1p+69f, v30);
+    f64 v40 = select(v38, 0x1.054a7f09d5f48p-47, select(v32, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v42 = select(v38, -0x1.596447e493ad5p-102, select(v32, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v44 = le(0x1p+92f, v30);
+    bool v50 = le(0x1p+115f, v30);
+    f64 v52 = select(v50, 0x1.1f534ddc0db63p-93, select(v44, -0x1.ec54170565912p-72, v40));
+    f64 v58 = add(fused(v27, v52, 0x1p-1), 0x1.8p+52);
+    f64 v65 = fused(v27, select(v50, -0x1.a99b0ef1bef8p-147, select(v44, 0x1.b6c52b3278872p-130, v42)), fused(v27, v52, neg(sub(sub(v58, 0x1.8p+52), 0x1p-1))));
+    f32 v68 = convert<f32>(mul(v65, 0x1.921fb54442d18p+1));
+    v69 = v68;
+    v70 = v68;
+    v71 = convert<u32>(bitcast<u64>(v58));
+  }
+  f32 v72 = mul(v70, v70);
+  f32 v79 = fused(fused(fused(-0x1.8430eap-13f, v72, 0x1.106922p-7f), v72, -0x1.5550bcp-3f), v72, 0x1p+0f);
+  u16 v88 = bit_and(v1, u16(0x7fffu));
+  u16 v94 = bitcast<u16>(convert<bf16>(bitcast<f32>(add(bitcast<u32>(mul(v70, v79)), shl(v71, 31u)))));
+  u16 v97 = select(bit_or(eq(v88, u16(0x445eu)), eq(v88, u16(0x4f08u))), add(v94, u16(0xffffu)), v94);
+  return bitcast<bf16>(v97);
 }
 MATHLIB_ON_DEMAND bf16 cos_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -389,70 +466,6 @@ MATHLIB_ON_DEMAND bf16 cos_hardware_rounded(bf16 x) {
   u16 v117 = select(bit_or(eq(v98, u16(0x445eu)), eq(v98, u16(0x4f08u))), add(v114, u16(0xffffu)), v114);
   return bitcast<bf16>(v117);
 }
-MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f32 v10 = add(fused(v5, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v12 = sub(sub(v10, 0x1.8p+23f), 0x1p-1f);
-  f32 v69 = v5;
-  f32 v70 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, v5));
-  u32 v71 = bitcast<u32>(v10);
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v69))) break;
-    f32 v24 = v69;
-    f64 v27 = convert<f64>(v24);
-    f32 v30 = magnitude(v24);
-    bool v32 = le(0x1p+46f, v30);
-    bool v38 = le(0x1p+69f, v30);
-    f64 v40 = select(v38, 0x1.054a7f09d5f48p-47, select(v32, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v42 = select(v38, -0x1.596447e493ad5p-102, select(v32, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v44 = le(0x1p+92f, v30);
-    bool v50 = le(0x1p+115f, v30);
-    f64 v52 = select(v50, 0x1.1f534ddc0db63p-93, select(v44, -0x1.ec54170565912p-72, v40));
-    f64 v58 = add(fused(v27, v52, 0x1p-1), 0x1.8p+52);
-    f64 v65 = fused(v27, select(v50, -0x1.a99b0ef1bef8p-147, select(v44, 0x1.b6c52b3278872p-130, v42)), fused(v27, v52, neg(sub(sub(v58, 0x1.8p+52), 0x1p-1))));
-    f32 v68 = convert<f32>(mul(v65, 0x1.921fb54442d18p+1));
-    v69 = v68;
-    v70 = v68;
-    v71 = convert<u32>(bitcast<u64>(v58));
-  }
-  f32 v72 = mul(v70, v70);
-  u32 v82 = add(bitcast<u32>(mul(v70, fused(fused(0x1.f4b1bp-8f, v72, -0x1.542d3cp-3f), v72, 0x1p+0f))), shl(v71, 31u));
-  return convert<bf16>(bitcast<f32>(v82));
-}
-MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-  f32 v10 = add(fused(v5, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v12 = sub(sub(v10, 0x1.8p+23f), 0x1p-1f);
-  f32 v69 = v5;
-  f32 v70 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, v5));
-  u32 v71 = bitcast<u32>(v10);
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v69))) break;
-    f32 v24 = v69;
-    f64 v27 = convert<f64>(v24);
-    f32 v30 = magnitude(v24);
-    bool v32 = le(0x1p+46f, v30);
-    bool v38 = le(0x1p+69f, v30);
-    f64 v40 = select(v38, 0x1.054a7f09d5f48p-47, select(v32, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v42 = select(v38, -0x1.596447e493ad5p-102, select(v32, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v44 = le(0x1p+92f, v30);
-    bool v50 = le(0x1p+115f, v30);
-    f64 v52 = select(v50, 0x1.1f534ddc0db63p-93, select(v44, -0x1.ec54170565912p-72, v40));
-    f64 v58 = add(fused(v27, v52, 0x1p-1), 0x1.8p+52);
-    f64 v65 = fused(v27, select(v50, -0x1.a99b0ef1bef8p-147, select(v44, 0x1.b6c52b3278872p-130, v42)), fused(v27, v52, neg(sub(sub(v58, 0x1.8p+52), 0x1p-1))));
-    f32 v68 = convert<f32>(mul(v65, 0x1.921fb54442d18p+1));
-    v69 = v68;
-    v70 = v68;
-    v71 = convert<u32>(bitcast<u64>(v58));
-  }
-  f32 v72 = mul(v70, v70);
-  f32 v79 = fused(fused(fused(-0x1.8430eap-13f, v72, 0x1.106922p-7f), v72, -0x1.5550bcp-3f), v72, 0x1p+0f);
-  u16 v88 = bit_and(v1, u16(0x7fffu));
-  u16 v94 = bitcast<u16>(convert<bf16>(bitcast<f32>(add(bitcast<u32>(mul(v70, v79)), shl(v71, 31u)))));
-  u16 v97 = select(bit_or(eq(v88, u16(0x445eu)), eq(v88, u16(0x4f08u))), add(v94, u16(0xffffu)), v94);
-  return bitcast<bf16>(v97);
-}
 MATHLIB_ON_DEMAND f32 cos_polynomial(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
   u32 v6 = add(bitcast<u32>(v3), 1u);
@@ -511,30 +524,36 @@ MATHLIB_ON_DEMAND f32 cos_portable(f32 x) {
   u32 v87 = select(bit_or(bit_or(eq(v65, 0x59443c0au), eq(v65, 0x7908cd73u)), eq(v65, 0x7a4b1a27u)), add(v84, 0xffffffffu), v84);
   return bitcast<f32>(v87);
 }
-template <class Limit> MATHLIB_FUNCTION f16 cos(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cos(float16), 0.5);
-  if constexpr (Limit::allows(0.794)) return cos_polynomial(x); else
-  return cos_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cos(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+    { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(cos(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.536)) return cos_hardware(x); else
-  return cos_hardware_rounded(x);
+  if constexpr (ask.ulps(0.536, 0)) return cos_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(cos(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.536)) return cos_polynomial(x); else
-  return cos_portable(x);
+  if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #endif
+  { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cos(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cos(float32), 0.5);
-  if constexpr (Limit::allows(1.537)) return cos_polynomial(x); else
-  return cos_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cos(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cos(float64));
-  return cos(x);
+template <class Written> MATHLIB_FUNCTION f64 cos(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cos(float64)); return cos(x); }
 }
 #endif
 
@@ -548,31 +567,6 @@ MATHLIB_ON_DEMAND f64 tan(f64 x) { return __nv_tan(x); }
 MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tanf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __nv_tanf(v5)));
-}
-MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_tan(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
 }
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -612,23 +606,62 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-template <class Limit> MATHLIB_FUNCTION f16 tan(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return tan_vendor_float32(x); else
-  return tan_vendor_float64(x);
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tan(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return tan_vendor_float32(x); else
-  return tan_vendor_float64(x);
+MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __nv_tanf(v5)));
 }
-template <class Limit> MATHLIB_FUNCTION f32 tan(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(float32), 0.5);
-  return tan_portable(x);
+MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__nv_tan(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
+  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
+  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
+  return v64;
 }
-template <class Limit> MATHLIB_FUNCTION f64 tan(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tan(float64));
-  return tan(x);
+template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+    { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+  { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+    { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+  { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+  { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tan(float64)); return tan(x); }
 }
 #endif
 
@@ -695,23 +728,36 @@ MATHLIB_ON_DEMAND f32 sinpi_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 sinpi(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return sinpi_vendor_float32(x); else
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return sinpi_vendor_float32(x); else
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sinpi(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(float32), 0.5000152587890625);
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 sinpi(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(sinpi(float32)); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5000152587890625"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sinpi(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sinpi(float64));
-  return sinpi(x);
+template <class Written> MATHLIB_FUNCTION f64 sinpi(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sinpi(float64)); return sinpi(x); }
 }
 #endif
 
@@ -759,23 +805,36 @@ MATHLIB_ON_DEMAND f32 cospi_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cospi(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cospi_vendor_float32(x); else
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cospi(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cospi_vendor_float32(x); else
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cospi(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cospi(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(float32), 0.5000152587890625);
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cospi(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cospi(float32)); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5000152587890625"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cospi(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cospi(float64));
-  return cospi(x);
+template <class Written> MATHLIB_FUNCTION f64 cospi(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cospi(float64)); return cospi(x); }
 }
 #endif
 
@@ -884,23 +943,36 @@ MATHLIB_ON_DEMAND f32 asin_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 asin(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return asin_vendor_float32(x); else
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 asin(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return asin_vendor_float32(x); else
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 asin(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 asin(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(float32), 0.5000152587890625);
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 asin(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(asin(float32)); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(float32), "max_ulp=0.5000152587890625"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 asin(f64 x, Limit) {
-  MATHLIB_NO_BOUND(asin(float64));
-  return asin(x);
+template <class Written> MATHLIB_FUNCTION f64 asin(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(asin(float64)); return asin(x); }
 }
 #endif
 
@@ -948,23 +1020,36 @@ MATHLIB_ON_DEMAND f32 acos_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 acos(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return acos_vendor_float32(x); else
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 acos(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return acos_vendor_float32(x); else
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 acos(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 acos(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(float32), 0.5000152587890625);
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 acos(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(acos(float32)); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(float32), "max_ulp=0.5000152587890625"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 acos(f64 x, Limit) {
-  MATHLIB_NO_BOUND(acos(float64));
-  return acos(x);
+template <class Written> MATHLIB_FUNCTION f64 acos(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(acos(float64)); return acos(x); }
 }
 #endif
 
@@ -1015,23 +1100,36 @@ MATHLIB_ON_DEMAND f32 atan_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 atan(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return atan_vendor_float32(x); else
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atan(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return atan_vendor_float32(x); else
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 atan(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atan(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(float32), 0.5000152587890625);
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 atan(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan(float32)); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(float32), "max_ulp=0.5000152587890625"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atan(f64 x, Limit) {
-  MATHLIB_NO_BOUND(atan(float64));
-  return atan(x);
+template <class Written> MATHLIB_FUNCTION f64 atan(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atan(float64)); return atan(x); }
 }
 #endif
 
@@ -1083,21 +1181,33 @@ MATHLIB_ON_DEMAND f32 atan2_vendor_float64(f32 y, f32 x) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(float16, float16), 0.5000000018626451);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(float16, float16)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_vendor_float64(y, x); else
+  { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(bfloat16, bfloat16), 0.5000000002328306);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(bfloat16, bfloat16)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_vendor_float64(y, x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float64(widened(y), widened(x))); else
+  { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(float32, float32), 0.5000152587890625);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(float32, float32)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_vendor_float64(y, x); else
+  { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atan2(f64 y, f64 x, Limit) {
-  MATHLIB_NO_BOUND(atan2(float64, float64));
-  return atan2(y, x);
+template <class Written> MATHLIB_FUNCTION f64 atan2(f64 y, f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atan2(float64, float64)); return atan2(y, x); }
 }
 #endif
 
@@ -1189,23 +1299,33 @@ MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
   f32 v89 = bitcast<f32>(select(eq(bit_and(v73, 0x7fffffffu), 0x3a1285ffu), add(v85, 0xffffffffu), v85));
   return v89;
 }
-template <class Limit> MATHLIB_FUNCTION f16 sinh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return sinh_vendor_float32(x); else
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sinh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return sinh_vendor_float32(x); else
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sinh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(float32), 0.5);
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sinh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sinh(float64));
-  return sinh(x);
+template <class Written> MATHLIB_FUNCTION f64 sinh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sinh(float64)); return sinh(x); }
 }
 #endif
 
@@ -1219,6 +1339,26 @@ MATHLIB_ON_DEMAND f64 cosh(f64 x) { return __nv_cosh(x); }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_coshf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v12 = fused(v5, 0x1.777d0ffda0d24p-56, fused(v5, 0x1.71547652b82fep+0, sub(0x1.8p+52, v8)));
+  f64 v17 = fused(fused(0x1.eb40b8f809c69p-32, v12, 0x1.e5e4d0bf3f5ccp-28), v12, 0x1.b523b430224fbp-24);
+  f64 v23 = fused(fused(fused(v17, v12, 0x1.62bfe7b0d95bbp-20), v12, 0x1.ffcbfd354a4dcp-17), v12, 0x1.430913020a616p-13);
+  f64 v29 = fused(fused(fused(v23, v12, 0x1.5d87fe786e426p-10), v12, 0x1.3b2ab6fba3f9p-7), v12, 0x1.c6b08d704a222p-5);
+  f64 v44 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v8)), 20u), 0x3ff00000u)), 32ull));
+  f64 v45 = fused(mul(v12, fused(fused(v29, v12, 0x1.ebfbdff82c58ep-3), v12, 0x1.62e42fefa39efp-1)), v44, v44);
+  u64 v54 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v45), 32ull))))), 32ull);
+  f64 v55 = bitcast<f64>(v54);
+  f64 v56 = neg(v45);
+  f64 v58 = fused(v56, v55, 0x1p+0);
+  f64 v60 = fused(v55, fused(v58, v58, v58), v55);
+  f64 v61 = fused(v56, v60, 0x1p+0);
+  f64 v63 = fused(v60, fused(v61, v61, v61), v60);
+  f64 v64 = mul(0x1p-1, v63);
+  return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
 }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_cosh(convert<f64>(convert<f32>(x))));
@@ -1242,43 +1382,37 @@ MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
-  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
-  f64 v12 = fused(v5, 0x1.777d0ffda0d24p-56, fused(v5, 0x1.71547652b82fep+0, sub(0x1.8p+52, v8)));
-  f64 v17 = fused(fused(0x1.eb40b8f809c69p-32, v12, 0x1.e5e4d0bf3f5ccp-28), v12, 0x1.b523b430224fbp-24);
-  f64 v23 = fused(fused(fused(v17, v12, 0x1.62bfe7b0d95bbp-20), v12, 0x1.ffcbfd354a4dcp-17), v12, 0x1.430913020a616p-13);
-  f64 v29 = fused(fused(fused(v23, v12, 0x1.5d87fe786e426p-10), v12, 0x1.3b2ab6fba3f9p-7), v12, 0x1.c6b08d704a222p-5);
-  f64 v44 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v8)), 20u), 0x3ff00000u)), 32ull));
-  f64 v45 = fused(mul(v12, fused(fused(v29, v12, 0x1.ebfbdff82c58ep-3), v12, 0x1.62e42fefa39efp-1)), v44, v44);
-  u64 v54 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v45), 32ull))))), 32ull);
-  f64 v55 = bitcast<f64>(v54);
-  f64 v56 = neg(v45);
-  f64 v58 = fused(v56, v55, 0x1p+0);
-  f64 v60 = fused(v55, fused(v58, v58, v58), v55);
-  f64 v61 = fused(v56, v60, 0x1p+0);
-  f64 v63 = fused(v60, fused(v61, v61, v61), v60);
-  f64 v64 = mul(0x1p-1, v63);
-  return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
+template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+    { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+  { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 cosh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cosh_vendor_float32(x); else
-  return cosh_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cosh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+    { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cosh_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+  { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cosh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cosh_vendor_float32(x); else
-  return cosh_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cosh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
+  { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cosh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(float32), 0.5);
-  return cosh_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 cosh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cosh(float64));
-  return cosh(x);
+template <class Written> MATHLIB_FUNCTION f64 cosh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cosh(float64)); return cosh(x); }
 }
 #endif
 
@@ -1289,11 +1423,6 @@ MATHLIB_ON_DEMAND f16 tanh(f16 x) { return convert<f16>(__nv_tanhf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 tanh(bf16 x) { return convert<bf16>(__nv_tanhf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tanh(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f64 tanh(f64 x) { return __nv_tanh(x); }
-MATHLIB_ON_DEMAND f16 tanh_hardware_tanh(f16 x) {
-  f32 v2;
-  asm("tanh.approx.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  return convert<f16>(v2);
-}
 MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -1306,21 +1435,6 @@ MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   u32 v18 = bit_or(bitcast<u32>(fused(v10, 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   f32 v25 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v18));
   return convert<f16>(v25);
-}
-MATHLIB_ON_DEMAND f16 tanh_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v2 = magnitude(v1);
-  f32 v6;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(mul(neg(v2), 0x1.715476p+1f)));
-  f32 v8;
-  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v6), "f"(0x1p+0f));
-  f32 v9 = mul(v1, v1);
-  f32 v10;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(v8));
-  u32 v18 = bit_or(bitcast<u32>(fused(v10, 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
-  f32 v26 = fused(fused(fused(0x1.1a7c2ap-6f, v9, -0x1.b28c7cp-5f), v9, 0x1.10e9fcp-3f), v9, -0x1.5554d6p-2f);
-  f16 v32 = convert<f16>(select(lt(v2, 0x1p-1f), mul(v1, fused(v26, v9, 0x1p+0f)), bitcast<f32>(v18)));
-  return v32;
 }
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1343,6 +1457,26 @@ MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   u32 v71 = bitcast<u32>(select(lt(v2, 0x1p-1f), mul(v1, fused(v65, v42, 0x1p+0f)), bitcast<f32>(v57)));
   return convert<f16>(bitcast<f32>(bit_and(v71, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 tanh_hardware_tanh(f16 x) {
+  f32 v2;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  return convert<f16>(v2);
+}
+MATHLIB_ON_DEMAND f16 tanh_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(mul(neg(v2), 0x1.715476p+1f)));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v6), "f"(0x1p+0f));
+  f32 v9 = mul(v1, v1);
+  f32 v10;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(v8));
+  u32 v18 = bit_or(bitcast<u32>(fused(v10, 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  f32 v26 = fused(fused(fused(0x1.1a7c2ap-6f, v9, -0x1.b28c7cp-5f), v9, 0x1.10e9fcp-3f), v9, -0x1.5554d6p-2f);
+  f16 v32 = convert<f16>(select(lt(v2, 0x1p-1f), mul(v1, fused(v26, v9, 0x1p+0f)), bitcast<f32>(v18)));
+  return v32;
+}
 MATHLIB_ON_DEMAND bf16 tanh_hardware_tanh(bf16 x) {
   f32 v6;
   asm("tanh.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
@@ -1360,10 +1494,25 @@ MATHLIB_ON_DEMAND bf16 tanh_hardware(bf16 x) {
   u32 v21 = bit_or(bitcast<u32>(fused(v13, 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-7f), v5, bitcast<f32>(v21)));
 }
-MATHLIB_ON_DEMAND f32 tanh_hardware(f32 x) {
-  f32 v1;
-  asm("tanh.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
+MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v7 = neg(v6);
+  f32 v10 = select(lt(v7, -0x1.5a92d6p+5f), -0x1.5a92d6p+5f, v7);
+  f32 v13 = select(lt(0x1.6395a2p+5f, v10), 0x1.6395a2p+5f, v10);
+  f32 v16 = fused(v13, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v18 = fused(v13, 0x1.715476p+1f, sub(0x1.8p+23f, v16));
+  f32 v31 = fused(fused(fused(0x1.5bba34p-9f, v18, 0x1.3cea86p-6f), v18, 0x1.c6b752p-4f), v18, 0x1.ebf9bcp-2f);
+  f32 v36 = mul(fused(fused(v31, v18, 0x1.62e42ap+0f), v18, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v16), 23u), 0x3f000000u)));
+  f32 v45 = fused(magnitude(v36), bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v36), 0x80000000u))), 0x1p+0f);
+  f32 v46 = mul(v5, v5);
+  f32 v49 = fused(v45, -0x1.e1e1e2p-2f, 0x1.69696ap+0f);
+  f32 v50 = neg(v45);
+  f32 v51 = fused(v50, v49, 0x1p+0f);
+  f32 v53 = fused(v49, fused(v51, v51, v51), v49);
+  u32 v61 = bit_or(bitcast<u32>(fused(fused(v53, fused(v50, v53, 0x1p+0f), v53), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
+  f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
+  return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
 }
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
@@ -1407,46 +1556,62 @@ MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   u32 v74 = bit_or(bitcast<u32>(convert<f32>(fused(fused(v59, v66, v47), v65, v66))), bit_and(bitcast<u32>(x), 0x80000000u));
   return select(lt(v1, 0x1p-26f), x, bitcast<f32>(v74));
 }
-template <class Limit> MATHLIB_FUNCTION f16 tanh(f16 x, Limit) {
-#if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(tanh(float16), 0.5);
-  if constexpr (Limit::allows(0.512)) return tanh_hardware_tanh(x); else
-  if constexpr (Limit::allows(0.502)) return tanh_hardware(x); else
-  return tanh_hardware_rounded(x);
-#else
-  MATHLIB_BEST_BOUND(tanh(float16), 0.5);
-  if constexpr (Limit::allows(0.517)) return tanh_hardware(x); else
-  return tanh_portable(x);
-#endif
+MATHLIB_ON_DEMAND f32 tanh_hardware(f32 x) {
+  f32 v1;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tanh(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(tanh(bfloat16), 0.5);
-  return tanh_hardware_tanh(x);
+  if constexpr (ask.ulps(0.512, 0)) return tanh_hardware_tanh(x); else
+  if constexpr (ask.ulps(0.502, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_rounded(x); else
+#else
+  if constexpr (ask.ulps(0.517, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#endif
+  { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_tanh(x); else
 #elif MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 62 || MATHLIB_SM == 70 || MATHLIB_SM == 72
-  MATHLIB_BEST_BOUND(tanh(bfloat16), 0.5);
-  return tanh_hardware(x);
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(tanh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.618)) return tanh_hardware_tanh(x); else
-  return tanh_hardware(x);
+  if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #endif
+  { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 tanh(f32 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(tanh(float32), 0.5);
-  if constexpr (Limit::allows(133.953)) return tanh_hardware(x); else
-  if constexpr (Limit::allows(1.78)) return tanh_polynomial(x); else
-  return tanh_portable(x);
+  if constexpr (ask.ulps(133.953, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #else
-  MATHLIB_BEST_BOUND(tanh(float32), 0.5);
-  if constexpr (Limit::allows(1.78)) return tanh_polynomial(x); else
-  return tanh_portable(x);
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
+  { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 tanh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tanh(float64));
-  return tanh(x);
+template <class Written> MATHLIB_FUNCTION f64 tanh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tanh(float64)); return tanh(x); }
 }
 #endif
 
@@ -1467,20 +1632,6 @@ MATHLIB_ON_DEMAND f16 asinh_hardware(f16 x) {
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(v2, 0x1p-1f, select(lt(v4, 0x1p+12f), v9, v4))));
   u32 v19 = bit_or(bitcast<u32>(fused(v12, 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   return convert<f16>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19)));
-}
-MATHLIB_ON_DEMAND f16 asinh_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v2 = magnitude(v1);
-  f32 v4 = mul(v2, 0x1p-1f);
-  f32 v9;
-  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, v4, 0x1p-2f)));
-  f32 v12;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(v2, 0x1p-1f, select(lt(v4, 0x1p+12f), v9, v4))));
-  u32 v19 = bit_or(bitcast<u32>(fused(v12, 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
-  u16 v27 = bit_and(bitcast<u16>(x), u16(0x7fffu));
-  u16 v33 = bitcast<u16>(convert<f16>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19))));
-  u16 v36 = select(bit_or(eq(v27, u16(0x3168u)), eq(v27, u16(0x4b1fu))), add(v33, u16(0xffffu)), v33);
-  return bitcast<f16>(v36);
 }
 MATHLIB_ON_DEMAND f16 asinh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1513,6 +1664,20 @@ MATHLIB_ON_DEMAND f16 asinh_portable(f16 x) {
   u16 v114 = bitcast<u16>(bitcast<f16>(select(eq(v101, u16(0x32bdu)), add(v104, u16(0x1u)), v104)));
   u16 v117 = select(bit_or(eq(v101, u16(0x4b1fu)), eq(v101, u16(0x7ab2u))), add(v114, u16(0xffffu)), v114);
   return bitcast<f16>(v117);
+}
+MATHLIB_ON_DEMAND f16 asinh_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v4 = mul(v2, 0x1p-1f);
+  f32 v9;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, v4, 0x1p-2f)));
+  f32 v12;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(v2, 0x1p-1f, select(lt(v4, 0x1p+12f), v9, v4))));
+  u32 v19 = bit_or(bitcast<u32>(fused(v12, 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  u16 v27 = bit_and(bitcast<u16>(x), u16(0x7fffu));
+  u16 v33 = bitcast<u16>(convert<f16>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19))));
+  u16 v36 = select(bit_or(eq(v27, u16(0x3168u)), eq(v27, u16(0x4b1fu))), add(v33, u16(0xffffu)), v33);
+  return bitcast<f16>(v36);
 }
 MATHLIB_ON_DEMAND bf16 asinh_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -1591,34 +1756,42 @@ MATHLIB_ON_DEMAND f32 asinh_portable(f32 x) {
   u32 v141 = select(bit_or(bit_or(eq(v129, 0x4bdd65a5u), eq(v129, 0x655890d3u)), eq(v129, 0x6eb1a8ecu)), add(v138, 1u), v138);
   return bitcast<f32>(v141);
 }
-template <class Limit> MATHLIB_FUNCTION f16 asinh(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(asinh(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return asinh_hardware(x); else
-  return asinh_hardware_rounded(x);
+  if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(asinh(float16), 0.5);
-  if constexpr (Limit::allows(0.51)) return asinh_hardware(x); else
-  return asinh_portable(x);
+  if constexpr (ask.ulps(0.51, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
+  { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 asinh(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 asinh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(asinh(bfloat16), 0.5);
-  return asinh_hardware(x);
+  if constexpr (ask.ulps(0.5, 0)) return asinh_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(asinh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return asinh_hardware(x); else
-  return asinh_portable(x);
+  if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
+  { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 asinh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(asinh(float32), 0.5);
-  return asinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 asinh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+  { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 asinh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(asinh(float64));
-  return asinh(x);
+template <class Written> MATHLIB_FUNCTION f64 asinh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(asinh(float64)); return asinh(x); }
 }
 #endif
 
@@ -1709,23 +1882,33 @@ MATHLIB_ON_DEMAND f32 acosh_portable(f32 x) {
   f32 v113 = bitcast<f32>(select(bit_or(eq(v103, 0x655890d3u), eq(v103, 0x6eb1a8ecu)), add(v109, 1u), v109));
   return v113;
 }
-template <class Limit> MATHLIB_FUNCTION f16 acosh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return acosh_vendor_float32(x); else
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 acosh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return acosh_vendor_float32(x); else
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 acosh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(float32), 0.5);
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 acosh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(acosh(float64));
-  return acosh(x);
+template <class Written> MATHLIB_FUNCTION f64 acosh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(acosh(float64)); return acosh(x); }
 }
 #endif
 
@@ -1827,23 +2010,33 @@ MATHLIB_ON_DEMAND f32 atanh_portable(f32 x) {
   f32 v101 = select(lt(v1, 0x1p-26f), x, bitcast<f32>(bit_or(bitcast<u32>(v92), bit_and(bitcast<u32>(x), 0x80000000u))));
   return v101;
 }
-template <class Limit> MATHLIB_FUNCTION f16 atanh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return atanh_vendor_float32(x); else
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 atanh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return atanh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atanh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return atanh_vendor_float32(x); else
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 atanh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return atanh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atanh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(float32), 0.5);
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 atanh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atanh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(atanh(float64));
-  return atanh(x);
+template <class Written> MATHLIB_FUNCTION f64 atanh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atanh(float64)); return atanh(x); }
 }
 #endif
 
@@ -1859,15 +2052,18 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
   return convert<f16>(v4);
 }
-MATHLIB_ON_DEMAND f16 exp_hardware_rounded(f16 x) {
-  f32 v4;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
-  u16 v6 = bitcast<u16>(x);
-  u16 v12 = bitcast<u16>(convert<f16>(v4));
-  f16 v16 = bitcast<f16>(select(bit_or(eq(v6, u16(0xc13bu)), eq(v6, u16(0xc1efu))), add(v12, u16(0x1u)), v12));
-  u16 v22 = bitcast<u16>(v16);
-  f16 v26 = bitcast<f16>(select(bit_or(eq(v6, u16(0x1f79u)), eq(v6, u16(0x25cfu))), add(v22, u16(0xffffu)), v22));
-  return v26;
+MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(v6, 0x1.8p+23f);
+  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
+  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
+  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
+  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
+  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
+  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
+  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return v50;
 }
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1884,23 +2080,22 @@ MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   u16 v61 = select(bit_or(eq(v36, u16(0x1f79u)), eq(v36, u16(0x25cfu))), add(v58, u16(0xffffu)), v58);
   return bitcast<f16>(v61);
 }
+MATHLIB_ON_DEMAND f16 exp_hardware_rounded(f16 x) {
+  f32 v4;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
+  u16 v6 = bitcast<u16>(x);
+  u16 v12 = bitcast<u16>(convert<f16>(v4));
+  f16 v16 = bitcast<f16>(select(bit_or(eq(v6, u16(0xc13bu)), eq(v6, u16(0xc1efu))), add(v12, u16(0x1u)), v12));
+  u16 v22 = bitcast<u16>(v16);
+  f16 v26 = bitcast<f16>(select(bit_or(eq(v6, u16(0x1f79u)), eq(v6, u16(0x25cfu))), add(v22, u16(0xffffu)), v22));
+  return v26;
+}
 MATHLIB_ON_DEMAND bf16 exp_hardware(bf16 x) {
   f32 v8;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f)));
   f32 v9;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(v8));
   return convert<bf16>(v9);
-}
-MATHLIB_ON_DEMAND bf16 exp_hardware_rounded(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  f32 v8;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(bitcast<f32>(shl(convert<u32>(v1), 16u)), 0x1.715476p-1f)));
-  f32 v9;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(v8));
-  u16 v16 = bitcast<u16>(convert<bf16>(v9));
-  bf16 v20 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0x41f9u))), add(v16, u16(0x1u)), v16));
-  u16 v23 = bitcast<u16>(v20);
-  return bitcast<bf16>(select(eq(v1, u16(0x4264u)), add(v23, u16(0xffffu)), v23));
 }
 MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
@@ -1917,18 +2112,16 @@ MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   bf16 v56 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0xbe66u))), add(v52, u16(0x1u)), v52));
   return v56;
 }
-MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
-  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
-  f32 v7 = sub(v6, 0x1.8p+23f);
-  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
-  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
-  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
-  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
-  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
-  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
-  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return v50;
+MATHLIB_ON_DEMAND bf16 exp_hardware_rounded(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v8;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(bitcast<f32>(shl(convert<u32>(v1), 16u)), 0x1.715476p-1f)));
+  f32 v9;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(v8));
+  u16 v16 = bitcast<u16>(convert<bf16>(v9));
+  bf16 v20 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0x41f9u))), add(v16, u16(0x1u)), v16));
+  u16 v23 = bitcast<u16>(v20);
+  return bitcast<bf16>(select(eq(v1, u16(0x4264u)), add(v23, u16(0xffffu)), v23));
 }
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
@@ -1942,36 +2135,46 @@ MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(exp(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_hardware_rounded(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(exp(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_portable(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
+  { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(exp(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_hardware_rounded(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(exp(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_portable(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
+  { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 exp(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(exp(float32), 0.5);
-  if constexpr (Limit::allows(0.88)) return exp_polynomial(x); else
-  return exp_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+  { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 exp(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp(float64));
-  return exp(x);
+template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp(float64)); return exp(x); }
 }
 #endif
 
@@ -1987,14 +2190,6 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
   return convert<f16>(v2);
 }
-MATHLIB_ON_DEMAND f16 exp2_hardware_rounded(f16 x) {
-  f32 v2;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  u16 v4 = bitcast<u16>(x);
-  u16 v10 = bitcast<u16>(convert<f16>(v2));
-  f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x9bf2u)), eq(v4, u16(0xa86du))), add(v10, u16(0x1u)), v10));
-  return v14;
-}
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -2008,6 +2203,19 @@ MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f16 v47 = bitcast<f16>(select(bit_or(eq(v37, u16(0x11c5u)), eq(v37, u16(0x9bf2u))), add(v43, u16(0x1u)), v43));
   return v47;
 }
+MATHLIB_ON_DEMAND f32 exp2_hardware(f32 x) {
+  f32 v1;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f16 exp2_hardware_rounded(f16 x) {
+  f32 v2;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  u16 v4 = bitcast<u16>(x);
+  u16 v10 = bitcast<u16>(convert<f16>(v2));
+  f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x9bf2u)), eq(v4, u16(0xa86du))), add(v10, u16(0x1u)), v10));
+  return v14;
+}
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   f32 v8;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1p-1f)));
@@ -2015,10 +2223,17 @@ MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(v8));
   return convert<bf16>(v9);
 }
-MATHLIB_ON_DEMAND f32 exp2_hardware(f32 x) {
-  f32 v1;
-  asm("ex2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
+MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v8 = select(lt(v5, -0x1.f4p+7f), -0x1.f4p+7f, v5);
+  f32 v11 = select(lt(0x1.008p+8f, v8), 0x1.008p+8f, v8);
+  f32 v14 = fused(v11, 0x1p-1f, 0x1.8p+23f);
+  f32 v16 = fused(v11, 0x1p-1f, sub(0x1.8p+23f, v14));
+  f32 v29 = fused(fused(fused(0x1.5bba34p-9f, v16, 0x1.3cea86p-6f), v16, 0x1.c6b752p-4f), v16, 0x1.ebf9bcp-2f);
+  f32 v34 = mul(fused(fused(v29, v16, 0x1.62e42ap+0f), v16, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v14), 23u), 0x3f000000u)));
+  f32 v38 = fused(mul(v34, 0x1p+126f), v34, 0x1p+0f);
+  f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
+  return convert<bf16>(v45);
 }
 MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
@@ -2048,36 +2263,55 @@ MATHLIB_ON_DEMAND f32 exp2_portable(f32 x) {
   f32 v67 = bitcast<f32>(select(bit_or(eq(v57, 0x3b429d37u), eq(v57, 0xbcf3a937u)), add(v63, 1u), v63));
   return v67;
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp2(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(exp2(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp2_hardware(x); else
-  return exp2_hardware_rounded(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_hardware(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(exp2(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp2_hardware(x); else
-  return exp2_portable(x);
+  if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #endif
+  { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp2(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp2(bfloat16), 0.5);
-  return exp2_hardware(x);
-}
-template <class Limit> MATHLIB_FUNCTION f32 exp2(f32 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(exp2(float32), 0.5);
-  if constexpr (Limit::allows(2.384)) return exp2_hardware(x); else
-  if constexpr (Limit::allows(0.868)) return exp2_polynomial(x); else
-  return exp2_portable(x);
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_hardware(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(exp2(float32), 0.5);
-  if constexpr (Limit::allows(0.868)) return exp2_polynomial(x); else
-  return exp2_portable(x);
+  if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
 #endif
+  { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 exp2(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp2(float64));
-  return exp2(x);
+template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.ulps(2.384, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+#else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+#endif
+  { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 exp2(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp2(float64)); return exp2(x); }
 }
 #endif
 
@@ -2091,6 +2325,18 @@ MATHLIB_ON_DEMAND f64 exp10(f64 x) { return __nv_exp10(x); }
 MATHLIB_ON_DEMAND f16 exp10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_exp10f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
+  f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
+  f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
+  f64 v14 = fused(v7, 0x1.7f2495fb7fa6dp-53, fused(v7, 0x1.a934f0979a371p+1, sub(0x1.8p+52, v10)));
+  f64 v19 = fused(fused(0x1.eb40b8f809c69p-32, v14, 0x1.e5e4d0bf3f5ccp-28), v14, 0x1.b523b430224fbp-24);
+  f64 v25 = fused(fused(fused(v19, v14, 0x1.62bfe7b0d95bbp-20), v14, 0x1.ffcbfd354a4dcp-17), v14, 0x1.430913020a616p-13);
+  f64 v31 = fused(fused(fused(v25, v14, 0x1.5d87fe786e426p-10), v14, 0x1.3b2ab6fba3f9p-7), v14, 0x1.c6b08d704a222p-5);
+  f64 v46 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v10)), 20u), 0x3ff00000u)), 32ull));
+  f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
+  f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
+  return v57;
 }
 MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_exp10(convert<f64>(convert<f32>(x))));
@@ -2133,35 +2379,37 @@ MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
-  f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
-  f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
-  f64 v14 = fused(v7, 0x1.7f2495fb7fa6dp-53, fused(v7, 0x1.a934f0979a371p+1, sub(0x1.8p+52, v10)));
-  f64 v19 = fused(fused(0x1.eb40b8f809c69p-32, v14, 0x1.e5e4d0bf3f5ccp-28), v14, 0x1.b523b430224fbp-24);
-  f64 v25 = fused(fused(fused(v19, v14, 0x1.62bfe7b0d95bbp-20), v14, 0x1.ffcbfd354a4dcp-17), v14, 0x1.430913020a616p-13);
-  f64 v31 = fused(fused(fused(v25, v14, 0x1.5d87fe786e426p-10), v14, 0x1.3b2ab6fba3f9p-7), v14, 0x1.c6b08d704a222p-5);
-  f64 v46 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v10)), 20u), 0x3ff00000u)), 32ull));
-  f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
-  f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
-  return v57;
+template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+    { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return exp10_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+  { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp10(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return exp10_vendor_float32(x); else
-  return exp10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 exp10(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+    { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return exp10_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+  { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp10(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return exp10_vendor_float32(x); else
-  return exp10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 exp10(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
+  { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 exp10(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(float32), 0.5);
-  return exp10_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 exp10(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp10(float64));
-  return exp10(x);
+template <class Written> MATHLIB_FUNCTION f64 exp10(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp10(float64)); return exp10(x); }
 }
 #endif
 
@@ -2179,14 +2427,17 @@ MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(v4, 0x1p+0f));
   return convert<f16>(v13);
 }
-MATHLIB_ON_DEMAND f16 expm1_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v4;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(v1, 0x1.715476p+0f)));
-  f32 v13 = fused(fused(fused(0x1.1126f8p-7f, v1, 0x1.5636d4p-5f), v1, 0x1.55559p-3f), v1, 0x1.ffff92p-2f);
-  f16 v20 = convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, fused(v13, v1, 0x1p+0f)), sub(v4, 0x1p+0f)));
-  u16 v24 = bitcast<u16>(v20);
-  return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0xb76eu)), add(v24, u16(0xffffu)), v24));
+MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
+  f32 v4 = magnitude(x);
+  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
+  f32 v11 = sub(v10, 0x1.8p+23f);
+  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
+  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
+  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
+  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
+  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return select(lt(v4, 0x1p-26f), x, v44);
 }
 MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2204,19 +2455,20 @@ MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
   u16 v70 = bitcast<u16>(bitcast<f16>(v66));
   return bitcast<f16>(select(eq(v54, u16(0xb94eu)), add(v70, u16(0xffffu)), v70));
 }
+MATHLIB_ON_DEMAND f16 expm1_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v4;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(v1, 0x1.715476p+0f)));
+  f32 v13 = fused(fused(fused(0x1.1126f8p-7f, v1, 0x1.5636d4p-5f), v1, 0x1.55559p-3f), v1, 0x1.ffff92p-2f);
+  f16 v20 = convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, fused(v13, v1, 0x1p+0f)), sub(v4, 0x1p+0f)));
+  u16 v24 = bitcast<u16>(v20);
+  return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0xb76eu)), add(v24, u16(0xffffu)), v24));
+}
 MATHLIB_ON_DEMAND bf16 expm1_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v8;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(v5, 0x1.715476p+0f)));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-8f), v5, sub(v8, 0x1p+0f)));
-}
-MATHLIB_ON_DEMAND bf16 expm1_hardware_rounded(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-  f32 v8;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(v5, 0x1.715476p+0f)));
-  u16 v18 = bitcast<u16>(convert<bf16>(select(lt(magnitude(v5), 0x1p-8f), v5, sub(v8, 0x1p+0f))));
-  return bitcast<bf16>(select(eq(v1, u16(0x41f9u)), add(v18, u16(0x1u)), v18));
 }
 MATHLIB_ON_DEMAND bf16 expm1_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2231,17 +2483,13 @@ MATHLIB_ON_DEMAND bf16 expm1_portable(bf16 x) {
   f32 v52 = select(lt(v46, 0x1p-4f), select(lt(v46, 0x1p-26f), v5, v45), fused(mul(v34, 0x1p-1f), 0x1p+1f, -0x1p+0f));
   return convert<bf16>(v52);
 }
-MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
-  f32 v4 = magnitude(x);
-  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
-  f32 v11 = sub(v10, 0x1.8p+23f);
-  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
-  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
-  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
-  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
-  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return select(lt(v4, 0x1p-26f), x, v44);
+MATHLIB_ON_DEMAND bf16 expm1_hardware_rounded(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+  f32 v8;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(v5, 0x1.715476p+0f)));
+  u16 v18 = bitcast<u16>(convert<bf16>(select(lt(magnitude(v5), 0x1p-8f), v5, sub(v8, 0x1p+0f))));
+  return bitcast<bf16>(select(eq(v1, u16(0x41f9u)), add(v18, u16(0x1u)), v18));
 }
 MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.4p+4f), -0x1.4p+4f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
@@ -2254,36 +2502,46 @@ MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v49 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, sub(v46, 0x1p+0));
   return select(lt(magnitude(x), 0x1p-26f), x, convert<f32>(v49));
 }
-template <class Limit> MATHLIB_FUNCTION f16 expm1(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(expm1(float16), 0.5);
-  if constexpr (Limit::allows(0.576)) return expm1_hardware(x); else
-  return expm1_hardware_rounded(x);
+  if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(expm1(float16), 0.5);
-  if constexpr (Limit::allows(0.576)) return expm1_hardware(x); else
-  return expm1_portable(x);
+  if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
+  { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 expm1(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(expm1(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return expm1_hardware(x); else
-  return expm1_hardware_rounded(x);
+  if constexpr (ask.ulps(0.501, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(expm1(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.512)) return expm1_hardware(x); else
-  return expm1_portable(x);
+  if constexpr (ask.ulps(0.512, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
+  { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 expm1(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(expm1(float32), 0.5);
-  if constexpr (Limit::allows(1.445)) return expm1_polynomial(x); else
-  return expm1_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 expm1(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+  { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 expm1(f64 x, Limit) {
-  MATHLIB_NO_BOUND(expm1(float64));
-  return expm1(x);
+template <class Written> MATHLIB_FUNCTION f64 expm1(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(expm1(float64)); return expm1(x); }
 }
 #endif
 
@@ -2294,25 +2552,24 @@ MATHLIB_ON_DEMAND f16 log(f16 x) { return convert<f16>(__nv_logf(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 log(bf16 x) { return convert<bf16>(__nv_logf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log(f32 x) { return __nv_logf(x); }
 MATHLIB_ON_DEMAND f64 log(f64 x) { return __nv_log(x); }
-MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
-  f32 v2;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  return convert<f16>(mul(v2, 0x1.62e43p-1f));
-}
-MATHLIB_ON_DEMAND f16 log_hardware_rounded(f16 x) {
-  f32 v2;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  u16 v6 = bitcast<u16>(x);
-  u16 v15 = bitcast<u16>(convert<f16>(mul(v2, 0x1.62e43p-1f)));
-  u16 v18 = select(bit_or(bit_or(eq(v6, u16(0x160du)), eq(v6, u16(0x3bfeu))), eq(v6, u16(0x6051u))), add(v15, u16(0x1u)), v15);
-  u16 v22 = bitcast<u16>(bitcast<f16>(v18));
-  return bitcast<f16>(select(eq(v6, u16(0x3c0bu)), add(v22, u16(0xffffu)), v22));
-}
 MATHLIB_ON_DEMAND f16 log_hardware_pinned(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4;
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v1));
   return convert<f16>(select(eq(v1, 0x1p+0f), 0x0p+0f, mul(v4, 0x1.62e43p-1f)));
+}
+MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
+  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
+  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
+  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
 }
 MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2331,10 +2588,19 @@ MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   u16 v76 = select(bit_or(eq(v54, u16(0x1935u)), eq(v54, u16(0x1d78u))), add(v73, u16(0xffffu)), v73);
   return bitcast<f16>(v76);
 }
-MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
-  f32 v6;
-  asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
-  return convert<bf16>(mul(v6, 0x1.62e43p-1f));
+MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
+  f32 v2;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  return convert<f16>(mul(v2, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f16 log_hardware_rounded(f16 x) {
+  f32 v2;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  u16 v6 = bitcast<u16>(x);
+  u16 v15 = bitcast<u16>(convert<f16>(mul(v2, 0x1.62e43p-1f)));
+  u16 v18 = select(bit_or(bit_or(eq(v6, u16(0x160du)), eq(v6, u16(0x3bfeu))), eq(v6, u16(0x6051u))), add(v15, u16(0x1u)), v15);
+  u16 v22 = bitcast<u16>(bitcast<f16>(v18));
+  return bitcast<f16>(select(eq(v6, u16(0x3c0bu)), add(v22, u16(0xffffu)), v22));
 }
 MATHLIB_ON_DEMAND bf16 log_hardware_pinned(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2358,18 +2624,10 @@ MATHLIB_ON_DEMAND bf16 log_portable(bf16 x) {
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(mul(v62, 0x1.62e43p-1f));
 }
-MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
-  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
-  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
-  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
+MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
+  f32 v6;
+  asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  return convert<bf16>(mul(v6, 0x1.62e43p-1f));
 }
 MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2392,35 +2650,45 @@ MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   f32 v107 = bitcast<f32>(select(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x41178febu)), add(v103, 0xffffffffu), v103));
   return v107;
 }
-template <class Limit> MATHLIB_FUNCTION f16 log(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log(float16), 0.5);
-  if constexpr (Limit::allows(0.509)) return log_hardware(x); else
-  return log_hardware_rounded(x);
+  if constexpr (ask.ulps(0.509, 0)) return log_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(log(float16), 0.5);
-  if constexpr (Limit::allows(0.75)) return log_hardware_pinned(x); else
-  return log_portable(x);
+  if constexpr (ask.ulps(0.75, 0)) return log_hardware_pinned(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
+  { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log(bfloat16), 0.5);
-  return log_hardware(x);
+  if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(log(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.503)) return log_hardware_pinned(x); else
-  return log_portable(x);
+  if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
+  { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log(float32), 0.5);
-  if constexpr (Limit::allows(0.917)) return log_polynomial(x); else
-  return log_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+  { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log(float64));
-  return log(x);
+template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log(float64)); return log(x); }
 }
 #endif
 
@@ -2431,19 +2699,6 @@ MATHLIB_ON_DEMAND f16 log2(f16 x) { return convert<f16>(__nv_log2f(convert<f32>(
 MATHLIB_ON_DEMAND bf16 log2(bf16 x) { return convert<bf16>(__nv_log2f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log2(f32 x) { return __nv_log2f(x); }
 MATHLIB_ON_DEMAND f64 log2(f64 x) { return __nv_log2(x); }
-MATHLIB_ON_DEMAND f16 log2_hardware(f16 x) {
-  f32 v2;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  return convert<f16>(v2);
-}
-MATHLIB_ON_DEMAND f16 log2_hardware_rounded(f16 x) {
-  f32 v2;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
-  u16 v4 = bitcast<u16>(x);
-  u16 v10 = bitcast<u16>(convert<f16>(v2));
-  f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x3489u)), eq(v4, u16(0x3bedu))), add(v10, u16(0x1u)), v10));
-  return v14;
-}
 MATHLIB_ON_DEMAND f16 log2_hardware_pinned(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4;
@@ -2463,16 +2718,45 @@ MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   u16 v55 = bitcast<u16>(convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v46), 0xfffffffeu))));
   return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0x3489u)), add(v55, u16(0x1u)), v55));
 }
-MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
-  f32 v6;
-  asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
-  return convert<bf16>(v6);
+MATHLIB_ON_DEMAND f16 log2_hardware(f16 x) {
+  f32 v2;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  return convert<f16>(v2);
+}
+MATHLIB_ON_DEMAND f16 log2_hardware_rounded(f16 x) {
+  f32 v2;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
+  u16 v4 = bitcast<u16>(x);
+  u16 v10 = bitcast<u16>(convert<f16>(v2));
+  f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x3489u)), eq(v4, u16(0x3bedu))), add(v10, u16(0x1u)), v10));
+  return v14;
 }
 MATHLIB_ON_DEMAND bf16 log2_hardware_pinned(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v8;
   asm("lg2.approx.f32 %0, %1;" : "=f"(v8) : "f"(v5));
   return convert<bf16>(select(eq(v5, 0x1p+0f), 0x0p+0f, v8));
+}
+MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
+  f32 v6;
+  asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  return convert<bf16>(v6);
+}
+MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  u32 v6 = bitcast<u32>(v5);
+  u32 v8 = bit_and(v6, 0x7fffffffu);
+  bool v10 = lt(v8, 0x800000u);
+  f32 v17 = select(v10, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v8)), bit_and(v6, 0x80000000u))), v5);
+  i32 v21 = bitcast<i32>(v17);
+  i32 v25 = shr(sub(v21, 0x3f3504f3), 23);
+  f32 v30 = sub(bitcast<f32>(sub(v21, shl(v25, 23))), 0x1p+0f);
+  f32 v37 = fused(fused(fused(0x1.63c85ap-3f, v30, -0x1.152bap-2f), v30, 0x1.2e9ce4p-2f), v30, -0x1.6fd114p-2f);
+  f32 v45 = fused(fused(fused(fused(v37, v30, 0x1.ec2a4p-2f), v30, -0x1.715732p-1f), v30, 0x1.71548ep+0f), v30, convert<f32>(v25));
+  u32 v46 = bitcast<u32>(v17);
+  f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
+  return convert<bf16>(v62);
 }
 MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2505,34 +2789,42 @@ MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   f32 v80 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17))), v75);
   return v80;
 }
-template <class Limit> MATHLIB_FUNCTION f16 log2(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log2(float16), 0.5);
-  if constexpr (Limit::allows(0.506)) return log2_hardware(x); else
-  return log2_hardware_rounded(x);
+  if constexpr (ask.ulps(0.506, 0)) return log2_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(log2(float16), 0.5);
-  if constexpr (Limit::allows(0.681)) return log2_hardware_pinned(x); else
-  return log2_portable(x);
+  if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #endif
+  { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log2(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log2(bfloat16), 0.5);
-  return log2_hardware(x);
+  if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(log2(bfloat16), 0.5);
-  return log2_hardware_pinned(x);
+  if constexpr (ask.ulps(0.5, 0)) return log2_hardware_pinned(x); else
 #endif
+  { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log2(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log2(float32), 0.5);
-  if constexpr (Limit::allows(0.955)) return log2_polynomial(x); else
-  return log2_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+  { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log2(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log2(float64));
-  return log2(x);
+template <class Written> MATHLIB_FUNCTION f64 log2(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log2(float64)); return log2(x); }
 }
 #endif
 
@@ -2546,6 +2838,25 @@ MATHLIB_ON_DEMAND f64 log10(f64 x) { return __nv_log10(x); }
 MATHLIB_ON_DEMAND f16 log10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_log10f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  u64 v10 = bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896));
+  i32 v17 = shr(sub(convert<i32>(shr(v10, 32ull)), 0x3fe6a09e), 20);
+  u64 v24 = sub(v10, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))));
+  f64 v27 = sub(bitcast<f64>(v24), 0x1p+0);
+  f64 v32 = fused(fused(0x1.6a79f9bb0eb37p-5, v27, -0x1.8b5e7fb02b0eap-4), v27, 0x1.a3328bb0b1c43p-4);
+  f64 v38 = fused(fused(fused(v32, v27, -0x1.74facb68e6f95p-4), v27, 0x1.7e2975586c936p-4), v27, -0x1.a3e9c6f4208e4p-4);
+  f64 v44 = fused(fused(fused(v38, v27, 0x1.c78475ddad7fap-4), v27, -0x1.ecb0cb9256b5ep-4), v27, 0x1.0c95118e9bb18p-3);
+  f64 v50 = fused(fused(fused(v44, v27, -0x1.2774fa2923347p-3), v27, 0x1.484b35d1e9643p-3), v27, -0x1.7154841788d5dp-3);
+  f64 v56 = fused(fused(fused(v50, v27, 0x1.a617623beab4p-3), v27, -0x1.ec709d8cc79f2p-3), v27, 0x1.2776c50f41f8p-2);
+  f64 v62 = fused(fused(fused(v56, v27, -0x1.71547652e8b3fp-2), v27, 0x1.ec709dc3a0283p-2), v27, -0x1.71547652b8239p-1);
+  f64 v68 = mul(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17)), 0x1.34413509f79ffp-2);
+  f32 v77 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
+  f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
+  return v92;
 }
 MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_log10(convert<f64>(convert<f32>(x))));
@@ -2588,42 +2899,37 @@ MATHLIB_ON_DEMAND bf16 log10_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  u64 v10 = bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896));
-  i32 v17 = shr(sub(convert<i32>(shr(v10, 32ull)), 0x3fe6a09e), 20);
-  u64 v24 = sub(v10, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))));
-  f64 v27 = sub(bitcast<f64>(v24), 0x1p+0);
-  f64 v32 = fused(fused(0x1.6a79f9bb0eb37p-5, v27, -0x1.8b5e7fb02b0eap-4), v27, 0x1.a3328bb0b1c43p-4);
-  f64 v38 = fused(fused(fused(v32, v27, -0x1.74facb68e6f95p-4), v27, 0x1.7e2975586c936p-4), v27, -0x1.a3e9c6f4208e4p-4);
-  f64 v44 = fused(fused(fused(v38, v27, 0x1.c78475ddad7fap-4), v27, -0x1.ecb0cb9256b5ep-4), v27, 0x1.0c95118e9bb18p-3);
-  f64 v50 = fused(fused(fused(v44, v27, -0x1.2774fa2923347p-3), v27, 0x1.484b35d1e9643p-3), v27, -0x1.7154841788d5dp-3);
-  f64 v56 = fused(fused(fused(v50, v27, 0x1.a617623beab4p-3), v27, -0x1.ec709d8cc79f2p-3), v27, 0x1.2776c50f41f8p-2);
-  f64 v62 = fused(fused(fused(v56, v27, -0x1.71547652e8b3fp-2), v27, 0x1.ec709dc3a0283p-2), v27, -0x1.71547652b8239p-1);
-  f64 v68 = mul(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17)), 0x1.34413509f79ffp-2);
-  f32 v77 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
-  f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
-  return v92;
+template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+    { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+  { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 log10(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return log10_vendor_float32(x); else
-  return log10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 log10(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+    { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+  { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log10(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return log10_vendor_float32(x); else
-  return log10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 log10(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
+  { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log10(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(float32), 0.5);
-  return log10_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 log10(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log10(float64));
-  return log10(x);
+template <class Written> MATHLIB_FUNCTION f64 log10(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log10(float64)); return log10(x); }
 }
 #endif
 
@@ -2643,19 +2949,18 @@ MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(v4, 0x1.62e43p-1f));
   return convert<f16>(v13);
 }
-MATHLIB_ON_DEMAND f16 log1p_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v3;
-  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1p+0f));
-  f32 v4;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
-  f32 v13 = fused(fused(fused(-0x1.1dd714p-3f, v1, 0x1.41eff4p-3f), v1, -0x1.53fe06p-3f), v1, 0x1.9882aep-3f);
-  f32 v20 = fused(fused(fused(fused(v13, v1, -0x1.0002acp-2f), v1, 0x1.5556cap-2f), v1, -0x1.fffffep-2f), v1, 0x1p+0f);
-  u16 v27 = bitcast<u16>(x);
-  bool v38 = bit_or(bit_or(bit_or(eq(v27, u16(0x1e03u)), eq(v27, u16(0x604fu))), eq(v27, u16(0x685eu))), eq(v27, u16(0x7683u)));
-  u16 v39 = bitcast<u16>(convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, v20), mul(v4, 0x1.62e43p-1f))));
-  u16 v46 = bitcast<u16>(bitcast<f16>(select(v38, add(v39, u16(0x1u)), v39)));
-  return bitcast<f16>(select(eq(v27, u16(0x9dfdu)), add(v46, u16(0xffffu)), v46));
+MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
+  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
+  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
+  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
+  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
+  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
+  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
+  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
+  return v65;
 }
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2678,6 +2983,20 @@ MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   u16 v101 = bitcast<u16>(convert<f16>(bitcast<f32>(v77)));
   u16 v108 = bitcast<u16>(bitcast<f16>(select(v100, add(v101, u16(0x1u)), v101)));
   return bitcast<f16>(select(eq(v80, u16(0x9dfdu)), add(v108, u16(0xffffu)), v108));
+}
+MATHLIB_ON_DEMAND f16 log1p_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1p+0f));
+  f32 v4;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
+  f32 v13 = fused(fused(fused(-0x1.1dd714p-3f, v1, 0x1.41eff4p-3f), v1, -0x1.53fe06p-3f), v1, 0x1.9882aep-3f);
+  f32 v20 = fused(fused(fused(fused(v13, v1, -0x1.0002acp-2f), v1, 0x1.5556cap-2f), v1, -0x1.fffffep-2f), v1, 0x1p+0f);
+  u16 v27 = bitcast<u16>(x);
+  bool v38 = bit_or(bit_or(bit_or(eq(v27, u16(0x1e03u)), eq(v27, u16(0x604fu))), eq(v27, u16(0x685eu))), eq(v27, u16(0x7683u)));
+  u16 v39 = bitcast<u16>(convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, v20), mul(v4, 0x1.62e43p-1f))));
+  u16 v46 = bitcast<u16>(bitcast<f16>(select(v38, add(v39, u16(0x1u)), v39)));
+  return bitcast<f16>(select(eq(v27, u16(0x9dfdu)), add(v46, u16(0xffffu)), v46));
 }
 MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2702,19 +3021,6 @@ MATHLIB_ON_DEMAND bf16 log1p_portable(bf16 x) {
   f32 v69 = select(lt(v6, 0x1p-4f), select(lt(v6, 0x1p-26f), v5, mul(v5, v62)), mul(select(lt(sub(v39, 1u), 0x7f7fffffu), v38, v49), 0x1.62e43p-1f));
   return convert<bf16>(v69);
 }
-MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  f32 v1 = magnitude(x);
-  u32 v4 = bitcast<u32>(x);
-  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
-  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
-  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
-  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
-  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
-  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
-  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
-  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
-  return v65;
-}
 MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u64 v4 = bitcast<u64>(add(convert<f64>(x), 0x1p+0));
   i32 v11 = shr(sub(convert<i32>(shr(v4, 32ull)), 0x3fe6a09e), 20);
@@ -2736,35 +3042,47 @@ MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u32 v111 = select(bit_or(bit_or(eq(v80, 0x41078febu), eq(v80, 0xb70fffe5u)), eq(v80, 0xb76fffb5u)), add(v108, 0xffffffffu), v108);
   return bitcast<f32>(v111);
 }
-template <class Limit> MATHLIB_FUNCTION f16 log1p(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log1p(float16), 0.5);
-  if constexpr (Limit::allows(0.654)) return log1p_hardware(x); else
-  return log1p_hardware_rounded(x);
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(log1p(float16), 0.5);
-  if constexpr (Limit::allows(0.654)) return log1p_hardware(x); else
-  return log1p_portable(x);
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
+  { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log1p(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(log1p(bfloat16), 0.5);
-  return log1p_hardware(x);
+  if constexpr (ask.ulps(0.5, 0)) return log1p_hardware(x); else
 #else
-  MATHLIB_BEST_BOUND(log1p(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.504)) return log1p_hardware(x); else
-  return log1p_portable(x);
+  if constexpr (ask.ulps(0.504, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
+  { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log1p(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log1p(float32), 0.5);
-  if constexpr (Limit::allows(1.269)) return log1p_polynomial(x); else
-  return log1p_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+  { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log1p(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log1p(float64));
-  return log1p(x);
+template <class Written> MATHLIB_FUNCTION f64 log1p(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log1p(float64)); return log1p(x); }
 }
 #endif
 
@@ -2822,37 +3140,45 @@ MATHLIB_ON_DEMAND f32 pow_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(float16, float16), 0.5000000018626451);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(float16, float16)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_vendor_float64(x, y); else
+  { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(bfloat16, bfloat16), 0.5000000002328306);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(bfloat16, bfloat16)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(float32, float32), 0.5000152587890625);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(float32, float32)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_vendor_float64(x, y); else
+  { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float64, float64));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float64, float64)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float16, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float16, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 pow(bf16 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(bfloat16, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(bfloat16, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float32, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float32, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float64, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float64, int32)); return pow(x, y); }
 }
 #endif
 
@@ -2868,6 +3194,11 @@ MATHLIB_ON_DEMAND f64 sqrt(f64 x) { return __nv_sqrt(x); }
 MATHLIB_ON_DEMAND f16 sqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_fsqrt_rn(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
+  f32 v1;
+  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
 MATHLIB_ON_DEMAND bf16 sqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2889,11 +3220,6 @@ MATHLIB_ON_DEMAND bf16 sqrt_vendor_float32(bf16 x) {
   }
   return v76;
 }
-MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
-  f32 v1;
-  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
-}
 MATHLIB_ON_DEMAND f32 sqrt_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -2906,26 +3232,51 @@ MATHLIB_ON_DEMAND f32 sqrt_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __nv_dsqrt_rn(x); }
-template <class Limit> MATHLIB_FUNCTION f16 sqrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(float16), 0.5);
-  return sqrt_vendor_float32(x);
-}
-template <class Limit> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(bfloat16), 0.5);
-  return sqrt_vendor_float32(x);
-}
-template <class Limit> MATHLIB_FUNCTION f32 sqrt(f32 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+    { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(sqrt(float32), 0.5);
-  return sqrt_hardware(x);
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
 #else
-  MATHLIB_BEST_BOUND(sqrt(float32), 0.5);
-  return sqrt_vendor_float64(x);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
 #endif
+  { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sqrt(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(float64), 0.5);
-  return sqrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+    { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_hardware(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+#else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+#endif
+  { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 sqrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+    { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_hardware(x); else
+#else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+#endif
+  { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 sqrt(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, 0x1p+512, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt(float64), "max_ulp=0.5"); return sqrt(x); }
 }
 #endif
 
@@ -2940,6 +3291,20 @@ MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rsqrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
+  f64 v21 = bitcast<f64>(shl(v19, 32ull));
+  f64 v23 = mul(v9, 0x1p-1);
+  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
+  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
+  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
+  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
+  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
+  return v54;
+}
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_rsqrt(convert<f64>(convert<f32>(x))));
   u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
@@ -2947,6 +3312,11 @@ MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
   u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
   u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
   return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
+  f32 v1;
+  asm("rsqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
 MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2981,48 +3351,59 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
-  f32 v1;
-  asm("rsqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
-}
-MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
-  f64 v21 = bitcast<f64>(shl(v19, 32ull));
-  f64 v23 = mul(v9, 0x1p-1);
-  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
-  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
-  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
-  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
-  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
-  return v54;
-}
-template <class Limit> MATHLIB_FUNCTION f16 rsqrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rsqrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return rsqrt_vendor_float32(x); else
-  return rsqrt_vendor_float64(x);
-}
-template <class Limit> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rsqrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return rsqrt_vendor_float32(x); else
-  return rsqrt_vendor_float64(x);
-}
-template <class Limit> MATHLIB_FUNCTION f32 rsqrt(f32 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(rsqrt(float32), 0.5);
-  if constexpr (Limit::allows(1.515)) return rsqrt_hardware(x); else
-  return rsqrt_portable(x);
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #else
-  MATHLIB_BEST_BOUND(rsqrt(float32), 0.5);
-  return rsqrt_portable(x);
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #endif
+  { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rsqrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(rsqrt(float64));
-  return rsqrt(x);
+template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_hardware(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+#else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+#endif
+  { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+    { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.ulps(1.515, 0)) return rsqrt_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+#else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+#endif
+  { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 rsqrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(rsqrt(float64)); return rsqrt(x); }
 }
 #endif
 
@@ -3036,6 +3417,22 @@ MATHLIB_ON_DEMAND f64 cbrt(f64 x) { return __nv_cbrt(x); }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_cbrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
+  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
+  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
+  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
+  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
+  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
+  f64 v43 = mul(v42, v42);
+  f64 v44 = mul(v9, v43);
+  f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
+  f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
+  return v60;
 }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_cbrt(convert<f64>(convert<f32>(x))));
@@ -3078,39 +3475,37 @@ MATHLIB_ON_DEMAND bf16 cbrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
-  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
-  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
-  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
-  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
-  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
-  f64 v43 = mul(v42, v42);
-  f64 v44 = mul(v9, v43);
-  f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
-  f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
-  return v60;
+template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 cbrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cbrt_vendor_float32(x); else
-  return cbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cbrt_vendor_float32(x); else
-  return cbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cbrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
+  { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cbrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(float32), 0.5);
-  return cbrt_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 cbrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cbrt(float64));
-  return cbrt(x);
+template <class Written> MATHLIB_FUNCTION f64 cbrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cbrt(float64)); return cbrt(x); }
 }
 #endif
 
@@ -3124,6 +3519,21 @@ MATHLIB_ON_DEMAND f64 rcbrt(f64 x) { return __nv_rcbrt(x); }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rcbrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
+  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
+  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
+  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
+  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
+  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
+  f64 v46 = fused(neg(mul(v9, v42)), mul(v42, v42), 0x1p+0);
+  f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
+  f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
+  return v65;
 }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_rcbrt(convert<f64>(convert<f32>(x))));
@@ -3166,38 +3576,37 @@ MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
-  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
-  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
-  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
-  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
-  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
-  f64 v46 = fused(neg(mul(v9, v42)), mul(v42, v42), 0x1p+0);
-  f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
-  f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
-  return v65;
+template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 rcbrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return rcbrt_vendor_float32(x); else
-  return rcbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return rcbrt_vendor_float32(x); else
-  return rcbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rcbrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
+  { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rcbrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(float32), 0.5);
-  return rcbrt_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 rcbrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(rcbrt(float64));
-  return rcbrt(x);
+template <class Written> MATHLIB_FUNCTION f64 rcbrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(rcbrt(float64)); return rcbrt(x); }
 }
 #endif
 
@@ -3249,21 +3658,25 @@ MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fdiv_vendor_float64(f64 x, f64 y) { return __nv_ddiv_rn(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float16, float16), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(bfloat16, bfloat16), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float32, float32), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fdiv(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float64, float64), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fdiv(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float64, float64), "max_ulp=0.5"); return fdiv(x, y); }
 }
 #endif
 
@@ -3315,21 +3728,33 @@ MATHLIB_ON_DEMAND f32 hypot_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(float16, float16), 0.5000000018626451);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(float16, float16)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(bfloat16, bfloat16), 0.5000000002328306);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(bfloat16, bfloat16)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(float32, float32), 0.5000152587890625);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(float32, float32)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 hypot(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(hypot(float64, float64));
-  return hypot(x, y);
+template <class Written> MATHLIB_FUNCTION f64 hypot(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(hypot(float64, float64)); return hypot(x, y); }
 }
 #endif
 
@@ -3381,21 +3806,33 @@ MATHLIB_ON_DEMAND f32 rhypot_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(float16, float16), 0.5000000018626451);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(bfloat16, bfloat16), 0.5000000002328306);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(bfloat16, bfloat16)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rhypot_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(rhypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(float32, float32), 0.5000152587890625);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(float32, float32)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rhypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(rhypot(float32, float32), "max_ulp=0.5000152587890625"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rhypot(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(rhypot(float64, float64));
-  return rhypot(x, y);
+template <class Written> MATHLIB_FUNCTION f64 rhypot(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(rhypot(float64, float64)); return rhypot(x, y); }
 }
 #endif
 
@@ -3455,21 +3892,33 @@ MATHLIB_ON_DEMAND f32 norm3d_vendor_float64(f32 x, f32 y, f32 z) {
   u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
   return bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(float16, float16, float16), 0.5000000018626451);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Request<Written>) {
+  MATHLIB_ASK(f16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Request<Written>) {
+  MATHLIB_ASK(bf16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(bfloat16, bfloat16, bfloat16)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float64(widened(x), widened(y), widened(z))); else
+  { MATHLIB_UNMET(norm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(float32, float32, float32), 0.5000152587890625);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Request<Written>) {
+  MATHLIB_ASK(f32, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(float32, float32, float32)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(norm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 norm3d(f64 x, f64 y, f64 z, Limit) {
-  MATHLIB_NO_BOUND(norm3d(float64, float64, float64));
-  return norm3d(x, y, z);
+template <class Written> MATHLIB_FUNCTION f64 norm3d(f64 x, f64 y, f64 z, Request<Written>) {
+  { MATHLIB_NO_BOUND(norm3d(float64, float64, float64)); return norm3d(x, y, z); }
 }
 #endif
 
@@ -3529,21 +3978,33 @@ MATHLIB_ON_DEMAND f32 rnorm3d_vendor_float64(f32 x, f32 y, f32 z) {
   u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
   return bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(float16, float16, float16), 0.5000000018626451);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Request<Written>) {
+  MATHLIB_ASK(f16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, Request<Written>) {
+  MATHLIB_ASK(bf16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float64(widened(x), widened(y), widened(z))); else
+  { MATHLIB_UNMET(rnorm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(float32, float32, float32), 0.5000152587890625);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Request<Written>) {
+  MATHLIB_ASK(f32, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(float32, float32, float32)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(rnorm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rnorm3d(f64 x, f64 y, f64 z, Limit) {
-  MATHLIB_NO_BOUND(rnorm3d(float64, float64, float64));
-  return rnorm3d(x, y, z);
+template <class Written> MATHLIB_FUNCTION f64 rnorm3d(f64 x, f64 y, f64 z, Request<Written>) {
+  { MATHLIB_NO_BOUND(rnorm3d(float64, float64, float64)); return rnorm3d(x, y, z); }
 }
 #endif
 
@@ -3616,21 +4077,33 @@ MATHLIB_ON_DEMAND f32 norm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   u32 v94 = select(lt(0x7ff0000000000000ull, v68), 0x7fffffffu, select(lt(v68, bitcast<u64>(0x1p+128)), convert<u32>(v85), 0x7f800000u));
   return bitcast<f32>(bit_or(v94, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(float16, float16, float16, float16), 0.5000000018626451);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w, Request<Written>) {
+  MATHLIB_ASK(f16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w, Request<Written>) {
+  MATHLIB_ASK(bf16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
+  { MATHLIB_UNMET(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(float32, float32, float32, float32), 0.5000152587890625);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
+  MATHLIB_ASK(f32, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(float32, float32, float32, float32)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(norm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 norm4d(f64 x, f64 y, f64 z, f64 w, Limit) {
-  MATHLIB_NO_BOUND(norm4d(float64, float64, float64, float64));
-  return norm4d(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f64 norm4d(f64 x, f64 y, f64 z, f64 w, Request<Written>) {
+  { MATHLIB_NO_BOUND(norm4d(float64, float64, float64, float64)); return norm4d(x, y, z, w); }
 }
 #endif
 
@@ -3703,21 +4176,33 @@ MATHLIB_ON_DEMAND f32 rnorm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   u32 v94 = select(lt(0x7ff0000000000000ull, v68), 0x7fffffffu, select(lt(v68, bitcast<u64>(0x1p+128)), convert<u32>(v85), 0x7f800000u));
   return bitcast<f32>(bit_or(v94, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(float16, float16, float16, float16), 0.5000000018626451);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w, Request<Written>) {
+  MATHLIB_ASK(f16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w, Request<Written>) {
+  MATHLIB_ASK(bf16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
+  { MATHLIB_UNMET(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(float32, float32, float32, float32), 0.5000152587890625);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
+  MATHLIB_ASK(f32, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(float32, float32, float32, float32)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(rnorm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rnorm4d(f64 x, f64 y, f64 z, f64 w, Limit) {
-  MATHLIB_NO_BOUND(rnorm4d(float64, float64, float64, float64));
-  return rnorm4d(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f64 rnorm4d(f64 x, f64 y, f64 z, f64 w, Request<Written>) {
+  { MATHLIB_NO_BOUND(rnorm4d(float64, float64, float64, float64)); return rnorm4d(x, y, z, w); }
 }
 #endif
 
@@ -3728,14 +4213,6 @@ MATHLIB_ON_DEMAND f16 erf(f16 x) { return convert<f16>(__nv_erff(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 erf(bf16 x) { return convert<bf16>(__nv_erff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erf(f32 x) { return __nv_erff(x); }
 MATHLIB_ON_DEMAND f64 erf(f64 x) { return __nv_erf(x); }
-MATHLIB_ON_DEMAND f16 erf_hardware_tanh(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v4;
-  asm("min.f32 %0, %1, %2;" : "=f"(v4) : "f"(mul(v1, v1)), "f"(0x1.e4p+2f));
-  f32 v11;
-  asm("tanh.approx.f32 %0, %1;" : "=f"(v11) : "f"(mul(v1, fused(fused(-0x1.a7b78p-10f, v4, 0x1.a884bep-4f), v4, 0x1.20d92cp+0f))));
-  return convert<f16>(v11);
-}
 MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -3745,21 +4222,6 @@ MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(mul(v5, v12)));
   u32 v22 = bit_or(bitcast<u32>(magnitude(sub(v14, 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
   return convert<f16>(select(lt(v2, 0x1p-6f), mul(v1, 0x1.20da72p+0f), bitcast<f32>(v22)));
-}
-MATHLIB_ON_DEMAND f16 erf_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v2 = magnitude(v1);
-  f32 v5 = select(lt(0x1.6p+1f, v2), 0x1.6p+1f, v2);
-  f32 v6 = mul(v1, v1);
-  f32 v13 = fused(fused(fused(-0x1.212d1ap-9f, v5, 0x1.a2a1eap-6f), v5, -0x1.2010f8p-3f), v5, -0x1.d9c836p-1f);
-  f32 v17;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(mul(v5, fused(v13, v5, -0x1.a0310ap+0f))));
-  u32 v25 = bit_or(bitcast<u32>(magnitude(sub(v17, 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
-  f32 v33 = fused(fused(fused(-0x1.20a4a8p-11f, v6, 0x1.4057cap-8f), v6, -0x1.b53ecep-6f), v6, 0x1.ce0102p-4f);
-  f32 v40 = select(lt(v2, 0x1p+0f), mul(v1, fused(fused(v33, v6, -0x1.812638p-2f), v6, 0x1.20dd74p+0f)), bitcast<f32>(v25));
-  u16 v47 = bitcast<u16>(convert<f16>(v40));
-  u16 v50 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x157eu)), add(v47, u16(0x1u)), v47);
-  return bitcast<f16>(v50);
 }
 MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3781,6 +4243,29 @@ MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   u16 v85 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x157eu)), add(v82, u16(0x1u)), v82);
   return bitcast<f16>(v85);
 }
+MATHLIB_ON_DEMAND f16 erf_hardware_tanh(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v4;
+  asm("min.f32 %0, %1, %2;" : "=f"(v4) : "f"(mul(v1, v1)), "f"(0x1.e4p+2f));
+  f32 v11;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v11) : "f"(mul(v1, fused(fused(-0x1.a7b78p-10f, v4, 0x1.a884bep-4f), v4, 0x1.20d92cp+0f))));
+  return convert<f16>(v11);
+}
+MATHLIB_ON_DEMAND f16 erf_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.6p+1f, v2), 0x1.6p+1f, v2);
+  f32 v6 = mul(v1, v1);
+  f32 v13 = fused(fused(fused(-0x1.212d1ap-9f, v5, 0x1.a2a1eap-6f), v5, -0x1.2010f8p-3f), v5, -0x1.d9c836p-1f);
+  f32 v17;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(mul(v5, fused(v13, v5, -0x1.a0310ap+0f))));
+  u32 v25 = bit_or(bitcast<u32>(magnitude(sub(v17, 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
+  f32 v33 = fused(fused(fused(-0x1.20a4a8p-11f, v6, 0x1.4057cap-8f), v6, -0x1.b53ecep-6f), v6, 0x1.ce0102p-4f);
+  f32 v40 = select(lt(v2, 0x1p+0f), mul(v1, fused(fused(v33, v6, -0x1.812638p-2f), v6, 0x1.20dd74p+0f)), bitcast<f32>(v25));
+  u16 v47 = bitcast<u16>(convert<f16>(v40));
+  u16 v50 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x157eu)), add(v47, u16(0x1u)), v47);
+  return bitcast<f16>(v50);
+}
 MATHLIB_ON_DEMAND bf16 erf_hardware_tanh(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v10;
@@ -3799,19 +4284,6 @@ MATHLIB_ON_DEMAND bf16 erf_hardware(bf16 x) {
   f32 v27;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v27) : "f"(v5), "f"(0x1.20dd44p+0f));
   return convert<bf16>(select(lt(v6, 0x1p-8f), v27, bitcast<f32>(v24)));
-}
-MATHLIB_ON_DEMAND bf16 erf_hardware_rounded(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f32 v6 = magnitude(v5);
-  f32 v9 = select(lt(0x1.6p+1f, v6), 0x1.6p+1f, v6);
-  f32 v10 = mul(v5, v5);
-  f32 v17 = fused(fused(fused(-0x1.847edcp-9f, v9, 0x1.e5fb2cp-6f), v9, -0x1.30a0d6p-3f), v9, -0x1.d64398p-1f);
-  f32 v21;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v21) : "f"(mul(v9, fused(v17, v9, -0x1.a0bd4ep+0f))));
-  u32 v29 = bit_or(bitcast<u32>(magnitude(sub(v21, 0x1p+0f))), bit_and(bitcast<u32>(v5), 0x80000000u));
-  f32 v36;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v36) : "f"(v5), "f"(fused(fused(0x1.c4134p-4f, v10, -0x1.81186ap-2f), v10, 0x1.20dd72p+0f)));
-  return convert<bf16>(select(lt(v6, 0x1p-2f), v36, bitcast<f32>(v29)));
 }
 MATHLIB_ON_DEMAND bf16 erf_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3834,6 +4306,19 @@ MATHLIB_ON_DEMAND bf16 erf_portable(bf16 x) {
   f32 v76 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v67), v65)))), v58));
   bf16 v82 = convert<bf16>(select(lt(v6, 0x1p-2f), select(lt(v67, 0xc00000u), v76, mul(v5, v65)), v60));
   return v82;
+}
+MATHLIB_ON_DEMAND bf16 erf_hardware_rounded(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.6p+1f, v6), 0x1.6p+1f, v6);
+  f32 v10 = mul(v5, v5);
+  f32 v17 = fused(fused(fused(-0x1.847edcp-9f, v9, 0x1.e5fb2cp-6f), v9, -0x1.30a0d6p-3f), v9, -0x1.d64398p-1f);
+  f32 v21;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v21) : "f"(mul(v9, fused(v17, v9, -0x1.a0bd4ep+0f))));
+  u32 v29 = bit_or(bitcast<u32>(magnitude(sub(v21, 0x1p+0f))), bit_and(bitcast<u32>(v5), 0x80000000u));
+  f32 v36;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v36) : "f"(v5), "f"(fused(fused(0x1.c4134p-4f, v10, -0x1.81186ap-2f), v10, 0x1.20dd72p+0f)));
+  return convert<bf16>(select(lt(v6, 0x1p-2f), v36, bitcast<f32>(v29)));
 }
 MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v1 = magnitude(x);
@@ -3878,43 +4363,50 @@ MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
   u32 v90 = bitcast<u32>(bitcast<f32>(v86));
   return bitcast<f32>(select(eq(v3, 0x3940ead6u), add(v90, 1u), v90));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erf(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(erf(float16), 0.5);
-  if constexpr (Limit::allows(0.624)) return erf_hardware_tanh(x); else
-  if constexpr (Limit::allows(0.576)) return erf_hardware(x); else
-  return erf_hardware_rounded(x);
+  if constexpr (ask.ulps(0.624, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(erf(float16), 0.5);
-  if constexpr (Limit::allows(0.576)) return erf_hardware(x); else
-  return erf_portable(x);
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
+  { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erf(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(erf(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.582)) return erf_hardware_tanh(x); else
-  if constexpr (Limit::allows(0.573)) return erf_hardware(x); else
-  return erf_hardware_rounded(x);
+  if constexpr (ask.ulps(0.582, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #elif MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 62 || MATHLIB_SM == 70 || MATHLIB_SM == 72
-  MATHLIB_BEST_BOUND(erf(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.599)) return erf_hardware(x); else
-  return erf_portable(x);
+  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else
-  MATHLIB_BEST_BOUND(erf(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.695)) return erf_hardware_tanh(x); else
-  if constexpr (Limit::allows(0.599)) return erf_hardware(x); else
-  return erf_portable(x);
+  if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
+  { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erf(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erf(float32), 0.5);
-  if constexpr (Limit::allows(1.401)) return erf_polynomial(x); else
-  return erf_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+  { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erf(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erf(float64));
-  return erf(x);
+template <class Written> MATHLIB_FUNCTION f64 erf(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erf(float64)); return erf(x); }
 }
 #endif
 
@@ -3981,23 +4473,36 @@ MATHLIB_ON_DEMAND f32 erfc_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfc(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return erfc_vendor_float32(x); else
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+    { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfc(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return erfc_vendor_float32(x); else
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+    { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfc(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(float32), 0.5000152587890625);
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfc(float32)); return erfc(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5000152587890625"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfc(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfc(float64));
-  return erfc(x);
+template <class Written> MATHLIB_FUNCTION f64 erfc(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfc(float64)); return erfc(x); }
 }
 #endif
 
@@ -4014,20 +4519,6 @@ MATHLIB_ON_DEMAND f16 erfinv_hardware(f16 x) {
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(fused(neg(v1), v1, 0x1p+0f)));
   f32 v12 = fused(fused(fused(0x1.236524p-15f, v5, 0x1.e2a864p-11f), v5, 0x1.62569ep-8f), v5, -0x1.4a8244p-3f);
   return convert<f16>(mul(v1, magnitude(fused(v12, v5, 0x1.c5ab7ap-1f))));
-}
-MATHLIB_ON_DEMAND f16 erfinv_hardware_rounded(f16 x) {
-  f32 v1 = convert<f32>(x);
-  f32 v5;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(fused(neg(v1), v1, 0x1p+0f)));
-  f32 v12 = fused(fused(fused(0x1.01d1b8p-33f, v5, 0x1.2e52aep-28f), v5, 0x1.6ddcaap-25f), v5, -0x1.ce85e4p-22f);
-  f32 v18 = fused(fused(fused(v12, v5, -0x1.76ebd4p-17f), v5, -0x1.5295b8p-15f), v5, 0x1.8ef1fap-11f);
-  f32 v25 = magnitude(fused(fused(fused(v18, v5, 0x1.6ad4fp-8f), v5, -0x1.495da4p-3f), v5, 0x1.c5bf84p-1f));
-  u16 v30 = bit_and(bitcast<u16>(x), u16(0x7fffu));
-  u16 v39 = bitcast<u16>(convert<f16>(mul(v1, v25)));
-  u16 v42 = select(bit_or(bit_or(eq(v30, u16(0x1a9cu)), eq(v30, u16(0x1ff3u))), eq(v30, u16(0x2079u))), add(v39, u16(0x1u)), v39);
-  u16 v52 = bitcast<u16>(bitcast<f16>(v42));
-  u16 v55 = select(bit_or(bit_or(eq(v30, u16(0x3384u)), eq(v30, u16(0x3570u))), eq(v30, u16(0x3a72u))), add(v52, u16(0xffffu)), v52);
-  return bitcast<f16>(v55);
 }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -4050,6 +4541,20 @@ MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   u16 v96 = select(bit_or(eq(v77, u16(0x3570u)), eq(v77, u16(0x3a72u))), add(v93, u16(0xffffu)), v93);
   return bitcast<f16>(v96);
 }
+MATHLIB_ON_DEMAND f16 erfinv_hardware_rounded(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v5;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(fused(neg(v1), v1, 0x1p+0f)));
+  f32 v12 = fused(fused(fused(0x1.01d1b8p-33f, v5, 0x1.2e52aep-28f), v5, 0x1.6ddcaap-25f), v5, -0x1.ce85e4p-22f);
+  f32 v18 = fused(fused(fused(v12, v5, -0x1.76ebd4p-17f), v5, -0x1.5295b8p-15f), v5, 0x1.8ef1fap-11f);
+  f32 v25 = magnitude(fused(fused(fused(v18, v5, 0x1.6ad4fp-8f), v5, -0x1.495da4p-3f), v5, 0x1.c5bf84p-1f));
+  u16 v30 = bit_and(bitcast<u16>(x), u16(0x7fffu));
+  u16 v39 = bitcast<u16>(convert<f16>(mul(v1, v25)));
+  u16 v42 = select(bit_or(bit_or(eq(v30, u16(0x1a9cu)), eq(v30, u16(0x1ff3u))), eq(v30, u16(0x2079u))), add(v39, u16(0x1u)), v39);
+  u16 v52 = bitcast<u16>(bitcast<f16>(v42));
+  u16 v55 = select(bit_or(bit_or(eq(v30, u16(0x3384u)), eq(v30, u16(0x3570u))), eq(v30, u16(0x3a72u))), add(v52, u16(0xffffu)), v52);
+  return bitcast<f16>(v55);
+}
 MATHLIB_ON_DEMAND bf16 erfinv_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v9;
@@ -4058,19 +4563,6 @@ MATHLIB_ON_DEMAND bf16 erfinv_hardware(bf16 x) {
   f32 v18;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v18) : "f"(v5), "f"(magnitude(v16)));
   return convert<bf16>(v18);
-}
-MATHLIB_ON_DEMAND bf16 erfinv_hardware_rounded(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-  f32 v9;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(neg(v5), v5, 0x1p+0f)));
-  f32 v16 = fused(fused(fused(-0x1.9d59fep-22f, v9, -0x1.12521ep-17f), v9, -0x1.6aed08p-16f), v9, 0x1.a92aa2p-11f);
-  f32 v23 = magnitude(fused(fused(fused(v16, v9, 0x1.6eba04p-8f), v9, -0x1.495046p-3f), v9, 0x1.c5bfbep-1f));
-  f32 v24;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v24) : "f"(v5), "f"(v23));
-  u16 v30 = bitcast<u16>(convert<bf16>(v24));
-  bf16 v34 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v30, u16(0xffffu)), v30));
-  return v34;
 }
 MATHLIB_ON_DEMAND bf16 erfinv_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
@@ -4093,6 +4585,19 @@ MATHLIB_ON_DEMAND bf16 erfinv_portable(bf16 x) {
   bf16 v87 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v83, u16(0xffffu)), v83));
   return v87;
 }
+MATHLIB_ON_DEMAND bf16 erfinv_hardware_rounded(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+  f32 v9;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(neg(v5), v5, 0x1p+0f)));
+  f32 v16 = fused(fused(fused(-0x1.9d59fep-22f, v9, -0x1.12521ep-17f), v9, -0x1.6aed08p-16f), v9, 0x1.a92aa2p-11f);
+  f32 v23 = magnitude(fused(fused(fused(v16, v9, 0x1.6eba04p-8f), v9, -0x1.495046p-3f), v9, 0x1.c5bfbep-1f));
+  f32 v24;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v24) : "f"(v5), "f"(v23));
+  u16 v30 = bitcast<u16>(convert<bf16>(v24));
+  bf16 v34 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v30, u16(0xffffu)), v30));
+  return v34;
+}
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4104,35 +4609,46 @@ MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfinv(f16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+    { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(erfinv(float16), 0.5);
-  if constexpr (Limit::allows(0.851)) return erfinv_hardware(x); else
-  return erfinv_hardware_rounded(x);
+  if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(erfinv(float16), 0.5);
-  if constexpr (Limit::allows(0.851)) return erfinv_hardware(x); else
-  return erfinv_portable(x);
+  if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
+  { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+    { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(erfinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.617)) return erfinv_hardware(x); else
-  return erfinv_hardware_rounded(x);
+  if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #else
-  MATHLIB_BEST_BOUND(erfinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.617)) return erfinv_hardware(x); else
-  return erfinv_portable(x);
+  if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
+  { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfinv(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfinv(float32), 0.5000152587890625);
-  return erfinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfinv(float32)); return erfinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5000152587890625"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfinv(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfinv(float64));
-  return erfinv(x);
+template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfinv(float64)); return erfinv(x); }
 }
 #endif
 
@@ -4199,23 +4715,36 @@ MATHLIB_ON_DEMAND f32 erfcinv_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfcinv(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return erfcinv_vendor_float32(x); else
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return erfcinv_vendor_float32(x); else
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfcinv(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(float32), 0.5000152587890625);
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfcinv(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfcinv(float32)); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5000152587890625"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfcinv(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfcinv(float64));
-  return erfcinv(x);
+template <class Written> MATHLIB_FUNCTION f64 erfcinv(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfcinv(float64)); return erfcinv(x); }
 }
 #endif
 
@@ -4282,23 +4811,36 @@ MATHLIB_ON_DEMAND f32 erfcx_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfcx(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return erfcx_vendor_float32(x); else
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcx_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return erfcx_vendor_float32(x); else
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcx_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfcx(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(float32), 0.5000152587890625);
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfcx(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfcx(float32)); return erfcx(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5000152587890625"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfcx(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfcx(float64));
-  return erfcx(x);
+template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfcx(float64)); return erfcx(x); }
 }
 #endif
 
@@ -4365,23 +4907,36 @@ MATHLIB_ON_DEMAND f32 normcdf_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 normcdf(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return normcdf_vendor_float32(x); else
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+    { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return normcdf_vendor_float32(x); else
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+    { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 normcdf(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(float32), 0.5000152587890625);
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(normcdf(float32)); return normcdf(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5000152587890625"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 normcdf(f64 x, Limit) {
-  MATHLIB_NO_BOUND(normcdf(float64));
-  return normcdf(x);
+template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(normcdf(float64)); return normcdf(x); }
 }
 #endif
 
@@ -4448,23 +5003,36 @@ MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float64(f32 p) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return normcdfinv_vendor_float32(p); else
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return normcdfinv_vendor_float32(p); else
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(float32), 0.5000152587890625);
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(normcdfinv(float32)); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5000152587890625"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 normcdfinv(f64 p, Limit) {
-  MATHLIB_NO_BOUND(normcdfinv(float64));
-  return normcdfinv(p);
+template <class Written> MATHLIB_FUNCTION f64 normcdfinv(f64 p, Request<Written>) {
+  { MATHLIB_NO_BOUND(normcdfinv(float64)); return normcdfinv(p); }
 }
 #endif
 
@@ -4475,149 +5043,6 @@ MATHLIB_ON_DEMAND f16 lgamma(f16 x) { return convert<f16>(__nv_lgammaf(convert<f
 MATHLIB_ON_DEMAND bf16 lgamma(bf16 x) { return convert<bf16>(__nv_lgammaf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 lgamma(f32 x) { return __nv_lgammaf(x); }
 MATHLIB_ON_DEMAND f64 lgamma(f64 x) { return __nv_lgamma(x); }
-MATHLIB_ON_DEMAND f16 lgamma_hardware(f16 x) {
-  f16 v291;
-  if (le(u16(0x8000u), bitcast<u16>(x))) {
-    f64 v5 = convert<f64>(convert<f32>(x));
-    f64 v6 = magnitude(v5);
-    bool v8 = lt(v5, 0x0p+0);
-    f64 v22 = mul(mul(mul(mul(add(v6, 0x1p+0), add(v6, 0x1p+1)), add(v6, 0x1.8p+1)), add(v6, 0x1p+2)), add(v6, 0x1.4p+2));
-    f64 v24 = add(v6, 0x1.8p+2);
-    u64 v25 = bitcast<u64>(v24);
-    i32 v28 = convert<i32>(shr(v25, 32ull));
-    f64 v34 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v28))), 32ull));
-    f64 v35 = neg(v24);
-    f64 v36 = fused(v35, v34, 0x1p+0);
-    f64 v38 = fused(v34, fused(v36, v36, v36), v34);
-    f64 v39 = fused(v35, v38, 0x1p+0);
-    f64 v41 = fused(v38, fused(v39, v39, v39), v38);
-    f64 v42 = mul(0x1p+0, v41);
-    f64 v44 = fused(fused(v35, v42, 0x1p+0), v41, v42);
-    f64 v45 = mul(v44, v44);
-    f64 v50 = fused(fused(0x1.b951e2b18ff23p-11, v45, -0x1.3813813813814p-11), v45, 0x1.a01a01a01a01ap-11);
-    f64 v57 = fused(v44, fused(fused(v50, v45, -0x1.6c16c16c16c17p-9), v45, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v24));
-    i32 v65 = shr(sub(v28, 0x3fe6a09e), 20);
-    u64 v72 = sub(v25, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v65, 20))), 32ull))));
-    f64 v74 = sub(bitcast<f64>(v72), 0x1p+0);
-    f64 v79 = fused(fused(0x1.6a79f9bb0eb37p-5, v74, -0x1.8b5e7fb02b0eap-4), v74, 0x1.a3328bb0b1c43p-4);
-    f64 v85 = fused(fused(fused(v79, v74, -0x1.74facb68e6f95p-4), v74, 0x1.7e2975586c936p-4), v74, -0x1.a3e9c6f4208e4p-4);
-    f64 v91 = fused(fused(fused(v85, v74, 0x1.c78475ddad7fap-4), v74, -0x1.ecb0cb9256b5ep-4), v74, 0x1.0c95118e9bb18p-3);
-    f64 v97 = fused(fused(fused(v91, v74, -0x1.2774fa2923347p-3), v74, 0x1.484b35d1e9643p-3), v74, -0x1.7154841788d5dp-3);
-    f64 v103 = fused(fused(fused(v97, v74, 0x1.a617623beab4p-3), v74, -0x1.ec709d8cc79f2p-3), v74, 0x1.2776c50f41f8p-2);
-    f64 v109 = fused(fused(fused(v103, v74, -0x1.71547652e8b3fp-2), v74, 0x1.ec709dc3a0283p-2), v74, -0x1.71547652b8239p-1);
-    f64 v114 = fused(mul(sub(v24, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v109, v74, 0x1.71547652b82fep+0), v74, convert<f64>(v65)), v57);
-    f64 v119 = magnitude(sub(v6, sub(add(v6, 0x1.8p+52), 0x1.8p+52)));
-    f64 v121 = mul(v22, 0x1.921fb54442d18p+1);
-    f64 v122 = mul(v119, v119);
-    f64 v127 = fused(fused(-0x1.60ffb80bacd13p-16, v122, 0x1.e8899dee4730fp-12), v122, -0x1.e305ba6574587p-8);
-    f64 v133 = fused(fused(fused(v127, v122, 0x1.5078312d35271p-4), v122, -0x1.32d2ccde6a06p-1), v122, 0x1.466bc67748f1ap+1);
-    f64 v138 = mul(v119, fused(fused(v133, v122, -0x1.4abbce625bc6p+2), v122, 0x1.921fb54442d16p+1));
-    u64 v144 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v138), 32ull)))));
-    f64 v146 = bitcast<f64>(shl(v144, 32ull));
-    f64 v147 = neg(v138);
-    f64 v148 = fused(v147, v146, 0x1p+0);
-    f64 v150 = fused(v146, fused(v148, v148, v148), v146);
-    f64 v151 = fused(v147, v150, 0x1p+0);
-    f64 v153 = fused(v150, fused(v151, v151, v151), v150);
-    f64 v154 = mul(v121, v153);
-    u64 v159 = bitcast<u64>(select(v8, fused(fused(v147, v154, v121), v153, v154), mul(v6, v22)));
-    i32 v163 = shr(sub(convert<i32>(shr(v159, 32ull)), 0x3fe6a09e), 20);
-    u64 v170 = sub(v159, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v163, 20))), 32ull))));
-    f64 v172 = sub(bitcast<f64>(v170), 0x1p+0);
-    f64 v174 = fused(fused(0x1.6a79f9bb0eb37p-5, v172, -0x1.8b5e7fb02b0eap-4), v172, 0x1.a3328bb0b1c43p-4);
-    f64 v177 = fused(fused(fused(v174, v172, -0x1.74facb68e6f95p-4), v172, 0x1.7e2975586c936p-4), v172, -0x1.a3e9c6f4208e4p-4);
-    f64 v180 = fused(fused(fused(v177, v172, 0x1.c78475ddad7fap-4), v172, -0x1.ecb0cb9256b5ep-4), v172, 0x1.0c95118e9bb18p-3);
-    f64 v183 = fused(fused(fused(v180, v172, -0x1.2774fa2923347p-3), v172, 0x1.484b35d1e9643p-3), v172, -0x1.7154841788d5dp-3);
-    f64 v186 = fused(fused(fused(v183, v172, 0x1.a617623beab4p-3), v172, -0x1.ec709d8cc79f2p-3), v172, 0x1.2776c50f41f8p-2);
-    f64 v189 = fused(fused(fused(v186, v172, -0x1.71547652e8b3fp-2), v172, 0x1.ec709dc3a0283p-2), v172, -0x1.71547652b8239p-1);
-    f64 v194 = fused(fused(fused(v189, v172, 0x1.71547652b82fep+0), v172, convert<f64>(v163)), -0x1.62e42fefa39efp-1, v114);
-    bool v209 = bit_or(bit_and(le(v5, 0x0p+0), bit_or(eq(v119, 0x0p+0), lt(0x1p+11, v6))), eq(v6, bitcast<f64>(0x7ff0000000000000ull)));
-    f64 v210 = select(v209, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v5, 0x1p+0), eq(v5, 0x1p+1)), 0x0p+0, select(v8, neg(v194), v194)));
-    u64 v211 = bitcast<u64>(v210);
-    u64 v213 = bit_and(v211, 0x7fffffffffffffffull);
-    u64 v223 = sub(shr(add(add(v213, 0x1ffffffffffull), bit_and(shr(v213, 42ull), 1ull)), 42ull), 0xfc000ull);
-    u64 v231 = select(lt(v213, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v213), 0x1p+28)), v223);
-    u32 v241 = select(lt(0x7ff0000000000000ull, v213), 0x7fffu, select(lt(v213, bitcast<u64>(0x1p+16)), convert<u32>(v231), 0x7c00u));
-    f16 v249 = bitcast<f16>(convert<u16>(bit_or(v241, bit_and(convert<u32>(shr(v211, 48ull)), 0x8000u))));
-    v291 = v249;
-  } else {
-    f32 v250 = convert<f32>(x);
-    f32 v252 = mul(v250, 0x1p-1f);
-    f32 v253;
-    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v253) : "f"(v250));
-    f32 v269 = fused(fused(fused(-0x1.6ee73ap-23f, v253, 0x1.1659b4p-18f), v253, -0x1.29263p-15f), v253, -0x1.70099ap-13f);
-    f32 v275 = fused(fused(fused(v269, v253, 0x1.03c6bcp-6f), v253, -0x1.5c4432p-3f), v253, 0x1.278382p-1f);
-    f32 v283 = fused(fused(v252, 0x1p+1f, -0x1p-1f), fused(v253, 0x1.62e43p-1f, -0x1p+0f), 0x1.b63584p-2f);
-    f32 v288 = select(lt(v250, 0x1p+3f), mul(fused(v252, fused(v252, 0x1p+2f, -0x1.8p+2f), 0x1p+1f), v275), v283);
-    f16 v290 = convert<f16>(select(lt(v250, 0x1p-5f), fused(v253, -0x1.62e43p-1f, mul(v250, -0x1.1c28f6p-1f)), v288));
-    v291 = v290;
-  }
-  return v291;
-}
-MATHLIB_ON_DEMAND f16 lgamma_portable(f16 x) {
-  f64 v2 = convert<f64>(convert<f32>(x));
-  f64 v3 = magnitude(v2);
-  bool v5 = lt(v2, 0x0p+0);
-  f64 v19 = mul(mul(mul(mul(add(v3, 0x1p+0), add(v3, 0x1p+1)), add(v3, 0x1.8p+1)), add(v3, 0x1p+2)), add(v3, 0x1.4p+2));
-  f64 v21 = add(v3, 0x1.8p+2);
-  u64 v22 = bitcast<u64>(v21);
-  i32 v25 = convert<i32>(shr(v22, 32ull));
-  f64 v31 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v25))), 32ull));
-  f64 v32 = neg(v21);
-  f64 v33 = fused(v32, v31, 0x1p+0);
-  f64 v35 = fused(v31, fused(v33, v33, v33), v31);
-  f64 v36 = fused(v32, v35, 0x1p+0);
-  f64 v38 = fused(v35, fused(v36, v36, v36), v35);
-  f64 v39 = mul(0x1p+0, v38);
-  f64 v41 = fused(fused(v32, v39, 0x1p+0), v38, v39);
-  f64 v42 = mul(v41, v41);
-  f64 v47 = fused(fused(0x1.b951e2b18ff23p-11, v42, -0x1.3813813813814p-11), v42, 0x1.a01a01a01a01ap-11);
-  f64 v54 = fused(v41, fused(fused(v47, v42, -0x1.6c16c16c16c17p-9), v42, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v21));
-  i32 v62 = shr(sub(v25, 0x3fe6a09e), 20);
-  u64 v69 = sub(v22, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v62, 20))), 32ull))));
-  f64 v71 = sub(bitcast<f64>(v69), 0x1p+0);
-  f64 v76 = fused(fused(0x1.6a79f9bb0eb37p-5, v71, -0x1.8b5e7fb02b0eap-4), v71, 0x1.a3328bb0b1c43p-4);
-  f64 v82 = fused(fused(fused(v76, v71, -0x1.74facb68e6f95p-4), v71, 0x1.7e2975586c936p-4), v71, -0x1.a3e9c6f4208e4p-4);
-  f64 v88 = fused(fused(fused(v82, v71, 0x1.c78475ddad7fap-4), v71, -0x1.ecb0cb9256b5ep-4), v71, 0x1.0c95118e9bb18p-3);
-  f64 v94 = fused(fused(fused(v88, v71, -0x1.2774fa2923347p-3), v71, 0x1.484b35d1e9643p-3), v71, -0x1.7154841788d5dp-3);
-  f64 v100 = fused(fused(fused(v94, v71, 0x1.a617623beab4p-3), v71, -0x1.ec709d8cc79f2p-3), v71, 0x1.2776c50f41f8p-2);
-  f64 v106 = fused(fused(fused(v100, v71, -0x1.71547652e8b3fp-2), v71, 0x1.ec709dc3a0283p-2), v71, -0x1.71547652b8239p-1);
-  f64 v111 = fused(mul(sub(v21, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v106, v71, 0x1.71547652b82fep+0), v71, convert<f64>(v62)), v54);
-  f64 v116 = magnitude(sub(v3, sub(add(v3, 0x1.8p+52), 0x1.8p+52)));
-  f64 v118 = mul(v19, 0x1.921fb54442d18p+1);
-  f64 v119 = mul(v116, v116);
-  f64 v124 = fused(fused(-0x1.60ffb80bacd13p-16, v119, 0x1.e8899dee4730fp-12), v119, -0x1.e305ba6574587p-8);
-  f64 v130 = fused(fused(fused(v124, v119, 0x1.5078312d35271p-4), v119, -0x1.32d2ccde6a06p-1), v119, 0x1.466bc67748f1ap+1);
-  f64 v135 = mul(v116, fused(fused(v130, v119, -0x1.4abbce625bc6p+2), v119, 0x1.921fb54442d16p+1));
-  u64 v141 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v135), 32ull)))));
-  f64 v143 = bitcast<f64>(shl(v141, 32ull));
-  f64 v144 = neg(v135);
-  f64 v145 = fused(v144, v143, 0x1p+0);
-  f64 v147 = fused(v143, fused(v145, v145, v145), v143);
-  f64 v148 = fused(v144, v147, 0x1p+0);
-  f64 v150 = fused(v147, fused(v148, v148, v148), v147);
-  f64 v151 = mul(v118, v150);
-  u64 v156 = bitcast<u64>(select(v5, fused(fused(v144, v151, v118), v150, v151), mul(v3, v19)));
-  i32 v160 = shr(sub(convert<i32>(shr(v156, 32ull)), 0x3fe6a09e), 20);
-  u64 v167 = sub(v156, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v160, 20))), 32ull))));
-  f64 v169 = sub(bitcast<f64>(v167), 0x1p+0);
-  f64 v171 = fused(fused(0x1.6a79f9bb0eb37p-5, v169, -0x1.8b5e7fb02b0eap-4), v169, 0x1.a3328bb0b1c43p-4);
-  f64 v174 = fused(fused(fused(v171, v169, -0x1.74facb68e6f95p-4), v169, 0x1.7e2975586c936p-4), v169, -0x1.a3e9c6f4208e4p-4);
-  f64 v177 = fused(fused(fused(v174, v169, 0x1.c78475ddad7fap-4), v169, -0x1.ecb0cb9256b5ep-4), v169, 0x1.0c95118e9bb18p-3);
-  f64 v180 = fused(fused(fused(v177, v169, -0x1.2774fa2923347p-3), v169, 0x1.484b35d1e9643p-3), v169, -0x1.7154841788d5dp-3);
-  f64 v183 = fused(fused(fused(v180, v169, 0x1.a617623beab4p-3), v169, -0x1.ec709d8cc79f2p-3), v169, 0x1.2776c50f41f8p-2);
-  f64 v186 = fused(fused(fused(v183, v169, -0x1.71547652e8b3fp-2), v169, 0x1.ec709dc3a0283p-2), v169, -0x1.71547652b8239p-1);
-  f64 v191 = fused(fused(fused(v186, v169, 0x1.71547652b82fep+0), v169, convert<f64>(v160)), -0x1.62e42fefa39efp-1, v111);
-  bool v206 = bit_or(bit_and(le(v2, 0x0p+0), bit_or(eq(v116, 0x0p+0), lt(0x1p+11, v3))), eq(v3, bitcast<f64>(0x7ff0000000000000ull)));
-  f64 v207 = select(v206, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v2, 0x1p+0), eq(v2, 0x1p+1)), 0x0p+0, select(v5, neg(v191), v191)));
-  u64 v208 = bitcast<u64>(v207);
-  u64 v210 = bit_and(v208, 0x7fffffffffffffffull);
-  u64 v220 = sub(shr(add(add(v210, 0x1ffffffffffull), bit_and(shr(v210, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v228 = select(lt(v210, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v210), 0x1p+28)), v220);
-  u32 v238 = select(lt(0x7ff0000000000000ull, v210), 0x7fffu, select(lt(v210, bitcast<u64>(0x1p+16)), convert<u32>(v228), 0x7c00u));
-  f16 v246 = bitcast<f16>(convert<u16>(bit_or(v238, bit_and(convert<u32>(shr(v208, 48ull)), 0x8000u))));
-  return v246;
-}
 MATHLIB_ON_DEMAND f16 lgamma_polynomial(f16 x) {
   f16 v339;
   if (le(u16(0x8000u), bitcast<u16>(x))) {
@@ -4704,156 +5129,148 @@ MATHLIB_ON_DEMAND f16 lgamma_polynomial(f16 x) {
   }
   return v339;
 }
-MATHLIB_ON_DEMAND bf16 lgamma_hardware(bf16 x) {
-  u16 v1 = bitcast<u16>(x);
-  bf16 v313;
-  if (le(u16(0x8000u), v1)) {
-    f32 v7 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-    f64 v8 = convert<f64>(v7);
-    u32 v11 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
-    u64 v24 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v8), 0x8000000000000000ull));
-    f64 v26 = select(lt(v11, 0x800000u), bitcast<f64>(v24), v8);
-    f64 v27 = magnitude(v26);
-    bool v29 = lt(v26, 0x0p+0);
-    f64 v43 = mul(mul(mul(mul(add(v27, 0x1p+0), add(v27, 0x1p+1)), add(v27, 0x1.8p+1)), add(v27, 0x1p+2)), add(v27, 0x1.4p+2));
-    f64 v45 = add(v27, 0x1.8p+2);
-    u64 v46 = bitcast<u64>(v45);
-    i32 v49 = convert<i32>(shr(v46, 32ull));
-    f64 v55 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v49))), 32ull));
-    f64 v56 = neg(v45);
-    f64 v57 = fused(v56, v55, 0x1p+0);
-    f64 v59 = fused(v55, fused(v57, v57, v57), v55);
-    f64 v60 = fused(v56, v59, 0x1p+0);
-    f64 v62 = fused(v59, fused(v60, v60, v60), v59);
-    f64 v63 = mul(0x1p+0, v62);
-    f64 v65 = fused(fused(v56, v63, 0x1p+0), v62, v63);
-    f64 v66 = mul(v65, v65);
-    f64 v71 = fused(fused(0x1.b951e2b18ff23p-11, v66, -0x1.3813813813814p-11), v66, 0x1.a01a01a01a01ap-11);
-    f64 v78 = fused(v65, fused(fused(v71, v66, -0x1.6c16c16c16c17p-9), v66, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v45));
-    i32 v86 = shr(sub(v49, 0x3fe6a09e), 20);
-    u64 v93 = sub(v46, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v86, 20))), 32ull))));
-    f64 v95 = sub(bitcast<f64>(v93), 0x1p+0);
-    f64 v100 = fused(fused(0x1.6a79f9bb0eb37p-5, v95, -0x1.8b5e7fb02b0eap-4), v95, 0x1.a3328bb0b1c43p-4);
-    f64 v106 = fused(fused(fused(v100, v95, -0x1.74facb68e6f95p-4), v95, 0x1.7e2975586c936p-4), v95, -0x1.a3e9c6f4208e4p-4);
-    f64 v112 = fused(fused(fused(v106, v95, 0x1.c78475ddad7fap-4), v95, -0x1.ecb0cb9256b5ep-4), v95, 0x1.0c95118e9bb18p-3);
-    f64 v118 = fused(fused(fused(v112, v95, -0x1.2774fa2923347p-3), v95, 0x1.484b35d1e9643p-3), v95, -0x1.7154841788d5dp-3);
-    f64 v124 = fused(fused(fused(v118, v95, 0x1.a617623beab4p-3), v95, -0x1.ec709d8cc79f2p-3), v95, 0x1.2776c50f41f8p-2);
-    f64 v130 = fused(fused(fused(v124, v95, -0x1.71547652e8b3fp-2), v95, 0x1.ec709dc3a0283p-2), v95, -0x1.71547652b8239p-1);
-    f64 v135 = fused(mul(sub(v45, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v130, v95, 0x1.71547652b82fep+0), v95, convert<f64>(v86)), v78);
-    f64 v140 = magnitude(sub(v27, sub(add(v27, 0x1.8p+52), 0x1.8p+52)));
-    f64 v142 = mul(v43, 0x1.921fb54442d18p+1);
-    f64 v143 = mul(v140, v140);
-    f64 v148 = fused(fused(-0x1.60ffb80bacd13p-16, v143, 0x1.e8899dee4730fp-12), v143, -0x1.e305ba6574587p-8);
-    f64 v154 = fused(fused(fused(v148, v143, 0x1.5078312d35271p-4), v143, -0x1.32d2ccde6a06p-1), v143, 0x1.466bc67748f1ap+1);
-    f64 v159 = mul(v140, fused(fused(v154, v143, -0x1.4abbce625bc6p+2), v143, 0x1.921fb54442d16p+1));
-    u64 v165 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v159), 32ull)))));
-    f64 v167 = bitcast<f64>(shl(v165, 32ull));
-    f64 v168 = neg(v159);
-    f64 v169 = fused(v168, v167, 0x1p+0);
-    f64 v171 = fused(v167, fused(v169, v169, v169), v167);
-    f64 v172 = fused(v168, v171, 0x1p+0);
-    f64 v174 = fused(v171, fused(v172, v172, v172), v171);
-    f64 v175 = mul(v142, v174);
-    u64 v180 = bitcast<u64>(select(v29, fused(fused(v168, v175, v142), v174, v175), mul(v27, v43)));
-    i32 v184 = shr(sub(convert<i32>(shr(v180, 32ull)), 0x3fe6a09e), 20);
-    u64 v191 = sub(v180, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v184, 20))), 32ull))));
-    f64 v193 = sub(bitcast<f64>(v191), 0x1p+0);
-    f64 v195 = fused(fused(0x1.6a79f9bb0eb37p-5, v193, -0x1.8b5e7fb02b0eap-4), v193, 0x1.a3328bb0b1c43p-4);
-    f64 v198 = fused(fused(fused(v195, v193, -0x1.74facb68e6f95p-4), v193, 0x1.7e2975586c936p-4), v193, -0x1.a3e9c6f4208e4p-4);
-    f64 v201 = fused(fused(fused(v198, v193, 0x1.c78475ddad7fap-4), v193, -0x1.ecb0cb9256b5ep-4), v193, 0x1.0c95118e9bb18p-3);
-    f64 v204 = fused(fused(fused(v201, v193, -0x1.2774fa2923347p-3), v193, 0x1.484b35d1e9643p-3), v193, -0x1.7154841788d5dp-3);
-    f64 v207 = fused(fused(fused(v204, v193, 0x1.a617623beab4p-3), v193, -0x1.ec709d8cc79f2p-3), v193, 0x1.2776c50f41f8p-2);
-    f64 v210 = fused(fused(fused(v207, v193, -0x1.71547652e8b3fp-2), v193, 0x1.ec709dc3a0283p-2), v193, -0x1.71547652b8239p-1);
-    f64 v215 = fused(fused(fused(v210, v193, 0x1.71547652b82fep+0), v193, convert<f64>(v184)), -0x1.62e42fefa39efp-1, v135);
-    bool v230 = bit_or(bit_and(le(v26, 0x0p+0), bit_or(eq(v140, 0x0p+0), lt(0x1p+11, v27))), eq(v27, bitcast<f64>(0x7ff0000000000000ull)));
-    f64 v231 = select(v230, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v26, 0x1p+0), eq(v26, 0x1p+1)), 0x0p+0, select(v29, neg(v215), v215)));
-    u64 v232 = bitcast<u64>(v231);
-    u64 v234 = bit_and(v232, 0x7fffffffffffffffull);
-    u64 v244 = sub(shr(add(add(v234, 0xfffffffffffull), bit_and(shr(v234, 45ull), 1ull)), 45ull), 0x1c000ull);
-    u64 v252 = select(lt(v234, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v234), 0x1p-81)), v244);
-    u32 v262 = select(lt(0x7ff0000000000000ull, v234), 0x7fffu, select(lt(v234, bitcast<u64>(0x1p+128)), convert<u32>(v252), 0x7f80u));
-    bf16 v270 = bitcast<bf16>(convert<u16>(bit_or(v262, bit_and(convert<u32>(shr(v232, 48ull)), 0x8000u))));
-    v313 = v270;
-  } else {
-    f32 v274 = bitcast<f32>(shl(convert<u32>(v1), 16u));
-    f32 v276 = mul(v274, 0x1p-1f);
-    f32 v277;
-    asm("lg2.approx.f32 %0, %1;" : "=f"(v277) : "f"(v274));
-    f32 v293 = fused(fused(fused(0x1.a615aep-18f, v277, -0x1.217038p-15f), v277, -0x1.af29c4p-13f), v277, 0x1.03c6fp-6f);
-    f32 v298 = mul(fused(v276, fused(v276, 0x1p+2f, -0x1.8p+2f), 0x1p+1f), fused(fused(v293, v277, -0x1.5c210ap-3f), v277, 0x1.278216p-1f));
-    f32 v305 = fused(fused(v276, 0x1p+1f, -0x1p-1f), fused(v277, 0x1.62e43p-1f, -0x1p+0f), 0x1.b63584p-2f);
-    f32 v311 = select(lt(v274, 0x1p-5f), fused(v277, -0x1.62e43p-1f, mul(v274, -0x1.1c28f6p-1f)), select(lt(v274, 0x1p+3f), v298, v305));
-    v313 = convert<bf16>(v311);
-  }
-  return v313;
+MATHLIB_ON_DEMAND f16 lgamma_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  bool v5 = lt(v2, 0x0p+0);
+  f64 v19 = mul(mul(mul(mul(add(v3, 0x1p+0), add(v3, 0x1p+1)), add(v3, 0x1.8p+1)), add(v3, 0x1p+2)), add(v3, 0x1.4p+2));
+  f64 v21 = add(v3, 0x1.8p+2);
+  u64 v22 = bitcast<u64>(v21);
+  i32 v25 = convert<i32>(shr(v22, 32ull));
+  f64 v31 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v25))), 32ull));
+  f64 v32 = neg(v21);
+  f64 v33 = fused(v32, v31, 0x1p+0);
+  f64 v35 = fused(v31, fused(v33, v33, v33), v31);
+  f64 v36 = fused(v32, v35, 0x1p+0);
+  f64 v38 = fused(v35, fused(v36, v36, v36), v35);
+  f64 v39 = mul(0x1p+0, v38);
+  f64 v41 = fused(fused(v32, v39, 0x1p+0), v38, v39);
+  f64 v42 = mul(v41, v41);
+  f64 v47 = fused(fused(0x1.b951e2b18ff23p-11, v42, -0x1.3813813813814p-11), v42, 0x1.a01a01a01a01ap-11);
+  f64 v54 = fused(v41, fused(fused(v47, v42, -0x1.6c16c16c16c17p-9), v42, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v21));
+  i32 v62 = shr(sub(v25, 0x3fe6a09e), 20);
+  u64 v69 = sub(v22, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v62, 20))), 32ull))));
+  f64 v71 = sub(bitcast<f64>(v69), 0x1p+0);
+  f64 v76 = fused(fused(0x1.6a79f9bb0eb37p-5, v71, -0x1.8b5e7fb02b0eap-4), v71, 0x1.a3328bb0b1c43p-4);
+  f64 v82 = fused(fused(fused(v76, v71, -0x1.74facb68e6f95p-4), v71, 0x1.7e2975586c936p-4), v71, -0x1.a3e9c6f4208e4p-4);
+  f64 v88 = fused(fused(fused(v82, v71, 0x1.c78475ddad7fap-4), v71, -0x1.ecb0cb9256b5ep-4), v71, 0x1.0c95118e9bb18p-3);
+  f64 v94 = fused(fused(fused(v88, v71, -0x1.2774fa2923347p-3), v71, 0x1.484b35d1e9643p-3), v71, -0x1.7154841788d5dp-3);
+  f64 v100 = fused(fused(fused(v94, v71, 0x1.a617623beab4p-3), v71, -0x1.ec709d8cc79f2p-3), v71, 0x1.2776c50f41f8p-2);
+  f64 v106 = fused(fused(fused(v100, v71, -0x1.71547652e8b3fp-2), v71, 0x1.ec709dc3a0283p-2), v71, -0x1.71547652b8239p-1);
+  f64 v111 = fused(mul(sub(v21, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v106, v71, 0x1.71547652b82fep+0), v71, convert<f64>(v62)), v54);
+  f64 v116 = magnitude(sub(v3, sub(add(v3, 0x1.8p+52), 0x1.8p+52)));
+  f64 v118 = mul(v19, 0x1.921fb54442d18p+1);
+  f64 v119 = mul(v116, v116);
+  f64 v124 = fused(fused(-0x1.60ffb80bacd13p-16, v119, 0x1.e8899dee4730fp-12), v119, -0x1.e305ba6574587p-8);
+  f64 v130 = fused(fused(fused(v124, v119, 0x1.5078312d35271p-4), v119, -0x1.32d2ccde6a06p-1), v119, 0x1.466bc67748f1ap+1);
+  f64 v135 = mul(v116, fused(fused(v130, v119, -0x1.4abbce625bc6p+2), v119, 0x1.921fb54442d16p+1));
+  u64 v141 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v135), 32ull)))));
+  f64 v143 = bitcast<f64>(shl(v141, 32ull));
+  f64 v144 = neg(v135);
+  f64 v145 = fused(v144, v143, 0x1p+0);
+  f64 v147 = fused(v143, fused(v145, v145, v145), v143);
+  f64 v148 = fused(v144, v147, 0x1p+0);
+  f64 v150 = fused(v147, fused(v148, v148, v148), v147);
+  f64 v151 = mul(v118, v150);
+  u64 v156 = bitcast<u64>(select(v5, fused(fused(v144, v151, v118), v150, v151), mul(v3, v19)));
+  i32 v160 = shr(sub(convert<i32>(shr(v156, 32ull)), 0x3fe6a09e), 20);
+  u64 v167 = sub(v156, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v160, 20))), 32ull))));
+  f64 v169 = sub(bitcast<f64>(v167), 0x1p+0);
+  f64 v171 = fused(fused(0x1.6a79f9bb0eb37p-5, v169, -0x1.8b5e7fb02b0eap-4), v169, 0x1.a3328bb0b1c43p-4);
+  f64 v174 = fused(fused(fused(v171, v169, -0x1.74facb68e6f95p-4), v169, 0x1.7e2975586c936p-4), v169, -0x1.a3e9c6f4208e4p-4);
+  f64 v177 = fused(fused(fused(v174, v169, 0x1.c78475ddad7fap-4), v169, -0x1.ecb0cb9256b5ep-4), v169, 0x1.0c95118e9bb18p-3);
+  f64 v180 = fused(fused(fused(v177, v169, -0x1.2774fa2923347p-3), v169, 0x1.484b35d1e9643p-3), v169, -0x1.7154841788d5dp-3);
+  f64 v183 = fused(fused(fused(v180, v169, 0x1.a617623beab4p-3), v169, -0x1.ec709d8cc79f2p-3), v169, 0x1.2776c50f41f8p-2);
+  f64 v186 = fused(fused(fused(v183, v169, -0x1.71547652e8b3fp-2), v169, 0x1.ec709dc3a0283p-2), v169, -0x1.71547652b8239p-1);
+  f64 v191 = fused(fused(fused(v186, v169, 0x1.71547652b82fep+0), v169, convert<f64>(v160)), -0x1.62e42fefa39efp-1, v111);
+  bool v206 = bit_or(bit_and(le(v2, 0x0p+0), bit_or(eq(v116, 0x0p+0), lt(0x1p+11, v3))), eq(v3, bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v207 = select(v206, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v2, 0x1p+0), eq(v2, 0x1p+1)), 0x0p+0, select(v5, neg(v191), v191)));
+  u64 v208 = bitcast<u64>(v207);
+  u64 v210 = bit_and(v208, 0x7fffffffffffffffull);
+  u64 v220 = sub(shr(add(add(v210, 0x1ffffffffffull), bit_and(shr(v210, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v228 = select(lt(v210, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v210), 0x1p+28)), v220);
+  u32 v238 = select(lt(0x7ff0000000000000ull, v210), 0x7fffu, select(lt(v210, bitcast<u64>(0x1p+16)), convert<u32>(v228), 0x7c00u));
+  f16 v246 = bitcast<f16>(convert<u16>(bit_or(v238, bit_and(convert<u32>(shr(v208, 48ull)), 0x8000u))));
+  return v246;
 }
-MATHLIB_ON_DEMAND bf16 lgamma_portable(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
-  f64 v25 = magnitude(v24);
-  bool v27 = lt(v24, 0x0p+0);
-  f64 v41 = mul(mul(mul(mul(add(v25, 0x1p+0), add(v25, 0x1p+1)), add(v25, 0x1.8p+1)), add(v25, 0x1p+2)), add(v25, 0x1.4p+2));
-  f64 v43 = add(v25, 0x1.8p+2);
-  u64 v44 = bitcast<u64>(v43);
-  i32 v47 = convert<i32>(shr(v44, 32ull));
-  f64 v53 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v47))), 32ull));
-  f64 v54 = neg(v43);
-  f64 v55 = fused(v54, v53, 0x1p+0);
-  f64 v57 = fused(v53, fused(v55, v55, v55), v53);
-  f64 v58 = fused(v54, v57, 0x1p+0);
-  f64 v60 = fused(v57, fused(v58, v58, v58), v57);
-  f64 v61 = mul(0x1p+0, v60);
-  f64 v63 = fused(fused(v54, v61, 0x1p+0), v60, v61);
-  f64 v64 = mul(v63, v63);
-  f64 v69 = fused(fused(0x1.b951e2b18ff23p-11, v64, -0x1.3813813813814p-11), v64, 0x1.a01a01a01a01ap-11);
-  f64 v76 = fused(v63, fused(fused(v69, v64, -0x1.6c16c16c16c17p-9), v64, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v43));
-  i32 v84 = shr(sub(v47, 0x3fe6a09e), 20);
-  u64 v91 = sub(v44, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v84, 20))), 32ull))));
-  f64 v93 = sub(bitcast<f64>(v91), 0x1p+0);
-  f64 v98 = fused(fused(0x1.6a79f9bb0eb37p-5, v93, -0x1.8b5e7fb02b0eap-4), v93, 0x1.a3328bb0b1c43p-4);
-  f64 v104 = fused(fused(fused(v98, v93, -0x1.74facb68e6f95p-4), v93, 0x1.7e2975586c936p-4), v93, -0x1.a3e9c6f4208e4p-4);
-  f64 v110 = fused(fused(fused(v104, v93, 0x1.c78475ddad7fap-4), v93, -0x1.ecb0cb9256b5ep-4), v93, 0x1.0c95118e9bb18p-3);
-  f64 v116 = fused(fused(fused(v110, v93, -0x1.2774fa2923347p-3), v93, 0x1.484b35d1e9643p-3), v93, -0x1.7154841788d5dp-3);
-  f64 v122 = fused(fused(fused(v116, v93, 0x1.a617623beab4p-3), v93, -0x1.ec709d8cc79f2p-3), v93, 0x1.2776c50f41f8p-2);
-  f64 v128 = fused(fused(fused(v122, v93, -0x1.71547652e8b3fp-2), v93, 0x1.ec709dc3a0283p-2), v93, -0x1.71547652b8239p-1);
-  f64 v133 = fused(mul(sub(v43, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v128, v93, 0x1.71547652b82fep+0), v93, convert<f64>(v84)), v76);
-  f64 v138 = magnitude(sub(v25, sub(add(v25, 0x1.8p+52), 0x1.8p+52)));
-  f64 v140 = mul(v41, 0x1.921fb54442d18p+1);
-  f64 v141 = mul(v138, v138);
-  f64 v146 = fused(fused(-0x1.60ffb80bacd13p-16, v141, 0x1.e8899dee4730fp-12), v141, -0x1.e305ba6574587p-8);
-  f64 v152 = fused(fused(fused(v146, v141, 0x1.5078312d35271p-4), v141, -0x1.32d2ccde6a06p-1), v141, 0x1.466bc67748f1ap+1);
-  f64 v157 = mul(v138, fused(fused(v152, v141, -0x1.4abbce625bc6p+2), v141, 0x1.921fb54442d16p+1));
-  u64 v163 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v157), 32ull)))));
-  f64 v165 = bitcast<f64>(shl(v163, 32ull));
-  f64 v166 = neg(v157);
-  f64 v167 = fused(v166, v165, 0x1p+0);
-  f64 v169 = fused(v165, fused(v167, v167, v167), v165);
-  f64 v170 = fused(v166, v169, 0x1p+0);
-  f64 v172 = fused(v169, fused(v170, v170, v170), v169);
-  f64 v173 = mul(v140, v172);
-  u64 v178 = bitcast<u64>(select(v27, fused(fused(v166, v173, v140), v172, v173), mul(v25, v41)));
-  i32 v182 = shr(sub(convert<i32>(shr(v178, 32ull)), 0x3fe6a09e), 20);
-  u64 v189 = sub(v178, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v182, 20))), 32ull))));
-  f64 v191 = sub(bitcast<f64>(v189), 0x1p+0);
-  f64 v193 = fused(fused(0x1.6a79f9bb0eb37p-5, v191, -0x1.8b5e7fb02b0eap-4), v191, 0x1.a3328bb0b1c43p-4);
-  f64 v196 = fused(fused(fused(v193, v191, -0x1.74facb68e6f95p-4), v191, 0x1.7e2975586c936p-4), v191, -0x1.a3e9c6f4208e4p-4);
-  f64 v199 = fused(fused(fused(v196, v191, 0x1.c78475ddad7fap-4), v191, -0x1.ecb0cb9256b5ep-4), v191, 0x1.0c95118e9bb18p-3);
-  f64 v202 = fused(fused(fused(v199, v191, -0x1.2774fa2923347p-3), v191, 0x1.484b35d1e9643p-3), v191, -0x1.7154841788d5dp-3);
-  f64 v205 = fused(fused(fused(v202, v191, 0x1.a617623beab4p-3), v191, -0x1.ec709d8cc79f2p-3), v191, 0x1.2776c50f41f8p-2);
-  f64 v208 = fused(fused(fused(v205, v191, -0x1.71547652e8b3fp-2), v191, 0x1.ec709dc3a0283p-2), v191, -0x1.71547652b8239p-1);
-  f64 v213 = fused(fused(fused(v208, v191, 0x1.71547652b82fep+0), v191, convert<f64>(v182)), -0x1.62e42fefa39efp-1, v133);
-  bool v228 = bit_or(bit_and(le(v24, 0x0p+0), bit_or(eq(v138, 0x0p+0), lt(0x1p+11, v25))), eq(v25, bitcast<f64>(0x7ff0000000000000ull)));
-  f64 v229 = select(v228, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v24, 0x1p+0), eq(v24, 0x1p+1)), 0x0p+0, select(v27, neg(v213), v213)));
-  u64 v230 = bitcast<u64>(v229);
-  u64 v232 = bit_and(v230, 0x7fffffffffffffffull);
-  u64 v242 = sub(shr(add(add(v232, 0xfffffffffffull), bit_and(shr(v232, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v250 = select(lt(v232, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v232), 0x1p-81)), v242);
-  u32 v260 = select(lt(0x7ff0000000000000ull, v232), 0x7fffu, select(lt(v232, bitcast<u64>(0x1p+128)), convert<u32>(v250), 0x7f80u));
-  bf16 v268 = bitcast<bf16>(convert<u16>(bit_or(v260, bit_and(convert<u32>(shr(v230, 48ull)), 0x8000u))));
-  return v268;
+MATHLIB_ON_DEMAND f16 lgamma_hardware(f16 x) {
+  f16 v291;
+  if (le(u16(0x8000u), bitcast<u16>(x))) {
+    f64 v5 = convert<f64>(convert<f32>(x));
+    f64 v6 = magnitude(v5);
+    bool v8 = lt(v5, 0x0p+0);
+    f64 v22 = mul(mul(mul(mul(add(v6, 0x1p+0), add(v6, 0x1p+1)), add(v6, 0x1.8p+1)), add(v6, 0x1p+2)), add(v6, 0x1.4p+2));
+    f64 v24 = add(v6, 0x1.8p+2);
+    u64 v25 = bitcast<u64>(v24);
+    i32 v28 = convert<i32>(shr(v25, 32ull));
+    f64 v34 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v28))), 32ull));
+    f64 v35 = neg(v24);
+    f64 v36 = fused(v35, v34, 0x1p+0);
+    f64 v38 = fused(v34, fused(v36, v36, v36), v34);
+    f64 v39 = fused(v35, v38, 0x1p+0);
+    f64 v41 = fused(v38, fused(v39, v39, v39), v38);
+    f64 v42 = mul(0x1p+0, v41);
+    f64 v44 = fused(fused(v35, v42, 0x1p+0), v41, v42);
+    f64 v45 = mul(v44, v44);
+    f64 v50 = fused(fused(0x1.b951e2b18ff23p-11, v45, -0x1.3813813813814p-11), v45, 0x1.a01a01a01a01ap-11);
+    f64 v57 = fused(v44, fused(fused(v50, v45, -0x1.6c16c16c16c17p-9), v45, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v24));
+    i32 v65 = shr(sub(v28, 0x3fe6a09e), 20);
+    u64 v72 = sub(v25, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v65, 20))), 32ull))));
+    f64 v74 = sub(bitcast<f64>(v72), 0x1p+0);
+    f64 v79 = fused(fused(0x1.6a79f9bb0eb37p-5, v74, -0x1.8b5e7fb02b0eap-4), v74, 0x1.a3328bb0b1c43p-4);
+    f64 v85 = fused(fused(fused(v79, v74, -0x1.74facb68e6f95p-4), v74, 0x1.7e2975586c936p-4), v74, -0x1.a3e9c6f4208e4p-4);
+    f64 v91 = fused(fused(fused(v85, v74, 0x1.c78475ddad7fap-4), v74, -0x1.ecb0cb9256b5ep-4), v74, 0x1.0c95118e9bb18p-3);
+    f64 v97 = fused(fused(fused(v91, v74, -0x1.2774fa2923347p-3), v74, 0x1.484b35d1e9643p-3), v74, -0x1.7154841788d5dp-3);
+    f64 v103 = fused(fused(fused(v97, v74, 0x1.a617623beab4p-3), v74, -0x1.ec709d8cc79f2p-3), v74, 0x1.2776c50f41f8p-2);
+    f64 v109 = fused(fused(fused(v103, v74, -0x1.71547652e8b3fp-2), v74, 0x1.ec709dc3a0283p-2), v74, -0x1.71547652b8239p-1);
+    f64 v114 = fused(mul(sub(v24, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v109, v74, 0x1.71547652b82fep+0), v74, convert<f64>(v65)), v57);
+    f64 v119 = magnitude(sub(v6, sub(add(v6, 0x1.8p+52), 0x1.8p+52)));
+    f64 v121 = mul(v22, 0x1.921fb54442d18p+1);
+    f64 v122 = mul(v119, v119);
+    f64 v127 = fused(fused(-0x1.60ffb80bacd13p-16, v122, 0x1.e8899dee4730fp-12), v122, -0x1.e305ba6574587p-8);
+    f64 v133 = fused(fused(fused(v127, v122, 0x1.5078312d35271p-4), v122, -0x1.32d2ccde6a06p-1), v122, 0x1.466bc67748f1ap+1);
+    f64 v138 = mul(v119, fused(fused(v133, v122, -0x1.4abbce625bc6p+2), v122, 0x1.921fb54442d16p+1));
+    u64 v144 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v138), 32ull)))));
+    f64 v146 = bitcast<f64>(shl(v144, 32ull));
+    f64 v147 = neg(v138);
+    f64 v148 = fused(v147, v146, 0x1p+0);
+    f64 v150 = fused(v146, fused(v148, v148, v148), v146);
+    f64 v151 = fused(v147, v150, 0x1p+0);
+    f64 v153 = fused(v150, fused(v151, v151, v151), v150);
+    f64 v154 = mul(v121, v153);
+    u64 v159 = bitcast<u64>(select(v8, fused(fused(v147, v154, v121), v153, v154), mul(v6, v22)));
+    i32 v163 = shr(sub(convert<i32>(shr(v159, 32ull)), 0x3fe6a09e), 20);
+    u64 v170 = sub(v159, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v163, 20))), 32ull))));
+    f64 v172 = sub(bitcast<f64>(v170), 0x1p+0);
+    f64 v174 = fused(fused(0x1.6a79f9bb0eb37p-5, v172, -0x1.8b5e7fb02b0eap-4), v172, 0x1.a3328bb0b1c43p-4);
+    f64 v177 = fused(fused(fused(v174, v172, -0x1.74facb68e6f95p-4), v172, 0x1.7e2975586c936p-4), v172, -0x1.a3e9c6f4208e4p-4);
+    f64 v180 = fused(fused(fused(v177, v172, 0x1.c78475ddad7fap-4), v172, -0x1.ecb0cb9256b5ep-4), v172, 0x1.0c95118e9bb18p-3);
+    f64 v183 = fused(fused(fused(v180, v172, -0x1.2774fa2923347p-3), v172, 0x1.484b35d1e9643p-3), v172, -0x1.7154841788d5dp-3);
+    f64 v186 = fused(fused(fused(v183, v172, 0x1.a617623beab4p-3), v172, -0x1.ec709d8cc79f2p-3), v172, 0x1.2776c50f41f8p-2);
+    f64 v189 = fused(fused(fused(v186, v172, -0x1.71547652e8b3fp-2), v172, 0x1.ec709dc3a0283p-2), v172, -0x1.71547652b8239p-1);
+    f64 v194 = fused(fused(fused(v189, v172, 0x1.71547652b82fep+0), v172, convert<f64>(v163)), -0x1.62e42fefa39efp-1, v114);
+    bool v209 = bit_or(bit_and(le(v5, 0x0p+0), bit_or(eq(v119, 0x0p+0), lt(0x1p+11, v6))), eq(v6, bitcast<f64>(0x7ff0000000000000ull)));
+    f64 v210 = select(v209, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v5, 0x1p+0), eq(v5, 0x1p+1)), 0x0p+0, select(v8, neg(v194), v194)));
+    u64 v211 = bitcast<u64>(v210);
+    u64 v213 = bit_and(v211, 0x7fffffffffffffffull);
+    u64 v223 = sub(shr(add(add(v213, 0x1ffffffffffull), bit_and(shr(v213, 42ull), 1ull)), 42ull), 0xfc000ull);
+    u64 v231 = select(lt(v213, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v213), 0x1p+28)), v223);
+    u32 v241 = select(lt(0x7ff0000000000000ull, v213), 0x7fffu, select(lt(v213, bitcast<u64>(0x1p+16)), convert<u32>(v231), 0x7c00u));
+    f16 v249 = bitcast<f16>(convert<u16>(bit_or(v241, bit_and(convert<u32>(shr(v211, 48ull)), 0x8000u))));
+    v291 = v249;
+  } else {
+    f32 v250 = convert<f32>(x);
+    f32 v252 = mul(v250, 0x1p-1f);
+    f32 v253;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v253) : "f"(v250));
+    f32 v269 = fused(fused(fused(-0x1.6ee73ap-23f, v253, 0x1.1659b4p-18f), v253, -0x1.29263p-15f), v253, -0x1.70099ap-13f);
+    f32 v275 = fused(fused(fused(v269, v253, 0x1.03c6bcp-6f), v253, -0x1.5c4432p-3f), v253, 0x1.278382p-1f);
+    f32 v283 = fused(fused(v252, 0x1p+1f, -0x1p-1f), fused(v253, 0x1.62e43p-1f, -0x1p+0f), 0x1.b63584p-2f);
+    f32 v288 = select(lt(v250, 0x1p+3f), mul(fused(v252, fused(v252, 0x1p+2f, -0x1.8p+2f), 0x1p+1f), v275), v283);
+    f16 v290 = convert<f16>(select(lt(v250, 0x1p-5f), fused(v253, -0x1.62e43p-1f, mul(v250, -0x1.1c28f6p-1f)), v288));
+    v291 = v290;
+  }
+  return v291;
 }
 MATHLIB_ON_DEMAND bf16 lgamma_polynomial(bf16 x) {
   u16 v1 = bitcast<u16>(x);
@@ -4948,35 +5365,194 @@ MATHLIB_ON_DEMAND bf16 lgamma_polynomial(bf16 x) {
   }
   return v368;
 }
-template <class Limit> MATHLIB_FUNCTION f16 lgamma(f16 x, Limit) {
+MATHLIB_ON_DEMAND bf16 lgamma_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  bool v27 = lt(v24, 0x0p+0);
+  f64 v41 = mul(mul(mul(mul(add(v25, 0x1p+0), add(v25, 0x1p+1)), add(v25, 0x1.8p+1)), add(v25, 0x1p+2)), add(v25, 0x1.4p+2));
+  f64 v43 = add(v25, 0x1.8p+2);
+  u64 v44 = bitcast<u64>(v43);
+  i32 v47 = convert<i32>(shr(v44, 32ull));
+  f64 v53 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v47))), 32ull));
+  f64 v54 = neg(v43);
+  f64 v55 = fused(v54, v53, 0x1p+0);
+  f64 v57 = fused(v53, fused(v55, v55, v55), v53);
+  f64 v58 = fused(v54, v57, 0x1p+0);
+  f64 v60 = fused(v57, fused(v58, v58, v58), v57);
+  f64 v61 = mul(0x1p+0, v60);
+  f64 v63 = fused(fused(v54, v61, 0x1p+0), v60, v61);
+  f64 v64 = mul(v63, v63);
+  f64 v69 = fused(fused(0x1.b951e2b18ff23p-11, v64, -0x1.3813813813814p-11), v64, 0x1.a01a01a01a01ap-11);
+  f64 v76 = fused(v63, fused(fused(v69, v64, -0x1.6c16c16c16c17p-9), v64, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v43));
+  i32 v84 = shr(sub(v47, 0x3fe6a09e), 20);
+  u64 v91 = sub(v44, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v84, 20))), 32ull))));
+  f64 v93 = sub(bitcast<f64>(v91), 0x1p+0);
+  f64 v98 = fused(fused(0x1.6a79f9bb0eb37p-5, v93, -0x1.8b5e7fb02b0eap-4), v93, 0x1.a3328bb0b1c43p-4);
+  f64 v104 = fused(fused(fused(v98, v93, -0x1.74facb68e6f95p-4), v93, 0x1.7e2975586c936p-4), v93, -0x1.a3e9c6f4208e4p-4);
+  f64 v110 = fused(fused(fused(v104, v93, 0x1.c78475ddad7fap-4), v93, -0x1.ecb0cb9256b5ep-4), v93, 0x1.0c95118e9bb18p-3);
+  f64 v116 = fused(fused(fused(v110, v93, -0x1.2774fa2923347p-3), v93, 0x1.484b35d1e9643p-3), v93, -0x1.7154841788d5dp-3);
+  f64 v122 = fused(fused(fused(v116, v93, 0x1.a617623beab4p-3), v93, -0x1.ec709d8cc79f2p-3), v93, 0x1.2776c50f41f8p-2);
+  f64 v128 = fused(fused(fused(v122, v93, -0x1.71547652e8b3fp-2), v93, 0x1.ec709dc3a0283p-2), v93, -0x1.71547652b8239p-1);
+  f64 v133 = fused(mul(sub(v43, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v128, v93, 0x1.71547652b82fep+0), v93, convert<f64>(v84)), v76);
+  f64 v138 = magnitude(sub(v25, sub(add(v25, 0x1.8p+52), 0x1.8p+52)));
+  f64 v140 = mul(v41, 0x1.921fb54442d18p+1);
+  f64 v141 = mul(v138, v138);
+  f64 v146 = fused(fused(-0x1.60ffb80bacd13p-16, v141, 0x1.e8899dee4730fp-12), v141, -0x1.e305ba6574587p-8);
+  f64 v152 = fused(fused(fused(v146, v141, 0x1.5078312d35271p-4), v141, -0x1.32d2ccde6a06p-1), v141, 0x1.466bc67748f1ap+1);
+  f64 v157 = mul(v138, fused(fused(v152, v141, -0x1.4abbce625bc6p+2), v141, 0x1.921fb54442d16p+1));
+  u64 v163 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v157), 32ull)))));
+  f64 v165 = bitcast<f64>(shl(v163, 32ull));
+  f64 v166 = neg(v157);
+  f64 v167 = fused(v166, v165, 0x1p+0);
+  f64 v169 = fused(v165, fused(v167, v167, v167), v165);
+  f64 v170 = fused(v166, v169, 0x1p+0);
+  f64 v172 = fused(v169, fused(v170, v170, v170), v169);
+  f64 v173 = mul(v140, v172);
+  u64 v178 = bitcast<u64>(select(v27, fused(fused(v166, v173, v140), v172, v173), mul(v25, v41)));
+  i32 v182 = shr(sub(convert<i32>(shr(v178, 32ull)), 0x3fe6a09e), 20);
+  u64 v189 = sub(v178, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v182, 20))), 32ull))));
+  f64 v191 = sub(bitcast<f64>(v189), 0x1p+0);
+  f64 v193 = fused(fused(0x1.6a79f9bb0eb37p-5, v191, -0x1.8b5e7fb02b0eap-4), v191, 0x1.a3328bb0b1c43p-4);
+  f64 v196 = fused(fused(fused(v193, v191, -0x1.74facb68e6f95p-4), v191, 0x1.7e2975586c936p-4), v191, -0x1.a3e9c6f4208e4p-4);
+  f64 v199 = fused(fused(fused(v196, v191, 0x1.c78475ddad7fap-4), v191, -0x1.ecb0cb9256b5ep-4), v191, 0x1.0c95118e9bb18p-3);
+  f64 v202 = fused(fused(fused(v199, v191, -0x1.2774fa2923347p-3), v191, 0x1.484b35d1e9643p-3), v191, -0x1.7154841788d5dp-3);
+  f64 v205 = fused(fused(fused(v202, v191, 0x1.a617623beab4p-3), v191, -0x1.ec709d8cc79f2p-3), v191, 0x1.2776c50f41f8p-2);
+  f64 v208 = fused(fused(fused(v205, v191, -0x1.71547652e8b3fp-2), v191, 0x1.ec709dc3a0283p-2), v191, -0x1.71547652b8239p-1);
+  f64 v213 = fused(fused(fused(v208, v191, 0x1.71547652b82fep+0), v191, convert<f64>(v182)), -0x1.62e42fefa39efp-1, v133);
+  bool v228 = bit_or(bit_and(le(v24, 0x0p+0), bit_or(eq(v138, 0x0p+0), lt(0x1p+11, v25))), eq(v25, bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v229 = select(v228, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v24, 0x1p+0), eq(v24, 0x1p+1)), 0x0p+0, select(v27, neg(v213), v213)));
+  u64 v230 = bitcast<u64>(v229);
+  u64 v232 = bit_and(v230, 0x7fffffffffffffffull);
+  u64 v242 = sub(shr(add(add(v232, 0xfffffffffffull), bit_and(shr(v232, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v250 = select(lt(v232, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v232), 0x1p-81)), v242);
+  u32 v260 = select(lt(0x7ff0000000000000ull, v232), 0x7fffu, select(lt(v232, bitcast<u64>(0x1p+128)), convert<u32>(v250), 0x7f80u));
+  bf16 v268 = bitcast<bf16>(convert<u16>(bit_or(v260, bit_and(convert<u32>(shr(v230, 48ull)), 0x8000u))));
+  return v268;
+}
+MATHLIB_ON_DEMAND bf16 lgamma_hardware(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  bf16 v313;
+  if (le(u16(0x8000u), v1)) {
+    f32 v7 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+    f64 v8 = convert<f64>(v7);
+    u32 v11 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+    u64 v24 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v8), 0x8000000000000000ull));
+    f64 v26 = select(lt(v11, 0x800000u), bitcast<f64>(v24), v8);
+    f64 v27 = magnitude(v26);
+    bool v29 = lt(v26, 0x0p+0);
+    f64 v43 = mul(mul(mul(mul(add(v27, 0x1p+0), add(v27, 0x1p+1)), add(v27, 0x1.8p+1)), add(v27, 0x1p+2)), add(v27, 0x1.4p+2));
+    f64 v45 = add(v27, 0x1.8p+2);
+    u64 v46 = bitcast<u64>(v45);
+    i32 v49 = convert<i32>(shr(v46, 32ull));
+    f64 v55 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, v49))), 32ull));
+    f64 v56 = neg(v45);
+    f64 v57 = fused(v56, v55, 0x1p+0);
+    f64 v59 = fused(v55, fused(v57, v57, v57), v55);
+    f64 v60 = fused(v56, v59, 0x1p+0);
+    f64 v62 = fused(v59, fused(v60, v60, v60), v59);
+    f64 v63 = mul(0x1p+0, v62);
+    f64 v65 = fused(fused(v56, v63, 0x1p+0), v62, v63);
+    f64 v66 = mul(v65, v65);
+    f64 v71 = fused(fused(0x1.b951e2b18ff23p-11, v66, -0x1.3813813813814p-11), v66, 0x1.a01a01a01a01ap-11);
+    f64 v78 = fused(v65, fused(fused(v71, v66, -0x1.6c16c16c16c17p-9), v66, 0x1.5555555555555p-4), sub(0x1.d67f1c864beb5p-1, v45));
+    i32 v86 = shr(sub(v49, 0x3fe6a09e), 20);
+    u64 v93 = sub(v46, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v86, 20))), 32ull))));
+    f64 v95 = sub(bitcast<f64>(v93), 0x1p+0);
+    f64 v100 = fused(fused(0x1.6a79f9bb0eb37p-5, v95, -0x1.8b5e7fb02b0eap-4), v95, 0x1.a3328bb0b1c43p-4);
+    f64 v106 = fused(fused(fused(v100, v95, -0x1.74facb68e6f95p-4), v95, 0x1.7e2975586c936p-4), v95, -0x1.a3e9c6f4208e4p-4);
+    f64 v112 = fused(fused(fused(v106, v95, 0x1.c78475ddad7fap-4), v95, -0x1.ecb0cb9256b5ep-4), v95, 0x1.0c95118e9bb18p-3);
+    f64 v118 = fused(fused(fused(v112, v95, -0x1.2774fa2923347p-3), v95, 0x1.484b35d1e9643p-3), v95, -0x1.7154841788d5dp-3);
+    f64 v124 = fused(fused(fused(v118, v95, 0x1.a617623beab4p-3), v95, -0x1.ec709d8cc79f2p-3), v95, 0x1.2776c50f41f8p-2);
+    f64 v130 = fused(fused(fused(v124, v95, -0x1.71547652e8b3fp-2), v95, 0x1.ec709dc3a0283p-2), v95, -0x1.71547652b8239p-1);
+    f64 v135 = fused(mul(sub(v45, 0x1p-1), 0x1.62e42fefa39efp-1), fused(fused(v130, v95, 0x1.71547652b82fep+0), v95, convert<f64>(v86)), v78);
+    f64 v140 = magnitude(sub(v27, sub(add(v27, 0x1.8p+52), 0x1.8p+52)));
+    f64 v142 = mul(v43, 0x1.921fb54442d18p+1);
+    f64 v143 = mul(v140, v140);
+    f64 v148 = fused(fused(-0x1.60ffb80bacd13p-16, v143, 0x1.e8899dee4730fp-12), v143, -0x1.e305ba6574587p-8);
+    f64 v154 = fused(fused(fused(v148, v143, 0x1.5078312d35271p-4), v143, -0x1.32d2ccde6a06p-1), v143, 0x1.466bc67748f1ap+1);
+    f64 v159 = mul(v140, fused(fused(v154, v143, -0x1.4abbce625bc6p+2), v143, 0x1.921fb54442d16p+1));
+    u64 v165 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v159), 32ull)))));
+    f64 v167 = bitcast<f64>(shl(v165, 32ull));
+    f64 v168 = neg(v159);
+    f64 v169 = fused(v168, v167, 0x1p+0);
+    f64 v171 = fused(v167, fused(v169, v169, v169), v167);
+    f64 v172 = fused(v168, v171, 0x1p+0);
+    f64 v174 = fused(v171, fused(v172, v172, v172), v171);
+    f64 v175 = mul(v142, v174);
+    u64 v180 = bitcast<u64>(select(v29, fused(fused(v168, v175, v142), v174, v175), mul(v27, v43)));
+    i32 v184 = shr(sub(convert<i32>(shr(v180, 32ull)), 0x3fe6a09e), 20);
+    u64 v191 = sub(v180, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v184, 20))), 32ull))));
+    f64 v193 = sub(bitcast<f64>(v191), 0x1p+0);
+    f64 v195 = fused(fused(0x1.6a79f9bb0eb37p-5, v193, -0x1.8b5e7fb02b0eap-4), v193, 0x1.a3328bb0b1c43p-4);
+    f64 v198 = fused(fused(fused(v195, v193, -0x1.74facb68e6f95p-4), v193, 0x1.7e2975586c936p-4), v193, -0x1.a3e9c6f4208e4p-4);
+    f64 v201 = fused(fused(fused(v198, v193, 0x1.c78475ddad7fap-4), v193, -0x1.ecb0cb9256b5ep-4), v193, 0x1.0c95118e9bb18p-3);
+    f64 v204 = fused(fused(fused(v201, v193, -0x1.2774fa2923347p-3), v193, 0x1.484b35d1e9643p-3), v193, -0x1.7154841788d5dp-3);
+    f64 v207 = fused(fused(fused(v204, v193, 0x1.a617623beab4p-3), v193, -0x1.ec709d8cc79f2p-3), v193, 0x1.2776c50f41f8p-2);
+    f64 v210 = fused(fused(fused(v207, v193, -0x1.71547652e8b3fp-2), v193, 0x1.ec709dc3a0283p-2), v193, -0x1.71547652b8239p-1);
+    f64 v215 = fused(fused(fused(v210, v193, 0x1.71547652b82fep+0), v193, convert<f64>(v184)), -0x1.62e42fefa39efp-1, v135);
+    bool v230 = bit_or(bit_and(le(v26, 0x0p+0), bit_or(eq(v140, 0x0p+0), lt(0x1p+11, v27))), eq(v27, bitcast<f64>(0x7ff0000000000000ull)));
+    f64 v231 = select(v230, bitcast<f64>(0x7ff0000000000000ull), select(bit_or(eq(v26, 0x1p+0), eq(v26, 0x1p+1)), 0x0p+0, select(v29, neg(v215), v215)));
+    u64 v232 = bitcast<u64>(v231);
+    u64 v234 = bit_and(v232, 0x7fffffffffffffffull);
+    u64 v244 = sub(shr(add(add(v234, 0xfffffffffffull), bit_and(shr(v234, 45ull), 1ull)), 45ull), 0x1c000ull);
+    u64 v252 = select(lt(v234, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v234), 0x1p-81)), v244);
+    u32 v262 = select(lt(0x7ff0000000000000ull, v234), 0x7fffu, select(lt(v234, bitcast<u64>(0x1p+128)), convert<u32>(v252), 0x7f80u));
+    bf16 v270 = bitcast<bf16>(convert<u16>(bit_or(v262, bit_and(convert<u32>(shr(v232, 48ull)), 0x8000u))));
+    v313 = v270;
+  } else {
+    f32 v274 = bitcast<f32>(shl(convert<u32>(v1), 16u));
+    f32 v276 = mul(v274, 0x1p-1f);
+    f32 v277;
+    asm("lg2.approx.f32 %0, %1;" : "=f"(v277) : "f"(v274));
+    f32 v293 = fused(fused(fused(0x1.a615aep-18f, v277, -0x1.217038p-15f), v277, -0x1.af29c4p-13f), v277, 0x1.03c6fp-6f);
+    f32 v298 = mul(fused(v276, fused(v276, 0x1p+2f, -0x1.8p+2f), 0x1p+1f), fused(fused(v293, v277, -0x1.5c210ap-3f), v277, 0x1.278216p-1f));
+    f32 v305 = fused(fused(v276, 0x1p+1f, -0x1p-1f), fused(v277, 0x1.62e43p-1f, -0x1p+0f), 0x1.b63584p-2f);
+    f32 v311 = select(lt(v274, 0x1p-5f), fused(v277, -0x1.62e43p-1f, mul(v274, -0x1.1c28f6p-1f)), select(lt(v274, 0x1p+3f), v298, v305));
+    v313 = convert<bf16>(v311);
+  }
+  return v313;
+}
+template <class Written> MATHLIB_FUNCTION f16 lgamma(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.743, 0)) return lgamma_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
+    { MATHLIB_UNMET(lgamma(float16), "max_ulp=0.5"); return lgamma(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(lgamma(float16), 0.5);
-  if constexpr (Limit::allows(0.743)) return lgamma_hardware(x); else
-  return lgamma_portable(x);
+  if constexpr (ask.ulps(0.743, 0)) return lgamma_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
 #else
-  MATHLIB_BEST_BOUND(lgamma(float16), 0.5);
-  if constexpr (Limit::allows(0.743)) return lgamma_polynomial(x); else
-  return lgamma_portable(x);
+  if constexpr (ask.ulps(0.743, 0)) return lgamma_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
 #endif
+  { MATHLIB_UNMET(lgamma(float16), "max_ulp=0.5"); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 lgamma(bf16 x, Limit) {
+template <class Written> MATHLIB_FUNCTION bf16 lgamma(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.537, 0)) return lgamma_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
+    { MATHLIB_UNMET(lgamma(bfloat16), "max_ulp=0.5"); return lgamma(x); }
+  } else
 #if MATHLIB_SM == 90
-  MATHLIB_BEST_BOUND(lgamma(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return lgamma_hardware(x); else
-  return lgamma_portable(x);
+  if constexpr (ask.ulps(0.537, 0)) return lgamma_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
 #else
-  MATHLIB_BEST_BOUND(lgamma(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return lgamma_polynomial(x); else
-  return lgamma_portable(x);
+  if constexpr (ask.ulps(0.537, 0)) return lgamma_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
 #endif
+  { MATHLIB_UNMET(lgamma(bfloat16), "max_ulp=0.5"); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 lgamma(f32 x, Limit) {
-  MATHLIB_NO_BOUND(lgamma(float32));
-  return lgamma(x);
+template <class Written> MATHLIB_FUNCTION f32 lgamma(f32 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(lgamma(float32)); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 lgamma(f64 x, Limit) {
-  MATHLIB_NO_BOUND(lgamma(float64));
-  return lgamma(x);
+template <class Written> MATHLIB_FUNCTION f64 lgamma(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(lgamma(float64)); return lgamma(x); }
 }
 #endif
 
@@ -5043,23 +5619,36 @@ MATHLIB_ON_DEMAND f32 tgamma_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 tgamma(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return tgamma_vendor_float32(x); else
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 tgamma(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tgamma_vendor_float64(x); else
+    { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return tgamma_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tgamma_vendor_float64(x); else
+  { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(bfloat16), 0.5000000002328306);
-  if constexpr (Limit::allows(0.501983642578125)) return tgamma_vendor_float32(x); else
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(tgamma(bfloat16)); return tgamma(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tgamma_vendor_float32(x); else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return tgamma_vendor_float64(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tgamma_vendor_float64(widened(x))); else
+  { MATHLIB_UNMET(tgamma(bfloat16), "max_ulp=0.5000000002328306"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 tgamma(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(float32), 0.5000152587890625);
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 tgamma(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(tgamma(float32)); return tgamma(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tgamma_vendor_float64(x); else
+  { MATHLIB_UNMET(tgamma(float32), "max_ulp=0.5000152587890625"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 tgamma(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tgamma(float64));
-  return tgamma(x);
+template <class Written> MATHLIB_FUNCTION f64 tgamma(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tgamma(float64)); return tgamma(x); }
 }
 #endif
 
@@ -5180,23 +5769,36 @@ MATHLIB_ON_DEMAND f32 cyl_bessel_i0_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cyl_bessel_i0_vendor_float32(x); else
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+    { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i0_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cyl_bessel_i0_vendor_float32(x); else
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+    { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cyl_bessel_i0_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(float32), 0.5000152587890625);
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i0(float32)); return cyl_bessel_i0(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cyl_bessel_i0(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cyl_bessel_i0(float64));
-  return cyl_bessel_i0(x);
+template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i0(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cyl_bessel_i0(float64)); return cyl_bessel_i0(x); }
 }
 #endif
 
@@ -5263,23 +5865,35 @@ MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(float16), 0.5000000018626451);
-  if constexpr (Limit::allows(0.515869140625)) return cyl_bessel_i1_vendor_float32(x); else
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(float16)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i1_vendor_float32(x); else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5000000018626451"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(bfloat16), 0.5000000002328306);
-  if constexpr (Limit::allows(0.501983642578125)) return cyl_bessel_i1_vendor_float32(x); else
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(bfloat16)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cyl_bessel_i1_vendor_float32(x); else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i1_vendor_float64(widened(x))); else
+  { MATHLIB_UNMET(cyl_bessel_i1(bfloat16), "max_ulp=0.5000000002328306"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(float32), 0.5000152587890625);
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(float32)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cyl_bessel_i1(float64));
-  return cyl_bessel_i1(x);
+template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cyl_bessel_i1(float64)); return cyl_bessel_i1(x); }
 }
 #endif
 
@@ -5416,21 +6030,25 @@ MATHLIB_ON_DEMAND f32 floor_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 floor_vendor_float64(f64 x) { return __nv_floor(x); }
-template <class Limit> MATHLIB_FUNCTION f16 floor(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float16), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float16), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 floor(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(bfloat16), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(bfloat16), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 floor(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float32), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float32), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 floor(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float64), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float64), "max_ulp=0.5"); return floor(x); }
 }
 #endif
 
@@ -5474,21 +6092,25 @@ MATHLIB_ON_DEMAND f32 ceil_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 ceil_vendor_float64(f64 x) { return __nv_ceil(x); }
-template <class Limit> MATHLIB_FUNCTION f16 ceil(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float16), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float16), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 ceil(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(bfloat16), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(bfloat16), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 ceil(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float32), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float32), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 ceil(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float64), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float64), "max_ulp=0.5"); return ceil(x); }
 }
 #endif
 
@@ -5532,21 +6154,25 @@ MATHLIB_ON_DEMAND f32 trunc_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 trunc_vendor_float64(f64 x) { return __nv_trunc(x); }
-template <class Limit> MATHLIB_FUNCTION f16 trunc(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float16), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float16), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 trunc(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(bfloat16), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(bfloat16), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 trunc(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float32), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float32), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 trunc(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float64), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float64), "max_ulp=0.5"); return trunc(x); }
 }
 #endif
 
@@ -5590,21 +6216,25 @@ MATHLIB_ON_DEMAND f32 rint_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 rint_vendor_float64(f64 x) { return __nv_rint(x); }
-template <class Limit> MATHLIB_FUNCTION f16 rint(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float16), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float16), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rint(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(bfloat16), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(bfloat16), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rint(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float32), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float32), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rint(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float64), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float64), "max_ulp=0.5"); return rint(x); }
 }
 #endif
 
@@ -5648,21 +6278,25 @@ MATHLIB_ON_DEMAND f32 nearbyint_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 nearbyint_vendor_float64(f64 x) { return __nv_nearbyint(x); }
-template <class Limit> MATHLIB_FUNCTION f16 nearbyint(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float16), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float16), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(bfloat16), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(bfloat16), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 nearbyint(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float32), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float32), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 nearbyint(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float64), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float64), "max_ulp=0.5"); return nearbyint(x); }
 }
 #endif
 
@@ -5706,21 +6340,25 @@ MATHLIB_ON_DEMAND f32 round_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 round_vendor_float64(f64 x) { return __nv_round(x); }
-template <class Limit> MATHLIB_FUNCTION f16 round(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float16), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float16), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 round(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(round(bfloat16), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(bfloat16), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 round(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float32), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float32), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 round(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float64), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float64), "max_ulp=0.5"); return round(x); }
 }
 #endif
 
@@ -5791,21 +6429,25 @@ MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fmod_vendor_float64(f64 x, f64 y) { return __nv_fmod(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float16, float16), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float16, float16), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(bfloat16, bfloat16), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(bfloat16, bfloat16), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float32, float32), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float32, float32), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float64, float64), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float64, float64), "max_ulp=0.5"); return fmod(x, y); }
 }
 #endif
 
@@ -5858,21 +6500,25 @@ MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 remainder_vendor_float64(f64 x, f64 y) { return __nv_remainder(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float16, float16), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float16, float16), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(bfloat16, bfloat16), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(bfloat16, bfloat16), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float32, float32), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float32, float32), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float64, float64), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float64, float64), "max_ulp=0.5"); return remainder(x, y); }
 }
 #endif
 
@@ -5970,29 +6616,31 @@ MATHLIB_ON_DEMAND f32 abs_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 abs_vendor_float64(f64 x) { return __nv_fabs(x); }
-template <class Limit> MATHLIB_FUNCTION f16 abs(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float16), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float16), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 abs(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(bfloat16), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(bfloat16), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 abs(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float32), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float32), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 abs(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float64), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float64), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION i32 abs(i32 x, Limit) {
-  MATHLIB_NO_BOUND(abs(int32));
-  return abs(x);
+template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(abs(int32)); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION i64 abs(i64 x, Limit) {
-  MATHLIB_NO_BOUND(abs(int64));
-  return abs(x);
+template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(abs(int64)); return abs(x); }
 }
 #endif
 
@@ -6036,21 +6684,25 @@ MATHLIB_ON_DEMAND f32 fabs_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fabs_vendor_float64(f64 x) { return __nv_fabs(x); }
-template <class Limit> MATHLIB_FUNCTION f16 fabs(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float16), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float16), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fabs(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(bfloat16), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(bfloat16), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fabs(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float32), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float32), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fabs(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float64), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float64), "max_ulp=0.5"); return fabs(x); }
 }
 #endif
 
@@ -6118,21 +6770,25 @@ MATHLIB_ON_DEMAND f32 fmin_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fmin_vendor_float64(f64 x, f64 y) { return __nv_fmin(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float16, float16), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float16, float16), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(bfloat16, bfloat16), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(bfloat16, bfloat16), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float32, float32), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float32, float32), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float64, float64), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float64, float64), "max_ulp=0.5"); return fmin(x, y); }
 }
 #endif
 
@@ -6185,21 +6841,25 @@ MATHLIB_ON_DEMAND f32 fmax_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fmax_vendor_float64(f64 x, f64 y) { return __nv_fmax(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float16, float16), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float16, float16), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(bfloat16, bfloat16), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(bfloat16, bfloat16), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float32, float32), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float32, float32), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float64, float64), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float64, float64), "max_ulp=0.5"); return fmax(x, y); }
 }
 #endif
 
@@ -6342,21 +7002,25 @@ MATHLIB_ON_DEMAND f32 logb_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 logb_vendor_float64(f64 x) { return __nv_logb(x); }
-template <class Limit> MATHLIB_FUNCTION f16 logb(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float16), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float16), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 logb(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(bfloat16), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(bfloat16), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 logb(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float32), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float32), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 logb(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float64), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float64), "max_ulp=0.5"); return logb(x); }
 }
 #endif
 
@@ -6482,21 +7146,25 @@ MATHLIB_ON_DEMAND f32 add_rn_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 add_rn_vendor_float64(f64 x, f64 y) { return __nv_dadd_rn(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float16, float16), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float16, float16), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(bfloat16, bfloat16), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(bfloat16, bfloat16), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float32, float32), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float32, float32), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float64, float64), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float64, float64), "max_ulp=0.5"); return add_rn(x, y); }
 }
 #endif
 
@@ -6616,21 +7284,25 @@ MATHLIB_ON_DEMAND f32 sub_rn_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sub_rn_vendor_float64(f64 x, f64 y) { return __nv_dsub_rn(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float16, float16), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float16, float16), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(bfloat16, bfloat16), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(bfloat16, bfloat16), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float32, float32), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float32, float32), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float64, float64), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float64, float64), "max_ulp=0.5"); return sub_rn(x, y); }
 }
 #endif
 
@@ -6750,21 +7422,25 @@ MATHLIB_ON_DEMAND f32 mul_rn_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 mul_rn_vendor_float64(f64 x, f64 y) { return __nv_dmul_rn(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float16, float16), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float16, float16), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(bfloat16, bfloat16), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(bfloat16, bfloat16), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float32, float32), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float32, float32), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float64, float64), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float64, float64), "max_ulp=0.5"); return mul_rn(x, y); }
 }
 #endif
 
@@ -6884,21 +7560,25 @@ MATHLIB_ON_DEMAND f32 div_rn_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 div_rn_vendor_float64(f64 x, f64 y) { return __nv_ddiv_rn(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float16, float16), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float16, float16), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(bfloat16, bfloat16), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(bfloat16, bfloat16), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float32, float32), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float32, float32), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float64, float64), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float64, float64), "max_ulp=0.5"); return div_rn(x, y); }
 }
 #endif
 
@@ -7102,21 +7782,25 @@ MATHLIB_ON_DEMAND f32 rcp_rn_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 rcp_rn_vendor_float64(f64 x) { return __nv_drcp_rn(x); }
-template <class Limit> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float16), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float16), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(bfloat16), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(bfloat16), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float32), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float32), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float64), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float64), "max_ulp=0.5"); return rcp_rn(x); }
 }
 #endif
 
@@ -7227,21 +7911,25 @@ MATHLIB_ON_DEMAND f32 sqrt_rn_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sqrt_rn_vendor_float64(f64 x) { return __nv_dsqrt_rn(x); }
-template <class Limit> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float16), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float16), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(bfloat16), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(bfloat16), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float32), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float32), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float64), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float64), "max_ulp=0.5"); return sqrt_rn(x); }
 }
 #endif
 

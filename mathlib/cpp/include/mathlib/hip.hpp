@@ -4,6 +4,11 @@
 
 namespace mathlib::detail::bound {
 
+MATHLIB_ON_DEMAND f32 widened(f16 x) { return convert<f32>(x); }
+MATHLIB_ON_DEMAND f16 rounded_to_f16(f32 x) { return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(x), 0xfffffffeu))); }
+MATHLIB_ON_DEMAND f32 widened(bf16 x) { return bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)); }
+MATHLIB_ON_DEMAND bf16 rounded_to_bf16(f32 x) { return convert<bf16>(x); }
+
 #if MATHLIB_ALL || defined(MATHLIB_USE_sin)
 MATHLIB_IMPORT(_Float16, __ocml_sin_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_sin_f32, (f32));
@@ -65,6 +70,41 @@ MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
   u32 v76 = add(bitcast<u32>(mul(v64, fused(fused(0x1.f4b1bp-8f, v66, -0x1.542d3cp-3f), v66, 0x1p+0f))), shl(v65, 31u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(v76)));
 }
+MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
+  u32 v6 = add(bitcast<u32>(v3), 0u);
+  f32 v7 = sub(v3, 0x1.8p+23f);
+  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
+  f32 v17 = mul(v13, v13);
+  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
+  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
+  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
+  f32 v112 = x;
+  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v112))) break;
+    f32 v50 = v112;
+    f64 v52 = convert<f64>(v50);
+    f32 v55 = magnitude(v50);
+    bool v57 = le(0x1p+46f, v55);
+    bool v63 = le(0x1p+69f, v55);
+    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v69 = le(0x1p+92f, v55);
+    bool v75 = le(0x1p+115f, v55);
+    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
+    f64 v81 = fused(v52, v77, 0x1.8p+52);
+    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
+    f64 v88 = mul(v87, v87);
+    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
+    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
+    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
+    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
+    v112 = v111;
+    v113 = v111;
+  }
+  return v113;
+}
 MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
   f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
@@ -101,41 +141,6 @@ MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
   u16 v105 = bitcast<u16>(bitcast<bf16>(select(eq(v86, u16(0x6881u)), add(v89, u16(0x1u)), v89)));
   return bitcast<bf16>(select(v104, add(v105, u16(0xffffu)), v105));
 }
-MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
-  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
-  u32 v6 = add(bitcast<u32>(v3), 0u);
-  f32 v7 = sub(v3, 0x1.8p+23f);
-  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
-  f32 v17 = mul(v13, v13);
-  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
-  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
-  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
-  f32 v112 = x;
-  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v112))) break;
-    f32 v50 = v112;
-    f64 v52 = convert<f64>(v50);
-    f32 v55 = magnitude(v50);
-    bool v57 = le(0x1p+46f, v55);
-    bool v63 = le(0x1p+69f, v55);
-    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v69 = le(0x1p+92f, v55);
-    bool v75 = le(0x1p+115f, v55);
-    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
-    f64 v81 = fused(v52, v77, 0x1.8p+52);
-    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
-    f64 v88 = mul(v87, v87);
-    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
-    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
-    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
-    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
-    v112 = v111;
-    v113 = v111;
-  }
-  return v113;
-}
 MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -159,24 +164,27 @@ MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   u32 v81 = bitcast<u32>(bitcast<f32>(v77));
   return bitcast<f32>(select(eq(v65, 0x46199998u), add(v81, 0xffffffffu), v81));
 }
-template <class Limit> MATHLIB_FUNCTION f16 sin(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sin(float16), 0.5);
-  if constexpr (Limit::allows(0.794)) return sin_polynomial(x); else
-  return sin_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sin(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sin(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return sin_polynomial(x); else
-  return sin_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sin(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sin(float32), 0.5);
-  if constexpr (Limit::allows(1.541)) return sin_polynomial(x); else
-  return sin_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sin(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sin(float64));
-  return sin(x);
+template <class Written> MATHLIB_FUNCTION f64 sin(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sin(float64)); return sin(x); }
 }
 #endif
 
@@ -331,24 +339,26 @@ MATHLIB_ON_DEMAND f32 cos_portable(f32 x) {
   u32 v87 = select(bit_or(bit_or(eq(v65, 0x59443c0au), eq(v65, 0x7908cd73u)), eq(v65, 0x7a4b1a27u)), add(v84, 0xffffffffu), v84);
   return bitcast<f32>(v87);
 }
-template <class Limit> MATHLIB_FUNCTION f16 cos(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cos(float16), 0.5);
-  if constexpr (Limit::allows(0.794)) return cos_polynomial(x); else
-  return cos_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cos(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cos(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.536)) return cos_polynomial(x); else
-  return cos_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cos(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cos(float32), 0.5);
-  if constexpr (Limit::allows(1.537)) return cos_polynomial(x); else
-  return cos_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cos(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cos(float64));
-  return cos(x);
+template <class Written> MATHLIB_FUNCTION f64 cos(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cos(float64)); return cos(x); }
 }
 #endif
 
@@ -363,31 +373,6 @@ MATHLIB_ON_DEMAND f64 tan(f64 x) { return __ocml_tan_f64(x); }
 MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_tan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_tan_f32(v5)));
-}
-MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_tan_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
 }
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -427,23 +412,62 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-template <class Limit> MATHLIB_FUNCTION f16 tan(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return tan_vendor_float32(x); else
-  return tan_vendor_float64(x);
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tan(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return tan_vendor_float32(x); else
-  return tan_vendor_float64(x);
+MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_tan_f32(v5)));
 }
-template <class Limit> MATHLIB_FUNCTION f32 tan(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(tan(float32), 0.5);
-  return tan_portable(x);
+MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__ocml_tan_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
+  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
+  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
+  return v64;
 }
-template <class Limit> MATHLIB_FUNCTION f64 tan(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tan(float64));
-  return tan(x);
+template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+    { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+  { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+    { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+  { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+  { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tan(float64)); return tan(x); }
 }
 #endif
 
@@ -540,23 +564,36 @@ MATHLIB_ON_DEMAND f32 sinpi_vendor_float64(f32 x) {
   u32 v53 = select(lt(0x7ff0000000000000ull, v27), 0x7fffffffu, select(lt(v27, bitcast<u64>(0x1p+128)), convert<u32>(v44), 0x7f800000u));
   return bitcast<f32>(bit_or(v53, bit_and(convert<u32>(shr(v25, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 sinpi(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return sinpi_vendor_float32(x); else
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return sinpi_vendor_float32(x); else
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sinpi(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sinpi(float32), 0.5000152587890625);
-  return sinpi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 sinpi(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(sinpi(float32)); return sinpi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return sinpi_vendor_float64(x); else
+  { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5000152587890625"); return sinpi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sinpi(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sinpi(float64));
-  return sinpi(x);
+template <class Written> MATHLIB_FUNCTION f64 sinpi(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sinpi(float64)); return sinpi(x); }
 }
 #endif
 
@@ -624,23 +661,36 @@ MATHLIB_ON_DEMAND f32 cospi_vendor_float64(f32 x) {
   u32 v52 = select(lt(0x7ff0000000000000ull, v26), 0x7fffffffu, select(lt(v26, bitcast<u64>(0x1p+128)), convert<u32>(v43), 0x7f800000u));
   return bitcast<f32>(bit_or(v52, bit_and(convert<u32>(shr(v24, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cospi(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cospi_vendor_float32(x); else
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cospi(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cospi_vendor_float32(x); else
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cospi(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cospi(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cospi(float32), 0.5000152587890625);
-  return cospi_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cospi(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cospi(float32)); return cospi(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cospi_vendor_float64(x); else
+  { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5000152587890625"); return cospi(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cospi(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cospi(float64));
-  return cospi(x);
+template <class Written> MATHLIB_FUNCTION f64 cospi(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cospi(float64)); return cospi(x); }
 }
 #endif
 
@@ -749,23 +799,36 @@ MATHLIB_ON_DEMAND f32 asin_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 asin(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return asin_vendor_float32(x); else
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 asin(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return asin_vendor_float32(x); else
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 asin(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 asin(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(asin(float32), 0.5000152587890625);
-  return asin_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 asin(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(asin(float32)); return asin(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return asin_vendor_float64(x); else
+  { MATHLIB_UNMET(asin(float32), "max_ulp=0.5000152587890625"); return asin(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 asin(f64 x, Limit) {
-  MATHLIB_NO_BOUND(asin(float64));
-  return asin(x);
+template <class Written> MATHLIB_FUNCTION f64 asin(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(asin(float64)); return asin(x); }
 }
 #endif
 
@@ -814,23 +877,36 @@ MATHLIB_ON_DEMAND f32 acos_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 acos(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return acos_vendor_float32(x); else
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 acos(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return acos_vendor_float32(x); else
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 acos(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 acos(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(acos(float32), 0.5000152587890625);
-  return acos_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 acos(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(acos(float32)); return acos(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return acos_vendor_float64(x); else
+  { MATHLIB_UNMET(acos(float32), "max_ulp=0.5000152587890625"); return acos(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 acos(f64 x, Limit) {
-  MATHLIB_NO_BOUND(acos(float64));
-  return acos(x);
+template <class Written> MATHLIB_FUNCTION f64 acos(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(acos(float64)); return acos(x); }
 }
 #endif
 
@@ -882,23 +958,36 @@ MATHLIB_ON_DEMAND f32 atan_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 atan(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return atan_vendor_float32(x); else
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atan(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return atan_vendor_float32(x); else
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 atan(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atan(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atan(float32), 0.5000152587890625);
-  return atan_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 atan(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan(float32)); return atan(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan_vendor_float64(x); else
+  { MATHLIB_UNMET(atan(float32), "max_ulp=0.5000152587890625"); return atan(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atan(f64 x, Limit) {
-  MATHLIB_NO_BOUND(atan(float64));
-  return atan(x);
+template <class Written> MATHLIB_FUNCTION f64 atan(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atan(float64)); return atan(x); }
 }
 #endif
 
@@ -951,21 +1040,33 @@ MATHLIB_ON_DEMAND f32 atan2_vendor_float64(f32 y, f32 x) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(float16, float16), 0.5000000018626451);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(float16, float16)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_vendor_float64(y, x); else
+  { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(bfloat16, bfloat16), 0.5000000002328306);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(bfloat16, bfloat16)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_vendor_float64(y, x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float64(widened(y), widened(x))); else
+  { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atan2(float32, float32), 0.5000152587890625);
-  return atan2_vendor_float64(y, x);
+template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 2, 4, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(atan2(float32, float32)); return atan2(y, x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_vendor_float64(y, x); else
+  { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atan2(f64 y, f64 x, Limit) {
-  MATHLIB_NO_BOUND(atan2(float64, float64));
-  return atan2(y, x);
+template <class Written> MATHLIB_FUNCTION f64 atan2(f64 y, f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atan2(float64, float64)); return atan2(y, x); }
 }
 #endif
 
@@ -1062,23 +1163,33 @@ MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
   f32 v89 = bitcast<f32>(select(eq(bit_and(v73, 0x7fffffffu), 0x3a1285ffu), add(v85, 0xffffffffu), v85));
   return v89;
 }
-template <class Limit> MATHLIB_FUNCTION f16 sinh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return sinh_vendor_float32(x); else
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sinh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return sinh_vendor_float32(x); else
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sinh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sinh(float32), 0.5);
-  return sinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+  { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sinh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(sinh(float64));
-  return sinh(x);
+template <class Written> MATHLIB_FUNCTION f64 sinh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sinh(float64)); return sinh(x); }
 }
 #endif
 
@@ -1093,6 +1204,26 @@ MATHLIB_ON_DEMAND f64 cosh(f64 x) { return __ocml_cosh_f64(x); }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_cosh_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v12 = fused(v5, 0x1.777d0ffda0d24p-56, fused(v5, 0x1.71547652b82fep+0, sub(0x1.8p+52, v8)));
+  f64 v17 = fused(fused(0x1.eb40b8f809c69p-32, v12, 0x1.e5e4d0bf3f5ccp-28), v12, 0x1.b523b430224fbp-24);
+  f64 v23 = fused(fused(fused(v17, v12, 0x1.62bfe7b0d95bbp-20), v12, 0x1.ffcbfd354a4dcp-17), v12, 0x1.430913020a616p-13);
+  f64 v29 = fused(fused(fused(v23, v12, 0x1.5d87fe786e426p-10), v12, 0x1.3b2ab6fba3f9p-7), v12, 0x1.c6b08d704a222p-5);
+  f64 v44 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v8)), 20u), 0x3ff00000u)), 32ull));
+  f64 v45 = fused(mul(v12, fused(fused(v29, v12, 0x1.ebfbdff82c58ep-3), v12, 0x1.62e42fefa39efp-1)), v44, v44);
+  u64 v54 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v45), 32ull))))), 32ull);
+  f64 v55 = bitcast<f64>(v54);
+  f64 v56 = neg(v45);
+  f64 v58 = fused(v56, v55, 0x1p+0);
+  f64 v60 = fused(v55, fused(v58, v58, v58), v55);
+  f64 v61 = fused(v56, v60, 0x1p+0);
+  f64 v63 = fused(v60, fused(v61, v61, v61), v60);
+  f64 v64 = mul(0x1p-1, v63);
+  return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
 }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_cosh_f64(convert<f64>(convert<f32>(x))));
@@ -1116,43 +1247,37 @@ MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
-  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
-  f64 v12 = fused(v5, 0x1.777d0ffda0d24p-56, fused(v5, 0x1.71547652b82fep+0, sub(0x1.8p+52, v8)));
-  f64 v17 = fused(fused(0x1.eb40b8f809c69p-32, v12, 0x1.e5e4d0bf3f5ccp-28), v12, 0x1.b523b430224fbp-24);
-  f64 v23 = fused(fused(fused(v17, v12, 0x1.62bfe7b0d95bbp-20), v12, 0x1.ffcbfd354a4dcp-17), v12, 0x1.430913020a616p-13);
-  f64 v29 = fused(fused(fused(v23, v12, 0x1.5d87fe786e426p-10), v12, 0x1.3b2ab6fba3f9p-7), v12, 0x1.c6b08d704a222p-5);
-  f64 v44 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v8)), 20u), 0x3ff00000u)), 32ull));
-  f64 v45 = fused(mul(v12, fused(fused(v29, v12, 0x1.ebfbdff82c58ep-3), v12, 0x1.62e42fefa39efp-1)), v44, v44);
-  u64 v54 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v45), 32ull))))), 32ull);
-  f64 v55 = bitcast<f64>(v54);
-  f64 v56 = neg(v45);
-  f64 v58 = fused(v56, v55, 0x1p+0);
-  f64 v60 = fused(v55, fused(v58, v58, v58), v55);
-  f64 v61 = fused(v56, v60, 0x1p+0);
-  f64 v63 = fused(v60, fused(v61, v61, v61), v60);
-  f64 v64 = mul(0x1p-1, v63);
-  return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
+template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+    { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+  { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 cosh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cosh_vendor_float32(x); else
-  return cosh_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cosh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+    { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cosh_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
+  { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cosh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cosh_vendor_float32(x); else
-  return cosh_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cosh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
+  { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cosh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cosh(float32), 0.5);
-  return cosh_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 cosh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cosh(float64));
-  return cosh(x);
+template <class Written> MATHLIB_FUNCTION f64 cosh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cosh(float64)); return cosh(x); }
 }
 #endif
 
@@ -1208,6 +1333,26 @@ MATHLIB_ON_DEMAND bf16 tanh_hardware(bf16 x) {
   u32 v27 = bit_or(bitcast<u32>(fused(__ocml_native_recip_f32(v19), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-7f), v5, bitcast<f32>(v27)));
 }
+MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v7 = neg(v6);
+  f32 v10 = select(lt(v7, -0x1.5a92d6p+5f), -0x1.5a92d6p+5f, v7);
+  f32 v13 = select(lt(0x1.6395a2p+5f, v10), 0x1.6395a2p+5f, v10);
+  f32 v16 = fused(v13, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v18 = fused(v13, 0x1.715476p+1f, sub(0x1.8p+23f, v16));
+  f32 v31 = fused(fused(fused(0x1.5bba34p-9f, v18, 0x1.3cea86p-6f), v18, 0x1.c6b752p-4f), v18, 0x1.ebf9bcp-2f);
+  f32 v36 = mul(fused(fused(v31, v18, 0x1.62e42ap+0f), v18, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v16), 23u), 0x3f000000u)));
+  f32 v45 = fused(magnitude(v36), bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v36), 0x80000000u))), 0x1p+0f);
+  f32 v46 = mul(v5, v5);
+  f32 v49 = fused(v45, -0x1.e1e1e2p-2f, 0x1.69696ap+0f);
+  f32 v50 = neg(v45);
+  f32 v51 = fused(v50, v49, 0x1p+0f);
+  f32 v53 = fused(v49, fused(v51, v51, v51), v49);
+  u32 v61 = bit_or(bitcast<u32>(fused(fused(v53, fused(v50, v53, 0x1p+0f), v53), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
+  f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
+  return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
+}
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v2 = neg(v1);
@@ -1250,23 +1395,33 @@ MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   u32 v74 = bit_or(bitcast<u32>(convert<f32>(fused(fused(v59, v66, v47), v65, v66))), bit_and(bitcast<u32>(x), 0x80000000u));
   return select(lt(v1, 0x1p-26f), x, bitcast<f32>(v74));
 }
-template <class Limit> MATHLIB_FUNCTION f16 tanh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(tanh(float16), 0.5);
-  if constexpr (Limit::allows(0.513)) return tanh_hardware(x); else
-  return tanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
+  } else
+  if constexpr (ask.ulps(0.513, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+  { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tanh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(tanh(bfloat16), 0.5);
-  return tanh_hardware(x);
+template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
+  } else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
+  { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 tanh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(tanh(float32), 0.5);
-  if constexpr (Limit::allows(1.78)) return tanh_polynomial(x); else
-  return tanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+  { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 tanh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tanh(float64));
-  return tanh(x);
+template <class Written> MATHLIB_FUNCTION f64 tanh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tanh(float64)); return tanh(x); }
 }
 #endif
 
@@ -1395,23 +1550,33 @@ MATHLIB_ON_DEMAND f32 asinh_portable(f32 x) {
   u32 v141 = select(bit_or(bit_or(eq(v129, 0x4bdd65a5u), eq(v129, 0x655890d3u)), eq(v129, 0x6eb1a8ecu)), add(v138, 1u), v138);
   return bitcast<f32>(v141);
 }
-template <class Limit> MATHLIB_FUNCTION f16 asinh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(asinh(float16), 0.5);
-  if constexpr (Limit::allows(0.515)) return asinh_hardware(x); else
-  return asinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
+  } else
+  if constexpr (ask.ulps(0.515, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+  { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 asinh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(asinh(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return asinh_hardware(x); else
-  return asinh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 asinh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+  { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 asinh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(asinh(float32), 0.5);
-  return asinh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 asinh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+  { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 asinh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(asinh(float64));
-  return asinh(x);
+template <class Written> MATHLIB_FUNCTION f64 asinh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(asinh(float64)); return asinh(x); }
 }
 #endif
 
@@ -1498,21 +1663,23 @@ MATHLIB_ON_DEMAND f32 acosh_portable(f32 x) {
   f32 v113 = bitcast<f32>(select(bit_or(eq(v103, 0x655890d3u), eq(v103, 0x6eb1a8ecu)), add(v109, 1u), v109));
   return v113;
 }
-template <class Limit> MATHLIB_FUNCTION f16 acosh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(float16), 0.5);
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 acosh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(bfloat16), 0.5);
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 acosh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(acosh(float32), 0.5);
-  return acosh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+  { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 acosh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(acosh(float64));
-  return acosh(x);
+template <class Written> MATHLIB_FUNCTION f64 acosh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(acosh(float64)); return acosh(x); }
 }
 #endif
 
@@ -1607,21 +1774,23 @@ MATHLIB_ON_DEMAND f32 atanh_portable(f32 x) {
   f32 v101 = select(lt(v1, 0x1p-26f), x, bitcast<f32>(bit_or(bitcast<u32>(v92), bit_and(bitcast<u32>(x), 0x80000000u))));
   return v101;
 }
-template <class Limit> MATHLIB_FUNCTION f16 atanh(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(float16), 0.5);
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 atanh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 atanh(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(bfloat16), 0.5);
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 atanh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 atanh(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(atanh(float32), 0.5);
-  return atanh_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 atanh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+  { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 atanh(f64 x, Limit) {
-  MATHLIB_NO_BOUND(atanh(float64));
-  return atanh(x);
+template <class Written> MATHLIB_FUNCTION f64 atanh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(atanh(float64)); return atanh(x); }
 }
 #endif
 
@@ -1637,6 +1806,19 @@ MATHLIB_ON_DEMAND f64 exp(f64 x) { return __ocml_exp_f64(x); }
 MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(__ocml_native_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(v6, 0x1.8p+23f);
+  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
+  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
+  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
+  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
+  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
+  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
+  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return v50;
 }
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1674,19 +1856,6 @@ MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   bf16 v56 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0xbe66u))), add(v52, u16(0x1u)), v52));
   return v56;
 }
-MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
-  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
-  f32 v7 = sub(v6, 0x1.8p+23f);
-  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
-  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
-  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
-  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
-  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
-  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
-  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return v50;
-}
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
   f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -1699,24 +1868,36 @@ MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+  { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp_hardware(x); else
-  return exp_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+  { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 exp(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(exp(float32), 0.5);
-  if constexpr (Limit::allows(0.88)) return exp_polynomial(x); else
-  return exp_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+  { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 exp(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp(float64));
-  return exp(x);
+template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp(float64)); return exp(x); }
 }
 #endif
 
@@ -1752,6 +1933,18 @@ MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   bf16 v21 = convert<bf16>(select(lt(v12, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v12), 0x3f800000u)), mul(v8, v8)));
   return v21;
 }
+MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v8 = select(lt(v5, -0x1.f4p+7f), -0x1.f4p+7f, v5);
+  f32 v11 = select(lt(0x1.008p+8f, v8), 0x1.008p+8f, v8);
+  f32 v14 = fused(v11, 0x1p-1f, 0x1.8p+23f);
+  f32 v16 = fused(v11, 0x1p-1f, sub(0x1.8p+23f, v14));
+  f32 v29 = fused(fused(fused(0x1.5bba34p-9f, v16, 0x1.3cea86p-6f), v16, 0x1.c6b752p-4f), v16, 0x1.ebf9bcp-2f);
+  f32 v34 = mul(fused(fused(v29, v16, 0x1.62e42ap+0f), v16, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v14), 23u), 0x3f000000u)));
+  f32 v38 = fused(mul(v34, 0x1p+126f), v34, 0x1p+0f);
+  f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
+  return convert<bf16>(v45);
+}
 MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
   f32 v8 = fused(v5, 0x1p+1f, 0x1.8p+23f);
@@ -1780,23 +1973,33 @@ MATHLIB_ON_DEMAND f32 exp2_portable(f32 x) {
   f32 v67 = bitcast<f32>(select(bit_or(eq(v57, 0x3b429d37u), eq(v57, 0xbcf3a937u)), add(v63, 1u), v63));
   return v67;
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp2(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp2(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return exp2_hardware(x); else
-  return exp2_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+  { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp2(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp2(bfloat16), 0.5);
-  return exp2_hardware(x);
+template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
+  } else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
+  { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 exp2(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(exp2(float32), 0.5);
-  if constexpr (Limit::allows(0.868)) return exp2_polynomial(x); else
-  return exp2_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+  { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 exp2(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp2(float64));
-  return exp2(x);
+template <class Written> MATHLIB_FUNCTION f64 exp2(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp2(float64)); return exp2(x); }
 }
 #endif
 
@@ -1808,6 +2011,18 @@ MATHLIB_ON_DEMAND f16 exp10(f16 x) { return bitcast<f16>(__ocml_exp10_f16(bitcas
 MATHLIB_ON_DEMAND bf16 exp10(bf16 x) { return convert<bf16>(__ocml_exp10_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 exp10(f32 x) { return __ocml_exp10_f32(x); }
 MATHLIB_ON_DEMAND f64 exp10(f64 x) { return __ocml_exp10_f64(x); }
+MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
+  f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
+  f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
+  f64 v14 = fused(v7, 0x1.7f2495fb7fa6dp-53, fused(v7, 0x1.a934f0979a371p+1, sub(0x1.8p+52, v10)));
+  f64 v19 = fused(fused(0x1.eb40b8f809c69p-32, v14, 0x1.e5e4d0bf3f5ccp-28), v14, 0x1.b523b430224fbp-24);
+  f64 v25 = fused(fused(fused(v19, v14, 0x1.62bfe7b0d95bbp-20), v14, 0x1.ffcbfd354a4dcp-17), v14, 0x1.430913020a616p-13);
+  f64 v31 = fused(fused(fused(v25, v14, 0x1.5d87fe786e426p-10), v14, 0x1.3b2ab6fba3f9p-7), v14, 0x1.c6b08d704a222p-5);
+  f64 v46 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v10)), 20u), 0x3ff00000u)), 32ull));
+  f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
+  f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
+  return v57;
+}
 MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_exp10_f64(convert<f64>(convert<f32>(x))));
   u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
@@ -1829,33 +2044,25 @@ MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
-  f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
-  f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
-  f64 v14 = fused(v7, 0x1.7f2495fb7fa6dp-53, fused(v7, 0x1.a934f0979a371p+1, sub(0x1.8p+52, v10)));
-  f64 v19 = fused(fused(0x1.eb40b8f809c69p-32, v14, 0x1.e5e4d0bf3f5ccp-28), v14, 0x1.b523b430224fbp-24);
-  f64 v25 = fused(fused(fused(v19, v14, 0x1.62bfe7b0d95bbp-20), v14, 0x1.ffcbfd354a4dcp-17), v14, 0x1.430913020a616p-13);
-  f64 v31 = fused(fused(fused(v25, v14, 0x1.5d87fe786e426p-10), v14, 0x1.3b2ab6fba3f9p-7), v14, 0x1.c6b08d704a222p-5);
-  f64 v46 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v10)), 20u), 0x3ff00000u)), 32ull));
-  f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
-  f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
-  return v57;
+template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+  { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 exp10(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(float16), 0.5);
-  return exp10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 exp10(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+  { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 exp10(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(bfloat16), 0.5);
-  return exp10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 exp10(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
+  { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 exp10(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(exp10(float32), 0.5);
-  return exp10_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 exp10(f64 x, Limit) {
-  MATHLIB_NO_BOUND(exp10(float64));
-  return exp10(x);
+template <class Written> MATHLIB_FUNCTION f64 exp10(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(exp10(float64)); return exp10(x); }
 }
 #endif
 
@@ -1881,6 +2088,18 @@ MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(__ocml_native_exp2_f32(mul(v1, 0x1.715476p+0f)), 0x1p+0f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v13), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
+  f32 v4 = magnitude(x);
+  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
+  f32 v11 = sub(v10, 0x1.8p+23f);
+  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
+  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
+  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
+  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
+  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return select(lt(v4, 0x1p-26f), x, v44);
 }
 MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1916,18 +2135,6 @@ MATHLIB_ON_DEMAND bf16 expm1_portable(bf16 x) {
   f32 v52 = select(lt(v46, 0x1p-4f), select(lt(v46, 0x1p-26f), v5, v45), fused(mul(v34, 0x1p-1f), 0x1p+1f, -0x1p+0f));
   return convert<bf16>(v52);
 }
-MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
-  f32 v4 = magnitude(x);
-  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
-  f32 v11 = sub(v10, 0x1.8p+23f);
-  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
-  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
-  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
-  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
-  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return select(lt(v4, 0x1p-26f), x, v44);
-}
 MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.4p+4f), -0x1.4p+4f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
   f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -1939,24 +2146,36 @@ MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v49 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, sub(v46, 0x1p+0));
   return select(lt(magnitude(x), 0x1p-26f), x, convert<f32>(v49));
 }
-template <class Limit> MATHLIB_FUNCTION f16 expm1(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(expm1(float16), 0.5);
-  if constexpr (Limit::allows(0.576)) return expm1_hardware(x); else
-  return expm1_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
+  } else
+  if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+  { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 expm1(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(expm1(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.507)) return expm1_hardware(x); else
-  return expm1_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
+  } else
+  if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+  { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 expm1(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(expm1(float32), 0.5);
-  if constexpr (Limit::allows(1.445)) return expm1_polynomial(x); else
-  return expm1_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 expm1(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+  { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 expm1(f64 x, Limit) {
-  MATHLIB_NO_BOUND(expm1(float64));
-  return expm1(x);
+template <class Written> MATHLIB_FUNCTION f64 expm1(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(expm1(float64)); return expm1(x); }
 }
 #endif
 
@@ -1972,6 +2191,19 @@ MATHLIB_ON_DEMAND f64 log(f64 x) { return __ocml_log_f64(x); }
 MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(mul(__ocml_native_log2_f32(convert<f32>(x)), 0x1.62e43p-1f)), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
+}
+MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
+  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
+  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
+  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
 }
 MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2015,19 +2247,6 @@ MATHLIB_ON_DEMAND bf16 log_portable(bf16 x) {
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(mul(v62, 0x1.62e43p-1f));
 }
-MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
-  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
-  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
-  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
-}
 MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -2049,24 +2268,36 @@ MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   f32 v107 = bitcast<f32>(select(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x41178febu)), add(v103, 0xffffffffu), v103));
   return v107;
 }
-template <class Limit> MATHLIB_FUNCTION f16 log(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(log(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return log_hardware(x); else
-  return log_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+  { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(log(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501)) return log_hardware(x); else
-  return log_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+  { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log(float32), 0.5);
-  if constexpr (Limit::allows(0.917)) return log_polynomial(x); else
-  return log_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+  { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log(float64));
-  return log(x);
+template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log(float64)); return log(x); }
 }
 #endif
 
@@ -2105,6 +2336,22 @@ MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   bf16 v24 = convert<bf16>(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, __ocml_native_log2_f32(v17)));
   return v24;
 }
+MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  u32 v6 = bitcast<u32>(v5);
+  u32 v8 = bit_and(v6, 0x7fffffffu);
+  bool v10 = lt(v8, 0x800000u);
+  f32 v17 = select(v10, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v8)), bit_and(v6, 0x80000000u))), v5);
+  i32 v21 = bitcast<i32>(v17);
+  i32 v25 = shr(sub(v21, 0x3f3504f3), 23);
+  f32 v30 = sub(bitcast<f32>(sub(v21, shl(v25, 23))), 0x1p+0f);
+  f32 v37 = fused(fused(fused(0x1.63c85ap-3f, v30, -0x1.152bap-2f), v30, 0x1.2e9ce4p-2f), v30, -0x1.6fd114p-2f);
+  f32 v45 = fused(fused(fused(fused(v37, v30, 0x1.ec2a4p-2f), v30, -0x1.715732p-1f), v30, 0x1.71548ep+0f), v30, convert<f32>(v25));
+  u32 v46 = bitcast<u32>(v17);
+  f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
+  return convert<bf16>(v62);
+}
 MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -2136,23 +2383,33 @@ MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   f32 v80 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17))), v75);
   return v80;
 }
-template <class Limit> MATHLIB_FUNCTION f16 log2(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(log2(float16), 0.5);
-  if constexpr (Limit::allows(0.501)) return log2_hardware(x); else
-  return log2_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
+  } else
+  if constexpr (ask.ulps(0.501, 0)) return log2_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+  { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log2(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(log2(bfloat16), 0.5);
-  return log2_hardware(x);
+template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
+  } else
+  if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
+  { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log2(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log2(float32), 0.5);
-  if constexpr (Limit::allows(0.955)) return log2_polynomial(x); else
-  return log2_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+  { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log2(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log2(float64));
-  return log2(x);
+template <class Written> MATHLIB_FUNCTION f64 log2(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log2(float64)); return log2(x); }
 }
 #endif
 
@@ -2167,6 +2424,25 @@ MATHLIB_ON_DEMAND f64 log10(f64 x) { return __ocml_log10_f64(x); }
 MATHLIB_ON_DEMAND f16 log10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_log10_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  u64 v10 = bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896));
+  i32 v17 = shr(sub(convert<i32>(shr(v10, 32ull)), 0x3fe6a09e), 20);
+  u64 v24 = sub(v10, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))));
+  f64 v27 = sub(bitcast<f64>(v24), 0x1p+0);
+  f64 v32 = fused(fused(0x1.6a79f9bb0eb37p-5, v27, -0x1.8b5e7fb02b0eap-4), v27, 0x1.a3328bb0b1c43p-4);
+  f64 v38 = fused(fused(fused(v32, v27, -0x1.74facb68e6f95p-4), v27, 0x1.7e2975586c936p-4), v27, -0x1.a3e9c6f4208e4p-4);
+  f64 v44 = fused(fused(fused(v38, v27, 0x1.c78475ddad7fap-4), v27, -0x1.ecb0cb9256b5ep-4), v27, 0x1.0c95118e9bb18p-3);
+  f64 v50 = fused(fused(fused(v44, v27, -0x1.2774fa2923347p-3), v27, 0x1.484b35d1e9643p-3), v27, -0x1.7154841788d5dp-3);
+  f64 v56 = fused(fused(fused(v50, v27, 0x1.a617623beab4p-3), v27, -0x1.ec709d8cc79f2p-3), v27, 0x1.2776c50f41f8p-2);
+  f64 v62 = fused(fused(fused(v56, v27, -0x1.71547652e8b3fp-2), v27, 0x1.ec709dc3a0283p-2), v27, -0x1.71547652b8239p-1);
+  f64 v68 = mul(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17)), 0x1.34413509f79ffp-2);
+  f32 v77 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
+  f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
+  return v92;
 }
 MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_log10_f64(convert<f64>(convert<f32>(x))));
@@ -2209,42 +2485,37 @@ MATHLIB_ON_DEMAND bf16 log10_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  u64 v10 = bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896));
-  i32 v17 = shr(sub(convert<i32>(shr(v10, 32ull)), 0x3fe6a09e), 20);
-  u64 v24 = sub(v10, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))));
-  f64 v27 = sub(bitcast<f64>(v24), 0x1p+0);
-  f64 v32 = fused(fused(0x1.6a79f9bb0eb37p-5, v27, -0x1.8b5e7fb02b0eap-4), v27, 0x1.a3328bb0b1c43p-4);
-  f64 v38 = fused(fused(fused(v32, v27, -0x1.74facb68e6f95p-4), v27, 0x1.7e2975586c936p-4), v27, -0x1.a3e9c6f4208e4p-4);
-  f64 v44 = fused(fused(fused(v38, v27, 0x1.c78475ddad7fap-4), v27, -0x1.ecb0cb9256b5ep-4), v27, 0x1.0c95118e9bb18p-3);
-  f64 v50 = fused(fused(fused(v44, v27, -0x1.2774fa2923347p-3), v27, 0x1.484b35d1e9643p-3), v27, -0x1.7154841788d5dp-3);
-  f64 v56 = fused(fused(fused(v50, v27, 0x1.a617623beab4p-3), v27, -0x1.ec709d8cc79f2p-3), v27, 0x1.2776c50f41f8p-2);
-  f64 v62 = fused(fused(fused(v56, v27, -0x1.71547652e8b3fp-2), v27, 0x1.ec709dc3a0283p-2), v27, -0x1.71547652b8239p-1);
-  f64 v68 = mul(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17)), 0x1.34413509f79ffp-2);
-  f32 v77 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
-  f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
-  return v92;
+template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+    { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+  { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 log10(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return log10_vendor_float32(x); else
-  return log10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 log10(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+    { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
+  { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log10(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return log10_vendor_float32(x); else
-  return log10_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 log10(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
+  { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log10(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log10(float32), 0.5);
-  return log10_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 log10(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log10(float64));
-  return log10(x);
+template <class Written> MATHLIB_FUNCTION f64 log10(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log10(float64)); return log10(x); }
 }
 #endif
 
@@ -2264,6 +2535,19 @@ MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v10 = fused(v2, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v1), 0x80000000u))), 0x1p+0f);
   f32 v19 = select(lt(v2, 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(__ocml_native_log2_f32(v10), 0x1.62e43p-1f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v19), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
+  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
+  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
+  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
+  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
+  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
+  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
+  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
+  return v65;
 }
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2294,18 +2578,20 @@ MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   bf16 v21 = convert<bf16>(select(lt(v6, 0x1p-8f), v5, mul(__ocml_native_log2_f32(v14), 0x1.62e43p-1f)));
   return v21;
 }
-MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  f32 v1 = magnitude(x);
-  u32 v4 = bitcast<u32>(x);
-  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
-  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
-  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
-  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
-  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
-  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
-  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
-  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
-  return v65;
+MATHLIB_ON_DEMAND bf16 log1p_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v14 = fused(v6, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v5), 0x80000000u))), 0x1p+0f);
+  i32 v15 = bitcast<i32>(v14);
+  i32 v19 = shr(sub(v15, 0x3f3504f3), 23);
+  f32 v23 = sub(bitcast<f32>(sub(v15, shl(v19, 23))), 0x1p+0f);
+  f32 v30 = fused(fused(fused(0x1.63c85ap-3f, v23, -0x1.152bap-2f), v23, 0x1.2e9ce4p-2f), v23, -0x1.6fd114p-2f);
+  f32 v38 = fused(fused(fused(fused(v30, v23, 0x1.ec2a4p-2f), v23, -0x1.715732p-1f), v23, 0x1.71548ep+0f), v23, convert<f32>(v19));
+  u32 v39 = bitcast<u32>(v14);
+  f32 v49 = select(eq(bit_and(v39, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v39, 0x7f800000u), v14, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = fused(fused(fused(-0x1.00b5e6p-2f, v5, 0x1.55ff68p-2f), v5, -0x1.ffffe4p-2f), v5, 0x1p+0f);
+  f32 v69 = select(lt(v6, 0x1p-4f), select(lt(v6, 0x1p-26f), v5, mul(v5, v62)), mul(select(lt(sub(v39, 1u), 0x7f7fffffu), v38, v49), 0x1.62e43p-1f));
+  return convert<bf16>(v69);
 }
 MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u64 v4 = bitcast<u64>(add(convert<f64>(x), 0x1p+0));
@@ -2328,23 +2614,36 @@ MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u32 v111 = select(bit_or(bit_or(eq(v80, 0x41078febu), eq(v80, 0xb70fffe5u)), eq(v80, 0xb76fffb5u)), add(v108, 0xffffffffu), v108);
   return bitcast<f32>(v111);
 }
-template <class Limit> MATHLIB_FUNCTION f16 log1p(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(log1p(float16), 0.5);
-  if constexpr (Limit::allows(0.654)) return log1p_hardware(x); else
-  return log1p_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
+  } else
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+  { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 log1p(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(log1p(bfloat16), 0.5);
-  return log1p_hardware(x);
+template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
+  } else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_hardware(x); else
+  { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 log1p(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(log1p(float32), 0.5);
-  if constexpr (Limit::allows(1.269)) return log1p_polynomial(x); else
-  return log1p_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+  { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 log1p(f64 x, Limit) {
-  MATHLIB_NO_BOUND(log1p(float64));
-  return log1p(x);
+template <class Written> MATHLIB_FUNCTION f64 log1p(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(log1p(float64)); return log1p(x); }
 }
 #endif
 
@@ -2404,37 +2703,45 @@ MATHLIB_ON_DEMAND f32 pow_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(float16, float16), 0.5000000018626451);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(float16, float16)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_vendor_float64(x, y); else
+  { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(bfloat16, bfloat16), 0.5000000002328306);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(bfloat16, bfloat16)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(pow(float32, float32), 0.5000152587890625);
-  return pow_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(pow(float32, float32)); return pow(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_vendor_float64(x, y); else
+  { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float64, float64));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float64, float64)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float16, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float16, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 pow(bf16 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(bfloat16, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(bfloat16, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float32, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float32, int32)); return pow(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Limit) {
-  MATHLIB_NO_BOUND(pow(float64, int32));
-  return pow(x, y);
+template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(pow(float64, int32)); return pow(x, y); }
 }
 #endif
 
@@ -2482,21 +2789,25 @@ MATHLIB_ON_DEMAND f32 sqrt_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 sqrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(float16), 0.5);
-  return sqrt_vendor_float32(x);
+template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+  { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(bfloat16), 0.5);
-  return sqrt_vendor_float32(x);
+template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+  { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sqrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(float32), 0.5);
-  return sqrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 sqrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sqrt(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt(float64), 0.5);
-  return sqrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 sqrt(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, 0x1p+512, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt(float64), "max_ulp=0.5"); return sqrt(x); }
 }
 #endif
 
@@ -2511,6 +2822,20 @@ MATHLIB_ON_DEMAND f64 rsqrt(f64 x) { return __ocml_rsqrt_f64(x); }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_rsqrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
+  f64 v21 = bitcast<f64>(shl(v19, 32ull));
+  f64 v23 = mul(v9, 0x1p-1);
+  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
+  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
+  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
+  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
+  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
+  return v54;
 }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_rsqrt_f64(convert<f64>(convert<f32>(x))));
@@ -2553,37 +2878,37 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
-  f64 v21 = bitcast<f64>(shl(v19, 32ull));
-  f64 v23 = mul(v9, 0x1p-1);
-  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
-  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
-  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
-  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
-  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
-  return v54;
+template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 rsqrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rsqrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return rsqrt_vendor_float32(x); else
-  return rsqrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rsqrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return rsqrt_vendor_float32(x); else
-  return rsqrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+  { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rsqrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rsqrt(float32), 0.5);
-  return rsqrt_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 rsqrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(rsqrt(float64));
-  return rsqrt(x);
+template <class Written> MATHLIB_FUNCTION f64 rsqrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(rsqrt(float64)); return rsqrt(x); }
 }
 #endif
 
@@ -2598,6 +2923,22 @@ MATHLIB_ON_DEMAND f64 cbrt(f64 x) { return __ocml_cbrt_f64(x); }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_cbrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
+  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
+  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
+  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
+  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
+  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
+  f64 v43 = mul(v42, v42);
+  f64 v44 = mul(v9, v43);
+  f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
+  f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
+  return v60;
 }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_cbrt_f64(convert<f64>(convert<f32>(x))));
@@ -2640,39 +2981,37 @@ MATHLIB_ON_DEMAND bf16 cbrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
-  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
-  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
-  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
-  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
-  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
-  f64 v43 = mul(v42, v42);
-  f64 v44 = mul(v9, v43);
-  f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
-  f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
-  return v60;
+template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 cbrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return cbrt_vendor_float32(x); else
-  return cbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return cbrt_vendor_float32(x); else
-  return cbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cbrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
+  { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cbrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cbrt(float32), 0.5);
-  return cbrt_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 cbrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cbrt(float64));
-  return cbrt(x);
+template <class Written> MATHLIB_FUNCTION f64 cbrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cbrt(float64)); return cbrt(x); }
 }
 #endif
 
@@ -2687,6 +3026,21 @@ MATHLIB_ON_DEMAND f64 rcbrt(f64 x) { return __ocml_rcbrt_f64(x); }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_rcbrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
+  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
+  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
+  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
+  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
+  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
+  f64 v46 = fused(neg(mul(v9, v42)), mul(v42, v42), 0x1p+0);
+  f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
+  f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
+  return v65;
 }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_rcbrt_f64(convert<f64>(convert<f32>(x))));
@@ -2729,38 +3083,37 @@ MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  i32 v21 = sub(0x553ea000, shr(mul(shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 15), 0x5555), 1));
-  f64 v25 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(v21)), 32ull));
-  f64 v30 = fused(neg(mul(v9, v25)), mul(v25, v25), 0x1p+0);
-  f64 v35 = fused(mul(v25, v30), fused(v30, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v25);
-  f64 v39 = fused(neg(mul(v9, v35)), mul(v35, v35), 0x1p+0);
-  f64 v42 = fused(mul(v35, v39), fused(v39, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v35);
-  f64 v46 = fused(neg(mul(v9, v42)), mul(v42, v42), 0x1p+0);
-  f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
-  f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
-  return v65;
+template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f16 rcbrt(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return rcbrt_vendor_float32(x); else
-  return rcbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+    { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
+  { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return rcbrt_vendor_float32(x); else
-  return rcbrt_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rcbrt(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
+  { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rcbrt(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rcbrt(float32), 0.5);
-  return rcbrt_portable(x);
-}
-template <class Limit> MATHLIB_FUNCTION f64 rcbrt(f64 x, Limit) {
-  MATHLIB_NO_BOUND(rcbrt(float64));
-  return rcbrt(x);
+template <class Written> MATHLIB_FUNCTION f64 rcbrt(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(rcbrt(float64)); return rcbrt(x); }
 }
 #endif
 
@@ -2814,21 +3167,25 @@ MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fdiv_vendor_float64(f64 x, f64 y) { return divide(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float16, float16), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(bfloat16, bfloat16), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float32, float32), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fdiv(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fdiv(float64, float64), 0.5);
-  return fdiv_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fdiv(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fdiv(float64, float64), "max_ulp=0.5"); return fdiv(x, y); }
 }
 #endif
 
@@ -2881,21 +3238,33 @@ MATHLIB_ON_DEMAND f32 hypot_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(float16, float16), 0.5000000018626451);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(float16, float16)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(bfloat16, bfloat16), 0.5000000002328306);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(bfloat16, bfloat16)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(hypot(float32, float32), 0.5000152587890625);
-  return hypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(hypot(float32, float32)); return hypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 hypot(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(hypot(float64, float64));
-  return hypot(x, y);
+template <class Written> MATHLIB_FUNCTION f64 hypot(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(hypot(float64, float64)); return hypot(x, y); }
 }
 #endif
 
@@ -2948,21 +3317,33 @@ MATHLIB_ON_DEMAND f32 rhypot_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(float16, float16), 0.5000000018626451);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(bfloat16, bfloat16), 0.5000000002328306);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(bfloat16, bfloat16)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rhypot_vendor_float64(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float64(widened(x), widened(y))); else
+  { MATHLIB_UNMET(rhypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(rhypot(float32, float32), 0.5000152587890625);
-  return rhypot_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rhypot(float32, float32)); return rhypot(x, y); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rhypot_vendor_float64(x, y); else
+  { MATHLIB_UNMET(rhypot(float32, float32), "max_ulp=0.5000152587890625"); return rhypot(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rhypot(f64 x, f64 y, Limit) {
-  MATHLIB_NO_BOUND(rhypot(float64, float64));
-  return rhypot(x, y);
+template <class Written> MATHLIB_FUNCTION f64 rhypot(f64 x, f64 y, Request<Written>) {
+  { MATHLIB_NO_BOUND(rhypot(float64, float64)); return rhypot(x, y); }
 }
 #endif
 
@@ -3022,21 +3403,33 @@ MATHLIB_ON_DEMAND f32 norm3d_vendor_float64(f32 x, f32 y, f32 z) {
   u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
   return bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(float16, float16, float16), 0.5000000018626451);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Request<Written>) {
+  MATHLIB_ASK(f16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Request<Written>) {
+  MATHLIB_ASK(bf16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(bfloat16, bfloat16, bfloat16)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float64(widened(x), widened(y), widened(z))); else
+  { MATHLIB_UNMET(norm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Limit) {
-  MATHLIB_BEST_BOUND(norm3d(float32, float32, float32), 0.5000152587890625);
-  return norm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Request<Written>) {
+  MATHLIB_ASK(f32, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm3d(float32, float32, float32)); return norm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(norm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return norm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 norm3d(f64 x, f64 y, f64 z, Limit) {
-  MATHLIB_NO_BOUND(norm3d(float64, float64, float64));
-  return norm3d(x, y, z);
+template <class Written> MATHLIB_FUNCTION f64 norm3d(f64 x, f64 y, f64 z, Request<Written>) {
+  { MATHLIB_NO_BOUND(norm3d(float64, float64, float64)); return norm3d(x, y, z); }
 }
 #endif
 
@@ -3100,21 +3493,33 @@ MATHLIB_ON_DEMAND f32 rnorm3d_vendor_float64(f32 x, f32 y, f32 z) {
   u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
   return bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(float16, float16, float16), 0.5000000018626451);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Request<Written>) {
+  MATHLIB_ASK(f16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, Request<Written>) {
+  MATHLIB_ASK(bf16, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float64(widened(x), widened(y), widened(z))); else
+  { MATHLIB_UNMET(rnorm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Limit) {
-  MATHLIB_BEST_BOUND(rnorm3d(float32, float32, float32), 0.5000152587890625);
-  return rnorm3d_vendor_float64(x, y, z);
+template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Request<Written>) {
+  MATHLIB_ASK(f32, 3, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm3d(float32, float32, float32)); return rnorm3d(x, y, z); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
+  { MATHLIB_UNMET(rnorm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm3d(x, y, z); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rnorm3d(f64 x, f64 y, f64 z, Limit) {
-  MATHLIB_NO_BOUND(rnorm3d(float64, float64, float64));
-  return rnorm3d(x, y, z);
+template <class Written> MATHLIB_FUNCTION f64 rnorm3d(f64 x, f64 y, f64 z, Request<Written>) {
+  { MATHLIB_NO_BOUND(rnorm3d(float64, float64, float64)); return rnorm3d(x, y, z); }
 }
 #endif
 
@@ -3187,21 +3592,33 @@ MATHLIB_ON_DEMAND f32 norm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   u32 v94 = select(lt(0x7ff0000000000000ull, v68), 0x7fffffffu, select(lt(v68, bitcast<u64>(0x1p+128)), convert<u32>(v85), 0x7f800000u));
   return bitcast<f32>(bit_or(v94, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(float16, float16, float16, float16), 0.5000000018626451);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w, Request<Written>) {
+  MATHLIB_ASK(f16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w, Request<Written>) {
+  MATHLIB_ASK(bf16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
+  { MATHLIB_UNMET(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Limit) {
-  MATHLIB_BEST_BOUND(norm4d(float32, float32, float32, float32), 0.5000152587890625);
-  return norm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
+  MATHLIB_ASK(f32, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(norm4d(float32, float32, float32, float32)); return norm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(norm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return norm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 norm4d(f64 x, f64 y, f64 z, f64 w, Limit) {
-  MATHLIB_NO_BOUND(norm4d(float64, float64, float64, float64));
-  return norm4d(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f64 norm4d(f64 x, f64 y, f64 z, f64 w, Request<Written>) {
+  { MATHLIB_NO_BOUND(norm4d(float64, float64, float64, float64)); return norm4d(x, y, z, w); }
 }
 #endif
 
@@ -3275,21 +3692,33 @@ MATHLIB_ON_DEMAND f32 rnorm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   u32 v94 = select(lt(0x7ff0000000000000ull, v68), 0x7fffffffu, select(lt(v68, bitcast<u64>(0x1p+128)), convert<u32>(v85), 0x7f800000u));
   return bitcast<f32>(bit_or(v94, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(float16, float16, float16, float16), 0.5000000018626451);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w, Request<Written>) {
+  MATHLIB_ASK(f16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), 0.5000000002328306);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w, Request<Written>) {
+  MATHLIB_ASK(bf16, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
+  { MATHLIB_UNMET(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Limit) {
-  MATHLIB_BEST_BOUND(rnorm4d(float32, float32, float32, float32), 0.5000152587890625);
-  return rnorm4d_vendor_float64(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
+  MATHLIB_ASK(f32, 4, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(rnorm4d(float32, float32, float32, float32)); return rnorm4d(x, y, z, w); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
+  { MATHLIB_UNMET(rnorm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm4d(x, y, z, w); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rnorm4d(f64 x, f64 y, f64 z, f64 w, Limit) {
-  MATHLIB_NO_BOUND(rnorm4d(float64, float64, float64, float64));
-  return rnorm4d(x, y, z, w);
+template <class Written> MATHLIB_FUNCTION f64 rnorm4d(f64 x, f64 y, f64 z, f64 w, Request<Written>) {
+  { MATHLIB_NO_BOUND(rnorm4d(float64, float64, float64, float64)); return rnorm4d(x, y, z, w); }
 }
 #endif
 
@@ -3408,24 +3837,34 @@ MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
   u32 v90 = bitcast<u32>(bitcast<f32>(v86));
   return bitcast<f32>(select(eq(v3, 0x3940ead6u), add(v90, 1u), v90));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erf(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erf(float16), 0.5);
-  if constexpr (Limit::allows(0.576)) return erf_hardware(x); else
-  return erf_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
+  } else
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+  { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erf(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erf(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.599)) return erf_hardware(x); else
-  return erf_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
+  } else
+  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+  { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erf(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erf(float32), 0.5);
-  if constexpr (Limit::allows(1.401)) return erf_polynomial(x); else
-  return erf_portable(x);
+template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+  { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erf(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erf(float64));
-  return erf(x);
+template <class Written> MATHLIB_FUNCTION f64 erf(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erf(float64)); return erf(x); }
 }
 #endif
 
@@ -3469,21 +3908,26 @@ MATHLIB_ON_DEMAND f32 erfc_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfc(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(float16), 0.5);
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfc(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(bfloat16), 0.5);
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfc(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfc(float32), 0.5000152587890625);
-  return erfc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfc(float32)); return erfc(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfc_vendor_float64(x); else
+  { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5000152587890625"); return erfc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfc(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfc(float64));
-  return erfc(x);
+template <class Written> MATHLIB_FUNCTION f64 erfc(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfc(float64)); return erfc(x); }
 }
 #endif
 
@@ -3566,23 +4010,36 @@ MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfinv(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfinv(float16), 0.5);
-  if constexpr (Limit::allows(0.851)) return erfinv_hardware(x); else
-  return erfinv_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+    { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
+  } else
+  if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+  { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.617)) return erfinv_hardware(x); else
-  return erfinv_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+    { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
+  } else
+  if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+  { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfinv(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfinv(float32), 0.5000152587890625);
-  return erfinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 6, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfinv(float32)); return erfinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5000152587890625"); return erfinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfinv(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfinv(float64));
-  return erfinv(x);
+template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfinv(float64)); return erfinv(x); }
 }
 #endif
 
@@ -3650,23 +4107,36 @@ MATHLIB_ON_DEMAND f32 erfcinv_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfcinv(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return erfcinv_vendor_float32(x); else
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return erfcinv_vendor_float32(x); else
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfcinv(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcinv(float32), 0.5000152587890625);
-  return erfcinv_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfcinv(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfcinv(float32)); return erfcinv(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcinv_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5000152587890625"); return erfcinv(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfcinv(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfcinv(float64));
-  return erfcinv(x);
+template <class Written> MATHLIB_FUNCTION f64 erfcinv(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfcinv(float64)); return erfcinv(x); }
 }
 #endif
 
@@ -3710,21 +4180,26 @@ MATHLIB_ON_DEMAND f32 erfcx_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 erfcx(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(float16), 0.5);
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(bfloat16), 0.5);
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 erfcx(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(erfcx(float32), 0.5000152587890625);
-  return erfcx_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 erfcx(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(erfcx(float32)); return erfcx(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcx_vendor_float64(x); else
+  { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5000152587890625"); return erfcx(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 erfcx(f64 x, Limit) {
-  MATHLIB_NO_BOUND(erfcx(float64));
-  return erfcx(x);
+template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(erfcx(float64)); return erfcx(x); }
 }
 #endif
 
@@ -3768,21 +4243,26 @@ MATHLIB_ON_DEMAND f32 normcdf_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 normcdf(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(float16), 0.5);
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(bfloat16), 0.5);
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 normcdf(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(normcdf(float32), 0.5000152587890625);
-  return normcdf_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(normcdf(float32)); return normcdf(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdf_vendor_float64(x); else
+  { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5000152587890625"); return normcdf(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 normcdf(f64 x, Limit) {
-  MATHLIB_NO_BOUND(normcdf(float64));
-  return normcdf(x);
+template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(normcdf(float64)); return normcdf(x); }
 }
 #endif
 
@@ -3868,23 +4348,36 @@ MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float64(f32 p) {
   u32 v52 = select(lt(0x7ff0000000000000ull, v26), 0x7fffffffu, select(lt(v26, bitcast<u64>(0x1p+128)), convert<u32>(v43), 0x7f800000u));
   return bitcast<f32>(bit_or(v52, bit_and(convert<u32>(shr(v24, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(float16), 0.5);
-  if constexpr (Limit::allows(0.515869140625)) return normcdfinv_vendor_float32(p); else
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.501983642578125)) return normcdfinv_vendor_float32(p); else
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Limit) {
-  MATHLIB_BEST_BOUND(normcdfinv(float32), 0.5000152587890625);
-  return normcdfinv_vendor_float64(p);
+template <class Written> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(normcdfinv(float32)); return normcdfinv(p); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdfinv_vendor_float64(p); else
+  { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5000152587890625"); return normcdfinv(p); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 normcdfinv(f64 p, Limit) {
-  MATHLIB_NO_BOUND(normcdfinv(float64));
-  return normcdfinv(p);
+template <class Written> MATHLIB_FUNCTION f64 normcdfinv(f64 p, Request<Written>) {
+  { MATHLIB_NO_BOUND(normcdfinv(float64)); return normcdfinv(p); }
 }
 #endif
 
@@ -4207,23 +4700,23 @@ MATHLIB_ON_DEMAND bf16 lgamma_portable(bf16 x) {
   bf16 v268 = bitcast<bf16>(convert<u16>(bit_or(v260, bit_and(convert<u32>(shr(v230, 48ull)), 0x8000u))));
   return v268;
 }
-template <class Limit> MATHLIB_FUNCTION f16 lgamma(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(lgamma(float16), 0.5);
-  if constexpr (Limit::allows(0.743)) return lgamma_polynomial(x); else
-  return lgamma_portable(x);
+template <class Written> MATHLIB_FUNCTION f16 lgamma(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.743, 0)) return lgamma_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
+  { MATHLIB_UNMET(lgamma(float16), "max_ulp=0.5"); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 lgamma(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(lgamma(bfloat16), 0.5);
-  if constexpr (Limit::allows(0.537)) return lgamma_polynomial(x); else
-  return lgamma_portable(x);
+template <class Written> MATHLIB_FUNCTION bf16 lgamma(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.537, 0)) return lgamma_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return lgamma_portable(x); else
+  { MATHLIB_UNMET(lgamma(bfloat16), "max_ulp=0.5"); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 lgamma(f32 x, Limit) {
-  MATHLIB_NO_BOUND(lgamma(float32));
-  return lgamma(x);
+template <class Written> MATHLIB_FUNCTION f32 lgamma(f32 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(lgamma(float32)); return lgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 lgamma(f64 x, Limit) {
-  MATHLIB_NO_BOUND(lgamma(float64));
-  return lgamma(x);
+template <class Written> MATHLIB_FUNCTION f64 lgamma(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(lgamma(float64)); return lgamma(x); }
 }
 #endif
 
@@ -4292,21 +4785,30 @@ MATHLIB_ON_DEMAND f32 tgamma_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 tgamma(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(float16), 0.5);
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 tgamma(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return tgamma_vendor_float64(x); else
+  { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(bfloat16), 0.5000000002328306);
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(tgamma(bfloat16)); return tgamma(x); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return tgamma_vendor_float64(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tgamma_vendor_float64(widened(x))); else
+  { MATHLIB_UNMET(tgamma(bfloat16), "max_ulp=0.5000000002328306"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 tgamma(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(tgamma(float32), 0.5000152587890625);
-  return tgamma_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 tgamma(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(tgamma(float32)); return tgamma(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tgamma_vendor_float64(x); else
+  { MATHLIB_UNMET(tgamma(float32), "max_ulp=0.5000152587890625"); return tgamma(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 tgamma(f64 x, Limit) {
-  MATHLIB_NO_BOUND(tgamma(float64));
-  return tgamma(x);
+template <class Written> MATHLIB_FUNCTION f64 tgamma(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tgamma(float64)); return tgamma(x); }
 }
 #endif
 
@@ -5054,21 +5556,26 @@ MATHLIB_ON_DEMAND f32 cyl_bessel_i0_vendor_float64(f32 x) {
   u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(float16), 0.5);
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(bfloat16), 0.5);
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i0(float32), 0.5000152587890625);
-  return cyl_bessel_i0_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i0(float32)); return cyl_bessel_i0(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i0(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cyl_bessel_i0(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cyl_bessel_i0(float64));
-  return cyl_bessel_i0(x);
+template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i0(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cyl_bessel_i0(float64)); return cyl_bessel_i0(x); }
 }
 #endif
 
@@ -5116,21 +5623,33 @@ MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float64(f32 x) {
   u32 v51 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(lt(v25, bitcast<u64>(0x1p+128)), convert<u32>(v42), 0x7f800000u));
   return bitcast<f32>(bit_or(v51, bit_and(convert<u32>(shr(v23, 32ull)), 0x80000000u)));
 }
-template <class Limit> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(float16), 0.5000000018626451);
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(float16)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5000000018626451"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(bfloat16), 0.5000000002328306);
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(bfloat16)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i1_vendor_float64(widened(x))); else
+  { MATHLIB_UNMET(cyl_bessel_i1(bfloat16), "max_ulp=0.5000000002328306"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(cyl_bessel_i1(float32), 0.5000152587890625);
-  return cyl_bessel_i1_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    { MATHLIB_NO_BOUND(cyl_bessel_i1(float32)); return cyl_bessel_i1(x); }
+  } else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i1(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Limit) {
-  MATHLIB_NO_BOUND(cyl_bessel_i1(float64));
-  return cyl_bessel_i1(x);
+template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(cyl_bessel_i1(float64)); return cyl_bessel_i1(x); }
 }
 #endif
 
@@ -5296,21 +5815,25 @@ MATHLIB_ON_DEMAND f32 floor_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 floor_vendor_float64(f64 x) { return __ocml_floor_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 floor(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float16), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float16), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 floor(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(bfloat16), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(bfloat16), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 floor(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float32), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float32), "max_ulp=0.5"); return floor(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 floor(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(floor(float64), 0.5);
-  return floor_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
+  { MATHLIB_UNMET(floor(float64), "max_ulp=0.5"); return floor(x); }
 }
 #endif
 
@@ -5355,21 +5878,25 @@ MATHLIB_ON_DEMAND f32 ceil_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 ceil_vendor_float64(f64 x) { return __ocml_ceil_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 ceil(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float16), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float16), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 ceil(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(bfloat16), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(bfloat16), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 ceil(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float32), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float32), "max_ulp=0.5"); return ceil(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 ceil(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(ceil(float64), 0.5);
-  return ceil_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
+  { MATHLIB_UNMET(ceil(float64), "max_ulp=0.5"); return ceil(x); }
 }
 #endif
 
@@ -5414,21 +5941,25 @@ MATHLIB_ON_DEMAND f32 trunc_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 trunc_vendor_float64(f64 x) { return __ocml_trunc_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 trunc(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float16), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float16), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 trunc(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(bfloat16), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(bfloat16), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 trunc(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float32), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float32), "max_ulp=0.5"); return trunc(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 trunc(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(trunc(float64), 0.5);
-  return trunc_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
+  { MATHLIB_UNMET(trunc(float64), "max_ulp=0.5"); return trunc(x); }
 }
 #endif
 
@@ -5473,21 +6004,25 @@ MATHLIB_ON_DEMAND f32 rint_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 rint_vendor_float64(f64 x) { return __ocml_rint_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 rint(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float16), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float16), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rint(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(bfloat16), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(bfloat16), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rint(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float32), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float32), "max_ulp=0.5"); return rint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rint(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(rint(float64), 0.5);
-  return rint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
+  { MATHLIB_UNMET(rint(float64), "max_ulp=0.5"); return rint(x); }
 }
 #endif
 
@@ -5532,21 +6067,25 @@ MATHLIB_ON_DEMAND f32 nearbyint_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 nearbyint_vendor_float64(f64 x) { return __ocml_nearbyint_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 nearbyint(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float16), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float16), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(bfloat16), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(bfloat16), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 nearbyint(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float32), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float32), "max_ulp=0.5"); return nearbyint(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 nearbyint(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(nearbyint(float64), 0.5);
-  return nearbyint_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
+  { MATHLIB_UNMET(nearbyint(float64), "max_ulp=0.5"); return nearbyint(x); }
 }
 #endif
 
@@ -5591,21 +6130,25 @@ MATHLIB_ON_DEMAND f32 round_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 round_vendor_float64(f64 x) { return __ocml_round_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 round(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float16), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float16), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 round(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(round(bfloat16), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(bfloat16), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 round(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float32), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float32), "max_ulp=0.5"); return round(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 round(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(round(float64), 0.5);
-  return round_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
+  { MATHLIB_UNMET(round(float64), "max_ulp=0.5"); return round(x); }
 }
 #endif
 
@@ -5721,21 +6264,25 @@ MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fmod_vendor_float64(f64 x, f64 y) { return __ocml_fmod_f64(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float16, float16), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float16, float16), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(bfloat16, bfloat16), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(bfloat16, bfloat16), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float32, float32), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float32, float32), "max_ulp=0.5"); return fmod(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmod(float64, float64), 0.5);
-  return fmod_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmod(float64, float64), "max_ulp=0.5"); return fmod(x, y); }
 }
 #endif
 
@@ -5789,21 +6336,25 @@ MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 remainder_vendor_float64(f64 x, f64 y) { return __ocml_remainder_f64(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float16, float16), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float16, float16), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(bfloat16, bfloat16), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(bfloat16, bfloat16), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float32, float32), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float32, float32), "max_ulp=0.5"); return remainder(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(remainder(float64, float64), 0.5);
-  return remainder_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
+  { MATHLIB_UNMET(remainder(float64, float64), "max_ulp=0.5"); return remainder(x, y); }
 }
 #endif
 
@@ -5909,29 +6460,31 @@ MATHLIB_ON_DEMAND f32 abs_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 abs_vendor_float64(f64 x) { return __ocml_fabs_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 abs(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float16), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float16), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 abs(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(bfloat16), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(bfloat16), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 abs(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float32), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float32), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 abs(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(abs(float64), 0.5);
-  return abs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
+  { MATHLIB_UNMET(abs(float64), "max_ulp=0.5"); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION i32 abs(i32 x, Limit) {
-  MATHLIB_NO_BOUND(abs(int32));
-  return abs(x);
+template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(abs(int32)); return abs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION i64 abs(i64 x, Limit) {
-  MATHLIB_NO_BOUND(abs(int64));
-  return abs(x);
+template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(abs(int64)); return abs(x); }
 }
 #endif
 
@@ -5976,21 +6529,25 @@ MATHLIB_ON_DEMAND f32 fabs_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 fabs_vendor_float64(f64 x) { return __ocml_fabs_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 fabs(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float16), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float16), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fabs(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(bfloat16), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(bfloat16), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fabs(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float32), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float32), "max_ulp=0.5"); return fabs(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fabs(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(fabs(float64), 0.5);
-  return fabs_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
+  { MATHLIB_UNMET(fabs(float64), "max_ulp=0.5"); return fabs(x); }
 }
 #endif
 
@@ -6080,21 +6637,25 @@ MATHLIB_ON_DEMAND f64 fmin_vendor_float64(f64 x, f64 y) {
   f64 v11 = select(eq(x, y), bitcast<f64>(bit_or(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(x, y), ne(y, y)), x, y));
   return v11;
 }
-template <class Limit> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float16, float16), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float16, float16), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(bfloat16, bfloat16), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(bfloat16, bfloat16), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float32, float32), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float32, float32), "max_ulp=0.5"); return fmin(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmin(float64, float64), 0.5);
-  return fmin_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmin(float64, float64), "max_ulp=0.5"); return fmin(x, y); }
 }
 #endif
 
@@ -6171,21 +6732,25 @@ MATHLIB_ON_DEMAND f64 fmax_vendor_float64(f64 x, f64 y) {
   f64 v11 = select(eq(x, y), bitcast<f64>(bit_and(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(y, x), ne(y, y)), x, y));
   return v11;
 }
-template <class Limit> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float16, float16), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float16, float16), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(bfloat16, bfloat16), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(bfloat16, bfloat16), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float32, float32), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float32, float32), "max_ulp=0.5"); return fmax(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(fmax(float64, float64), 0.5);
-  return fmax_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
+  { MATHLIB_UNMET(fmax(float64, float64), "max_ulp=0.5"); return fmax(x, y); }
 }
 #endif
 
@@ -6337,21 +6902,25 @@ MATHLIB_ON_DEMAND f32 logb_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 logb_vendor_float64(f64 x) { return __ocml_logb_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 logb(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float16), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float16), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 logb(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(bfloat16), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(bfloat16), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 logb(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float32), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float32), "max_ulp=0.5"); return logb(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 logb(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(logb(float64), 0.5);
-  return logb_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
+  { MATHLIB_UNMET(logb(float64), "max_ulp=0.5"); return logb(x); }
 }
 #endif
 
@@ -6520,21 +7089,25 @@ MATHLIB_ON_DEMAND f64 add_rn_vendor_float64(f64 x, f64 y) {
   f64 v13 = add(bitcast<f64>(bit_xor(v2, convert<u64>(eq(v2, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v8, convert<u64>(eq(v8, 0x7fffffffffffffffull)))));
   return v13;
 }
-template <class Limit> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float16, float16), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float16, float16), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(bfloat16, bfloat16), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(bfloat16, bfloat16), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float32, float32), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float32, float32), "max_ulp=0.5"); return add_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(add_rn(float64, float64), 0.5);
-  return add_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(add_rn(float64, float64), "max_ulp=0.5"); return add_rn(x, y); }
 }
 #endif
 
@@ -6817,21 +7390,25 @@ MATHLIB_ON_DEMAND f64 sub_rn_vendor_float64(f64 x, f64 y) {
   f64 v14 = add(bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v9, convert<u64>(eq(v9, 0x7fffffffffffffffull)))));
   return v14;
 }
-template <class Limit> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float16, float16), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float16, float16), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(bfloat16, bfloat16), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(bfloat16, bfloat16), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float32, float32), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float32, float32), "max_ulp=0.5"); return sub_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(sub_rn(float64, float64), 0.5);
-  return sub_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(sub_rn(float64, float64), "max_ulp=0.5"); return sub_rn(x, y); }
 }
 #endif
 
@@ -7100,21 +7677,25 @@ MATHLIB_ON_DEMAND f64 mul_rn_vendor_float64(f64 x, f64 y) {
   u64 v3 = bitcast<u64>(mul(x, y));
   return bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull))));
 }
-template <class Limit> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float16, float16), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float16, float16), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(bfloat16, bfloat16), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(bfloat16, bfloat16), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float32, float32), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float32, float32), "max_ulp=0.5"); return mul_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(mul_rn(float64, float64), 0.5);
-  return mul_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(mul_rn(float64, float64), "max_ulp=0.5"); return mul_rn(x, y); }
 }
 #endif
 
@@ -7325,21 +7906,25 @@ MATHLIB_ON_DEMAND f32 div_rn_vendor_float64(f32 x, f32 y) {
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 div_rn_vendor_float64(f64 x, f64 y) { return divide(x, y); }
-template <class Limit> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float16, float16), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) {
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float16, float16), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(bfloat16, bfloat16), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) {
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(bfloat16, bfloat16), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float32, float32), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) {
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float32, float32), "max_ulp=0.5"); return div_rn(x, y); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Limit) {
-  MATHLIB_BEST_BOUND(div_rn(float64, float64), 0.5);
-  return div_rn_vendor_float64(x, y);
+template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) {
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
+  { MATHLIB_UNMET(div_rn(float64, float64), "max_ulp=0.5"); return div_rn(x, y); }
 }
 #endif
 
@@ -7841,21 +8426,25 @@ MATHLIB_ON_DEMAND f32 rcp_rn_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v50, bit_and(convert<u32>(shr(v22, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 rcp_rn_vendor_float64(f64 x) { return divide(0x1p+0, x); }
-template <class Limit> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float16), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float16), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(bfloat16), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(bfloat16), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float32), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float32), "max_ulp=0.5"); return rcp_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(rcp_rn(float64), 0.5);
-  return rcp_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(rcp_rn(float64), "max_ulp=0.5"); return rcp_rn(x); }
 }
 #endif
 
@@ -8059,21 +8648,25 @@ MATHLIB_ON_DEMAND f32 sqrt_rn_vendor_float64(f32 x) {
   return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sqrt_rn_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
-template <class Limit> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float16), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float16), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(bfloat16), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(bfloat16), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float32), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float32), "max_ulp=0.5"); return sqrt_rn(x); }
 }
-template <class Limit> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Limit) {
-  MATHLIB_BEST_BOUND(sqrt_rn(float64), 0.5);
-  return sqrt_rn_vendor_float64(x);
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) {
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
+  { MATHLIB_UNMET(sqrt_rn(float64), "max_ulp=0.5"); return sqrt_rn(x); }
 }
 #endif
 

@@ -1,7 +1,7 @@
 // From the types of a call's arguments to the overload that serves it.
 #pragma once
 
-#include "operations.hpp"
+#include "request.hpp"
 
 // Declared, not included: the vendor's header may come before this one, after it or never.
 struct __half;
@@ -13,15 +13,6 @@ struct __nv_bfloat16;
 #endif
 
 namespace mathlib {
-
-/// A bound of Num / Den ULP, as the last argument of a call: mathlib::tanh(x, mathlib::max_ulp<1>).
-template <long long Num, long long Den> struct MaxUlp {
-  static_assert(Num > 0 && Den > 0, "mathlib::max_ulp<n, d> is a bound of n / d ULP: both must be positive");
-  static MATHLIB_CONSTEXPR bool allows(double bound) { return bound <= double(Num) / double(Den); }
-};
-template <long long Num, long long Den = 1> constexpr MaxUlp<Num, Den> max_ulp{};
-constexpr MaxUlp<1, 2> correctly_rounded{};
-
 namespace detail {
 
 // One bit a type, so that a mask is a set of types.
@@ -150,18 +141,6 @@ template <class Arg> MATHLIB_FUNCTION i32 clamp_to_int(Arg a) {
   else if constexpr (integral<Arg>()) return a > Arg(most) ? most : i32(a);
   else return 0;
 }
-
-// The host pass does not know the architecture, so it leaves the refusal of a bound to the device pass.
-#ifdef MATHLIB_DEVICE_PASS
-template <class Limit> MATHLIB_CONSTEXPR bool excused() { return false; }
-#else
-template <class Limit> MATHLIB_CONSTEXPR bool excused() { return true; }
-#endif
-#define MATHLIB_NO_BOUND(call) \
-  static_assert(excused<Limit>(), "mathlib::" #call " has no proven max_ulp on this target")
-#define MATHLIB_BEST_BOUND(call, best)                   \
-  static_assert(Limit::allows(best) || excused<Limit>(), \
-                "no mathlib::" #call " meets this max_ulp on this target: the best on offer is " #best)
 
 }  // namespace detail
 }  // namespace mathlib

@@ -1,0 +1,208 @@
+"""From a request to the cheapest implementation that is proven to meet it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from mathlib.algorithms.primitives.conversions import opaque, to_float32
+from mathlib.catalog import Function, Signature
+from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.core.formats import F16, F32, SIXTEEN_BIT, DType, Format
+from mathlib.core.request import Request, spelled
+from mathlib.core.targets import Target
+from mathlib.dispatch.binding import BACKENDS, Binding, bind
+from mathlib.dispatch.growth import growth
+from mathlib.dispatch.implication import after_rounding, implies
+from mathlib.dispatch.offers import Guarantee, architectures, implementations
+from mathlib.dispatch.refusal import as_keywords, nearest
+from mathlib.dispatch.replay import replay
+from mathlib.dispatch.simplify import simplified
+from mathlib.ir import Ops, Program, Value, trace
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An implementation of one overload, as selection sees it."""
+
+    binding: Binding
+    cost: float
+    guarantees: tuple[Guarantee, ...]
+    portable: bool
+    """Every back end runs this same program, of IEEE operations only."""
+    inner: Binding | None = None
+    """The float32 implementation, if this one only widens its arguments and rounds its result."""
+
+    @property
+    def name(self) -> str:
+        return self.binding.implementation
+
+
+def targets(backend: str) -> list[Target]:
+    """The architectures that may have a choice of their own, and last the one that stands for every other."""
+    return [*(Target(backend, arch) for arch in architectures(backend)), Target(backend)]
+
+
+def as_request(given: Request | float) -> Request:
+    """A bare number is a `max_ulp`."""
+    return given if isinstance(given, Request) else Request(max_ulp=given)
+
+
+def select(name: str, arg_types: Sequence[DType], target: Target, request: Request | float) -> Binding:
+    """The cheapest implementation of the overload with these argument types that meets the request on `target`."""
+    return _select(name, tuple(arg_types), target, as_request(request))
+
+
+def require_some_target(name: str, arg_types: Sequence[DType], backends: Iterable[str], request: Request) -> None:
+    """For interpreters: refuse a request that would compile for no GPU of these back ends."""
+    refusals = []
+    for target in (target for backend in backends for target in targets(backend)):
+        try:
+            select(name, arg_types, target, request)
+            return
+        except UnsupportedError as refusal:
+            refusals.append(refusal)
+    raise UnsupportedError(f"{refusals[0]} No other target meets the request either.")
+
+
+def check_ranges(function: Function, request: Request) -> None:
+    if len(request.range) not in (0, 1, len(function.params)):
+        raise UsageError(
+            f"{function.name}({', '.join(function.params)}) takes {len(function.params)} argument(s), but range has "
+            f"{len(request.range)} intervals. Give one (lo, hi) for all arguments, or one for each."
+        )
+
+
+@cache
+def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Request) -> Binding:
+    plain = bind(name, arg_types, target.backend)
+    function, signature = plain.function, plain.signature
+    check_ranges(function, request)
+    for offer in ladder(function, signature, target, request.portable):
+        if _meets(offer.guarantees, request, offer.binding):
+            return offer.binding
+    call = f"{function.name}({', '.join(map(str, arg_types))})"
+    raise UnsupportedError(
+        f"no implementation of {call} meets {as_keywords(request)} on {target}: {_cure(plain, target, request)}"
+    )
+
+
+def _meets(guarantees: Iterable[Guarantee], request: Request, binding: Binding) -> bool:
+    fmt = _format(binding.signature)
+    results = growth(binding.function.name, fmt)
+    return any(implies(each.bound, request, fmt, results) for each in guarantees)
+
+
+def _format(signature: Signature) -> Format:
+    (fmt,) = signature.results
+    assert isinstance(fmt, Format)
+    return fmt
+
+
+@cache
+def offers(function: Function, signature: Signature, target: Target) -> tuple[Offer, ...]:
+    """Every implementation of an overload, proven or not, cheapest first."""
+    found = [
+        Offer(each.binding, each.cost, each.guarantees, each.portable)
+        for each in implementations(function.name, signature.dtype, target)
+        if each.binding.signature == signature
+    ]
+    fmt, count = signature.dtype, len(signature.args)
+    single = Signature((F32,) * count, (F32,))
+    if fmt in SIXTEEN_BIT and signature == Signature((fmt,) * count, (fmt,)) and single in function.signatures:
+        useful = {each.name for portable in (False, True) for each in ladder(function, single, target, portable)}
+        found += [_through_float32(o, signature, target) for o in offers(function, single, target) if o.name in useful]
+    return tuple(sorted(found, key=lambda offer: offer.cost))
+
+
+@cache
+def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
+    """The offers that some request selects, cheapest first, with only the guarantees that nothing cheaper has."""
+    candidates = _portable(function, signature, target) if portable else offers(function, signature, target)
+    rungs: list[Offer] = []
+    known: list[Guarantee] = []
+    for offer in candidates:
+        start = len(known)
+        for guarantee in offer.guarantees:
+            if not _meets(known, guarantee.bound, offer.binding):
+                known.append(guarantee)
+        if new := tuple(known[start:]):
+            rungs.append(replace(offer, guarantees=new))
+    return tuple(rungs)
+
+
+def _portable(function: Function, signature: Signature, target: Target) -> list[Offer]:
+    """The order and the guarantees are those of one fixed target, so that every target makes the same choice.
+
+    Correct rounding fixes the bits too, so where we have no such code, a vendor's serves if every back end has it.
+    """
+    by_backend = [offers(function, signature, Target(backend)) for backend in BACKENDS]
+    chosen = [
+        replace(each, binding=replace(each.binding, backend=target.backend)) for each in by_backend[0] if each.portable
+    ]
+    if any(map(_rounds_correctly, chosen)):
+        return chosen
+    shared = set.intersection(*({each.name for each in own if _rounds_correctly(each)} for own in by_backend))
+    return chosen + [each for each in offers(function, signature, Target(target.backend)) if each.name in shared][:1]
+
+
+def _rounds_correctly(offer: Offer) -> bool:
+    return any(replace(each.bound, portable=False) == Request(max_ulp=0.5) for each in offer.guarantees)
+
+
+def widened(ops: Ops, x: Value) -> Value:
+    """A 16-bit argument as a float32, exact whether or not the kernel flushes."""
+    return to_float32(x)
+
+
+def rounded(ops: Ops, single: Value, fmt: Format) -> Value:
+    """Clearing the last bit keeps AMD's compiler from merging a product into its conversion to float16."""
+    return (opaque(single) if fmt == F16 else single).to(fmt)
+
+
+def _through_float32(single: Offer, signature: Signature, target: Target) -> Offer:
+    fmt = _format(signature)
+    guarantees = tuple(
+        Guarantee(request, f"the float32 bound and one rounding; {each.basis}")
+        for each in single.guarantees
+        for request in after_rounding(each.bound, fmt)
+    )
+    program = _wrapped(single.binding.program, fmt)
+    binding = replace(single.binding, signature=signature, program=program, implementation=f"float32/{single.name}")
+    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
+    return Offer(binding, cost, guarantees, single.portable, single.binding)
+
+
+@cache
+def _wrapped(program: Program, fmt: Format) -> Program:
+    def recipe(ops: Ops, *args: Value) -> Value:
+        (result,) = replay(ops, program, *(widened(ops, arg) for arg in args))
+        return rounded(ops, result, fmt)
+
+    return simplified(trace(recipe, [fmt] * len(program.params)))
+
+
+def _cure(plain: Binding, target: Target, request: Request) -> str:
+    function, signature = plain.function, plain.signature
+    if not ladder(function, signature, target, False):
+        floats = Signature((signature.dtype,) * len(signature.args), signature.results)
+        if floats != signature and floats in function.signatures and (rungs := ladder(function, floats, target, False)):
+            best = as_keywords(replace(rungs[-1].guarantees[-1].bound, portable=False))
+            return f"the best bound on offer is {best}, for floats only. Write 2.0 for 2, or convert the integer."
+        exact = "its result is exact, subnormals aside" if function.exact else "no bound is proven for all inputs"
+        return f"{exact}, so none is on offer. Call it without {str(request).partition('=')[0]}."
+
+    fmt = _format(signature)
+    choices = []
+    for portable in (True, False) if request.portable else (False,):
+        guarantees = [each.bound for rung in ladder(function, signature, target, portable) for each in rung.guarantees]
+        choices += nearest(replace(request, portable=portable), guarantees, fmt, growth(function.name, fmt))
+    if not choices:
+        return f"no bound is proven in that range. `mathlib show {function.name}` lists those that are."
+    first, *others = dict.fromkeys(map(as_keywords, choices))
+    offered = f"nearest request that can be met is `{first}`{''.join(f', or `{each}`' for each in others[:2])}."
+    if (ulps := choices[0].max_ulp) and choices[0] == replace(request, max_ulp=ulps, rtol=None):
+        remark = ", which is correct rounding" * (ulps == 0.5)
+        return f"the best bound on offer is {spelled(ulps)} ULP{remark}. The {offered}"
+    return f"the {offered}"

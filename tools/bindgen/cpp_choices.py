@@ -1,0 +1,115 @@
+"""The overloads of the header that take a request. Each spells out `selection.ladder` for every architecture."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
+from functools import partial
+
+from mathlib.catalog import Function, Signature
+from mathlib.core.formats import F32, SIXTEEN_BIT, Format
+from mathlib.core.request import EVERYWHERE, Request
+from mathlib.core.targets import Target
+from mathlib.cpp.emitter import definition, indent, result_type, type_name
+from mathlib.dispatch import BACKENDS, Binding, selection
+from mathlib.dispatch.growth import Growth, growth
+from mathlib.dispatch.refusal import as_keywords
+from mathlib.ir import Program, trace
+
+Definitions = dict[tuple[str, Signature], Program]
+"""The device functions that choices call, by name and signature."""
+
+
+def conversions() -> Iterator[str]:
+    """What a 16-bit call puts around a float32 implementation."""
+    for fmt in SIXTEEN_BIT:
+        yield from definition("widened", trace(selection.widened, [fmt]), ["x"])
+        yield from definition(f"rounded_to_{type_name(fmt)}", trace(partial(selection.rounded, fmt=fmt), [F32]), ["x"])
+
+
+def chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
+    """The overload's lines. The implementations that it calls are added to `definitions`."""
+    *special, elsewhere = selection.targets(backend)
+
+    def steps(target: Target, portable: bool = False) -> tuple[str, ...]:
+        return tuple(_steps(function, signature, selection.ladder(function, signature, target, portable), definitions))
+
+    body = steps(elsewhere)
+    conditions: dict[tuple[str, ...], list[str]] = {}
+    for target in special:
+        if (own := steps(target)) != body:
+            conditions.setdefault(own, []).append(BACKENDS[backend].architecture_test.format(target.arch))
+    if conditions:
+        shared = len({own[-1] for own in (*conditions, body)}) == 1  # the refusal, which is then written once
+        end = -1 if shared else None
+        branches = [
+            line
+            for index, (own, tests) in enumerate(conditions.items())
+            for line in (f"#{'elif' if index else 'if'} {' || '.join(tests)}", *own[:end])
+        ]
+        body = (*branches, "#else", *body[:end], "#endif", *body[-1:] * shared)
+    if (portable := steps(elsewhere, portable=True)) != body:
+        body = ("if constexpr (ask.asked.portable) {", *indent(portable), "} else", *body)
+    if any("ask." in line for line in body):
+        (fmt,) = signature.results
+        assert isinstance(fmt, Format)
+        facts = growth_fields(growth(function.name, fmt))
+        body = (f"MATHLIB_ASK({type_name(fmt)}, {len(function.params)}, {facts});", *body)
+    params = [f"{type_name(dtype)} {param}" for dtype, param in zip(signature.args, function.params, strict=True)]
+    head = f"{result_type(signature.results)} {function.name}({', '.join(params)}, Request<Written>)"
+    return [f"template <class Written> MATHLIB_FUNCTION {head} {{", *indent(body), "}"]
+
+
+def growth_fields(facts: Growth) -> str:
+    return ", ".join(str(each).lower() if isinstance(each, bool) else _number(each) for each in astuple(facts))
+
+
+def test(guarantee: Request, fmt: Format) -> str:
+    """The call of a `Question` that says whether the guarantee meets it."""
+    args = [_number(each) for each in (guarantee.max_ulp, guarantee.rtol, guarantee.atol_in(fmt)) if each is not None]
+    if pairs := [f"{{{', '.join(map(_number, each or EVERYWHERE))}}}" for each in guarantee.range]:
+        args.append(pairs[0] if len(pairs) == 1 else f"{{{', '.join(pairs)}}}")
+    measure = "ulps" if guarantee.max_ulp is not None else "absolute" if guarantee.rtol is None else "relative"
+    return f"{measure}({', '.join(args)})"
+
+
+def _steps(
+    function: Function, signature: Signature, ladder: Sequence[selection.Offer], definitions: Definitions
+) -> Iterator[str]:
+    call = f"{function.name}({', '.join(map(str, signature.args))})"
+    plain = f"return {function.name}({', '.join(function.params)});"
+    if not ladder:
+        yield f"{{ MATHLIB_NO_BOUND({call}); {plain} }}"
+        return
+    (fmt,) = signature.results
+    assert isinstance(fmt, Format)
+    for offer in ladder:
+        tests = " || ".join(f"ask.{test(each.bound, fmt)}" for each in offer.guarantees)
+        name = _define(offer.inner or offer.binding, definitions)
+        if offer.inner is None:
+            result = f"{name}({', '.join(function.params)})"
+        else:
+            result = f"rounded_to_{type_name(fmt)}({name}({', '.join(f'widened({each})' for each in function.params)}))"
+        yield f"if constexpr ({tests}) return {result}; else"
+    guarantees = [each.bound for offer in ladder for each in offer.guarantees]
+    best = min(guarantees, key=lambda each: (bool(each.range), each.max_ulp or math.inf, each.rtol or math.inf))
+    yield f'{{ MATHLIB_UNMET({call}, "{as_keywords(replace(best, portable=False))}"); {plain} }}'
+
+
+def _define(binding: Binding, definitions: Definitions) -> str:
+    """Its name. One variant may be a different program on each architecture, and later ones are numbered."""
+    name = stem = f"{binding.function.name}_{re.sub(r'[^0-9A-Za-z]', '_', binding.implementation)}"
+    count = 1
+    while definitions.setdefault((name, binding.signature), binding.program) != binding.program:
+        count += 1
+        name = f"{stem}_{count}"
+    return name
+
+
+def _number(value: float) -> str:
+    if math.isinf(value):
+        return f"{'-' * (value < 0)}MATHLIB_OPEN"
+    spellings = repr(value), re.sub(r"\.?0*p", "p", value.hex())
+    return min(*spellings, key=len).removesuffix(".0") if abs(value) < 2**31 else min(spellings, key=len)
