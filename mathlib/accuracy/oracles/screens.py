@@ -1,19 +1,22 @@
 """The device's reference for each function, as C++. It only finds the inputs that mpmath then judges.
 
-A result of at most 32 bits is screened in float64, and a float64 result in double-double.
+A screen shares no code with what it judges, or a fault in both would go unseen. A result of at most 32 bits may be
+screened by its twin, the float64 function of the same name, only if that is one vendor symbol that the judged code is
+known not to call. Everything else is screened in double-double, or by the IEEE operations below, or on the host.
 """
+
+from collections.abc import Collection
 
 from mathlib.accuracy.oracles import double_double
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.formats import F64, DType, Format
-from mathlib.cuda.claims import claims as cuda_claims
-from mathlib.hip.claims import claims as hip_claims
+from mathlib.dispatch import bind, claims
 
 _UNDOCUMENTED_ULPS = 16
 
-# Screens other than the vendor's float64 function of the same name. In an expression, TWIN stands for that function's
-# value and ULPS for its documented error. A quotient or root of narrow numbers is never within a float64 rounding
-# error of a tie, and their product is exact.
+# Screens that need more than a general estimate, or less. In an expression, GENERAL stands for that: the twin's
+# or the double-double one. A quotient or root of numbers of at most 32 bits is never within a float64 rounding error
+# of a tie, and their product is exact.
 _SCREENS = {
     "add": "sum(x[0], x[1])",
     "sub": "sum(x[0], -x[1])",
@@ -33,19 +36,40 @@ _SCREENS = {
     "ldexp": "sure(ldexp(x[0], (int)fmax(-400.0, fmin(x[1], 400.0))))",
     "scalbn": "sure(ldexp(x[0], (int)fmax(-400.0, fmin(x[1], 400.0))))",
     "nextafter": "neighbour(x[0], x[1])",
-    "atan2": "fabs(x[0]) < x[1] * 0x1p-40 ? nearly(x[0] / x[1], false) : within_ulps(TWIN, ULPS)",
+    "atan2": "fabs(x[0]) < x[1] * 0x1p-40 ? nearly(x[0] / x[1], false) : GENERAL",
     "hypot": "length(x[0], x[1])",
-    "sinpi": "x[0] == rint(x[0]) ? sure(x[0] * 0) : within_ulps(TWIN, ULPS)",
-    "cospi": "fabs(x[0] - rint(x[0])) == 0.5 ? sure(0) : within_ulps(TWIN, ULPS)",
-    "lgamma": "within_ulps(TWIN, ULPS, x[0] < -2 && x[0] > -24 ? -8 * x[0] : 0)",
-    "cyl_bessel_i1": "fabs(x[0]) < 0x1p-40 ? nearly(x[0] / 2, true) : within_ulps(TWIN, ULPS)",
-    "j0": "bessel<0, false>(x[0])",
-    "j1": "bessel<1, false>(x[0])",
-    "y0": "bessel<0, true>(x[0])",
-    "y1": "bessel<1, true>(x[0])",
+    "sinpi": "x[0] == rint(x[0]) ? sure(x[0] * 0) : GENERAL",
+    "cospi": "fabs(x[0] - rint(x[0])) == 0.5 ? sure(0) : GENERAL",
+    "cyl_bessel_i1": "fabs(x[0]) < 0x1p-40 ? nearly(x[0] / 2, true) : GENERAL",
+    "j1": "fabs(x[0]) < 0x1p-40 ? nearly(x[0] / 2, false) : GENERAL",
     "modf.fraction": "sure(copysign(fabs(x[0]) == infinity() ? 0 : x[0] - trunc(x[0]), x[0]))",
     "frexp.mantissa": "sure(mantissa_of(x[0]))",
+    "logb": "sure(x[0] == 0 ? -infinity() : exponent_of(x[0]) == 1024 ? x[0] * x[0] : exponent_of(x[0]))",
+    "copysign": "sure(with_sign(x[0], x[1]))",
+    **dict.fromkeys(("abs", "fabs"), "sure(with_sign(x[0], 1))"),
+    **dict.fromkeys(("rint", "nearbyint"), "sure(nearest(x[0]))"),
+    "floor": "sure(below(x[0]))",
+    "ceil": "sure(-below(-x[0]))",
+    "trunc": "sure(with_sign(below(with_sign(x[0], 1)), x[0]))",
+    "round": "sure(exponent_of(x[0]) >= 24 ? x[0] : with_sign(below(with_sign(x[0], 1) + 0.5), x[0]))",
 }
+
+_WHOLE_NUMBERS = """
+__device__ inline double with_sign(double x, double y) {
+  return from_bits(bits_of(x) << 1 >> 1 | bits_of(y) >> 63 << 63);
+}
+__device__ inline double nearest(double x) {
+  return exponent_of(x) >= 52 ? x : with_sign(with_sign(x, 1) + 0x1p52 - 0x1p52, x);
+}
+__device__ inline double below(double x) { return nearest(x) > x ? nearest(x) - 1 : nearest(x); }
+"""
+
+_BESSEL = {"j0": "0, false", "j1": "1, false", "y0": "0, true", "y1": "1, true"}
+"""The vendors' float64 versions are too coarse beside a zero, so `bessel` in bessel.cuh stands in for these twins."""
+_CALLED_BY_BESSEL = ("sincos", "sin", "cos", "log", "rsqrt")
+
+_TWIN_FLOORS = {"lgamma": "x[0] < -2 && x[0] > -24 ? -8 * x[0] : 0"}
+"""Near these zeros, a twin's error is relative to this and not to its value."""
 
 _SAME_VALUE_AS = {
     "sincos.sin": "sin",
@@ -68,27 +92,47 @@ def narrow_twin(function: Function, output: int) -> str:
     return name.removesuffix(f"_{function.rounding}")
 
 
-def source(function: Function, signature: Signature, output: int, backend: str) -> str | None:
-    """C++ that defines `sweep::estimate(x, table)`, or None if this overload can only be judged on the host."""
+def source(
+    function: Function, signature: Signature, output: int, backend: str, judged_symbols: Collection[str] | None = None
+) -> str | None:
+    """C++ that defines `sweep::estimate(x, table)`, or None if this overload can only be judged on the host.
+
+    `judged_symbols` are the vendor's symbols that the judged code calls. None means that they are not known.
+    """
     result = signature.results[output]
     if not isinstance(result, Format) or not all(map(_fits_a_double, signature.args)):
         return None
     name = narrow_twin(function, output)
     if result == F64 or name in ("jn", "yn"):
-        screen = double_double.source(function.name, signature, output)
-        return adapted(screen, result) if screen else None
-    twin = FUNCTIONS.get(name)
-    doubles = Signature((F64,) * len(signature.args), (F64,))
-    has_twin = twin is not None and (doubles in twin.signatures)
-    if name not in _SCREENS and not has_twin:
+        own = double_double.source(function.name, signature, output)
+        return adapted(own, result) if own else None
+    expression = _SCREENS.get(name, "GENERAL")
+    if "GENERAL" not in expression:
+        return _estimate(expression, _WHOLE_NUMBERS)
+    if twin := _twin(name, len(signature.args), backend, judged_symbols):
+        return _estimate(expression.replace("GENERAL", twin))
+    own = double_double.source(name, signature)
+    general = "as_double(double_double::rounded_to_odd(::screen(x, table)))"
+    return own + _estimate(expression.replace("GENERAL", general)) if own else None
+
+
+def _twin(name: str, arity: int, backend: str, judged_symbols: Collection[str] | None) -> str | None:
+    """The vendor's float64 function as an estimate, if it is independent of the judged code."""
+    doubles = Signature((F64,) * arity, (F64,))
+    if judged_symbols is None or name not in FUNCTIONS or doubles not in FUNCTIONS[name].signatures:
         return None
-    expression = _SCREENS.get(name) or ("sure(TWIN)" if FUNCTIONS[name].exact else "within_ulps(TWIN, ULPS)")
-    arguments = [f"x[{a}]" for a in range(len(signature.args))]
-    if "TWIN" in expression:
-        claims = (cuda_claims if backend == "cuda" else hip_claims)(name, doubles)
-        ulps = claims[0].bound + 2 if claims else _UNDOCUMENTED_ULPS
-        expression = expression.replace("TWIN", f"mathlib::{name}({', '.join(arguments)})").replace("ULPS", str(ulps))
-    return _estimate(expression)
+    bindings = [bind(called, doubles.args, backend) for called in (_CALLED_BY_BESSEL if name in _BESSEL else [name])]
+    if any(symbol in judged_symbols for binding in bindings for symbol in binding.program.symbols):
+        return None
+    if name in _BESSEL:
+        return f"bessel<{_BESSEL[name]}>(x[0])"
+    if bindings[0].kind != "native":
+        return None
+    call = f"mathlib::{name}({', '.join(f'x[{a}]' for a in range(arity))})"
+    if FUNCTIONS[name].exact:
+        return f"sure({call})"
+    ulps = next((claim.bound + 2 for claim in claims(name, doubles, backend)), _UNDOCUMENTED_ULPS)
+    return f"within_ulps({call}, {ulps}, {_TWIN_FLOORS.get(name, 0)})"
 
 
 def adapted(screen: str, result: Format) -> str:
@@ -96,9 +140,9 @@ def adapted(screen: str, result: Format) -> str:
     return screen + _estimate(f"{'as_given' if result == F64 else 'as_double'}(::screen(x, table))")
 
 
-def _estimate(expression: str) -> str:
-    head = "namespace sweep { __device__ inline Estimate estimate(const double* x, const double* table) {"
-    return "\n".join([head, f"return {expression};", "} }", ""])
+def _estimate(expression: str, helpers: str = "") -> str:
+    head = "__device__ inline Estimate estimate(const double* x, const double* table) {"
+    return "\n".join(["namespace sweep {", helpers, head, f"return {expression};", "} }", ""])
 
 
 def _fits_a_double(dtype: DType) -> bool:

@@ -52,4 +52,13 @@ __device__ inline Estimate full_series(double x, double square, double cubic) {
   return proportional(x, ordered_sum(1, sign(x) * larger(abs(x), NUDGE) * fma(cubic, x, square)));
 }
 
+// For a format of at most 32 bits. If the exact result is surely between hi and the next double, the odd one of the two
+// rounds as it does, and so settles what would look like a tie. The sign of a NUDGE is sure, whatever the error.
+__device__ inline Estimate rounded_to_odd(Estimate e) {
+  bool between = abs(e.lo) > e.error || (abs(e.lo) == abs(e.hi) * NUDGE && e.lo != 0);
+  if (!between || abs(e.lo) > abs(e.hi) * 0x1p-53) return e;
+  long long bits = to_bits(e.hi);
+  return {from_bits((sign(e.lo) == sign(e.hi) ? bits : bits - 1) | 1), 0, e.scale, 0};
+}
+
 }  // namespace double_double
