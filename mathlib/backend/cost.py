@@ -1,40 +1,101 @@
-"""The figure by which implementations are ranked: a weighted count of operations."""
+"""The figure by which implementations are ranked: an estimate of the cycles that one result takes from a busy GPU.
 
-import re
-from dataclasses import dataclass
+A scheduler issues one instruction a cycle, to units that work side by side and each take a few cycles over one. So a
+program that fills the GPU runs at the pace of its busiest unit, and a polynomial is free while a special-function
+instruction is under way. The rest of a real kernel competes for the scheduler, so each instruction adds a little.
+"""
 
-from mathlib.ir import Block, Operation
+from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mathlib.core.formats import BOOL, F32, F64, Format
+from mathlib.ir import Block, Operation, Var
+
+
+class Work(NamedTuple):
+    """Instructions, by the unit that runs them."""
+
+    float32: float = 0
+    integer: float = 0
+    """Comparisons, selects, minima and maxima too."""
+    special: float = 0
+    float64: float = 0
+    control: float = 0
+
+
+_CONTENTION = 0.25
 _FREE = ("const", "bitcast", "neg", "abs")
+_LOGIC = ("and", "or", "xor")
+_MERGED_INTO = {"shl": ("add", "sub"), **dict.fromkeys(_LOGIC, _LOGIC)}
+"""Both vendors do these pairs of integer operations in one instruction."""
+_BRANCH = Work(control=4)
+_VENDOR_FLOAT32 = Work(float32=20, integer=12, special=1)
+_VENDOR_FLOAT64 = Work(integer=25, special=1, float64=35)
+"""Nominal, for functions that a back end has not counted."""
 
 
 @dataclass(frozen=True)
 class Costs:
-    """A float32 or 32-bit integer operation counts 1. The defaults are roughly the issue slots of an H100."""
-
-    float64: float = 2
-    special_unit: float = 6
-    """An approximate instruction, or a conversion to or from a 64-bit type."""
-    branch: float = 3
-    vendor_float32: float = 30
-    vendor_float64: float = 120
-    """Both are nominal: the vendor's code is not counted."""
+    cycles: Work
+    """For how long one instruction occupies its unit."""
+    counted: Mapping[str, Work] = field(default_factory=dict)
+    """What a vendor's symbol, a PTX opcode or the language's float32 `div` compiles to, for ordinary arguments."""
+    side_by_side: bool = True
+    """If not, one unit runs everything in turn."""
 
     def of(self, block: Block) -> float:
-        return sum(map(self._weight, block.operations))
+        work = self.work(block)
+        busy = [count * cycles for count, cycles in zip(work, self.cycles, strict=True)]
+        return max(*busy, sum(work)) + _CONTENTION * sum(work) if self.side_by_side else sum(busy)
 
-    def _weight(self, operation: Operation) -> float:
-        is_64_bit = any(var.dtype.bits == 64 for var in (*operation.operands, *operation.results))
-        if operation.op in _FREE:
-            return 0
+    def work(self, block: Block) -> Work:
+        merged = set(_merged(block))
+        return _total(*(self._work(each) for each in block.operations if each.results[0] not in merged))
+
+    def _work(self, operation: Operation) -> Work:
+        op, dtypes = operation.op, {var.dtype for var in (*operation.operands, *operation.results)}
+        if op in _FREE or (dtypes == {BOOL} and not operation.blocks):  # a comparison takes in a second condition
+            return Work()
         if operation.blocks:  # a loop's body, or the costly side of a branch, is for rare arguments
-            return self.branch + min(map(self.of, operation.blocks))
-        if operation.op == "ptx":
-            return self.special_unit if re.search("approx|sqrt", str(operation.detail)) else 1
-        if operation.op == "extern" and "_native_" in str(operation.detail):
-            return self.special_unit
-        if operation.op == "extern":
-            return self.vendor_float64 if is_64_bit else self.vendor_float32
-        if is_64_bit:
-            return self.special_unit if operation.op == "convert" else self.float64
-        return 1
+            return _total(_BRANCH, self.work(min(operation.blocks, key=self.of)))
+        if op in ("ptx", "extern", "div"):
+            name = str(operation.detail or op).split()[0]
+            if F64 in dtypes:
+                return Work(float64=1) if op == "ptx" and not name.startswith(("div", "sqrt")) else _VENDOR_FLOAT64
+            return self.counted.get(name) or (_one_instruction(name) if op == "ptx" else _VENDOR_FLOAT32)
+        if F64 in dtypes and op != "select":
+            return Work(special=op == "convert", float64=1)
+        if (
+            op == "convert"
+            and operation.operands[0].dtype == F32
+            and not isinstance(operation.results[0].dtype, Format)
+        ):
+            return Work(special=1)
+        if dtypes == {F32}:
+            return Work(float32=1)
+        return Work(integer=2 if any(dtype.bits == 64 for dtype in dtypes) else 1)
+
+
+def _one_instruction(opcode: str) -> Work:
+    if "approx" in opcode:
+        return Work(special=1)
+    return Work(float32=1) if opcode.startswith(("add", "sub", "mul", "fma")) else Work(integer=1)
+
+
+def _total(*parts: Work) -> Work:
+    return Work(*map(sum, zip(*parts, strict=True)))
+
+
+def _merged(block: Block) -> Iterator[Var]:
+    """The results of operations that become part of the only instruction that uses them."""
+    uses = Counter([*block.results, *(var for operation in block.walk() for var in operation.operands)])
+    open_to: dict[Var, tuple[str, ...]] = {}
+    for operation in block.operations:
+        absorbed = [var for var in operation.operands if operation.op in open_to.get(var, ())]
+        yield from absorbed[:1]
+        if not absorbed and uses[operation.results[0]] == 1:
+            open_to[operation.results[0]] = _MERGED_INTO.get(operation.op, ())

@@ -1,15 +1,47 @@
-"""AMD's approximate instructions, which ocml's native functions compile to.
+"""AMD's approximate instructions, and what operations cost on each family of its GPUs.
 
-AMD documents 1 ULP for v_exp_f32, v_log_f32, v_rcp_f32 and v_sqrt_f32; twice that is allowed.
+The CDNA 3 instruction set guide gives 1 ULP for v_exp_f32, v_log_f32, v_rcp_f32, v_rsq_f32 and v_sqrt_f32, which flush
+subnormals; twice that is allowed. It gives no error for v_sin_f32 and v_cos_f32, so no bound can rest on those.
 """
 
 from mathlib.backend import Architecture
-from mathlib.backend.cost import Costs
+from mathlib.backend.cost import Costs, Work
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
 
+_SYMBOLS = {
+    "exp2": "__ocml_native_exp2_f32",
+    "log2": "__ocml_native_log2_f32",
+    "reciprocal": "__ocml_native_recip_f32",
+    "sqrt": "__ocml_native_sqrt_f32",
+    "rsqrt": "llvm.amdgcn.rsq.f32",
+}
 _EVERY_GPU = {
-    name: Instruction("extern", f"__ocml_native_{stem}_f32", name, (DocumentedError(2**-22),), flushes=True)
-    for name, stem in {"exp2": "exp2", "log2": "log2", "reciprocal": "recip", "sqrt": "sqrt"}.items()
+    name: Instruction("extern", symbol, name, (DocumentedError(2**-22),), flushes=True)
+    for name, symbol in _SYMBOLS.items()
+}
+_EVERY_GPU["log2_relative"] = _EVERY_GPU["log2"]  # unlike NVIDIA's, it keeps its relative accuracy near 1
+
+# Vector instructions that Triton 3.9 compiles for gfx942, and how many of them are special. For sin and cos, those
+# that a small argument runs.
+_OCML = {"exp": (17, 1), "exp2": (8, 1), "expm1": (27, 0), "log": (13, 1), "log2": (7, 1), "log1p": (115, 1)}
+_OCML |= {"sin": (36, 0), "cos": (36, 0), "tanh": (28, 2), "erf": (33, 1), "erfc": (49, 3), "erfinv": (64, 2)}
+_OCML |= {"ncdf": (65, 3), "sqrt": (18, 1), "rsqrt": (6, 1)}
+_COUNTED = {
+    **dict.fromkeys(_SYMBOLS.values(), Work(special=1)),
+    **{f"__ocml_{stem}_f32": Work(total - special, special=special) for stem, (total, special) in _OCML.items()},
+    "div": Work(float32=10, special=1),
 }
 
-ARCHITECTURES = (Architecture((), Hardware(_EVERY_GPU), Costs()),)
+
+def _row(names: str, special: int, float64: int, side_by_side: bool) -> Architecture:
+    """From cycles an instruction, as in LLVM's scheduling models; CDNA 4 doubles the rate of special functions."""
+    cycles = Work(float32=1, integer=1, special=special, float64=float64, control=0.5)
+    return Architecture(tuple(names.split()), Hardware(_EVERY_GPU), Costs(cycles, _COUNTED, side_by_side))
+
+
+ARCHITECTURES = (
+    _row("gfx942 gfx90a gfx940 gfx941", special=4, float64=1, side_by_side=False),
+    _row("gfx950", special=2, float64=1, side_by_side=False),
+    _row("gfx908 gfx906", special=4, float64=4, side_by_side=False),
+    _row("", special=4, float64=32, side_by_side=True),  # RDNA. Its first two generations take about 16 for float64.
+)

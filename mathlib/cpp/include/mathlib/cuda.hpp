@@ -267,6 +267,7 @@ template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.537, 0)) return sin_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
@@ -568,6 +569,14 @@ MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tanf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -606,14 +615,6 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __nv_tanf(v5)));
@@ -631,6 +632,17 @@ MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 tan_vendor_float64(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__nv_tan(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
+  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
+  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+}
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -638,9 +650,14 @@ template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
@@ -650,14 +667,28 @@ template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
   } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+    { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
+  } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tan_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+#endif
   { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
@@ -1585,7 +1616,7 @@ template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_tanh(x); else
-#elif MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 62 || MATHLIB_SM == 70 || MATHLIB_SM == 72
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #else
   if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
@@ -1718,6 +1749,17 @@ MATHLIB_ON_DEMAND bf16 asinh_portable(bf16 x) {
   f32 v93 = select(lt(v6, 0x1p-3f), v90, bitcast<f32>(bit_or(v77, bit_and(bitcast<u32>(v5), 0x80000000u))));
   return convert<bf16>(v93);
 }
+MATHLIB_ON_DEMAND f32 asinh_vendor_float64(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__nv_asinh(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
+  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
+  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f32 asinh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v2 = convert<f64>(v1);
@@ -1787,7 +1829,16 @@ template <class Written> MATHLIB_FUNCTION bf16 asinh(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 asinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
+  } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return asinh_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+#endif
   { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 asinh(f64 x, Request<Written>) {
@@ -1805,6 +1856,14 @@ MATHLIB_ON_DEMAND f64 acosh(f64 x) { return __nv_acosh(x); }
 MATHLIB_ON_DEMAND f16 acosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_acoshf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f16 acosh_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_acosh(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND f16 acosh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -1832,6 +1891,19 @@ MATHLIB_ON_DEMAND f16 acosh_portable(f16 x) {
   return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0x3ce4u)), add(v108, u16(0x1u)), v108));
 }
 MATHLIB_ON_DEMAND bf16 acosh_vendor_float32(bf16 x) { return convert<bf16>(__nv_acoshf(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)))); }
+MATHLIB_ON_DEMAND bf16 acosh_vendor_float64(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__nv_acosh(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
+  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
+  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
+  return v64;
+}
 MATHLIB_ON_DEMAND bf16 acosh_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
@@ -1855,6 +1927,17 @@ MATHLIB_ON_DEMAND bf16 acosh_portable(bf16 x) {
   f64 v99 = mul(fused(fused(v93, v58, 0x1.71547652b82fep+0), v58, convert<f64>(v49)), 0x1.62e42fefa39efp-1);
   f32 v107 = select(le(0x1p+0f, v5), select(lt(v5, bitcast<f32>(0x7f800000u)), convert<f32>(v99), v5), bitcast<f32>(0x7fc00000u));
   return convert<bf16>(v107);
+}
+MATHLIB_ON_DEMAND f32 acosh_vendor_float64(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__nv_acosh(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
+  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
+  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 acosh_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -1888,8 +1971,13 @@ template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
     { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
   } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acosh_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
@@ -1898,13 +1986,27 @@ template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
     { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
   } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return acosh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acosh_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
+  } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return acosh_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+#endif
   { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 acosh(f64 x, Request<Written>) {
@@ -2285,12 +2387,7 @@ template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
   } else
-#if MATHLIB_SM == 90
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
-#else
-  if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
-#endif
   { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
@@ -2398,9 +2495,15 @@ template <class Written> MATHLIB_FUNCTION bf16 exp10(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
     { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
   } else
+#if MATHLIB_SM == 90 || MATHLIB_SM == 100
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return exp10_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+#else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return exp10_vendor_float32(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp10(f32 x, Request<Written>) {
@@ -2528,6 +2631,10 @@ template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(0.512, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #else
   if constexpr (ask.ulps(0.512, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
@@ -2670,6 +2777,7 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
@@ -2677,6 +2785,7 @@ template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
 #else
   if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
   { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
@@ -2742,6 +2851,20 @@ MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
   return convert<bf16>(v6);
 }
+MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v28 = fused(fused(fused(-0x1.c3905p-4f, v17, 0x1.7f218p-3f), v17, -0x1.87f6fep-3f), v17, 0x1.a2cabep-3f);
+  f32 v36 = fused(fused(fused(fused(v28, v17, -0x1.eaa278p-3f), v17, 0x1.277f4p-2f), v17, -0x1.715afep-2f), v17, 0x1.ec7094p-2f);
+  f32 v43 = fused(v17, 0x1.715476p+0f, mul(v17, fused(fused(v36, v17, -0x1.71547p-1f), v17, 0x1.4ae0cp-26f)));
+  f32 v52 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  f32 v57 = select(lt(sub(v1, 1u), 0x7f7fffffu), add(convert<f32>(select(v5, sub(v12, 149), v12)), v43), v52);
+  return v57;
+}
 MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   u32 v6 = bitcast<u32>(v5);
@@ -2757,20 +2880,6 @@ MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(v62);
-}
-MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v28 = fused(fused(fused(-0x1.c3905p-4f, v17, 0x1.7f218p-3f), v17, -0x1.87f6fep-3f), v17, 0x1.a2cabep-3f);
-  f32 v36 = fused(fused(fused(fused(v28, v17, -0x1.eaa278p-3f), v17, 0x1.277f4p-2f), v17, -0x1.715afep-2f), v17, 0x1.ec7094p-2f);
-  f32 v43 = fused(v17, 0x1.715476p+0f, mul(v17, fused(fused(v36, v17, -0x1.71547p-1f), v17, 0x1.4ae0cp-26f)));
-  f32 v52 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  f32 v57 = select(lt(sub(v1, 1u), 0x7f7fffffu), add(convert<f32>(select(v5, sub(v12, 149), v12)), v43), v52);
-  return v57;
 }
 MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2807,6 +2916,7 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
@@ -4389,7 +4499,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.582, 0)) return erf_hardware_tanh(x); else
   if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
-#elif MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 62 || MATHLIB_SM == 70 || MATHLIB_SM == 72
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else

@@ -70,41 +70,6 @@ MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
   u32 v76 = add(bitcast<u32>(mul(v64, fused(fused(0x1.f4b1bp-8f, v66, -0x1.542d3cp-3f), v66, 0x1p+0f))), shl(v65, 31u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(v76)));
 }
-MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
-  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
-  u32 v6 = add(bitcast<u32>(v3), 0u);
-  f32 v7 = sub(v3, 0x1.8p+23f);
-  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
-  f32 v17 = mul(v13, v13);
-  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
-  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
-  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
-  f32 v112 = x;
-  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v112))) break;
-    f32 v50 = v112;
-    f64 v52 = convert<f64>(v50);
-    f32 v55 = magnitude(v50);
-    bool v57 = le(0x1p+46f, v55);
-    bool v63 = le(0x1p+69f, v55);
-    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v69 = le(0x1p+92f, v55);
-    bool v75 = le(0x1p+115f, v55);
-    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
-    f64 v81 = fused(v52, v77, 0x1.8p+52);
-    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
-    f64 v88 = mul(v87, v87);
-    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
-    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
-    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
-    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
-    v112 = v111;
-    v113 = v111;
-  }
-  return v113;
-}
 MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
   f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
@@ -141,6 +106,41 @@ MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
   u16 v105 = bitcast<u16>(bitcast<bf16>(select(eq(v86, u16(0x6881u)), add(v89, u16(0x1u)), v89)));
   return bitcast<bf16>(select(v104, add(v105, u16(0xffffu)), v105));
 }
+MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
+  u32 v6 = add(bitcast<u32>(v3), 0u);
+  f32 v7 = sub(v3, 0x1.8p+23f);
+  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
+  f32 v17 = mul(v13, v13);
+  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
+  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
+  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
+  f32 v112 = x;
+  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v112))) break;
+    f32 v50 = v112;
+    f64 v52 = convert<f64>(v50);
+    f32 v55 = magnitude(v50);
+    bool v57 = le(0x1p+46f, v55);
+    bool v63 = le(0x1p+69f, v55);
+    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v69 = le(0x1p+92f, v55);
+    bool v75 = le(0x1p+115f, v55);
+    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
+    f64 v81 = fused(v52, v77, 0x1.8p+52);
+    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
+    f64 v88 = mul(v87, v87);
+    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
+    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
+    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
+    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
+    v112 = v111;
+    v113 = v111;
+  }
+  return v113;
+}
 MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -172,8 +172,13 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+    { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
+  } else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
   { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
 }
@@ -374,6 +379,14 @@ MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_tan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -412,14 +425,6 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_tan_f32(v5)));
@@ -437,6 +442,17 @@ MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 tan_vendor_float64(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__ocml_tan_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
+  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
+  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+}
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -444,9 +460,14 @@ template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
@@ -456,14 +477,28 @@ template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+    { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+#else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tan_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
+#endif
   { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
@@ -1807,19 +1842,6 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(__ocml_native_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
-MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
-  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
-  f32 v7 = sub(v6, 0x1.8p+23f);
-  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
-  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
-  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
-  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
-  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
-  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
-  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return v50;
-}
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = select(lt(v1, -0x1.5a92d6p+6f), -0x1.5a92d6p+6f, v1);
@@ -1834,6 +1856,19 @@ MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   u16 v58 = bitcast<u16>(bitcast<f16>(select(v47, add(v48, u16(0x1u)), v48)));
   u16 v61 = select(bit_or(eq(v36, u16(0x1f79u)), eq(v36, u16(0x25cfu))), add(v58, u16(0xffffu)), v58);
   return bitcast<f16>(v61);
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(v6, 0x1.8p+23f);
+  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
+  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
+  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
+  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
+  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
+  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
+  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return v50;
 }
 MATHLIB_ON_DEMAND bf16 exp_hardware(bf16 x) {
   f32 v8 = __ocml_native_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f));
@@ -1876,7 +1911,6 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
@@ -2283,6 +2317,7 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
@@ -2336,6 +2371,20 @@ MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   bf16 v24 = convert<bf16>(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, __ocml_native_log2_f32(v17)));
   return v24;
 }
+MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v28 = fused(fused(fused(-0x1.c3905p-4f, v17, 0x1.7f218p-3f), v17, -0x1.87f6fep-3f), v17, 0x1.a2cabep-3f);
+  f32 v36 = fused(fused(fused(fused(v28, v17, -0x1.eaa278p-3f), v17, 0x1.277f4p-2f), v17, -0x1.715afep-2f), v17, 0x1.ec7094p-2f);
+  f32 v43 = fused(v17, 0x1.715476p+0f, mul(v17, fused(fused(v36, v17, -0x1.71547p-1f), v17, 0x1.4ae0cp-26f)));
+  f32 v52 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  f32 v57 = select(lt(sub(v1, 1u), 0x7f7fffffu), add(convert<f32>(select(v5, sub(v12, 149), v12)), v43), v52);
+  return v57;
+}
 MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   u32 v6 = bitcast<u32>(v5);
@@ -2351,20 +2400,6 @@ MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(v62);
-}
-MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v28 = fused(fused(fused(-0x1.c3905p-4f, v17, 0x1.7f218p-3f), v17, -0x1.87f6fep-3f), v17, 0x1.a2cabep-3f);
-  f32 v36 = fused(fused(fused(fused(v28, v17, -0x1.eaa278p-3f), v17, 0x1.277f4p-2f), v17, -0x1.715afep-2f), v17, 0x1.ec7094p-2f);
-  f32 v43 = fused(v17, 0x1.715476p+0f, mul(v17, fused(fused(v36, v17, -0x1.71547p-1f), v17, 0x1.4ae0cp-26f)));
-  f32 v52 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  f32 v57 = select(lt(sub(v1, 1u), 0x7f7fffffu), add(convert<f32>(select(v5, sub(v12, 149), v12)), v43), v52);
-  return v57;
 }
 MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2396,6 +2431,7 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
