@@ -166,7 +166,7 @@ I16, I32, I64 = (integer(bits, signed=True) for bits in (16, 32, 64))
 U8, U16, U32, U64 = (integer(bits, signed=False) for bits in (8, 16, 32, 64))
 
 _BY_NAME: dict[str, DType] = {name: fmt for fmt in (*FORMATS, *NARROW) for name in (fmt.name, *fmt.aliases)}
-_BY_NAME |= {dtype.name: dtype for dtype in (BOOL, I16, I32, I64, U16, U32, U64)}
+_BY_NAME |= {dtype.name: dtype for dtype in (BOOL, I16, I32, I64, U8, U16, U32, U64)}
 
 
 def dtype_name(spelling: object) -> str:

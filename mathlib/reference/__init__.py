@@ -6,9 +6,10 @@ Editors read the names from __init__.pyi, which is generated from the catalog.
 
 from mathlib.catalog import FUNCTIONS as _FUNCTIONS
 from mathlib.core.errors import suggestion as _suggestion
+from mathlib.reference.codes import block_scale, decode, encode
 from mathlib.reference.public import array_function as _array_function
 
-__all__ = list(_FUNCTIONS)
+__all__ = [*_FUNCTIONS, "encode", "decode", "block_scale"]
 
 globals().update({name: _array_function(function) for name, function in _FUNCTIONS.items()})
 

@@ -75,9 +75,10 @@ class Linked:
     text: str
     operations: tuple[models.Operation, ...]
     ftz: bool
+    arch: str
 
     def models(self, shift: int = 0) -> dict[str, models.Model]:
-        found = {operation.symbol: models.model(operation, shift, self.ftz) for operation in self.operations}
+        found = {each.symbol: models.model(each, shift, self.ftz, self.arch) for each in self.operations}
         return {symbol: model for symbol, model in found.items() if model}
 
     def complete(self, shift: int = 0, *, opaque_approximations: bool = False) -> str:
@@ -105,7 +106,7 @@ def link(entry: str, modules: Sequence[Assembly], arch: str, ftz: bool) -> Linke
         parts.append(text)
         operations |= dict.fromkeys(used)
         names += [other for other in dict.fromkeys(_REFERENCE.findall(text)) if other not in names]
-    return Linked("\n".join(parts), tuple(operations), ftz)
+    return Linked("\n".join(parts), tuple(operations), ftz, arch)
 
 
 def _definer(name: str, modules: Sequence[Assembly]) -> Assembly:

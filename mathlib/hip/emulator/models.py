@@ -12,7 +12,7 @@ import mpmath
 from llvmlite import ir
 
 from mathlib.core.formats import BF16, F16, F32, F64, DType, Format, Integer, integer
-from mathlib.hip.emulator import exact
+from mathlib.hip.emulator import exact, float8
 from mathlib.hip.emulator.approximate import Approximator
 from mathlib.ir import Ops, Value, trace
 from mathlib.ir.llvm import Emitter
@@ -145,9 +145,9 @@ def _promoted(recipe: Recipe) -> Recipe:
 
 
 @cache
-def model(operation: Operation, shift: int, ftz: bool) -> Model | None:
+def model(operation: Operation, shift: int, ftz: bool, arch: str = "gfx942") -> Model | None:
     unit = Approximator(shift, ftz)
-    recipe = _recipe(operation, unit)
+    recipe = _recipe(operation, unit) or float8.recipe(operation.name, arch)
     if recipe is None:
         return None
 

@@ -46,7 +46,9 @@ _NOISE = re.compile(
 )
 _HEADER = re.compile(rf"define .*?(?P<result>{_TYPE}|%[\w.]+|\[[^\]]*\]) (?P<rest>@[\w.$]+\(.*\))[^()]*\{{")
 _STATEMENT = re.compile(r"\s+(?:(?P<target>%[\w.$-]+) = )?(?P<opcode>[a-z]+) ?(?P<rest>.*)")
-_INTRINSIC = re.compile(rf"(?P<result>{_TYPE}) @llvm\.(?P<name>[\w.]+?)(?:\.(?:v\d+)?(?:b?f|i|p)\d+)*\((?P<args>.*)\)")
+_INTRINSIC = re.compile(
+    rf"(?P<result>{_TYPE}) @llvm\.(?P<name>[\w.]+?)(?:\.(?:v\d+)?(?:bf16|[fip]\d+))*\((?P<args>.*)\)"
+)
 _OPERAND = re.compile(rf"({_TYPE}) (splat \([^)]*\)|<[^>]*>|[^,]+)")
 _ONE = re.compile(r"(?:splat \(\w+ )?(?:-?1\.000000e\+00|0xH[3B]C00)\)?")
 
@@ -162,7 +164,7 @@ class _Rewriter:
         elif _INTEGER_INTRINSICS.fullmatch(name):
             self.lines.append(line.replace("i1 true)", "i1 false)"))  # no poison for 0 or the least integer
         elif name not in ("lifetime.start", "lifetime.end", "assume"):
-            if not any(_element(kind) in _FLOATS for kind, _ in operands):
+            if not any(_element(kind) in _FLOATS for kind in (call["result"], *(kind for kind, _ in operands))):
                 raise self._refusal(f"llvm.{name}")
             return _Step(_SAME_AS.get(name, name), call["result"], operands)
         return None
