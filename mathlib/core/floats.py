@@ -1,7 +1,8 @@
 """Rounding, ULPs and ordinals over NumPy arrays.
 
 An ordinal numbers the values of a type in order, as int64. For floats +0 is 0 and -0 is -1, and NaNs lie beyond the
-infinities, so an interval of ordinals can cover every bit pattern exactly once.
+infinities, so an interval of ordinals can cover every bit pattern exactly once. A format with no -0 has its negative
+values one ordinal higher, and the NaN that has the code of -0 below them all.
 """
 
 from typing import Any, Literal
@@ -32,13 +33,18 @@ def ulp_exponent(values: ArrayLike, fmt: Format) -> Array:
 
 
 def round_to(values: ArrayLike, fmt: Format, rounding: Rounding = "rn") -> Array:
-    """Round float64 values to `fmt` once. (`astype(bfloat16)` rounds twice, through float32.)"""
+    """Round float64 values to `fmt` once. (`astype(bfloat16)` rounds twice, through float32.)
+
+    Overflow gives infinity; in a format without one, NaN; and in a format without either, the largest value.
+    """
     float64 = to_float64(values)
     if fmt == F64:
         return float64
     with np.errstate(all="ignore"):
         exponent = ulp_exponent(float64, fmt)
         rounded = np.ldexp(_TO_INTEGER[rounding](np.ldexp(float64, -exponent)), exponent)
+        if not fmt.specials.zero:
+            rounded = np.where(float64 > 0, np.maximum(rounded, fmt.min_normal), float64)
         lowest = -fmt.max if rounding in ("rz", "ru") else -np.inf
         highest = fmt.max if rounding in ("rz", "rd") else np.inf
         return np.where(np.isinf(float64), float64, np.clip(rounded, lowest, highest)).astype(fmt.numpy)
@@ -48,7 +54,16 @@ def ordinal_limits(dtype: DType) -> tuple[int, int]:
     """The first and last ordinal of a type."""
     if isinstance(dtype, Integer) and dtype != U64:
         return dtype.min, dtype.max
+    if isinstance(dtype, Format) and not dtype.specials.signed:
+        return 0, dtype.magnitude_mask
     return -(1 << (dtype.bits - 1)), (1 << (dtype.bits - 1)) - 1
+
+
+def _ordinals_of_codes(fmt: Format) -> Array:
+    sizes = np.arange(fmt.magnitude_mask + 1, dtype=np.int64)
+    if not fmt.specials.signed:
+        return sizes
+    return np.concatenate([sizes, ~sizes if fmt.has_negative_zero else np.roll(~sizes, 1)])
 
 
 def to_ordinals(values: ArrayLike, dtype: DType) -> Array:
@@ -57,6 +72,8 @@ def to_ordinals(values: ArrayLike, dtype: DType) -> Array:
         return np.asarray(array ^ _TOP_BIT).view(np.int64)
     if not isinstance(dtype, Format):
         return array.astype(np.int64)
+    if dtype.bits <= 8:
+        return np.asarray(_ordinals_of_codes(dtype)[array.view(np.uint8) & ((1 << dtype.bits) - 1)])
     signed = array.view(f"int{dtype.bits}").astype(np.int64)
     return np.where(signed < 0, signed ^ (dtype.sign_mask - 1), signed)
 
@@ -67,6 +84,9 @@ def from_ordinals(ordinals: ArrayLike, dtype: DType) -> Array:
         return np.asarray(array.view(np.uint64) ^ _TOP_BIT)
     if not isinstance(dtype, Format):
         return array.astype(dtype.numpy)
+    if dtype.bits <= 8:
+        codes = np.argsort(_ordinals_of_codes(dtype)).astype(np.uint8)
+        return np.asarray(codes.take(array - ordinal_limits(dtype)[0], mode="wrap")).view(dtype.numpy)
     signed = np.where(array < 0, array ^ (dtype.sign_mask - 1), array)
     return signed.astype(f"int{dtype.bits}").view(dtype.numpy)
 
@@ -74,7 +94,7 @@ def from_ordinals(ordinals: ArrayLike, dtype: DType) -> Array:
 def steps_between(a: ArrayLike, b: ArrayLike, dtype: DType) -> Array:
     """How many values of the type lie from `a` to `b`, as uint64. The two zeros count as one value."""
     first, second = to_ordinals(a, dtype), to_ordinals(b, dtype)
-    if isinstance(dtype, Format):
+    if isinstance(dtype, Format) and dtype.has_negative_zero:
         first, second = first + (first < 0), second + (second < 0)
     high, low = np.asarray(np.maximum(first, second)), np.asarray(np.minimum(first, second))
     return np.subtract(high.view(np.uint64), low.view(np.uint64))

@@ -10,8 +10,16 @@ from codes.groups import boundaries, magnitudes
 
 from mathlib.core.codes import CODED
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.floats import same_bits, to_float64
-from mathlib.core.formats import E2M1, E4M3, E4M3_UZ, E5M2, E5M2_UZ, E8M0, F32, F64, parse_dtype
+from mathlib.core.floats import (
+    from_ordinals,
+    ordinal_limits,
+    round_to,
+    same_bits,
+    steps_between,
+    to_float64,
+    to_ordinals,
+)
+from mathlib.core.formats import E2M1, E4M3, E4M3_UZ, E5M2, E5M2_UZ, E8M0, F32, F64, NARROW, parse_dtype
 from mathlib.reference import block_scale, decode, encode
 
 each_format = pytest.mark.parametrize("fmt", CODED, ids=str)
@@ -164,3 +172,17 @@ def test_the_spellings_of_triton_and_torch():
 def test_a_bad_call_says_what_exists(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("fmt", NARROW, ids=str)
+def test_ordinals_and_rounding_for_measuring(fmt):
+    first, last = ordinal_limits(fmt)
+    values = from_ordinals(np.arange(first, last + 1), fmt)
+    assert sorted(values.view(np.uint8)) == list(range(1 << fmt.bits))
+    assert to_ordinals(values, fmt).tolist() == list(range(first, last + 1))
+    numbers = values[~np.isnan(to_float64(values))]
+    assert (steps_between(numbers[:-1], numbers[1:], fmt) == np.sign(np.diff(to_float64(numbers)))).all()
+    x = boundaries(fmt, F64)
+    x = x[~np.isnan(x)]
+    for theirs, ours in {"rn": "nearest", "rz": "zero", "ru": "up", "rd": "down"}.items():
+        assert same_bits(round_to(x, fmt, theirs), encode(x, fmt, ours, saturate=False).view(fmt.numpy)).all()
