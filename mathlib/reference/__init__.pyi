@@ -4,6 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from mathlib.reference.codes import block_scale as block_scale
+from mathlib.reference.codes import decode as decode
+from mathlib.reference.codes import encode as encode
+
 def sin(x: ArrayLike) -> NDArray[Any]:
     """Sine of x radians."""
 def cos(x: ArrayLike) -> NDArray[Any]:

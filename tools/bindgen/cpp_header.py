@@ -33,6 +33,8 @@ _OPENING = f"""{_NOTICE}
 #include "mathlib/cuda.hpp"
 #endif
 
+#include "mathlib/codes.hpp"
+
 namespace mathlib {{
 """
 

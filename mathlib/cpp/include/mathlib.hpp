@@ -17,6 +17,8 @@
 #include "mathlib/cuda.hpp"
 #endif
 
+#include "mathlib/codes.hpp"
+
 namespace mathlib {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sin)
