@@ -13,7 +13,7 @@ from mathlib.dispatch import BACKENDS, bind  # noqa: E402
 from tools.bindgen import tables  # noqa: E402
 from tools.generated import argument_parser, write_or_check  # noqa: E402
 
-EMITTERS = ("triton_stubs", "numba_stubs", "cpp_header", "reference_stubs", "function_reference")
+EMITTERS = ("triton_stubs", "numba_stubs", "cpp_header", "cpp_codes", "reference_stubs", "function_reference")
 
 
 def bind_everything() -> None:

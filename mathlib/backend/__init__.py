@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from mathlib.algorithms.codes import Converter
 from mathlib.algorithms.variant import Recipes
 from mathlib.backend.cost import Costs
 from mathlib.backend.symbols import Prototype, SignatureTable
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.claim import Claim
+from mathlib.core.codes import Conversion
 from mathlib.ir.hardware import Hardware
 
 
@@ -53,6 +55,8 @@ class Backend:
     """Makes `build` flush float32 subnormals to zero."""
     build: Callable[..., bytes]
     """`build(source, arch, options)` compiles C++ to a binary that CuPy can load."""
+    converters: Mapping[Conversion, Converter] = field(default_factory=dict)
+    """The instructions for `encode` and `decode`. Software serves the rest."""
     harmed_by_fusion: Mapping[str, Harm] = field(default_factory=dict)
     """By symbol."""
 

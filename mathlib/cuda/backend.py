@@ -5,6 +5,7 @@ from pathlib import Path
 from mathlib.backend import Backend
 from mathlib.cuda import nvrtc
 from mathlib.cuda.claims import claims
+from mathlib.cuda.codes import CONVERTERS
 from mathlib.cuda.instructions import ARCHITECTURES
 from mathlib.cuda.naming import symbol
 from mathlib.cuda.recipes import RECIPES
@@ -21,4 +22,5 @@ CUDA = Backend(
     takes_ptx=True,
     flush_option="--ftz=true",
     build=nvrtc.build,
+    converters=CONVERTERS,
 )

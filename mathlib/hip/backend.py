@@ -5,6 +5,7 @@ from pathlib import Path
 from mathlib.backend import Backend, Harm
 from mathlib.hip import hiprtc
 from mathlib.hip.claims import claims
+from mathlib.hip.codes import CONVERTERS
 from mathlib.hip.instructions import ARCHITECTURES
 from mathlib.hip.naming import symbol
 from mathlib.hip.recipes import RECIPES
@@ -35,5 +36,6 @@ HIP = Backend(
     takes_ptx=False,
     flush_option="-fgpu-flush-denormals-to-zero",
     build=hiprtc.build,
+    converters=CONVERTERS,
     harmed_by_fusion=_HARMED_BY_FUSION,
 )
