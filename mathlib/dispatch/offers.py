@@ -88,8 +88,7 @@ def program_of(variant: Variant, target: Target, with_corrections: bool = True) 
     if variant.only_on and not {target.backend, str(target)} & set(variant.only_on):
         return None
     backend = BACKENDS[target.backend]
-    # Architectures that share a row of the back end's table share the work of tracing too.
-    arch = next(iter(backend.architecture(target.arch).names), None)
+    arch = _first_with_the_same_instructions(target)
     program = _traced(variant, backend.name, arch, None)
     if program is None:
         return None
@@ -99,6 +98,14 @@ def program_of(variant: Variant, target: Target, with_corrections: bool = True) 
     if with_corrections and variant.corrected and correction:
         return _traced(variant, backend.name, arch, correction)
     return program
+
+
+@cache
+def _first_with_the_same_instructions(target: Target) -> str | None:
+    """Such architectures share the work of tracing."""
+    backend = BACKENDS[target.backend]
+    alike = next(each for each in backend.architectures if each.hardware == backend.architecture(target.arch).hardware)
+    return next(iter(alike.names), None)
 
 
 @cache
@@ -126,7 +133,7 @@ def instructions_of(program: Program, target: Target) -> Mapping[str, Instructio
 def documentation_digest(program: Program, target: Target) -> str:
     """Changes with the documented errors of the program's instructions, so that a proof from them lapses."""
     described = sorted(
-        (spelling, each.computes, each.flushes, [(error.relative, error.absolute, error.on) for error in each.errors])
+        (spelling, each.computes, each.flushes, [(e.relative, e.absolute, e.on, e.steps) for e in each.errors])
         for spelling, each in instructions_of(program, target).items()
     )
     return hashlib.sha256(repr(described).encode()).hexdigest()[:8]

@@ -17,6 +17,8 @@ class DocumentedError:
     relative: float = 0.0
     absolute: float = 0.0
     on: Interval = (-math.inf, math.inf)
+    steps: int = 0
+    """Or, as vendors often put it: within this many floats of the correctly rounded value."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,11 @@ class Instruction:
     spelling: str
     """The PTX opcode, or the vendor's symbol that compiles to the instruction."""
     computes: str
-    """The mathematical function: exp2, log2, reciprocal, sqrt, rsqrt, tanh, sin, cos, add, mul, min or max."""
+    """The mathematical function: one that synthesis/enclosure/models.py has a model of."""
     errors: tuple[DocumentedError, ...] = ()
     """The first that covers an argument applies. An instruction with none is correctly rounded."""
     flushes: bool = False
-    """It takes a subnormal argument for zero and gives zero for a subnormal result, or may."""
+    """It takes a subnormal argument for zero and gives zero for a subnormal result, whatever the options."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -18,8 +18,8 @@ import triton
 from mathlib.algorithms.primitives.rounding import fenced, two_sum
 from mathlib.core.formats import F16, F32, F64, I32
 from mathlib.dispatch import BACKENDS, Binding
-from mathlib.ir import Block, Ops, Program, Value, Var, trace
-from mathlib.ir.ops import as_tuple
+from mathlib.dispatch.replay import replay
+from mathlib.ir import Ops, Program, Value, trace
 
 __all__ = ["FusionWarning", "guarded", "harm", "protected"]
 
@@ -61,26 +61,8 @@ def protected(program: Program) -> Program:
     """The program with a replacement in place of each call that has one."""
     if not _REPLACEMENTS.keys() & program.symbols:
         return program
-    values: dict[Var, Value] = {}
-
-    def replay(ops: Ops, block: Block, *args: Value) -> Sequence[Value]:
-        values.update(zip(block.params, args, strict=True))
-        for operation in block.operations:
-            operands = [values[var] for var in operation.operands]
-            if operation.op == "extern" and operation.detail in _REPLACEMENTS:
-                results = as_tuple(_REPLACEMENTS[str(operation.detail)](ops, *operands))
-            else:
-                blocks = [
-                    ops.block(partial(replay, ops, each), [var.dtype for var in each.params])
-                    for each in operation.blocks
-                ]
-                results = ops.emit(
-                    operation.op, operands, [var.dtype for var in operation.results], operation.detail, blocks
-                )
-            values.update(zip(operation.results, results, strict=True))
-        return [values[var] for var in block.results]
-
-    return trace(lambda ops, *args: replay(ops, program, *args), [var.dtype for var in program.params])
+    types = [var.dtype for var in program.params]
+    return trace(lambda ops, *args: replay(ops, program, *args, replacements=_REPLACEMENTS), types)
 
 
 def _intrinsic(name: str, x: Value, *others: Value) -> Value:

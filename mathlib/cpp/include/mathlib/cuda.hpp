@@ -1603,7 +1603,7 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.502, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_rounded(x); else
 #else
-  if constexpr (ask.ulps(0.517, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.514, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
@@ -1808,7 +1808,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_hardware_rounded(x); else
 #else
-  if constexpr (ask.ulps(0.51, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.508, 0)) return asinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
@@ -2632,11 +2632,11 @@ template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.501, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0.512, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.511, 0)) return expm1_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #else
-  if constexpr (ask.ulps(0.512, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.511, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
   { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }

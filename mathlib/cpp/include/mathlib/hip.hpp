@@ -1436,7 +1436,7 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
-  if constexpr (ask.ulps(0.513, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.511, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
 }
@@ -1591,7 +1591,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
     { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
   } else
-  if constexpr (ask.ulps(0.515, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.513, 0)) return asinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
 }
