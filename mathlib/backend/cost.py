@@ -48,7 +48,9 @@ class Costs:
     """If not, one unit runs everything in turn."""
 
     def of(self, block: Block) -> float:
-        work = self.work(block)
+        return self.of_work(self.work(block))
+
+    def of_work(self, work: Work) -> float:
         busy = [count * cycles for count, cycles in zip(work, self.cycles, strict=True)]
         return max(*busy, sum(work)) + _CONTENTION * sum(work) if self.side_by_side else sum(busy)
 

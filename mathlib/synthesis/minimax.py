@@ -51,11 +51,15 @@ def _rounded_fit(samples: Sequence[Sample], terms: int, precision: int, constant
         with mp.workprec(precision):
             return +value
 
-    first = rounded(_remez(samples, terms)[0]) if constant is None else mpf(constant)
+    free = [*map(rounded, _remez(samples, terms))] if constant is None else None
+    first = free[0] if free else mpf(constant)
     if terms == 1:
         return [first]
     rest = [(x, (value - first) / x, weight * abs(x)) for x, value, weight in samples]
-    return [first, *map(rounded, _remez(rest, terms - 1))]
+    refitted = [first, *map(rounded, _remez(rest, terms - 1))]
+    # Where the interval has 0 inside it, the weight vanishes there and the second fit may not converge.
+    failed = free and max(map(abs, _errors(refitted, samples))) > 2 * max(map(abs, _errors(free, samples)))
+    return free if free and failed else refitted
 
 
 def shortest(
