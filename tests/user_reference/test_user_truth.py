@@ -138,7 +138,7 @@ def test_a_call_that_never_ends_is_interrupted_in_any_thread(monkeypatch):
             x += 1
 
     monkeypatch.setattr(calling, "CALL_SECONDS", 0.05)
-    with ThreadPoolExecutor(1) as pool, pytest.raises(CandidateError, match=r"took over.*Narrow the range"):
+    with ThreadPoolExecutor(1) as pool, pytest.raises(CandidateError, match=r"took over.*narrow the range"):
         pool.submit(reference(endless).truth, (1.0,)).result()
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mathlib.accuracy.inputs.covering import sample
+from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles import screens
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import SAMPLED_TABLE
@@ -20,6 +22,8 @@ from mathlib.reference.truth import Truth, truth
 
 if TYPE_CHECKING:
     from mathlib.accuracy.oracles.user_reference import Table, UserReference
+
+_EXAMINED_INPUTS = 64
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ class UserOracle:
     signature: Signature
     table: Table | None = None
     gate: Gate | None = None
+    limitations: tuple[str, ...] = ()
+    """What `examined` found must be assumed of the function itself."""
     output = 0
     signed_zeros = False  # mpmath has no negative zero
 
@@ -92,7 +98,13 @@ class UserOracle:
     @property
     def assumptions(self) -> tuple[str, ...]:
         """The table of a 16-bit argument is checked at every input."""
-        return (SAMPLED_TABLE,) if self.table and self.signature.dtype.bits > 16 else ()
+        return self.limitations + ((SAMPLED_TABLE,) if self.table and self.signature.dtype.bits > 16 else ())
+
+    def examined(self, space: Space) -> UserOracle:
+        """Raises CandidateError if the function does not gain precision with mpmath's."""
+        boxes = sample(space, _EXAMINED_INPUTS, _EXAMINED_INPUTS, np.random.default_rng(0), with_edges=False)
+        columns = [to_float64(array).tolist() for array in space.arrays(boxes.ordinals())]
+        return replace(self, limitations=self.reference.assumptions(zip(*columns, strict=True)))
 
     @cached_property
     def reference(self) -> UserReference:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from mathlib.accuracy.oracles.user_reference.examining import examine
 from mathlib.accuracy.oracles.user_reference.fitting import fit_table
 from mathlib.accuracy.oracles.user_reference.settling import Settler
 from mathlib.accuracy.oracles.user_reference.table import Table
 from mathlib.catalog import Signature
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import Format
+from mathlib.core.formats import F64, Format
 from mathlib.reference.precise import dyadic, public_number, round_dyadic
 from mathlib.reference.truth import Truth
 
@@ -25,11 +27,18 @@ class UserReference:
 
     def truth(self, args: tuple[float, ...]) -> Truth:
         settler = self._settler()
-        value = settler.settle(args).value
+        value, error = settler.settle(args)
         if isinstance(value, float):
             return Truth(value, None)
         mantissa, exponent = dyadic(value)
+        if settler.result == F64 and not error and mantissa.bit_length() > F64.precision // 2:
+            self.assumptions([args])  # The same at every precision: either exact, or a branch that gains none.
         return Truth(round_dyadic(mantissa, exponent, settler.result), public_number(mantissa, exponent))
+
+    def assumptions(self, points: Iterable[tuple[float, ...]]) -> tuple[str, ...]:
+        """What it takes on trust, by watching it at these arguments. Raises CandidateError if it is too coarse."""
+        settler = self._settler()
+        return examine(settler.call, settler.result, [args for args in points if all(map(math.isfinite, args))])
 
     def tabulate(self, lo: float, hi: float) -> Table:
         """A table for the inputs from `lo` to `hi`. Raises UsageError if there can be none, or it is too much work."""

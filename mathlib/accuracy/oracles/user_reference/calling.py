@@ -3,8 +3,11 @@
 import enum
 import math
 import numbers
+import sys
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
+from types import FrameType
 from typing import Any
 
 import mpmath
@@ -36,15 +39,24 @@ class Singular(enum.Enum):
 
 class Caller:
     def __init__(self, function: Callable[..., Any], result: Format) -> None:
-        self.name, self._function, self._result = user_code.name_of(function), user_code.loaded(function), result
+        user_code.loaded(function)  # Importing its file is no part of a call.
+        self.name, self._function, self._result = user_code.name_of(function), function, result
 
-    def __call__(self, args: Sequence[Any], bits: int) -> Mpf | float | Singular:
-        """A number of the context `exact`. NaN and the infinities are floats, and NaN is always `math.nan` itself."""
+    def __call__(self, args: Sequence[Any], bits: int, profile: Any = None) -> Mpf | float | Singular:
+        """A number of the context `exact`. NaN and the infinities are floats, and NaN is always `math.nan` itself.
+
+        `profile` sees the call, as in `sys.setprofile`.
+        """
+
+        def call() -> Any:
+            return self._function(*map(_argument, args))
+
         with LOCK, mpmath.workprec(bits):
             try:
-                returned = call_within(CALL_SECONDS, self._function, *map(_argument, args))
+                returned = call_within(CALL_SECONDS, partial(_profiled, call, profile) if profile else call)
             except Overdue:
-                raise self.error(args, f"took over {CALL_SECONDS:g} s", "Narrow the range.") from None
+                cure = "If it sleeps or waits for something, remove that. Otherwise narrow the range."
+                raise self.error(args, f"took over {CALL_SECONDS:g} s", cure) from None
             except (Exception, SystemExit) as error:
                 if isinstance(error, ZeroDivisionError | ValueError) and _raised_by_mpmath(error):
                     return Singular.POLE_OR_DOMAIN if isinstance(error, ValueError) else Singular.DIVISION
@@ -79,6 +91,22 @@ def _argument(arg: Any) -> Any:
     return arg if isinstance(arg, int) else mpmath.mpf(arg)
 
 
+def _profiled(call: Callable[[], Any], profile: Any) -> Any:
+    previous = sys.getprofile()
+    sys.setprofile(profile)
+    try:
+        returned = call()
+        if isinstance(returned, numbers.Number):
+            mpmath.mpf(1) * returned  # so that the result is seen too
+        return returned
+    finally:
+        sys.setprofile(previous if callable(previous) else None)
+
+
+def is_mpmath(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] == "mpmath"
+
+
 def _raised_by_mpmath(error: BaseException) -> bool:
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return str(frame.f_globals.get("__name__")).partition(".")[0] == "mpmath"
+    return is_mpmath(frame)
