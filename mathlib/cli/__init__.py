@@ -2,20 +2,20 @@
 
 import argparse
 import importlib
-import io
-import os
 import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from mathlib.cli.output import abandon_stdout, prepare_streams
 from mathlib.core.errors import MathlibError, UsageError, suggestion
 from mathlib.core.version import __version__
 
 __all__ = ["main"]
 
 _COMMANDS = ("report", "list", "show", "eval", "compare", "doctor")
-_NEGATIVE_VALUE = re.compile(r"-([\d.]|inf|nan|\w+:)", re.IGNORECASE)
+_NEGATIVE_VALUE = re.compile(r"-([\d.(]|inf|nan|(pi|tau|e|x)\b|(?!o)\w+ *[:(*/+^])", re.IGNORECASE)
+"""A number, a range or a formula. -oFILE is an option."""
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -27,17 +27,20 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 0 is success, 1 a failed check or a regression, and 2 bad usage or a missing tool."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        abandon_stdout()
         return _PIPE_CLOSED
     except (MathlibError, OSError) as error:
         print(f"mathlib: error: {error}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            abandon_stdout()
         return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -52,7 +55,7 @@ def _run(argv: list[str]) -> int:
     command = importlib.import_module(f"mathlib.cli.{name}_command")
     parser = _Parser(prog=f"mathlib {name}", description=command.__doc__)
     command.configure(parser)
-    # argparse would take -5:5 or -1e9 for an option, unless a space comes first.
+    # argparse would take -5:5, -1e9 or -x*log(x) for an option, unless a space comes first.
     args = parser.parse_intermixed_args([f" {word}" if _NEGATIVE_VALUE.match(word) else word for word in argv[1:]])
     args.argv = [name, *argv[1:]]
     return int(command.run(args))

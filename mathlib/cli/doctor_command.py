@@ -103,7 +103,7 @@ _PROBES: tuple[tuple[str, str, Callable[[], str]], ...] = (
     ("GPU", "--target cuda or hip on hardware", _gpu),
     ("NVRTC", "compiling for NVIDIA GPUs", _nvrtc),
     ("ocml", "--target hip --emulate", _ocml),
-    ("Triton", "mathlib.triton and --via triton", partial(_extra, "triton", "triton", "triton")),
+    ("Triton", "mathlib.triton and --via triton", partial(_extra, "triton", "mathlib.triton", "triton")),
     ("Numba", "mathlib.numba and --via numba", partial(_extra, "numba-cuda", "numba.cuda", "numba")),
     ("Dask", "--cluster", partial(_extra, "distributed", "distributed", "cluster")),
     ("cache", "keeping compiled kernels between runs", _cache),

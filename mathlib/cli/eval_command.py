@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
     from mathlib.accuracy.running.job import Job
     from mathlib.core.floats import Array
 
+_DECIMAL = re.compile(r"[-+]?[\d_.]+(e[-+]?\d+)?", re.IGNORECASE)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("function", metavar="FUNCTION")
     parser.add_argument(
-        "values", metavar="X", nargs="+", help="the arguments, decimal or C hex (0x1.8p-1); more give more calls"
+        "values", metavar="X", nargs="+", help="the arguments, such as 0.75, 0x1.8p-1 or pi/4; more give more calls"
     )
     add_target_options(parser)
 
@@ -108,8 +111,9 @@ def _rounded(text: str, nearest_double: float, fmt: Format) -> float:
     from mathlib.core.floats import round_to, to_ordinals
     from mathlib.core.formats import F64
 
-    if fmt != F64 and nearest_double and math.isfinite(nearest_double) and "x" not in text.lower():
-        side = Decimal(text.replace("\N{MINUS SIGN}", "-")).compare(Decimal(nearest_double))
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if fmt != F64 and nearest_double and math.isfinite(nearest_double) and _DECIMAL.fullmatch(text):
+        side = Decimal(text).compare(Decimal(nearest_double))
         if side and not to_ordinals(abs(nearest_double), F64) & 1:
             nearest_double = math.nextafter(nearest_double, math.copysign(math.inf, side))
     return float(round_to(nearest_double, fmt))

@@ -6,22 +6,41 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
+from mathlib.core.numbers import parse_number
+
 _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
+_FORMAT_OF_SUFFIX |= {".markdown": "markdown", ".txt": "table", ".text": "table"}
 
 
 def word(text: str) -> str:
     return text.strip().lower()
 
 
+def format_name(text: str) -> str:
+    """A format's name, or its usual suffix: md stands for markdown."""
+    return _FORMAT_OF_SUFFIX.get(f".{word(text).lstrip('.')}", word(text))
+
+
+def number(text: str) -> float:
+    try:
+        return parse_number(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text.strip()!r} is not a number such as 1.5, 1e-6 or 2**-9") from None
+
+
 def count(text: str) -> int:
     """A whole number as people write large ones: 1000000, 1,000,000, 1_000_000, 1e6 or 2^20."""
     text = text.strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
+        raise argparse.ArgumentTypeError(
+            f"the point in {text} could mark thousands or a fraction. Write {text.replace('.', '')}, or a whole number"
+        )
     if power := re.fullmatch(r"(\d{1,2})(?:\^|\*\*)(\d{1,2})", text):
         return int(int(power[1]) ** int(power[2]))
     try:
-        number = Decimal(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text)
-        if number.is_finite() and number.adjusted() < 30 and number == number.to_integral_value():
-            return int(number)
+        value = Decimal(text.replace(",", "") if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) else text)
+        if value.is_finite() and value.adjusted() < 30 and value == value.to_integral_value():
+            return int(value)
     except InvalidOperation:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 100000, 1e6 or 2^20")
@@ -36,7 +55,7 @@ def format_by_suffix(output: Path | None, formats: tuple[str, ...]) -> str:
 def add_target_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what runs, and where")
     group.add_argument("--target", metavar="T", help="cuda, cuda:90, hip, hip:gfx942 or cpu (default: what is here)")
-    group.add_argument("--emulate", action="store_true", help="run AMD's ocml on the CPU or on an NVIDIA GPU")
+    group.add_argument("--emulate", action="store_true", help="run code for an AMD GPU on the CPU or on an NVIDIA GPU")
     group.add_argument("--ocml", metavar="FILE", help="the ocml.bc to emulate (default: ROCm's or Triton's)")
     group.add_argument(
         "--dtype",
@@ -51,12 +70,12 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="flush subnormals, and count those apart (default: no, unless the --via compiler does by default)",
     )
-    group.add_argument("--tier", metavar="U", type=float, help="what max_ulp=U selects")
+    group.add_argument("--tier", metavar="U", type=number, help="what max_ulp=U selects")
     group.add_argument("--implementation", metavar="NAME", help="one that `mathlib show` lists, or all")
 
 
 def target_fields(args: argparse.Namespace) -> dict[str, Any]:
-    """Those options, as fields of a Request."""
+    """Those options, as fields of a Query."""
     fields = {
         name: getattr(args, name) for name in ("target", "emulate", "ocml", "via", "ftz", "tier", "implementation")
     }

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mathlib.cli.options import add_target_options, count, format_by_suffix, target_fields, word
+from mathlib.cli.options import add_target_options, count, format_name, number, target_fields
+from mathlib.cli.output import Output, prints_to_stderr
 from mathlib.core.errors import UsageError
-from mathlib.core.files import check_writable, write_atomically
-from mathlib.core.numbers import parse_number, parse_ranges
+from mathlib.core.files import check_not_input, user_path
+from mathlib.core.numbers import parse_ranges
 from mathlib.core.request import Request
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     coverage = inputs.add_mutually_exclusive_group()
     coverage.add_argument("--samples", metavar="N", type=count, help="edge cases, then seeded random inputs")
     coverage.add_argument("--exhaustive", action="store_true", help="every input (the default where that is quick)")
-    coverage.add_argument("--search", metavar="SECONDS", type=float, help="hunt for each function's worst case")
+    coverage.add_argument("--search", metavar="SECONDS", type=number, help="hunt for each function's worst case")
     coverage.add_argument("--budget", metavar="N", type=count, help="search with N inputs, which is reproducible")
     inputs.add_argument("--seed", metavar="N", type=count, default=0)
 
@@ -71,16 +73,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
     output = parser.add_argument_group("output")
-    output.add_argument("--format", type=_format, choices=_FORMATS, help="default: by the suffix of FILE, else table")
-    output.add_argument("-o", "--output", metavar="FILE", type=Path)
-
-
-def number(text: str) -> float:
-    return parse_number(text)
-
-
-def _format(text: str) -> str:
-    return "markdown" if word(text) == "md" else word(text)
+    output.add_argument(
+        "--format", type=format_name, choices=_FORMATS, help="default: by the suffix of FILE, else table"
+    )
+    output.add_argument("-o", "--output", metavar="FILE", help="write here instead of to stdout")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -88,19 +84,15 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"--max-ulp must be a number of at least 0, not {args.max_ulp}. Correct rounding is 0.5.")
     if args.check and args.atol is not None:
         raise UsageError("--atol goes with --max-ulp or --rtol, or alone. --check uses the documented bounds.")
-    output = args.output.expanduser() if args.output not in (None, Path("-")) else None
-    if output:
-        check_writable(output)
-    style = args.format or format_by_suffix(output, _FORMATS)
-    report = _measure(args, output if style == "json" else None)
+    query = _query(args)
+    output = Output.chosen(args.output, args.format, _FORMATS, _inputs(query))
+    report = _measure(args, query, output)
 
     from mathlib.report import render
 
-    if output:
-        write_atomically(output, render(report, style))
-        print(f"wrote {output}", file=sys.stderr)
-    else:
-        sys.stdout.write(render(report, style))
+    output.write(render(report, output.format))
+    if output.path:
+        print(f"wrote {args.output}", file=sys.stderr)
     if report.partial:
         print("mathlib: interrupted. Repeat the command with --resume to continue.", file=sys.stderr)
         raise KeyboardInterrupt
@@ -109,14 +101,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _query(args: argparse.Namespace) -> Query:
     from mathlib.accuracy.planning.query import Query
-    from mathlib.accuracy.user_code import Expression, FileFunction
+    from mathlib.accuracy.user_code import Expression, FileFunction, told_apart
 
     functions: list[Any] = []
     for text in args.functions:
         own = FileFunction.parse(text)
         functions += [own] if own else text.replace(",", " ").split() or [text]
     return Query(
-        functions=(*functions, *(Expression(text.strip()) for text in args.expr)),
+        functions=(*told_apart(functions), *(Expression(text.strip()) for text in args.expr)),
         against=args.against and (FileFunction.parse(args.against) or args.against),
         ranges=parse_ranges(args.range),
         result_dtype=args.result_dtype,
@@ -127,9 +119,17 @@ def _query(args: argparse.Namespace) -> Query:
     )
 
 
-def _measure(args: argparse.Namespace, json_output: Path | None) -> Report:
+def _inputs(query: Query) -> list[Path]:
+    """The files that the command reads. Those that the user's files read are known once these are loaded."""
+    from mathlib.accuracy.user_code import files_of
+
+    own = [path for function in (*query.functions, query.against) for path in files_of(function)]
+    return own + [user_path(ocml) for ocml in (query.ocml, os.environ.get("MATHLIB_OCML")) if ocml]
+
+
+def _measure(args: argparse.Namespace, query: Query, output: Output) -> Report:
     """The whole report or, after Ctrl-C, a partial one."""
-    from contextlib import redirect_stdout, suppress
+    from contextlib import suppress
 
     from rich.console import Console
     from rich.markup import escape
@@ -141,11 +141,12 @@ def _measure(args: argparse.Namespace, json_output: Path | None) -> Report:
     from mathlib.accuracy.running.workers import open_workers
     from mathlib.cli.checkpoint import Checkpoint
 
-    query = _query(args)
-    # What the user's own function prints must not end up inside the report.
-    with redirect_stdout(sys.stderr), open_workers(args.jobs, args.cluster) as workers:
+    saved = user_path(args.resume) if args.resume else output.path if output.format == "json" else None
+    with prints_to_stderr(), open_workers(args.jobs, args.cluster) as workers:
         plan = workers.call_nearby(plan, query)
-        checkpoint = Checkpoint(plan, _command(args.argv), Path(args.resume) if args.resume else json_output)
+        if output.path:
+            check_not_input(output.path, _inputs(query))
+        checkpoint = Checkpoint(plan, _command(args.argv), saved)
         if args.resume is not None:
             checkpoint.resume()
         console = Console(stderr=True)

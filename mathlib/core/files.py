@@ -1,28 +1,59 @@
-"""Atomic writes, and the disk cache built on them."""
+"""Paths as users type them, atomic writes, and the disk cache built on those."""
 
 import errno
 import hashlib
 import os
+import re
+import stat
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from mathlib.core.errors import UsageError
 
 _CHECKSUM_BYTES = 32
+_DESCRIPTOR = re.compile(r"(?:/dev|/proc/(\d+)(?:/task/\d+)?)/fd/(\d+)")
+_MOST_LINKS = 40
+
+
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """With ~ expanded as a shell would, and absolute, so that no later change of directory moves it."""
+    return Path(os.path.expanduser(text)).absolute()
+
+
+def output_path(text: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    """The file that an -o option names. It must be writable, and none of the command's `inputs`."""
+    if os.path.basename(text) in ("", ".", ".."):
+        raise UsageError(f"cannot write {os.fspath(text)!r}: it names a folder. Add the name of a file.")
+    path = Path(os.path.expanduser(text))
+    check_writable(path)
+    check_not_input(path, inputs)
+    return path.absolute()
+
+
+def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_file() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+        raise UsageError(f"{path} is an input of this command, and would be overwritten. Give -o another file.")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the whole new one, even if this process is killed."""
     data = content.encode() if isinstance(content, str) else content
     if is_stream(path):
-        path.write_bytes(data)
+        descriptor = _own_descriptor(path)  # Opening it again would lose its position, or empty a file behind it.
+        with open(path, "ab") if descriptor is None else open(descriptor, "wb", closefd=False) as stream:
+            stream.write(data)
         return
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        scratch.touch()
+        with suppress(FileNotFoundError, PermissionError):
+            old = path.stat()
+            scratch.chmod(stat.S_IMODE(old.st_mode))
+            os.chown(scratch, old.st_uid, old.st_gid)
         scratch.write_bytes(data)
         scratch.replace(path)
     finally:
@@ -31,7 +62,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def cache_dir() -> Path:
     if chosen := os.environ.get("MATHLIB_CACHE_DIR"):
-        return Path(chosen)
+        return user_path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mathlib"
 
 
@@ -56,12 +87,16 @@ def cached(key: str, build: Callable[[], bytes]) -> bytes:
 def check_writable(path: Path) -> None:
     """Fail now, rather than after the work whose result would go there."""
     try:
+        with suppress(FileNotFoundError):
+            path.stat()  # fails on a loop of links
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
         if path.exists() and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
-        if not is_stream(path):
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        if (descriptor := _own_descriptor(path)) is not None:
+            os.write(descriptor, b"")
+        elif not is_stream(path):
+            tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
     except OSError as error:
         raise UsageError(
             f"cannot write {path}: {error.strerror}. Choose a file in a folder that you can write."
@@ -69,5 +104,17 @@ def check_writable(path: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A device or pipe, such as /dev/stdout, which must be written to and not replaced."""
-    return path.exists() and not path.is_file()
+    """A device, a pipe or an open descriptor such as /dev/stdout, which must be written to and not replaced."""
+    return (path.exists() and not path.is_file()) or _own_descriptor(path) is not None
+
+
+def _own_descriptor(path: Path) -> int | None:
+    """The number of this process's file descriptor that the path leads to, through any links."""
+    for _ in range(_MOST_LINKS):
+        path = Path(os.path.realpath(path.parent), path.name)
+        if (found := _DESCRIPTOR.fullmatch(str(path))) and found[1] in (None, str(os.getpid())):
+            return int(found[2])
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None

@@ -13,9 +13,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from mathlib.core.errors import MissingToolError
-from mathlib.core.files import cached
+from mathlib.core.files import cached, user_path
 
-__all__ = ["Bitcode", "find_ocml"]
+__all__ = ["Bitcode", "UnusableBitcodeError", "find_ocml"]
 
 MAX_BYTES = 16 << 20
 _MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -37,6 +37,10 @@ sys.stdout.buffer.write(str(module).encode())
 """
 
 
+class UnusableBitcodeError(MissingToolError):
+    """The file is there, or was named, but cannot serve."""
+
+
 @dataclass(frozen=True)
 class Bitcode:
     path: Path
@@ -47,13 +51,21 @@ class Bitcode:
 
 
 def find_ocml(path: str | os.PathLike[str] | Bitcode | None = None) -> Bitcode:
-    """The ocml.bc at `path`, else at $MATHLIB_OCML, else that of ROCm, else that in Triton's wheel."""
+    """The ocml.bc at `path`, else at $MATHLIB_OCML, else the first that can be read of ROCm's and Triton's."""
     if isinstance(path, Bitcode):
         return path
-    chosen = path or os.environ.get("MATHLIB_OCML") or next(_installed(), None)
-    if chosen is None:
-        raise MissingToolError(f"ocml.bc, AMD's device math library, was not found. {_CURE}")
-    file = Path(chosen).expanduser()
+    if chosen := path or os.environ.get("MATHLIB_OCML"):
+        return _at(user_path(chosen))
+    failures = []
+    for file in _installed():
+        try:
+            return _at(file)
+        except UnusableBitcodeError as error:
+            failures.append(error)
+    raise failures[0] if failures else MissingToolError(f"ocml.bc, AMD's device math library, was not found. {_CURE}")
+
+
+def _at(file: Path) -> Bitcode:
     try:
         if file.is_dir():
             file /= "ocml.bc"
@@ -74,8 +86,8 @@ def _installed() -> Iterator[Path]:
         yield from Path(folder).glob("backends/amd/lib/ocml.bc")
 
 
-def _unusable(file: Path, reason: str) -> MissingToolError:
-    return MissingToolError(f"cannot use {file} as ocml bitcode: {reason}. {_CURE}")
+def _unusable(file: Path, reason: str) -> UnusableBitcodeError:
+    return UnusableBitcodeError(f"cannot use {file} as ocml bitcode: {reason}. {_CURE}")
 
 
 @lru_cache(maxsize=4)

@@ -76,9 +76,9 @@ def compare(old: Report, new: Report) -> Comparison:
 
 
 def _subject(setup: Setup) -> tuple[object, ...]:
-    """Only results with the same subject are paired. A tier stays the same subject whatever serves it."""
-    variant = phrases.variant(setup) if setup.tier is None else setup.tier
-    return setup.function, setup.dtype, setup.against, variant
+    """Only results with the same subject are paired. A request stays the same subject whatever serves it."""
+    variant = setup.tier if setup.tier is not None else setup.request or phrases.variant(setup)
+    return setup.function, setup.dtype, setup.result_dtype, setup.against, variant
 
 
 def _likeness(old: Measurement, new: Measurement) -> list[bool]:
@@ -125,6 +125,7 @@ def _change(old: Measurement | None, new: Measurement | None) -> Change:
         notes.append(f"verdict: {old.verdict} -> {new.verdict}")
     if "inconclusive" in findings.values():
         notes.append(f"the inputs differ. Old: {phrases.basis(old)}. New: {phrases.basis(new)}")
+    notes += [f"now assumes that {each}" for each in new.assumptions if each not in old.assumptions]
     for side, result in (("old", old), ("new", new)):
         notes += [f"the {side} result is partial"] * result.partial
         notes += [f"the {side} screen disagrees with mpmath"] * result.screen_disagrees
@@ -142,6 +143,9 @@ def _figures(result: Measurement) -> dict[str, _Figure]:
     if result.setup.against:
         figures["max abs"] = _Figure(result.max_abs, tally.worst_abs, "abs")
         figures["max rel"] = _Figure(result.max_rel, tally.worst_rel, "rel")
+    if gate := result.setup.gate:  # Where atol excuses a tail, the overall maxima lie there and hide everything else.
+        case = result.gate_case
+        figures[f"error under {gate}"] = _Figure(case.gated if case else 0.0, case, gate.measure)
     for claim, case in tally.worst_by_claim.items():
         if claim.region:  # The overall maximum of j0 lies at a zero and hides everything else.
             label = f"{claim.measure} for {claim.region.text}"
@@ -171,7 +175,9 @@ def _truly_below(lower: Measurement, low: _Figure, higher: Measurement, high: _F
         return False
     if _beyond_luck(lower, higher, high):
         return True
-    if lower.is_proof and (_reaches(lower.setup, high.witness) if high.witness else _spans(lower.setup, higher.setup)):
+    if lower.is_complete and (
+        _reaches(lower.setup, high.witness) if high.witness else _spans(lower.setup, higher.setup)
+    ):
         return True
     return high.witness is not None and any(
         case.identity == high.witness.identity and repr(case.got) != repr(high.witness.got) for case in _cases(lower)

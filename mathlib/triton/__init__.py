@@ -14,13 +14,19 @@ from importlib.util import find_spec as _find_spec
 
 from mathlib.core.errors import MissingModuleError as _MissingModuleError
 
-if _find_spec("triton") is None:
-    raise _MissingModuleError(
-        'mathlib.triton needs Triton 3.6 or later. In a checkout of mathlib, run: pip install ".[triton]"'
-    )
+_NEEDED = "mathlib.triton needs Triton 3.6 or later"
+_CURE = 'In a checkout of mathlib, run: pip install ".[triton]"'
 
-from mathlib.triton.functions import *  # noqa: F403
-from mathlib.triton.functions import __all__ as __all__
-from mathlib.triton.internals import Package as _Package
+if _find_spec("triton") is None:
+    raise _MissingModuleError(f"{_NEEDED}. {_CURE}")
+
+import triton as _triton  # noqa: E402
+
+if [int(part) for part in _triton.__version__.split(".")[:2]] < [3, 6]:
+    raise _MissingModuleError(f"{_NEEDED}, and this is {_triton.__version__}. {_CURE}")
+
+from mathlib.triton.functions import *  # noqa: E402, F403
+from mathlib.triton.functions import __all__ as __all__  # noqa: E402
+from mathlib.triton.internals import Package as _Package  # noqa: E402
 
 _sys.modules[__name__].__class__ = _Package

@@ -1,10 +1,12 @@
 import json
+import math
 
 import pytest
 
 from mathlib.accuracy.planning import venue
 from mathlib.cli import main
 from mathlib.core.errors import MissingToolError
+from mathlib.hip import bitcode
 
 OWN = """
 import mpmath
@@ -47,6 +49,8 @@ def results(output):
         ("report exp --target cpu --range -pi:two", "LO:HI"),
         ("report exp --target cpu --dtype float64 --exhaustive", "--search"),
         ("report exp --target cpu --samples 0", "samples"),
+        ("report exp --target cpu --samples 1.000", "Write 1000"),
+        ("report exp --target cpu --samples 0,100", "not a whole number"),
         ("report exp --target cpu --search -1", "seconds"),
         ("report exp --target cpu --jobs 0", "jobs"),
         ("report exp --target cpu --max-ulp -1", "--max-ulp"),
@@ -75,6 +79,28 @@ def test_options_as_people_type_them(mathlib):
     typed = mathlib("report EXP,Log --target CPU --dtype FP16,bf16 --range -2:0x1p1 --format JSON")
     assert len(results(clean[1])) == 4
     assert results(typed[1]) == results(clean[1])
+
+
+def test_numbers_as_people_type_them(mathlib):
+    (result,) = results(mathlib("report sin --target cpu --range -pi:pi --samples 1,000 --format json")[1])
+    assert (result["inputs"], [float.fromhex(end) for end in result["ranges"][0]]) == (1000, [-math.pi, math.pi])
+    (result,) = results(mathlib("report sin --target cpu --range 0:2**20 --samples 2^6 --format json")[1])
+    assert (result["inputs"], result["ranges"]) == (64, [["0x0p+0", "0x1p+20"]])
+    assert "| sin " in mathlib("report sin --target cpu --range -pi/2:pi/2 --samples 9 --format md")[1]
+    assert "-0x1.921fb6p+1" in mathlib("eval fabs -pi --target cpu")[1]
+
+
+def test_bitcode_that_cannot_be_read_hides_no_other_and_never_means_numpy(mathlib, monkeypatch, tmp_path):
+    pytest.importorskip("triton")
+    too_new = tmp_path / "amdgcn/bitcode/ocml.bc"
+    too_new.parent.mkdir(parents=True)
+    too_new.write_bytes(b"BC\xc0\xde" + bytes(64))
+    monkeypatch.delenv("MATHLIB_OCML", raising=False)
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    assert results(mathlib("report cosh --samples 20 --format json")[1])[0]["emulated"]
+    monkeypatch.setattr(bitcode, "_installed", lambda: iter([too_new]))
+    status, _, errors = mathlib("report cosh --samples 20")
+    assert (status, "newer than llvmlite" in errors, "--target cpu" in errors) == (2, True, True)
 
 
 def test_with_no_gpu_the_default_is_emulated_ocml(mathlib):

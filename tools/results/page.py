@@ -20,7 +20,7 @@ _OPENING = f"""\
 
 {phrases.MEASURES}
 A figure marked \\* comes from a sample or a search, or left inputs unsettled, so it is a lower bound; the others are
-proofs over every input. NVIDIA's bounds count steps and AMD's are in ULP. bfloat16 bounds, and CUDA's float16 bounds,
+over every input, and are proofs unless they are emulated with modelled instructions. NVIDIA's bounds count steps and AMD's are in ULP. bfloat16 bounds, and CUDA's float16 bounds,
 are derived from the float32 ones. `mathlib show FUNCTION` prints these figures with their worst inputs.
 
 CUDA ran on hardware. **ocml, AMD's library, was emulated and has not run on AMD hardware** ([AMD](amd.md)).
@@ -73,7 +73,7 @@ def _run(name: str, report: Report) -> str:
 
 
 def _marked(figure: str, result: Measurement) -> str:
-    return figure + "*" * (not result.is_proof)
+    return figure + "*" * (not result.is_complete)
 
 
 def _cells(result: Measurement | None) -> list[str]:

@@ -16,7 +16,7 @@ from mathlib.accuracy.planning.query import Query
 from mathlib.core.errors import MissingToolError, UsageError
 from mathlib.core.targets import Target, parse_target
 from mathlib.core.version import __version__
-from mathlib.hip.bitcode import Bitcode, find_ocml
+from mathlib.hip.bitcode import Bitcode, UnusableBitcodeError, find_ocml
 
 CPU = Target("cpu")
 _EMULATED_ARCH = "gfx942"
@@ -54,11 +54,13 @@ def choose_venue(query: Query, library_only: bool) -> Venue:
     with suppress(MissingToolError):
         gpu = find_gpu()
         return Venue(gpu.target, gpu, named=False)
-    if library_only and os.environ.get("MATHLIB_OCML"):
-        return _emulated(Target("hip"), None)
     if library_only:
-        with suppress(MissingToolError):
+        try:
             return _emulated(Target("hip"), None)
+        except UnusableBitcodeError as error:  # NumPy's figures would be taken for ocml's.
+            raise UnusableBitcodeError(f"{error} To measure NumPy instead, use --target cpu.") from error
+        except MissingToolError:
+            pass
     return Venue(CPU, named=False)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from dataclasses import replace
 
 from mathlib.accuracy.results.measurement import Measurement
@@ -83,9 +83,9 @@ def run(
         for position in unfinished:
             while len(running) < workers.count and (number := states[position].take()) is not None:
                 running[workers.submit(run_shard, jobs[position], number)] = position
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            position = running.pop(future)
-            states[position].finish(future.result())
-            on_shard(position, states[position].measurement, states[position].fraction)
+        future, shard = workers.next_result(running)
+        position = running.pop(future)
+        states[position].finish(shard)
+        on_shard(position, states[position].measurement, states[position].fraction)
         unfinished = [position for position in unfinished if states[position].measurement.partial]
     return [state.measurement for state in states]

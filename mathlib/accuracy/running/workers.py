@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -19,7 +31,8 @@ from mathlib.core.errors import MissingToolError, UsageError
 MAX_PROCESSES = 256
 _COMPILER_THREADS = 4  # Each takes some 60 MB.
 _CONNECT_SECONDS = 5
-_WAIT_FOR_WORKER_SECONDS = 30
+_WAIT_FOR_WORKER_SECONDS = 20
+_POLL_SECONDS = 1
 
 
 class Workers:
@@ -44,6 +57,11 @@ class Workers:
         future: Future[Any] = Future()
         future.set_result(function(job, number))
         return future
+
+    def next_result(self, running: Collection[Future[Any]]) -> tuple[Future[Any], Any]:
+        """Wait for one of them to finish."""
+        future = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
+        return future, future.result()
 
     def close(self) -> None:
         self._compilers.shutdown(cancel_futures=True)
@@ -74,6 +92,8 @@ class _Processes(_Pool):
 
 def _start_process(started: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent saves its work, then ends this process.
+    os.dup2(2, 1)  # What the user's function prints must not end up inside the parent's report.
+    sys.stdout = sys.stderr
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with started.get_lock():
         started.value += 1
@@ -97,22 +117,72 @@ class _Cluster(_Pool):
             raise MissingToolError(
                 'Dask was not found. Install it with `pip install ".[cluster]"` in a clone.'
             ) from error
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a traceback for each lost connection.
+        self._address = address
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            self._client.wait_for_workers(1, timeout=_WAIT_FOR_WORKER_SECONDS)
         except (OSError, ValueError) as error:
             raise MissingToolError(
-                f"no Dask scheduler with a worker answers at {address} ({error}). Start them with `dask scheduler` and "
-                "`dask worker ADDRESS`."
+                f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
             ) from error
-        super().__init__(self._client.get_executor(pure=False), len(self._client.nthreads()))
+        super().__init__(self._client.get_executor(pure=False), 0)
+        try:
+            self.count = self._await_workers()
+        except BaseException:
+            self.close()
+            raise
+
+    def _await_workers(self) -> int:
+        """How many there are. Without this check, Dask waits for ever for one to come."""
+        for _ in range(int(_WAIT_FOR_WORKER_SECONDS / _POLL_SECONDS)):
+            with self._connected():
+                workers = self._client.sync(self._client.scheduler.ncores, callback_timeout=_WAIT_FOR_WORKER_SECONDS)
+            if workers:
+                return len(workers)
+            time.sleep(_POLL_SECONDS)
+        raise MissingToolError(
+            f"the Dask scheduler at {self._address} has had no worker for {_WAIT_FOR_WORKER_SECONDS} s. Start one with "
+            f"`dask worker {self._address}`. If the run had begun, continue it with --resume."
+        )
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Dask reports a lost scheduler with many types of exception, depending on the moment."""
+        try:
+            yield
+        except Exception as error:
+            raise self._lost() from error
+
+    def _lost(self) -> MissingToolError:
+        return MissingToolError(
+            f"the Dask scheduler at {self._address} was lost. Start it again, and repeat the command with --resume."
+        )
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        with self._connected():
+            return self._executor.submit(function, *args)
 
     def call_nearby(self, function: Callable[..., Any], *args: Any) -> Any:
-        return self._executor.submit(function, *args).result()
+        return self.next_result([self.submit(function, *args)])[1]
+
+    def next_result(self, running: Collection[Future[Any]]) -> tuple[Future[Any], Any]:
+        from distributed import KilledWorker
+
+        while not wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+            self._await_workers()
+        try:
+            return super().next_result(running)
+        except CancelledError as error:
+            raise self._lost() from error
+        except KilledWorker as error:
+            raise MissingToolError(
+                "each Dask worker that tried one shard died, perhaps of a crash in the function or for lack of memory. "
+                "See the workers' logs, then repeat the command with --resume."
+            ) from error
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
-        self._client.close()
+        with suppress(Exception):  # The scheduler may be gone.
+            self._client.close(timeout=_CONNECT_SECONDS)
 
 
 @contextmanager
@@ -124,7 +194,8 @@ def open_workers(processes: int = 1, cluster: str | None = None) -> Iterator[Wor
         yield workers
     except BrokenExecutor as error:
         raise MissingToolError(
-            "a worker process died, perhaps for lack of memory. Try --resume with fewer jobs."
+            "a worker process died, perhaps of a crash in the function or for lack of memory. "
+            "Try --resume with fewer jobs."
         ) from error
     finally:
         workers.close()
