@@ -12,13 +12,13 @@ from mathlib.core.files import cached
 from mathlib.core.targets import Target, parse_target
 from mathlib.cpp import header_digest, include_dir
 from mathlib.cuda import nvrtc
+from mathlib.dispatch import BACKENDS
 from mathlib.hip import hiprtc
 
 Kernel = Callable[..., None]
 """Called with a number of blocks, then the kernel's arguments."""
 
 THREADS = 256
-_FLUSH_OPTION = {"cuda": "--ftz=true", "hip": "-fgpu-flush-denormals-to-zero"}
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,10 @@ class Gpu:
 
     def compile(self, source: str, ftz: bool = False) -> bytes:
         """Needs no hardware, and may run in any thread."""
-        backend = self.target.backend
-        options = [_FLUSH_OPTION[backend]] if ftz else []
-        build = nvrtc.build if backend == "cuda" else hiprtc.build
+        backend = BACKENDS[self.target.backend]
+        options = [backend.flush_option] if ftz else []
         key = repr((self.toolkit, self.arch, options, header_digest(), source))
-        return cached(key, lambda: build(source, self.arch, [f"-I{include_dir()}", *options]))
+        return cached(key, lambda: backend.build(source, self.arch, [f"-I{include_dir()}", *options]))
 
     def load(self, binary: bytes, *names: str) -> list[Kernel]:
         module = self.xp.cuda.Module()

@@ -5,33 +5,22 @@ one, with its reason.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
+from mathlib import dispatch
 from mathlib.core.floats import same_bits, steps_between, to_float64, ulp_exponent
-from mathlib.core.formats import F16, F32, F64, I32
-from mathlib.cuda.claims import claims as cuda_claims
-from mathlib.hip.claims import claims as hip_claims
+from mathlib.core.formats import F32, F64, I32
+from mathlib.hip.claims import OCML_EXCESS, claims_that_hold
 from mathlib.reference.truth import truth
 
 UNSPECIFIED = math.inf
 
-OCML_EXCESS = {
-    ("tan", F16): 2.5,  # 2.25, documented as 2
-    ("atan2", F16): 2.5,  # 2.19 in Triton 3.6's ocml, documented as 2
-    ("erfinv", F32): 4,  # 3.48, documented as 3
-    ("y0", F32): 6,  # 3.99, documented as 2; the other Bessel functions are documented as 6
-    ("y1", F32): 6,  # 2.97, likewise
-}
-"""ULP allowed where ocml itself breaks AMD's bound, beside the worst seen in a sample. Reports still show the break."""
-
 
 def _claims(backend, name, signature, output, via):
-    if backend == "cuda":
-        return cuda_claims(name, signature, output, via)
-    documented = hip_claims(name, signature, output, via)
-    return [replace(claim, bound=OCML_EXCESS.get((name, signature.dtype), claim.bound)) for claim in documented]
+    if backend == "hip" and (name, signature.results[output]) in OCML_EXCESS:
+        return claims_that_hold(name, signature, output)
+    return dispatch.claims(name, signature, backend, output, via)
 
 
 def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted):

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from overloads import bounds, cases
+from overloads import cases
 from toolchains import gfx942
 
 from mathlib import include_dir, reference
@@ -12,6 +12,7 @@ from mathlib.catalog import FAMILIES, FUNCTIONS
 from mathlib.core.floats import round_to, same_bits
 from mathlib.core.formats import F16, F32, F64
 from mathlib.dispatch import bind
+from mathlib.hip.claims import OCML_EXCESS
 from mathlib.hip.emulator import Emulation
 
 EXACT_COUNT, INEXACT_COUNT = 8000, 1000
@@ -112,5 +113,5 @@ def test_ocml_itself_needs_the_wider_bound(name, dtype, x, monkeypatch):
     inputs = (round_to([float.fromhex(x)], dtype),)
     assert bind(name, signature.args, "hip").kind == "native"
     assert not problems(function, signature, inputs)
-    monkeypatch.delitem(bounds.OCML_EXCESS, (name, dtype))
+    monkeypatch.delitem(OCML_EXCESS, (name, dtype))
     assert problems(function, signature, inputs)
