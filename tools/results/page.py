@@ -20,8 +20,9 @@ _OPENING = f"""\
 
 {phrases.MEASURES}
 A figure marked \\* comes from a sample or a search, or left inputs unsettled, so it is a lower bound; the others are
-over every input, and are proofs unless they are emulated with modelled instructions. NVIDIA's bounds count steps and AMD's are in ULP. bfloat16 bounds, and CUDA's float16 bounds,
-are derived from the float32 ones. `mathlib show FUNCTION` prints these figures with their worst inputs.
+over every input, and are proofs unless they are emulated with modelled instructions. NVIDIA's bounds count steps and
+AMD's are in ULP. bfloat16 bounds, and CUDA's float16 bounds, are derived from the float32 ones.
+`mathlib show FUNCTION` prints these figures with their worst inputs.
 
 CUDA ran on hardware. **ocml, AMD's library, was emulated and has not run on AMD hardware** ([AMD](amd.md)).
 Figures differ between versions of a library: [the runs](#the-runs-in-mathlibmeasured) name those that were measured.

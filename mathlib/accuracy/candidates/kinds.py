@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from mathlib.accuracy.gpu import THREADS, Gpu, Kernel
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import MissingToolError
 from mathlib.core.floats import Array
+from mathlib.core.request import Request
 from mathlib.ir import Program
 from mathlib.reference import host
 
@@ -31,6 +32,8 @@ _ELEMENTS_PER_BLOCK = 8 * THREADS
 @dataclass(frozen=True)
 class Candidate:
     signature: Signature
+    may_vary: ClassVar[bool] = False
+    """Whether it could answer differently on a second call."""
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
         raise NotImplementedError
@@ -86,6 +89,8 @@ class CppCandidate(Candidate):
 def launcher(language: str) -> ModuleType:
     try:
         return importlib.import_module(f"mathlib.{language}.launch")
+    except MissingToolError:
+        raise
     except ImportError as error:
         raise MissingToolError(f"{language} cannot be imported: {error}") from error
 
@@ -97,10 +102,10 @@ class CompiledLibraryCandidate(Candidate):
     language: str
     function: Function
     ftz: bool | None
-    tier: float | None
+    request: Request | None
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
-        return launcher(self.language).library(self.function, self.signature, ftz=self.ftz, max_ulp=self.tier)
+        return launcher(self.language).library(self.function, self.signature, ftz=self.ftz, request=self.request)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class CompiledUserCandidate(Candidate):
     language: str
     function: Any
     ftz: bool | None
+    may_vary = True
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
         return launcher(self.language).user(loaded(self.function), self.signature, ftz=self.ftz)
@@ -34,6 +35,7 @@ class ArrayCandidate(Candidate):
 
     library: str
     function: Any
+    may_vary = True
 
     def on_host(self, gpu: Gpu | None) -> HostRun:
         if gpu is not None:
@@ -52,10 +54,10 @@ class ArrayCandidate(Candidate):
         name, wanted, shape = name_of(self.function), self.signature.results, arrays[0].shape
         array_type, wrap, unwrap = _torch_arrays(xp) if self.library == "torch" else _plain_arrays(xp)
         args = [wrap(array, dtype) for array, dtype in zip(arrays, self.signature.args, strict=True)]
-        function = loaded(self.function)
+        loaded(self.function)  # A file that cannot be loaded is not the function's fault.
         try:
             with np.errstate(all="ignore"):
-                returned = function(*args)
+                returned = self.function(*args)
         except (Exception, SystemExit) as error:
             raise CandidateError(f"{name} raised {type(error).__name__} on {self.library} arrays: {error}") from error
         results = returned if isinstance(returned, tuple) else (returned,)
@@ -67,6 +69,8 @@ class ArrayCandidate(Candidate):
                 raise CandidateError(
                     f"{name} returned {what}, not a {self.library} array of its input's shape {shape}."
                 )
+            if np.ma.is_masked(result):
+                raise CandidateError(f"{name} returned masked elements, which have no value. Use .filled(np.nan).")
             if (got := str(result.dtype).removeprefix("torch.")) != dtype.name:
                 raise CandidateError(
                     f"{name} returned the dtype {got}, not {dtype}. Convert the result before returning it."

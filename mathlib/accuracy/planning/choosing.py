@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import sys
 from typing import Any
 
@@ -23,7 +24,7 @@ from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.cpp import callers
 from mathlib.ir import Program
 
-_PROBED_INPUTS = 16
+_PROBED_INPUTS = 256
 
 
 def user_candidate(code: Any, overload: Overload, space: Space, query: Query, venue: Venue) -> PlannedCandidate:
@@ -85,9 +86,12 @@ def _array_candidate(code: Any, overload: Overload, space: Space, query: Query, 
     for library, place in options:
         candidate = ArrayCandidate(overload.signature, library, code)
         try:
-            candidate.on_host(place.gpu)(*space.arrays(probe))
+            answers = candidate.on_host(place.gpu)(*space.arrays(probe))
         except CandidateError as error:
             failures.append(error)
         else:
-            return PlannedCandidate(candidate, place, library, bool(query.ftz))
+            # The answers also change with what no file shows, such as an installed package or the environment.
+            digest = hashlib.sha256(b"".join(array.tobytes() for array in answers)).hexdigest()[:8]
+            details = {"digest": digest} if isinstance(code, user_code.FileFunction) else {}
+            return PlannedCandidate(candidate, place, library, bool(query.ftz), details)
     raise CandidateError("\n".join(dict.fromkeys(map(str, failures)))) from failures[0].__cause__

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from mathlib.accuracy.candidates.kinds import Candidate, CppCandidate
+from mathlib.accuracy.candidates.repeated import Repeated
 from mathlib.accuracy.inputs.covering import sample
 from mathlib.accuracy.inputs.space import Space, ordinal_interval
 from mathlib.accuracy.judging.certify import PEAK_OF, certify
@@ -22,6 +23,8 @@ from mathlib.accuracy.results.tally import Tally
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.search.rounds import Search
 
+UNREPEATABLE = "the function repeats its results, though a second call gave others"
+
 
 class Bench:
     """A job's judges, compiled: one for the candidate, then one for each shifted emulation of it."""
@@ -29,7 +32,8 @@ class Bench:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.host = HostJudge(job.oracle, job.space, job.excuse_flush)
-        self.judges = [self._judge(candidate) for candidate in (job.candidate, *job.candidate.shifted())]
+        self._repeated = Repeated(job.candidate) if job.candidate.may_vary else None
+        self.judges = [self._judge(each) for each in (self._repeated or job.candidate, *job.candidate.shifted())]
 
     def _judge(self, candidate: Candidate) -> Judge:
         job = self.job
@@ -46,6 +50,8 @@ class Bench:
             shifted_ulp=tuple(each.max_ulp for each in shifted),
             shifted_steps=tuple(each.max_steps for each in shifted),
         )
+        if self._repeated and self._repeated.take_count():
+            tally = replace(tally, assumptions=(*tally.assumptions, UNREPEATABLE))
         shards = Shards.of([(number, job.shard_size(number))])
         return Measurement(job.setup, tally, shards, seconds=time.perf_counter() - started)
 
