@@ -122,7 +122,8 @@ def _checked(returned: Any, outputs: Any, offsets: tl.tensor, _semantic: interna
 
 
 @internals.builtin
-def _requested(function: Any, args: Any, request: Any, _semantic: internals.Semantic = None) -> Any:
+def requested(function: Any, args: Any, request: Any, _semantic: internals.Semantic = None) -> Any:
+    """In a kernel: call a library function with a request that is given as text."""
     keywords = asdict(Request.parse(getattr(request, "value", request)))
     return getattr(function, "value", function)(*args, **keywords, _semantic=_semantic)
 
@@ -134,7 +135,7 @@ def _elementwise(  # type: ignore[no-untyped-def]
     offsets = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     inside = offsets < count
     args = [tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs]
-    returned = function(*args) if request == "" else _requested(function, args, request)
+    returned = function(*args) if request == "" else requested(function, args, request)
     results = _checked(returned, outputs, offsets)
     for i in tl.static_range(len(outputs)):
         tl.store(outputs[i] + offsets, results[i], mask=inside)
@@ -159,6 +160,9 @@ class Kernel:
         self._module = cupy.cuda.function.Module()
         self._module.load(binary.code)
         self._function = self._module.get_function(binary.entry)
+        if binary.shared_bytes > 48 * 1024:  # a kernel must ask for more than that
+            limit = cupy.cuda.driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            cupy.cuda.driver.funcSetAttribute(self._function.ptr, limit, binary.shared_bytes)
 
     def __call__(self, programs: int, *args: Any) -> None:
         args += (np.uint64(0),) * internals.HIDDEN_POINTERS
