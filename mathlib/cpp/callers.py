@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Integer
+from mathlib.core.formats import BF16, BOOL, F16, F32, F64, NARROW, DType, Integer
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
 from mathlib.dispatch.selection import as_request
@@ -32,7 +32,9 @@ _VENDOR_16_BIT_NAME = re.compile(
 
 
 def cpp_type(dtype: DType) -> str:
-    """The type as a user of the header writes it."""
+    """The type as a user of the header writes it. A narrow format is held as its code."""
+    if dtype in NARROW:
+        return "unsigned char"
     if isinstance(dtype, Integer):
         return "bool" if dtype == BOOL else ("" if dtype.signed else "unsigned ") + _INTEGER_NAMES[dtype.bits]
     return _FLOAT_NAMES[dtype]
@@ -96,6 +98,8 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
     if _VENDOR_16_BIT_NAME.search(expression):
         prelude += _vendor_16_bit_headers()
         types = [f"vendor_{type_name(t)}" if t in (F16, BF16) else cpp_type(t) for t in signature.args]
+    if narrow_headers := sorted(set(re.findall(r"\b__nv_\w*(fp[468])", expression))):
+        prelude += _cuda_includes([f"cuda_{name}.h" for name in narrow_headers])
     (dtype,) = signature.results
     wanted = cpp_type(dtype)
     prelude += [
@@ -116,6 +120,8 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
 
 
 def _wrong_type(dtype: DType) -> str:
+    if dtype in NARROW:
+        return f"the expression must give the code of a {dtype} as an integer, as mathlib::encode does."
     wanted = f"{dtype} or float" if dtype in (F16, BF16) else cpp_type(dtype)
     hint = " A literal such as 0.5 makes it double: write 0.5f." if dtype in (F16, BF16, F32) else ""
     return f"the expression must have type {wanted}.{hint} To measure a conversion too, write the cast."
@@ -127,14 +133,14 @@ def _vendor_16_bit_headers() -> list[str]:
         "#ifdef MATHLIB_HIP",
         "using vendor_bf16 = hip_bfloat16;",
         "#else",
-        *_cuda_includes(),
+        *_cuda_includes(["cuda_fp16.h", "cuda_bf16.h"]),
         "using vendor_bf16 = __nv_bfloat16;",
         "#endif",
         "using vendor_f16 = __half;",
     ]
 
 
-def _cuda_includes() -> list[str]:
+def _cuda_includes(names: Sequence[str]) -> list[str]:
     try:
         from cuda.pathfinder import find_nvidia_header_directory
 
@@ -142,8 +148,8 @@ def _cuda_includes() -> list[str]:
     except ImportError:
         folder = None
     if folder is None:
-        return ['#error "16-bit intrinsics need the CUDA headers: install the cuda13 or cuda12 extra"']
-    return [f'#include "{Path(folder, name).as_posix()}"' for name in ("cuda_fp16.h", "cuda_bf16.h")]
+        return ['#error "these intrinsics need the CUDA headers: install the cuda13 or cuda12 extra"']
+    return [f'#include "{Path(folder, name).as_posix()}"' for name in names]
 
 
 def request_argument(request: Request) -> str:

@@ -16,7 +16,7 @@ from numba.cuda.typing import templates
 
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
-from mathlib.core.formats import BF16, BOOL, DType, integer, parse_dtype
+from mathlib.core.formats import BF16, BOOL, NARROW, DType, integer, parse_dtype
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import Binding, bind, selection
@@ -28,6 +28,8 @@ _VARIES = object()
 
 
 def numba_type(dtype: DType) -> Any:
+    """A narrow format is held as its code."""
+    dtype = dtype.storage if dtype in NARROW else dtype
     return {BF16: bfloat16, BOOL: types.boolean}.get(dtype) or getattr(types, dtype.name)
 
 
@@ -230,6 +232,8 @@ def _wrong_result(signature: Signature, result: Any) -> str:
         return f"{found} It must take scalars and return its result."
     if len(signature.results) > 1:
         return f"{found} Return a tuple of those types."
+    if signature.results[0] in NARROW:
+        return f"{found} Return its code, from mathlib.numba.encode or as numba.types.uint8(...)."
     cast = (
         "numba.cuda.bf16.bfloat16"
         if signature.results[0] == BF16

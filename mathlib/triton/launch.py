@@ -14,7 +14,7 @@ import triton.language as tl
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, UsageError
-from mathlib.core.formats import BOOL, DType, Integer
+from mathlib.core.formats import BOOL, NARROW, DType, Integer, find_dtype
 from mathlib.core.request import Request
 from mathlib.core.targets import Target, parse_target
 from mathlib.triton import functions, internals
@@ -81,6 +81,7 @@ def compile_elementwise(
                 "function": function,
                 "request": str(request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)) or ""),
                 "block": _BLOCK,
+                "dtypes": " ".join(map(str, (*signature.args, *signature.results))),
             },
             paths if aligned else [],
             target,
@@ -98,27 +99,45 @@ def compile_elementwise(
 
 
 def _type_name(dtype: DType) -> str:
+    if dtype in NARROW:
+        return "u8"
     if isinstance(dtype, Integer):
         return f"{'i' if dtype.signed or dtype == BOOL else 'u'}{dtype.bits}"
     return str(to_triton(dtype))
 
 
 @internals.builtin
-def _checked(returned: Any, outputs: Any, offsets: tl.tensor, _semantic: internals.Semantic = None) -> tuple[Any, ...]:
+def _typed(args: Any, dtypes: Any, _semantic: internals.Semantic = None) -> tl.tuple:
+    """A narrow argument has Triton's float8 type if the target has one for it, and otherwise stays a uint8 code."""
+    supported = internals.compile_options(_semantic).supported_fp8_dtypes
+    native = {str(find_dtype(name)): tl.dtype(name) for name in supported}
+    named = zip(args, getattr(dtypes, "value", dtypes).split(), strict=False)
+    return tl.tuple([_semantic.bitcast(arg, native[name]) if name in native else arg for arg, name in named])
+
+
+@internals.builtin
+def _checked(
+    returned: Any, outputs: Any, dtypes: Any, offsets: tl.tensor, _semantic: internals.Semantic = None
+) -> tuple[Any, ...]:
     """The results as a tuple. A store would broadcast and convert a wrong one in silence."""
-    results = tuple(returned) if isinstance(returned, tl.tuple) else (returned,)
+    results = list(returned) if isinstance(returned, tl.tuple) else [returned]
     if len(results) != len(outputs):
         raise CandidateError(f"the function returned {len(results)} value(s), not {len(outputs)}.")
-    for result, output in zip(results, outputs, strict=True):
+    names = getattr(dtypes, "value", dtypes).split()[-len(outputs) :]
+    for index, (result, output, name) in enumerate(zip(results, outputs, names, strict=True)):
         if not isinstance(result, tl.tensor) or result.shape != offsets.shape:
             raise CandidateError(f"the function must return a tensor of its arguments' shape, not {result}.")
         got, wanted = from_triton(result.dtype), from_triton(output.dtype.element_ty)
         only_sign_differs = isinstance(got, Integer) and isinstance(wanted, Integer) and got.bits == wanted.bits
-        if got != wanted and not only_sign_differs:
+        if find_dtype(name) in NARROW and not only_sign_differs:
+            if find_dtype(result.dtype) != find_dtype(name):
+                raise CandidateError(f"the function returned {got or result.dtype}, not {name} or its uint8 code.")
+            results[index] = _semantic.bitcast(result, tl.uint8)
+        elif got != wanted and not only_sign_differs:
             raise CandidateError(
                 f"the function returned {got or result.dtype}, not {wanted}. Convert its result with .to(...)."
             )
-    return results
+    return tuple(results)
 
 
 @internals.builtin
@@ -130,13 +149,13 @@ def requested(function: Any, args: Any, request: Any, _semantic: internals.Seman
 
 @triton.JITFunction  # triton.jit would hand this to the interpreter under TRITON_INTERPRET=1
 def _elementwise(  # type: ignore[no-untyped-def]
-    inputs, outputs, count, function: tl.constexpr, request: tl.constexpr, block: tl.constexpr
+    inputs, outputs, count, function: tl.constexpr, request: tl.constexpr, block: tl.constexpr, dtypes: tl.constexpr
 ):
     offsets = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     inside = offsets < count
-    args = [tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs]
+    args = _typed([tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs], dtypes)
     returned = function(*args) if request == "" else requested(function, args, request)
-    results = _checked(returned, outputs, offsets)
+    results = _checked(returned, outputs, dtypes, offsets)
     for i in tl.static_range(len(outputs)):
         tl.store(outputs[i] + offsets, results[i], mask=inside)
 
