@@ -8,7 +8,7 @@ import mathlib
 gelu = cupy.ElementwiseKernel(
     "T x",
     "T y",
-    "y = x * mathlib::normcdf(x)",
+    "y = mathlib::gelu(x)",
     "gelu",
     preamble="#include <mathlib.hpp>",
     options=mathlib.cupy_options(),

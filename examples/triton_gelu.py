@@ -11,8 +11,8 @@ def bias_gelu(x_ptr, bias_ptr, out_ptr, columns, BLOCK: tl.constexpr):
     row, column = tl.program_id(0), tl.arange(0, BLOCK)
     inside = column < columns
     x = tl.load(x_ptr + row * columns + column, mask=inside) + tl.load(bias_ptr + column, mask=inside)
-    # The usual (1 + erf(x / sqrt 2)) / 2 cancels to 0 below x = -5.5 in float32. normcdf keeps its accuracy there.
-    tl.store(out_ptr + row * columns + column, x * ml.normcdf(x), mask=inside)
+    # The usual x (1 + erf(x / sqrt 2)) / 2 cancels to 0 below x = -5.5 in float32, and is NaN at -inf.
+    tl.store(out_ptr + row * columns + column, ml.gelu(x), mask=inside)
 
 
 def main():

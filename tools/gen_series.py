@@ -4,19 +4,19 @@ Each series gets the fewest terms that reach its stated relative error, and the 
 keep the rounding of the others below it too.
 """
 
-import argparse
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count, pairwise
-from pathlib import Path
 from typing import Any
 
 from mpmath import MPContext
 
-TABLES = Path(__file__).resolve().parents[1] / "mathlib" / "accuracy" / "oracles" / "double_double" / "tables"
+from tools.generated import ROOT, argument_parser, write_or_check
+
+TABLES = ROOT / "mathlib" / "accuracy" / "oracles" / "double_double" / "tables"
 GRID_POINTS = 60
 
 mp = MPContext()
@@ -275,6 +275,36 @@ def gamma() -> Iterator[str]:
     yield define(comment, f"Piece<{shape}> LOG_GAMMA_ZEROS[{len(spans)}]", rows)
 
 
+def digamma_tail(x: Real) -> Real:
+    with mp.workprec(mp.prec + 2 * mp.mag(x)):
+        return x * x * (mp.log(x) - 1 / (2 * x) - mp.digamma(x))
+
+
+def digamma() -> Iterator[str]:
+    yield piecewise("DIGAMMA", "digamma(x)", mp.digamma, 16, 3, 78)
+    yield asymptotic_series("DIGAMMA_TAIL", "x^2 (log(x) - 1 / (2 x) - digamma(x))", digamma_tail, 16, 68)
+
+
+def activations() -> Iterator[str]:
+    slope, cubic, reach = mp.sqrt(8 / mp.pi), mp.mpf("0.044715"), mp.mpf(1) / 8
+    yield define("sqrt(8 / pi)", "dd GELU_SLOPE", pair(slope))
+    yield define("0.044715", "dd GELU_CUBIC", pair(cubic))
+    yield define("1 / sqrt(2 pi)", "dd NORMAL_PEAK", pair(mp.npdf(0)))
+    yield f"constexpr double GRADIENT_ZERO_REACH = {single(reach)};"
+    gates = {
+        "silu": mp.sigmoid,
+        "gelu": mp.ncdf,
+        "gelu_tanh": lambda x: mp.sigmoid(slope * (x + cubic * x**3)),
+        "mish": lambda x: mp.tanh(mp.log1p(mp.exp(x))),
+    }
+    for name, gate in gates.items():
+        gradient = partial(mp.diff, lambda x, gate=gate: x * gate(x))
+        zero = float(zero_between(gradient, mp.mpf(-2), mp.mpf(-0.5)))
+        shape, (row,) = fit_all(gradient, [Span(zero - reach, zero + reach, zero)], 75)
+        comment = f"The derivative of {name} within 2^-75, up to that far from its zero"
+        yield define(comment, f"Piece<{shape}> {name.upper()}_GRAD_ZERO", braces([single(zero), row]))
+
+
 def bessel_i_envelope(order: int, inverse: Real) -> Real:
     if inverse < 2**-200:
         return 1 / mp.sqrt(2 * mp.pi)
@@ -357,7 +387,7 @@ def bessel_wave() -> Iterator[str]:
 
 
 HEADERS = (
-    *(constants, exp, log, trig, atan, erf, erfinv, gamma),
+    *(constants, exp, log, trig, atan, erf, erfinv, gamma, digamma, activations),
     *(bessel_i, bessel_origin, bessel_j, bessel_y, bessel_wave),
 )
 
@@ -369,21 +399,13 @@ def header_text(definitions: Iterable[str]) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     headers = {header.__name__: header for header in HEADERS}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("names", nargs="*", metavar="TABLE", help=f"default: all of {', '.join(headers)}")
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if a table is out of date")
     args = parser.parse_args(argv)
     if unknown := sorted(set(args.names) - set(headers)):
         parser.error(f"unknown table {unknown[0]!r}. Choose from {', '.join(headers)}.")
-    stale = False
-    for name in args.names or headers:
-        path, text = TABLES / f"{name}.cuh", header_text(headers[name]())
-        if not args.check:
-            path.write_text(text, encoding="utf-8")
-        elif not path.exists() or path.read_text(encoding="utf-8") != text:
-            print(f"{path} is out of date. Run tools/gen_series.py.", file=sys.stderr)
-            stale = True
-    return int(stale)
+    tables = ((TABLES / f"{name}.cuh", header_text(headers[name]())) for name in args.names or headers)
+    return write_or_check(tables, args.check, "python -m tools.gen_series")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Every function that mathlib offers, by family."""
 
-from mathlib.catalog import elementary, exact, integers, special
+from mathlib.catalog import activations, elementary, exact, integers, special
 from mathlib.catalog.function import Function, Signature
 from mathlib.core.errors import UsageError, suggestion
 
@@ -12,6 +12,7 @@ FAMILIES: dict[str, tuple[Function, ...]] = {
     "exponential": elementary.EXPONENTIAL,
     "algebraic": elementary.ALGEBRAIC,
     "special": special.SPECIAL,
+    "activations": activations.ALL,
     "fast": elementary.FAST,
     "rounding": exact.ROUNDING,
     "parts": exact.PARTS,

@@ -42,21 +42,29 @@ class Claim:
     source: str
     region: Region | None = None
     mode: str = ""
+    atol: float = 0.0
+    """An absolute error of at most this passes too: for a function that cancels beside its zeros but also has poles."""
 
     def __str__(self) -> str:
         unit = {"steps": "step" if self.bound == 1 else "steps", "ulp": "ULP", "abs": "absolute"}[self.measure]
-        return f"{self.bound:g} {unit}" + (f" for {self.region.text}" if self.region else "")
+        alternative = f" or {self.atol:g} absolute" if self.atol else ""
+        return f"{self.bound:g} {unit}{alternative}" + (f" for {self.region.text}" if self.region else "")
 
     def is_exceeded_by(self, case: Judged) -> bool:
         """NVIDIA seems to take absolute errors from the correctly rounded result, so that reading may excuse one."""
         excused = self.measure == "abs" and abs(case.got - case.expected) <= self.bound
-        return case.error(self.measure) > self.bound and not excused
+        return case.error(self.measure) > self.bound and not (excused or self.is_within_atol(case))
+
+    def is_within_atol(self, case: Judged) -> bool:
+        return self.atol > 0 and case.error("abs") <= self.atol
 
     def after_rounding(self, narrow: Format) -> "Claim":
         """What follows from this float32 claim for the result rounded once to a 16-bit format."""
         source = f"derived from the float32 bound in {self.source}"
         if self.measure == "abs":  # Every function with an absolute bound stays below 2 where the bound holds.
             return replace(self, bound=self.bound + 2.0**-narrow.precision, source=source)
+        if self.atol:  # Rounding adds half an ULP. Where that and atol pass 1 ULP, it is less than atol.
+            return replace(self, bound=1, source=source, atol=2 * self.atol)
         return replace(self, bound=min(math.ceil(self.bound), 1), measure="steps", source=source)
 
 

@@ -11,25 +11,27 @@ __all__ = [  # noqa: RUF022
     "tanh", "asinh", "acosh", "atanh", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "sqrt",
     "rsqrt", "cbrt", "rcbrt", "fdiv", "hypot", "rhypot", "norm3d", "rnorm3d", "norm4d", "rnorm4d", "erf", "erfc",
     "erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv", "lgamma", "tgamma", "j0", "j1", "jn", "y0", "y1", "yn",
-    "cyl_bessel_i0", "cyl_bessel_i1", "fast_sinf", "fast_cosf", "fast_tanf", "fast_tanhf", "fast_expf", "fast_exp10f",
-    "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef", "rcp64h", "floor", "ceil", "trunc", "rint",
-    "nearbyint", "round", "llrint", "llround", "fmod", "remainder", "remquo", "modf", "abs", "fabs", "copysign", "fmin",
-    "fmax", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp", "ilogb", "logb", "signbit", "isnan", "isinf",
-    "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz", "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd",
-    "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn", "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz",
-    "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn",
-    "double2float_rn", "double2float_rz", "double2float_rd", "double2float_ru", "float2int_rn", "float2int_rz",
-    "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz", "float2uint_rd", "float2uint_ru", "float2ll_rn",
-    "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn", "float2ull_rz", "float2ull_rd", "float2ull_ru",
-    "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru", "double2uint_rn", "double2uint_rz",
-    "double2uint_rd", "double2uint_ru", "double2ll_rn", "double2ll_rz", "double2ll_rd", "double2ll_ru", "double2ull_rn",
-    "double2ull_rz", "double2ull_rd", "double2ull_ru", "int2float_rn", "int2float_rz", "int2float_rd", "int2float_ru",
-    "uint2float_rn", "uint2float_rz", "uint2float_rd", "uint2float_ru", "ll2float_rn", "ll2float_rz", "ll2float_rd",
-    "ll2float_ru", "ull2float_rn", "ull2float_rz", "ull2float_rd", "ull2float_ru", "int2double_rn", "uint2double_rn",
-    "ll2double_rn", "ll2double_rz", "ll2double_rd", "ll2double_ru", "ull2double_rn", "ull2double_rz", "ull2double_rd",
-    "ull2double_ru", "int_as_float", "uint_as_float", "float_as_int", "float_as_uint", "longlong_as_double",
-    "double_as_longlong", "hiloint2double", "double2hiint", "double2loint", "clz", "popc", "ffs", "brev", "byte_perm",
-    "mulhi", "umulhi", "mul24", "sad", "hadd", "rhadd",
+    "cyl_bessel_i0", "cyl_bessel_i1", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus", "logsigmoid", "mish",
+    "sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad", "logit", "logaddexp", "xlogy",
+    "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf", "fast_tanhf", "fast_expf",
+    "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef", "rcp64h", "floor", "ceil",
+    "trunc", "rint", "nearbyint", "round", "llrint", "llround", "fmod", "remainder", "remquo", "modf", "abs", "fabs",
+    "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp", "ilogb", "logb",
+    "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz", "add_rd", "add_ru",
+    "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn", "div_rz", "div_rd",
+    "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz",
+    "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz", "double2float_rd", "double2float_ru",
+    "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz", "float2uint_rd",
+    "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn", "float2ull_rz",
+    "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru",
+    "double2uint_rn", "double2uint_rz", "double2uint_rd", "double2uint_ru", "double2ll_rn", "double2ll_rz",
+    "double2ll_rd", "double2ll_ru", "double2ull_rn", "double2ull_rz", "double2ull_rd", "double2ull_ru", "int2float_rn",
+    "int2float_rz", "int2float_rd", "int2float_ru", "uint2float_rn", "uint2float_rz", "uint2float_rd", "uint2float_ru",
+    "ll2float_rn", "ll2float_rz", "ll2float_rd", "ll2float_ru", "ull2float_rn", "ull2float_rz", "ull2float_rd",
+    "ull2float_ru", "int2double_rn", "uint2double_rn", "ll2double_rn", "ll2double_rz", "ll2double_rd", "ll2double_ru",
+    "ull2double_rn", "ull2double_rz", "ull2double_rd", "ull2double_ru", "int_as_float", "uint_as_float", "float_as_int",
+    "float_as_uint", "longlong_as_double", "double_as_longlong", "hiloint2double", "double2hiint", "double2loint",
+    "clz", "popc", "ffs", "brev", "byte_perm", "mulhi", "umulhi", "mul24", "sad", "hadd", "rhadd",
 ]
 # fmt: on
 
@@ -1133,6 +1135,429 @@ def cyl_bessel_i1(
     (float64) -> float64
     """
     return simulate("cyl_bessel_i1", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def sigmoid(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """1 / (1 + exp(-x)).
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("sigmoid", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def silu(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x sigmoid(x).
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("silu", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def gelu(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x normcdf(x), accurate in the negative tail.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("gelu", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def gelu_tanh(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, accurate in the negative tail.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("gelu_tanh", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def softplus(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """log(1 + exp(x)), without overflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("softplus", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def logsigmoid(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """log(sigmoid(x)), without overflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("logsigmoid", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def mish(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x tanh(softplus(x)).
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("mish", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def sigmoid_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of sigmoid at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("sigmoid_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def tanh_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of tanh at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("tanh_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def silu_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of silu at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("silu_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def gelu_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of gelu at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("gelu_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def gelu_tanh_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of gelu_tanh at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("gelu_tanh_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def mish_grad(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of mish at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("mish_grad", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def logit(
+    p: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """log(p / (1 - p)): the inverse of sigmoid.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("logit", [p], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def logaddexp(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """log(exp(x) + exp(y)), without overflow.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("logaddexp", [x, y], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def xlogy(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x log(y), or 0 if x is 0 and y is not NaN.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("xlogy", [x, y], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def xlog1py(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x log1p(y), or 0 if x is 0 and y is not NaN.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("xlog1py", [x, y], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def digamma(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """Derivative of lgamma at x.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("digamma", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def log_ndtr(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """log(normcdf(x)), accurate in both tails.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("log_ndtr", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def i0e(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """exp(-|x|) cyl_bessel_i0(x), without overflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("i0e", [x], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def i1e(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """exp(-|x|) cyl_bessel_i1(x), without overflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("i1e", [x], max_ulp, rtol, atol, range, portable)
 
 
 @device_function

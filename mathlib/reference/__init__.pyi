@@ -116,6 +116,48 @@ def cyl_bessel_i0(x: ArrayLike) -> NDArray[Any]:
     """Modified Bessel function of the first kind, order 0."""
 def cyl_bessel_i1(x: ArrayLike) -> NDArray[Any]:
     """Modified Bessel function of the first kind, order 1."""
+def sigmoid(x: ArrayLike) -> NDArray[Any]:
+    """1 / (1 + exp(-x))."""
+def silu(x: ArrayLike) -> NDArray[Any]:
+    """x sigmoid(x)."""
+def gelu(x: ArrayLike) -> NDArray[Any]:
+    """x normcdf(x), accurate in the negative tail."""
+def gelu_tanh(x: ArrayLike) -> NDArray[Any]:
+    """x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, accurate in the negative tail."""
+def softplus(x: ArrayLike) -> NDArray[Any]:
+    """log(1 + exp(x)), without overflow."""
+def logsigmoid(x: ArrayLike) -> NDArray[Any]:
+    """log(sigmoid(x)), without overflow."""
+def mish(x: ArrayLike) -> NDArray[Any]:
+    """x tanh(softplus(x))."""
+def sigmoid_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of sigmoid at x."""
+def tanh_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of tanh at x."""
+def silu_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of silu at x."""
+def gelu_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of gelu at x."""
+def gelu_tanh_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of gelu_tanh at x."""
+def mish_grad(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of mish at x."""
+def logit(p: ArrayLike) -> NDArray[Any]:
+    """log(p / (1 - p)): the inverse of sigmoid."""
+def logaddexp(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """log(exp(x) + exp(y)), without overflow."""
+def xlogy(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """x log(y), or 0 if x is 0 and y is not NaN."""
+def xlog1py(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """x log1p(y), or 0 if x is 0 and y is not NaN."""
+def digamma(x: ArrayLike) -> NDArray[Any]:
+    """Derivative of lgamma at x."""
+def log_ndtr(x: ArrayLike) -> NDArray[Any]:
+    """log(normcdf(x)), accurate in both tails."""
+def i0e(x: ArrayLike) -> NDArray[Any]:
+    """exp(-|x|) cyl_bessel_i0(x), without overflow."""
+def i1e(x: ArrayLike) -> NDArray[Any]:
+    """exp(-|x|) cyl_bessel_i1(x), without overflow."""
 def fast_sinf(x: ArrayLike) -> NDArray[Any]:
     """Hardware approximation of sin(x), meant for |x| <= pi."""
 def fast_cosf(x: ArrayLike) -> NDArray[Any]:

@@ -38,6 +38,7 @@ __all__ = [
     "cospi",
     "cyl_bessel_i0",
     "cyl_bessel_i1",
+    "digamma",
     "div_rd",
     "div_rn",
     "div_ru",
@@ -118,9 +119,15 @@ __all__ = [
     "fmin",
     "fmod",
     "frexp",
+    "gelu",
+    "gelu_grad",
+    "gelu_tanh",
+    "gelu_tanh_grad",
     "hadd",
     "hiloint2double",
     "hypot",
+    "i0e",
+    "i1e",
     "ilogb",
     "int2double_rn",
     "int2float_rd",
@@ -151,8 +158,14 @@ __all__ = [
     "log1p",
     "log2",
     "log10",
+    "log_ndtr",
+    "logaddexp",
     "logb",
+    "logit",
+    "logsigmoid",
     "longlong_as_double",
+    "mish",
+    "mish_grad",
     "modf",
     "mul24",
     "mul_rd",
@@ -187,12 +200,17 @@ __all__ = [
     "sad",
     "saturatef",
     "scalbn",
+    "sigmoid",
+    "sigmoid_grad",
     "signbit",
+    "silu",
+    "silu_grad",
     "sin",
     "sincos",
     "sincospi",
     "sinh",
     "sinpi",
+    "softplus",
     "sqrt",
     "sqrt_rd",
     "sqrt_rn",
@@ -204,6 +222,7 @@ __all__ = [
     "sub_rz",
     "tan",
     "tanh",
+    "tanh_grad",
     "tgamma",
     "trunc",
     "uint2double_rn",
@@ -221,6 +240,8 @@ __all__ = [
     "ull2float_ru",
     "ull2float_rz",
     "umulhi",
+    "xlog1py",
+    "xlogy",
     "y0",
     "y1",
     "yn",
@@ -1554,6 +1575,513 @@ def cyl_bessel_i1(
     """
     request = max_ulp, rtol, atol, range, portable
     return _call("cyl_bessel_i1", (x,), request, _semantic, _generator)
+
+
+@device_function
+def sigmoid(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """1 / (1 + exp(-x)).
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("sigmoid", (x,), request, _semantic, _generator)
+
+
+@device_function
+def silu(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x sigmoid(x).
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("silu", (x,), request, _semantic, _generator)
+
+
+@device_function
+def gelu(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x normcdf(x), accurate in the negative tail.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("gelu", (x,), request, _semantic, _generator)
+
+
+@device_function
+def gelu_tanh(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, accurate in the negative tail.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("gelu_tanh", (x,), request, _semantic, _generator)
+
+
+@device_function
+def softplus(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """log(1 + exp(x)), without overflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("softplus", (x,), request, _semantic, _generator)
+
+
+@device_function
+def logsigmoid(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """log(sigmoid(x)), without overflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("logsigmoid", (x,), request, _semantic, _generator)
+
+
+@device_function
+def mish(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x tanh(softplus(x)).
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("mish", (x,), request, _semantic, _generator)
+
+
+@device_function
+def sigmoid_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of sigmoid at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("sigmoid_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def tanh_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of tanh at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("tanh_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def silu_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of silu at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("silu_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def gelu_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of gelu at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("gelu_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def gelu_tanh_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of gelu_tanh at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("gelu_tanh_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def mish_grad(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of mish at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("mish_grad", (x,), request, _semantic, _generator)
+
+
+@device_function
+def logit(
+    p: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """log(p / (1 - p)): the inverse of sigmoid.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("logit", (p,), request, _semantic, _generator)
+
+
+@device_function
+def logaddexp(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """log(exp(x) + exp(y)), without overflow.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("logaddexp", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def xlogy(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x log(y), or 0 if x is 0 and y is not NaN.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("xlogy", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def xlog1py(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x log1p(y), or 0 if x is 0 and y is not NaN.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("xlog1py", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def digamma(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Derivative of lgamma at x.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("digamma", (x,), request, _semantic, _generator)
+
+
+@device_function
+def log_ndtr(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """log(normcdf(x)), accurate in both tails.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("log_ndtr", (x,), request, _semantic, _generator)
+
+
+@device_function
+def i0e(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(-|x|) cyl_bessel_i0(x), without overflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("i0e", (x,), request, _semantic, _generator)
+
+
+@device_function
+def i1e(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(-|x|) cyl_bessel_i1(x), without overflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("i1e", (x,), request, _semantic, _generator)
 
 
 @device_function

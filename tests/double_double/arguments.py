@@ -14,11 +14,15 @@ SPECIAL = np.concatenate([SPECIAL, -SPECIAL, [math.nan]])
 THRESHOLDS = [2.0**-200, 2.0**-30, 0.5, 1, 1.5, 2, 10, 16, 32, 40, 100, 256, 1000, 2.0**52, 2.0**60, 2.0**68, 2.0**100]
 HARDEST_ANGLE = math.ldexp(6381956970095103, 797)  # the double nearest a multiple of pi / 2
 
+GRADIENT_ZEROS = [-1.278464542761074, -0.7517915246935645, -0.7524614220710163, -1.1924312145154952]
+
 BESSEL = ("j0", "j1", "y0", "y1")
 DENSE = {
     **dict.fromkeys(("exp", "expm1", "sinh", "cosh", "cyl_bessel_i0", "cyl_bessel_i1"), (-760, 760)),
     **dict.fromkeys(("asin", "acos", "atanh", "erfinv"), (-1, 1)),
     **dict.fromkeys(("erfc", "erfcx", "normcdf", "lgamma", *BESSEL), (-48, 48)),
+    **dict.fromkeys(("gelu", "gelu_grad", "gelu_tanh", "gelu_tanh_grad", "log_ndtr", "i0e", "i1e"), (-48, 48)),
+    "logit": (0, 1),
     "exp2": (-1100, 1100),
     "exp10": (-330, 330),
     "tgamma": (-190, 190),
@@ -87,6 +91,10 @@ def hard_inputs(name):
         return [*bessel_zeros(name[0], int(name[1]), [*range(1, 24), 10**4, 10**6, 10**9]), *near_quarter_turns()]
     if name in ("lgamma", "tgamma"):
         return [*lgamma_zeros(), 1, 2, -1, -2, -3, -17, -18, -170, -184, 171.6243769563027, 2.5599833278516383e305]
+    if name.endswith("_grad"):
+        return [*GRADIENT_ZEROS, *(zero + reach for zero in GRADIENT_ZEROS for reach in (-0.125, 0.125)), -38.6, -745]
+    if name == "digamma":
+        return [1.4616321449683622, -1, -2, -1000, 2.0**-1024, -(2.0**-1024)]
     if "pi" in name:
         return [0.25, 0.5, 1, 1.5, 2, 2.0**51 + 0.5, 2.0**52 + 1]
     return [1, -1, 0.5, 2, 709.782712893384, -745.1332191019411, 1024, -1074, 27.2, -26.62873571375149, -38.4]

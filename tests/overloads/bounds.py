@@ -59,6 +59,8 @@ def _ulp(value, fmt):
 
 def _is_within(claim, function, signature, output, args, result, nearest):
     fmt = signature.results[output]
+    if claim.atol and abs(result - nearest) <= claim.atol:
+        return True
     if claim.measure == "abs":
         return abs(result - nearest) <= claim.bound
     if abs(result - nearest) <= (claim.bound / 2 - 0.5) * _ulp(nearest, fmt):

@@ -27,6 +27,12 @@ def test_the_kernel_is_accurate_in_the_interpreter(bias_gelu):
     np.testing.assert_allclose(out, summed * special.ndtr(summed), rtol=2**-23)
 
 
+def test_the_kernel_gives_the_limits_at_the_infinities(bias_gelu):
+    x, out = np.array([[-np.inf, np.inf]], np.float32), np.ones((1, 2), np.float32)
+    interpret(bias_gelu, x, np.zeros(2, np.float32), out, 2, BLOCK=2, grid=(1,))
+    assert out.tolist() == [[0, np.inf]]
+
+
 @pytest.mark.parametrize("backend", TARGETS)
 def test_the_kernel_compiles(bias_gelu, backend):
     assert compiled(bias_gelu, backend, {"columns": "i32"}, {"BLOCK": 128}).kernel.startswith(b"\x7fELF")

@@ -2,6 +2,7 @@
 
 from mathlib.reference.entry import Entry, Exact, Real, Several
 from mathlib.reference.families import (
+    activations,
     algebraic,
     arithmetic,
     bessel,
@@ -11,6 +12,7 @@ from mathlib.reference.families import (
     gamma,
     hyperbolic,
     integers,
+    log_space,
     parts,
     rounding,
     trigonometric,
@@ -24,6 +26,8 @@ _FAMILIES = (
     error_functions,
     gamma,
     bessel,
+    activations,
+    log_space,
     rounding,
     parts,
     arithmetic,

@@ -45,6 +45,19 @@ def _modified(n: int, x: float) -> Mpf:
     return _with_parity(n, x, mp.besseli(n, abs(x)))
 
 
+def _scaled_modified(n: int, x: float) -> Mpf:
+    size = abs(x)
+    if size in (0, math.inf):
+        return _with_parity(n, x, float(n == size == 0))
+    if size < mp.prec:
+        return _with_parity(n, x, mp.besseli(n, size) * mp.exp(-size))
+    # The asymptotic series (DLMF 10.40.1), whose least term is about exp(-2 |x|).
+    total, term, k = mp.zero, mp.one, 1
+    while mp.mag(term) > -mp.prec:
+        total, term, k = total + term, term * ((2 * k - 1) ** 2 - 4 * n * n) / (8 * k) / size, k + 1
+    return _with_parity(n, x, total / mp.sqrt(2 * mp.pi * size))
+
+
 def _hankel(n: int, x: Array, second_kind: bool) -> Estimate:
     """DLMF 10.17.3. SciPy subtracts pi/4 from x in float64, which loses the phase of a large x."""
     coefficients = np.cumprod([1, *((4 * n * n - (2 * k - 1) ** 2) / (8 * k) for k in range(1, _HANKEL_TERMS))])
@@ -87,6 +100,13 @@ def _fast_i1(x: Array) -> Estimate:
     return _settle_half(x, *within(scipy_special().i1(x)), 2.0**-53)
 
 
+def _fast_i1e(x: Array) -> Estimate:
+    value, error = within(scipy_special().i1e(x))
+    tiny = np.abs(x) < 2.0**-60
+    value[tiny], error[tiny] = np.nextafter(x[tiny] / 2, 0), 0
+    return value, error
+
+
 def _fast_any_order(n: Array, x: Array, *, second_kind: bool) -> Estimate:
     order, size = np.abs(n.astype(np.int64)), np.abs(x)
     value, error = np.zeros_like(x), np.full_like(x, np.inf)
@@ -126,4 +146,6 @@ ENTRIES: dict[str, Entry] = {
     "yn": Real(_yn, partial(_fast_any_order, second_kind=True), scipy_host("yn")),
     "cyl_bessel_i0": Real(partial(_modified, 0), lambda x: within(scipy_special().i0(x)), scipy_host("i0")),
     "cyl_bessel_i1": Real(partial(_modified, 1), _fast_i1, scipy_host("i1")),
+    "i0e": Real(partial(_scaled_modified, 0), lambda x: within(scipy_special().i0e(x)), scipy_host("i0e")),
+    "i1e": Real(partial(_scaled_modified, 1), _fast_i1e, scipy_host("i1e")),
 }

@@ -1,8 +1,8 @@
 """References for float64 functions that run on the device, in double-double arithmetic.
 
 They use IEEE operations and series fitted with mpmath, never a vendor's function. Each returns a bound on its own
-error. That is below 0.001 ULP, except for `jn` and `yn` within about 2^-30 of a zero, and at orders above 4096, where
-it is infinite. A result beyond 2^1400 or below 2^-1400 may come back as that power of two.
+error. That is below 0.001 ULP, except beside the zeros of `jn`, `yn`, `logaddexp` and of `digamma` below 0, and at
+orders above 4096, where it is infinite. Of a result beyond 2^1400 or below 2^-1400, only that much may be right.
 """
 
 import re
@@ -14,32 +14,13 @@ from mathlib.core.formats import F64
 
 __all__ = ["source"]
 
-_UNARY = {
-    "algebraic": "sqrt cbrt rcp64h",
-    "atan": "asin acos atan",
-    "bessel_i": "cyl_bessel_i0 cyl_bessel_i1",
-    "bessel_j": "j0 j1",
-    "bessel_y": "y0 y1",
-    "erf": "erf erfc erfcx normcdf",
-    "erfinv": "erfinv erfcinv normcdfinv",
-    "exp": "exp exp2 exp10 expm1",
-    "gamma": "lgamma tgamma",
-    "hyperbolic": "sinh cosh tanh",
-    "inverse_hyperbolic": "asinh acosh atanh",
-    "log": "log log2 log10 log1p",
-    "trig": "sin cos tan sinpi cospi",
-}
-
-# For each function: its header, then the call that gives each output.
+# A header that defines `Estimate name(double...)` serves the function of that name. These need more than such a call:
+# for each, its header, then the call that gives each output.
 _CALLS: dict[str, tuple[str, ...]] = {
-    **{name: (header, f"{name}(x[0])") for header, names in _UNARY.items() for name in names.split()},
     "sincos": ("trig", "sin(x[0])", "cos(x[0])"),
     "sincospi": ("trig", "sinpi(x[0])", "cospi(x[0])"),
-    "atan2": ("atan", "atan2(x[0], x[1])"),
-    "pow": ("pow", "pow(x[0], x[1])"),
     "jn": ("bessel_jn", "jn(x[0], x[1])"),
     "yn": ("bessel_yn", "yn(x[0], x[1])"),
-    "fdiv": ("algebraic", "fdiv(x[0], x[1])"),
     "rsqrt": ("algebraic", "inverted(double_double::sqrt(x[0]))"),
     "rcbrt": ("algebraic", "inverted(double_double::cbrt(x[0]))"),
     "hypot": ("algebraic", "norm<2>(x)"),
@@ -53,6 +34,7 @@ _CALLS: dict[str, tuple[str, ...]] = {
     "remquo": ("remainder", "division_rest(x[0], x[1], true)"),
 }
 
+_DEFINITION = re.compile(r"^__device__ inline Estimate (\w+)\(((?:double \w+(?:, )?)+)\)", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "(.+)"\n', re.MULTILINE)
 
 
@@ -63,12 +45,23 @@ def source(name: str, signature: Signature, output: int = 0) -> str | None:
     (hi + lo) * 2^scale, within error * 2^scale. `x` holds the arguments as doubles, so narrower overloads are served
     too. None if this output has no such reference.
     """
-    header, *calls = _CALLS.get(name, ("",))
+    header, *calls = _CALLS.get(name) or _defined().get(name, ("",))
     if output >= len(calls) or any(arg.bits == 64 and arg != F64 for arg in signature.args):
         return None
     call = f"double_double::{calls[output]}"
     screen = f"__device__ inline Estimate screen(const double* x, const double*) {{ return {call}; }}\n"
     return _inlined(f"{header}.cuh", set()) + screen
+
+
+@cache
+def _defined() -> dict[str, tuple[str, ...]]:
+    """The header and the call of each function of doubles that a header defines."""
+    headers = sorted(file.name for file in files(__name__).iterdir() if file.name.endswith(".cuh"))
+    return {
+        name: (header.removesuffix(".cuh"), f"{name}({', '.join(f'x[{k}]' for k in range(params.count(',') + 1))})")
+        for header in headers
+        for name, params in _DEFINITION.findall(_text(header))
+    }
 
 
 def _inlined(header: str, seen: set[str]) -> str:

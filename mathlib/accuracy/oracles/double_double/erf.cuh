@@ -13,9 +13,6 @@ __device__ inline Scaled tail_erfc(dd x) {
   return {gaussian.value * evaluate(ERFCX, x), gaussian.scale};
 }
 
-// For a value that will be subtracted from 1 or 2: its sign survives where its size no longer matters.
-__device__ inline dd unscaled(Scaled x) { return times(x.value, power_of_two(clamp(x.scale, -200, 200))); }
-
 // erfc(x) 2^scale, for x that is not NaN.
 __device__ inline Estimate scaled_erfc(dd x, int scale) {
   if (abs(x.hi) < 0.5) return estimate(1 - central_erf(x), scale);

@@ -25,6 +25,9 @@ __device__ inline Estimate estimate(Scaled x, double relative_error = USUAL_ERRO
   return estimate(x.value, x.scale, relative_error);
 }
 
+// For a value that will be added to one near 1: its sign survives where its size no longer matters.
+__device__ inline dd unscaled(Scaled x) { return times(x.value, power_of_two(clamp(x.scale, -200, 200))); }
+
 // Stand-ins for finite results above 2^1400, and nonzero results below 2^-1400.
 __device__ inline Estimate far_above() { return estimate(dd{1, 0}, 1400); }
 __device__ inline Estimate far_below() { return estimate(dd{1, 0}, -1400); }

@@ -6007,6 +6007,2096 @@ template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Writt
 }
 #endif
 
+#if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid)
+MATHLIB_ON_DEMAND f16 sigmoid(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v37) : "f"(add(v34, 0x1p+0f)));
+  f32 v38 = mul(v32, v37);
+  f32 v42 = fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38);
+  f16 v49 = convert<f16>(select(lt(v1, 0x0p+0f), mul(v42, 0x1p-64f), fused(v42, -0x1p-64f, 0x1p+0f)));
+  return v49;
+}
+MATHLIB_ON_DEMAND bf16 sigmoid(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v37) : "f"(add(v34, 0x1p+0f)));
+  f32 v38 = mul(v32, v37);
+  f32 v42 = fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38);
+  bf16 v49 = convert<bf16>(select(lt(v1, 0x0p+0f), mul(v42, 0x1p-64f), fused(v42, -0x1p-64f, 0x1p+0f)));
+  return v49;
+}
+MATHLIB_ON_DEMAND f32 sigmoid(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v5 = neg(select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1));
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v33 = mul(v31, 0x1p-64f);
+  f32 v36;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v36) : "f"(add(v33, 0x1p+0f)));
+  f32 v37 = mul(v31, v36);
+  f32 v41 = fused(fused(neg(v37), v33, sub(v31, v37)), v36, v37);
+  return select(lt(x, 0x0p+0f), mul(v41, 0x1p-64f), fused(v41, -0x1p-64f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f64 sigmoid(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v5 = neg(select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v41 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v43 = mul(v41, 0x1p-128);
+  f64 v46 = divide(0x1p+0, add(v43, 0x1p+0));
+  f64 v47 = mul(v41, v46);
+  f64 v51 = fused(fused(neg(v47), v43, sub(v41, v47)), v46, v47);
+  return select(lt(x, 0x0p+0), mul(v51, 0x1p-128), fused(v51, -0x1p-128, 0x1p+0));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_silu)
+MATHLIB_ON_DEMAND f16 silu(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v37) : "f"(add(v34, 0x1p+0f)));
+  f32 v38 = mul(v32, v37);
+  f32 v49 = fused(mul(v5, fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v49);
+}
+MATHLIB_ON_DEMAND bf16 silu(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v37) : "f"(add(v34, 0x1p+0f)));
+  f32 v38 = mul(v32, v37);
+  f32 v49 = fused(mul(v5, fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<bf16>(v49);
+}
+MATHLIB_ON_DEMAND f32 silu(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1);
+  f32 v5 = neg(v4);
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v33 = mul(v31, 0x1p-64f);
+  f32 v36;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v36) : "f"(add(v33, 0x1p+0f)));
+  f32 v37 = mul(v31, v36);
+  f32 v48 = fused(mul(v4, fused(fused(neg(v37), v33, sub(v31, v37)), v36, v37)), -0x1p-64f, select(lt(x, 0x0p+0f), bitcast<f32>(0x80000000u), x));
+  return v48;
+}
+MATHLIB_ON_DEMAND f64 silu(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1);
+  f64 v5 = neg(v4);
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v41 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v43 = mul(v41, 0x1p-128);
+  f64 v46 = divide(0x1p+0, add(v43, 0x1p+0));
+  f64 v47 = mul(v41, v46);
+  f64 v58 = fused(mul(v4, fused(fused(neg(v47), v43, sub(v41, v47)), v46, v47)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
+  return v58;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_gelu)
+MATHLIB_ON_DEMAND f16 gelu(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
+  f32 v8;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(add(v5, 0x1.4p+1f)));
+  f32 v10 = fused(v5, v8, -0x1p-1f);
+  f32 v17 = fused(fused(fused(0x1.db314ep-3f, v10, 0x1.2cd13p-4f), v10, -0x1.99c90ap-2f), v10, -0x1.1f23acp-3f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.01b9fep-2f), v10, 0x1.3dcce8p-2f), v10, -0x1.aa960cp-3f), v10, -0x1.bee99ap-3f);
+  f32 v33 = fused(fused(fused(fused(v25, v10, -0x1.93f224p-4f), v10, 0x1.3af09p-1f), v10, -0x1.7e84a6p-2f), v10, -0x1.7b3144p-2f);
+  f32 v38;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v38) : "f"(add(v5, 0x1p+0f)));
+  f32 v43 = mul(v5, 0x1p-1f);
+  f32 v44 = add(fused(v33, v10, -0x1.5fddf8p-7f), fused(neg(v38), v5, sub(0x1p+0f, v38)));
+  f32 v45 = neg(v5);
+  f32 v49 = fused(fused(v45, v43, v44), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v50 = sub(v49, 0x1.8p+23f);
+  f32 v56 = add(fused(v45, v43, mul(v50, -0x1.62e4p-1f)), fused(v50, -0x1.7f7d1cp-20f, v44));
+  f32 v69 = fused(fused(fused(0x1.6b6ddp-10f, v56, 0x1.12302ap-7f), v56, 0x1.55568ap-5f), v56, 0x1.5554a2p-3f);
+  f32 v74 = mul(mul(v38, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v49), 23u), 0x5f800000u)));
+  f32 v82 = fused(mul(v5, fused(v74, fused(mul(v56, v56), fused(v69, v56, 0x1p-1f), v56), v74)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v82);
+}
+MATHLIB_ON_DEMAND bf16 gelu(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
+  f32 v8;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(add(v5, 0x1.4p+1f)));
+  f32 v10 = fused(v5, v8, -0x1p-1f);
+  f32 v17 = fused(fused(fused(0x1.db314ep-3f, v10, 0x1.2cd13p-4f), v10, -0x1.99c90ap-2f), v10, -0x1.1f23acp-3f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.01b9fep-2f), v10, 0x1.3dcce8p-2f), v10, -0x1.aa960cp-3f), v10, -0x1.bee99ap-3f);
+  f32 v33 = fused(fused(fused(fused(v25, v10, -0x1.93f224p-4f), v10, 0x1.3af09p-1f), v10, -0x1.7e84a6p-2f), v10, -0x1.7b3144p-2f);
+  f32 v38;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v38) : "f"(add(v5, 0x1p+0f)));
+  f32 v43 = mul(v5, 0x1p-1f);
+  f32 v44 = add(fused(v33, v10, -0x1.5fddf8p-7f), fused(neg(v38), v5, sub(0x1p+0f, v38)));
+  f32 v45 = neg(v5);
+  f32 v49 = fused(fused(v45, v43, v44), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v50 = sub(v49, 0x1.8p+23f);
+  f32 v56 = add(fused(v45, v43, mul(v50, -0x1.62e4p-1f)), fused(v50, -0x1.7f7d1cp-20f, v44));
+  f32 v69 = fused(fused(fused(0x1.6b6ddp-10f, v56, 0x1.12302ap-7f), v56, 0x1.55568ap-5f), v56, 0x1.5554a2p-3f);
+  f32 v74 = mul(mul(v38, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v49), 23u), 0x5f800000u)));
+  f32 v82 = fused(mul(v5, fused(v74, fused(mul(v56, v56), fused(v69, v56, 0x1p-1f), v56), v74)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<bf16>(v82);
+}
+MATHLIB_ON_DEMAND f32 gelu(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.ep+3f, v1), 0x1.ep+3f, v1);
+  f32 v7;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(add(v4, 0x1.4p+1f)));
+  f32 v9 = fused(v4, v7, -0x1p-1f);
+  f32 v16 = fused(fused(fused(0x1.db314ep-3f, v9, 0x1.2cd13p-4f), v9, -0x1.99c90ap-2f), v9, -0x1.1f23acp-3f);
+  f32 v24 = fused(fused(fused(fused(v16, v9, 0x1.01b9fep-2f), v9, 0x1.3dcce8p-2f), v9, -0x1.aa960cp-3f), v9, -0x1.bee99ap-3f);
+  f32 v32 = fused(fused(fused(fused(v24, v9, -0x1.93f224p-4f), v9, 0x1.3af09p-1f), v9, -0x1.7e84a6p-2f), v9, -0x1.7b3144p-2f);
+  f32 v37;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v37) : "f"(add(v4, 0x1p+0f)));
+  f32 v42 = mul(v4, 0x1p-1f);
+  f32 v43 = add(fused(v32, v9, -0x1.5fddf8p-7f), fused(neg(v37), v4, sub(0x1p+0f, v37)));
+  f32 v44 = neg(v4);
+  f32 v48 = fused(fused(v44, v42, v43), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v49 = sub(v48, 0x1.8p+23f);
+  f32 v55 = add(fused(v44, v42, mul(v49, -0x1.62e4p-1f)), fused(v49, -0x1.7f7d1cp-20f, v43));
+  f32 v68 = fused(fused(fused(0x1.6b6ddp-10f, v55, 0x1.12302ap-7f), v55, 0x1.55568ap-5f), v55, 0x1.5554a2p-3f);
+  f32 v73 = mul(mul(v37, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v48), 23u), 0x5f800000u)));
+  f32 v81 = fused(mul(v4, fused(v73, fused(mul(v55, v55), fused(v68, v55, 0x1p-1f), v55), v73)), -0x1p-64f, select(lt(x, 0x0p+0f), bitcast<f32>(0x80000000u), x));
+  return v81;
+}
+MATHLIB_ON_DEMAND f64 gelu(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.38p+5, v1), 0x1.38p+5, v1);
+  f64 v10 = fused(v4, divide(0x1p+0, add(v4, 0x1.4p+1)), -0x1p-1);
+  f64 v15 = fused(fused(-0x1.9c2d89eb43434p-2, v10, -0x1.1fbade30ecaa3p+0), v10, 0x1.3e4a3fed903ccp-11);
+  f64 v21 = fused(fused(fused(v15, v10, 0x1.05eba8ee3ee3ap+1), v10, 0x1.4c1f35b91027bp+0), v10, -0x1.2d2da3dea746bp+0);
+  f64 v27 = fused(fused(fused(v21, v10, -0x1.c6b1ee6093747p+0), v10, -0x1.b337e3027140fp-2), v10, 0x1.d15df42295614p-1);
+  f64 v33 = fused(fused(fused(v27, v10, 0x1.1518e106d4f69p+0), v10, 0x1.f30e0ae29eaedp-3), v10, -0x1.5a5a32235f74cp-1);
+  f64 v39 = fused(fused(fused(v33, v10, -0x1.723d90ab6dcb5p-1), v10, -0x1.a6b8aa32cbc7fp-6), v10, 0x1.26bf289d99995p-1);
+  f64 v45 = fused(fused(fused(v39, v10, 0x1.909154ee8bedcp-2), v10, -0x1.4f1e49f28fafap-3), v10, -0x1.d45ed0d0b9743p-2);
+  f64 v51 = fused(fused(fused(v45, v10, -0x1.64be6442bf9c1p-4), v10, 0x1.0a5d32659b613p-2), v10, 0x1.374e07710632cp-2);
+  f64 v57 = fused(fused(fused(v51, v10, -0x1.aba7556809e8cp-3), v10, -0x1.be29d5c5630efp-3), v10, -0x1.93e912d21d13ap-4);
+  f64 v63 = fused(fused(fused(v57, v10, 0x1.3aef939dd0a34p-1), v10, -0x1.7e84a1760eb02p-2), v10, -0x1.7b3143e71c493p-2);
+  f64 v67 = divide(0x1p+0, add(v4, 0x1p+0));
+  f64 v72 = mul(v4, 0x1p-1);
+  f64 v73 = add(fused(v63, v10, -0x1.5fddf2c51391ap-7), fused(neg(v67), v4, sub(0x1p+0, v67)));
+  f64 v74 = neg(v4);
+  f64 v78 = fused(fused(v74, v72, v73), 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v79 = sub(v78, 0x1.8p+52);
+  f64 v85 = add(fused(v74, v72, mul(v79, -0x1.62e42fefa38p-1)), fused(v79, -0x1.ef35793c7673p-45, v73));
+  f64 v96 = fused(fused(0x1.ad1f30d5c3b5ep-26, v85, 0x1.289ff5d6823fbp-22), v85, 0x1.71df56a24a4bdp-19);
+  f64 v102 = fused(fused(fused(v96, v85, 0x1.a019aaca0a05ep-16), v85, 0x1.a01a011b32fbcp-13), v85, 0x1.6c16c17cdfe45p-10);
+  f64 v108 = fused(fused(fused(v102, v85, 0x1.1111111128cp-7), v85, 0x1.55555555531b6p-5), v85, 0x1.55555555555p-3);
+  f64 v113 = mul(mul(v67, 0x1p-1), bitcast<f64>(add(shl(bitcast<u64>(v78), 52ull), 0x47f0000000000000ull)));
+  f64 v121 = fused(mul(v4, fused(v113, fused(mul(v85, v85), fused(v108, v85, 0x1p-1), v85), v113)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
+  return v121;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh)
+MATHLIB_ON_DEMAND f16 gelu_tanh(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.64p+3f, v2), 0x1.64p+3f, v2);
+  f32 v6 = mul(v5, v5);
+  f32 v9 = fused(v6, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v15 = add(fused(v6, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v9)), fused(v6, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v19 = neg(v5);
+  f32 v20 = mul(v19, fused(fused(v5, v5, neg(v6)), 0x1.2444f2p-4f, v15));
+  f32 v24 = fused(fused(v19, v9, v20), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v25 = sub(v24, 0x1.8p+23f);
+  f32 v31 = add(fused(v19, v9, mul(v25, -0x1.62e4p-1f)), fused(v25, -0x1.7f7d1cp-20f, v20));
+  f32 v44 = fused(fused(fused(0x1.6b6ddp-10f, v31, 0x1.12302ap-7f), v31, 0x1.55568ap-5f), v31, 0x1.5554a2p-3f);
+  f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
+  f32 v49 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
+  f32 v51 = mul(v49, 0x1p-64f);
+  f32 v54;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v54) : "f"(add(v51, 0x1p+0f)));
+  f32 v55 = mul(v49, v54);
+  f32 v66 = fused(mul(v5, fused(fused(neg(v55), v51, sub(v49, v55)), v54, v55)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v66);
+}
+MATHLIB_ON_DEMAND bf16 gelu_tanh(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.64p+3f, v2), 0x1.64p+3f, v2);
+  f32 v6 = mul(v5, v5);
+  f32 v9 = fused(v6, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v15 = add(fused(v6, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v9)), fused(v6, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v19 = neg(v5);
+  f32 v20 = mul(v19, fused(fused(v5, v5, neg(v6)), 0x1.2444f2p-4f, v15));
+  f32 v24 = fused(fused(v19, v9, v20), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v25 = sub(v24, 0x1.8p+23f);
+  f32 v31 = add(fused(v19, v9, mul(v25, -0x1.62e4p-1f)), fused(v25, -0x1.7f7d1cp-20f, v20));
+  f32 v44 = fused(fused(fused(0x1.6b6ddp-10f, v31, 0x1.12302ap-7f), v31, 0x1.55568ap-5f), v31, 0x1.5554a2p-3f);
+  f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
+  f32 v49 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
+  f32 v51 = mul(v49, 0x1p-64f);
+  f32 v54;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v54) : "f"(add(v51, 0x1p+0f)));
+  f32 v55 = mul(v49, v54);
+  f32 v66 = fused(mul(v5, fused(fused(neg(v55), v51, sub(v49, v55)), v54, v55)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
+  return convert<bf16>(v66);
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.64p+3f, v1), 0x1.64p+3f, v1);
+  f32 v5 = mul(v4, v4);
+  f32 v8 = fused(v5, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v14 = add(fused(v5, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v8)), fused(v5, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v18 = neg(v4);
+  f32 v19 = mul(v18, fused(fused(v4, v4, neg(v5)), 0x1.2444f2p-4f, v14));
+  f32 v23 = fused(fused(v18, v8, v19), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v24 = sub(v23, 0x1.8p+23f);
+  f32 v30 = add(fused(v18, v8, mul(v24, -0x1.62e4p-1f)), fused(v24, -0x1.7f7d1cp-20f, v19));
+  f32 v43 = fused(fused(fused(0x1.6b6ddp-10f, v30, 0x1.12302ap-7f), v30, 0x1.55568ap-5f), v30, 0x1.5554a2p-3f);
+  f32 v47 = bitcast<f32>(add(shl(bitcast<u32>(v23), 23u), 0x5f800000u));
+  f32 v48 = fused(fused(mul(v30, v30), fused(v43, v30, 0x1p-1f), v30), v47, v47);
+  f32 v50 = mul(v48, 0x1p-64f);
+  f32 v53;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v53) : "f"(add(v50, 0x1p+0f)));
+  f32 v54 = mul(v48, v53);
+  f32 v65 = fused(mul(v4, fused(fused(neg(v54), v50, sub(v48, v54)), v53, v54)), -0x1p-64f, select(lt(x, 0x0p+0f), bitcast<f32>(0x80000000u), x));
+  return v65;
+}
+MATHLIB_ON_DEMAND f64 gelu_tanh(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.5b33333333333p+4, v1), 0x1.5b33333333333p+4, v1);
+  f64 v5 = mul(v4, v4);
+  f64 v8 = fused(v5, 0x1.2444f2a4d8b4bp-4, 0x1.9884533d436p+0);
+  f64 v14 = add(fused(v5, 0x1.2444f2a4d8b4bp-4, sub(0x1.9884533d436p+0, v8)), fused(v5, -0x1.6c843a29d1c7p-61, 0x1.42343f2cf1403p-46));
+  f64 v18 = neg(v4);
+  f64 v19 = mul(v18, fused(fused(v4, v4, neg(v5)), 0x1.2444f2a4d8b4bp-4, v14));
+  f64 v23 = fused(fused(v18, v8, v19), 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v24 = sub(v23, 0x1.8p+52);
+  f64 v30 = add(fused(v18, v8, mul(v24, -0x1.62e42fefa38p-1)), fused(v24, -0x1.ef35793c7673p-45, v19));
+  f64 v41 = fused(fused(0x1.ad1f30d5c3b5ep-26, v30, 0x1.289ff5d6823fbp-22), v30, 0x1.71df56a24a4bdp-19);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a019aaca0a05ep-16), v30, 0x1.a01a011b32fbcp-13), v30, 0x1.6c16c17cdfe45p-10);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.1111111128cp-7), v30, 0x1.55555555531b6p-5), v30, 0x1.55555555555p-3);
+  f64 v57 = bitcast<f64>(add(shl(bitcast<u64>(v23), 52ull), 0x47f0000000000000ull));
+  f64 v58 = fused(fused(mul(v30, v30), fused(v53, v30, 0x1p-1), v30), v57, v57);
+  f64 v60 = mul(v58, 0x1p-128);
+  f64 v63 = divide(0x1p+0, add(v60, 0x1p+0));
+  f64 v64 = mul(v58, v63);
+  f64 v75 = fused(mul(v4, fused(fused(neg(v64), v60, sub(v58, v64)), v63, v64)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
+  return v75;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_softplus)
+MATHLIB_ON_DEMAND f16 softplus(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v41 = fused(fused(fused(-0x1.e2025cp-9f, v34, 0x1.6667acp-6f), v34, -0x1.f3112cp-5f), v34, 0x1.c396bp-4f);
+  f32 v47 = fused(fused(fused(v41, v34, -0x1.3edd2cp-3f), v34, 0x1.94fa66p-3f), v34, -0x1.ff7d72p-3f);
+  f32 v57 = fused(fused(mul(v34, fused(fused(v47, v34, 0x1.55527ep-2f), v34, -0x1p-1f)), v32, v32), 0x1p-64f, select(lt(v1, 0x0p+0f), 0x0p+0f, v1));
+  return convert<f16>(v57);
+}
+MATHLIB_ON_DEMAND bf16 softplus(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v41 = fused(fused(fused(-0x1.e2025cp-9f, v34, 0x1.6667acp-6f), v34, -0x1.f3112cp-5f), v34, 0x1.c396bp-4f);
+  f32 v47 = fused(fused(fused(v41, v34, -0x1.3edd2cp-3f), v34, 0x1.94fa66p-3f), v34, -0x1.ff7d72p-3f);
+  f32 v57 = fused(fused(mul(v34, fused(fused(v47, v34, 0x1.55527ep-2f), v34, -0x1p-1f)), v32, v32), 0x1p-64f, select(lt(v1, 0x0p+0f), 0x0p+0f, v1));
+  return convert<bf16>(v57);
+}
+MATHLIB_ON_DEMAND f32 softplus(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v5 = neg(select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1));
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v33 = mul(v31, 0x1p-64f);
+  f32 v40 = fused(fused(fused(-0x1.e2025cp-9f, v33, 0x1.6667acp-6f), v33, -0x1.f3112cp-5f), v33, 0x1.c396bp-4f);
+  f32 v46 = fused(fused(fused(v40, v33, -0x1.3edd2cp-3f), v33, 0x1.94fa66p-3f), v33, -0x1.ff7d72p-3f);
+  f32 v56 = fused(fused(mul(v33, fused(fused(v46, v33, 0x1.55527ep-2f), v33, -0x1p-1f)), v31, v31), 0x1p-64f, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v56;
+}
+MATHLIB_ON_DEMAND f64 softplus(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v5 = neg(select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v41 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v43 = mul(v41, 0x1p-128);
+  f64 v48 = fused(fused(0x1.bf8c8906160d5p-16, v43, -0x1.4056ede5ce811p-12), v43, 0x1.b3570bc5b4c81p-10);
+  f64 v54 = fused(fused(fused(v48, v43, -0x1.77a424cb15e28p-8), v43, 0x1.d1d1ee8a85698p-7), v43, -0x1.bf2ca3693cb1cp-6);
+  f64 v60 = fused(fused(fused(v54, v43, 0x1.5f77a72db8798p-5), v43, -0x1.db3cb96c5334bp-5), v43, 0x1.218d219cd6e74p-4);
+  f64 v66 = fused(fused(fused(v60, v43, -0x1.4bb6dc85ffa17p-4), v43, 0x1.7176abe129454p-4), v43, -0x1.98e9548638693p-4);
+  f64 v72 = fused(fused(fused(v66, v43, 0x1.c6fc20b759fb8p-4), v43, -0x1.fffb8a95590b8p-4), v43, 0x1.24920ff1d6393p-3);
+  f64 v78 = fused(fused(fused(v72, v43, -0x1.555551602f672p-3), v43, 0x1.9999996ce07dfp-3), v43, -0x1.fffffffee756ap-3);
+  f64 v88 = fused(fused(mul(v43, fused(fused(v78, v43, 0x1.5555555553f2p-2), v43, -0x1p-1)), v41, v41), 0x1p-128, select(lt(x, 0x0p+0), 0x0p+0, x));
+  return v88;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_logsigmoid)
+MATHLIB_ON_DEMAND f16 logsigmoid(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v41 = fused(fused(fused(-0x1.e2025cp-9f, v34, 0x1.6667acp-6f), v34, -0x1.f3112cp-5f), v34, 0x1.c396bp-4f);
+  f32 v47 = fused(fused(fused(v41, v34, -0x1.3edd2cp-3f), v34, 0x1.94fa66p-3f), v34, -0x1.ff7d72p-3f);
+  f32 v59 = fused(fused(mul(v34, fused(fused(v47, v34, 0x1.55527ep-2f), v34, -0x1p-1f)), v32, v32), -0x1p-64f, select(lt(0x0p+0f, v1), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v59);
+}
+MATHLIB_ON_DEMAND bf16 logsigmoid(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v41 = fused(fused(fused(-0x1.e2025cp-9f, v34, 0x1.6667acp-6f), v34, -0x1.f3112cp-5f), v34, 0x1.c396bp-4f);
+  f32 v47 = fused(fused(fused(v41, v34, -0x1.3edd2cp-3f), v34, 0x1.94fa66p-3f), v34, -0x1.ff7d72p-3f);
+  f32 v59 = fused(fused(mul(v34, fused(fused(v47, v34, 0x1.55527ep-2f), v34, -0x1p-1f)), v32, v32), -0x1p-64f, select(lt(0x0p+0f, v1), bitcast<f32>(0x80000000u), v1));
+  return convert<bf16>(v59);
+}
+MATHLIB_ON_DEMAND f32 logsigmoid(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v5 = neg(select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1));
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v33 = mul(v31, 0x1p-64f);
+  f32 v40 = fused(fused(fused(-0x1.e2025cp-9f, v33, 0x1.6667acp-6f), v33, -0x1.f3112cp-5f), v33, 0x1.c396bp-4f);
+  f32 v46 = fused(fused(fused(v40, v33, -0x1.3edd2cp-3f), v33, 0x1.94fa66p-3f), v33, -0x1.ff7d72p-3f);
+  f32 v58 = fused(fused(mul(v33, fused(fused(v46, v33, 0x1.55527ep-2f), v33, -0x1p-1f)), v31, v31), -0x1p-64f, select(lt(0x0p+0f, x), bitcast<f32>(0x80000000u), x));
+  return v58;
+}
+MATHLIB_ON_DEMAND f64 logsigmoid(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v5 = neg(select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v41 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v43 = mul(v41, 0x1p-128);
+  f64 v48 = fused(fused(0x1.bf8c8906160d5p-16, v43, -0x1.4056ede5ce811p-12), v43, 0x1.b3570bc5b4c81p-10);
+  f64 v54 = fused(fused(fused(v48, v43, -0x1.77a424cb15e28p-8), v43, 0x1.d1d1ee8a85698p-7), v43, -0x1.bf2ca3693cb1cp-6);
+  f64 v60 = fused(fused(fused(v54, v43, 0x1.5f77a72db8798p-5), v43, -0x1.db3cb96c5334bp-5), v43, 0x1.218d219cd6e74p-4);
+  f64 v66 = fused(fused(fused(v60, v43, -0x1.4bb6dc85ffa17p-4), v43, 0x1.7176abe129454p-4), v43, -0x1.98e9548638693p-4);
+  f64 v72 = fused(fused(fused(v66, v43, 0x1.c6fc20b759fb8p-4), v43, -0x1.fffb8a95590b8p-4), v43, 0x1.24920ff1d6393p-3);
+  f64 v78 = fused(fused(fused(v72, v43, -0x1.555551602f672p-3), v43, 0x1.9999996ce07dfp-3), v43, -0x1.fffffffee756ap-3);
+  f64 v90 = fused(fused(mul(v43, fused(fused(v78, v43, 0x1.5555555553f2p-2), v43, -0x1p-1)), v41, v41), -0x1p-128, select(lt(0x0p+0, x), bitcast<f64>(0x8000000000000000ull), x));
+  return v90;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_mish)
+MATHLIB_ON_DEMAND f16 mish(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  bool v33 = lt(v1, 0x0p+0f);
+  f32 v34 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v36 = mul(v34, 0x1p-64f);
+  f32 v37 = mul(v36, 0x1p-1f);
+  f32 v42 = select(v33, fused(v37, v34, v34), mul(mul(v36, 0x1p+1f), v34));
+  f32 v46 = select(v33, fused(v37, v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
+  f32 v49;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v49) : "f"(add(v46, 0x1p+0f)));
+  f32 v51 = mul(mul(v42, v5), v49);
+  f32 v52 = neg(v51);
+  f32 v59 = fused(fused(fused(v52, v46, fused(v42, v5, v52)), v49, v51), -0x1p-64f, select(v33, bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v59);
+}
+MATHLIB_ON_DEMAND bf16 mish(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  bool v33 = lt(v1, 0x0p+0f);
+  f32 v34 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v36 = mul(v34, 0x1p-64f);
+  f32 v37 = mul(v36, 0x1p-1f);
+  f32 v42 = select(v33, fused(v37, v34, v34), mul(mul(v36, 0x1p+1f), v34));
+  f32 v46 = select(v33, fused(v37, v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
+  f32 v49;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v49) : "f"(add(v46, 0x1p+0f)));
+  f32 v51 = mul(mul(v42, v5), v49);
+  f32 v52 = neg(v51);
+  f32 v59 = fused(fused(fused(v52, v46, fused(v42, v5, v52)), v49, v51), -0x1p-64f, select(v33, bitcast<f32>(0x80000000u), v1));
+  return convert<bf16>(v59);
+}
+MATHLIB_ON_DEMAND f32 mish(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1);
+  f32 v5 = neg(v4);
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  bool v32 = lt(x, 0x0p+0f);
+  f32 v33 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v35 = mul(v33, 0x1p-64f);
+  f32 v36 = mul(v35, 0x1p-1f);
+  f32 v41 = select(v32, fused(v36, v33, v33), mul(mul(v35, 0x1p+1f), v33));
+  f32 v45 = select(v32, fused(v36, v35, v35), mul(fused(v35, v35, v35), 0x1p+1f));
+  f32 v48;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v48) : "f"(add(v45, 0x1p+0f)));
+  f32 v50 = mul(mul(v41, v4), v48);
+  f32 v51 = neg(v50);
+  f32 v58 = fused(fused(fused(v51, v45, fused(v41, v4, v51)), v48, v50), -0x1p-64f, select(v32, bitcast<f32>(0x80000000u), x));
+  return v58;
+}
+MATHLIB_ON_DEMAND f64 mish(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1);
+  f64 v5 = neg(v4);
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  bool v42 = lt(x, 0x0p+0);
+  f64 v43 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v45 = mul(v43, 0x1p-128);
+  f64 v46 = mul(v45, 0x1p-1);
+  f64 v51 = select(v42, fused(v46, v43, v43), mul(mul(v45, 0x1p+1), v43));
+  f64 v55 = select(v42, fused(v46, v45, v45), mul(fused(v45, v45, v45), 0x1p+1));
+  f64 v58 = divide(0x1p+0, add(v55, 0x1p+0));
+  f64 v60 = mul(mul(v51, v4), v58);
+  f64 v61 = neg(v60);
+  f64 v68 = fused(fused(fused(v61, v55, fused(v51, v4, v61)), v58, v60), -0x1p-128, select(v42, bitcast<f64>(0x8000000000000000ull), x));
+  return v68;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid_grad)
+MATHLIB_ON_DEMAND f16 sigmoid_grad(f16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37 = fused(v34, v34, mul(v34, 0x1p+1f));
+  f32 v40;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v40) : "f"(add(v37, 0x1p+0f)));
+  f32 v41 = mul(v32, v40);
+  return convert<f16>(mul(fused(fused(neg(v41), v37, sub(v32, v41)), v40, v41), 0x1p-64f));
+}
+MATHLIB_ON_DEMAND bf16 sigmoid_grad(bf16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v34 = mul(v32, 0x1p-64f);
+  f32 v37 = fused(v34, v34, mul(v34, 0x1p+1f));
+  f32 v40;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v40) : "f"(add(v37, 0x1p+0f)));
+  f32 v41 = mul(v32, v40);
+  return convert<bf16>(mul(fused(fused(neg(v41), v37, sub(v32, v41)), v40, v41), 0x1p-64f));
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v5 = neg(select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1));
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v33 = mul(v31, 0x1p-64f);
+  f32 v36 = fused(v33, v33, mul(v33, 0x1p+1f));
+  f32 v39;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v39) : "f"(add(v36, 0x1p+0f)));
+  f32 v40 = mul(v31, v39);
+  return mul(fused(fused(neg(v40), v36, sub(v31, v40)), v39, v40), 0x1p-64f);
+}
+MATHLIB_ON_DEMAND f64 sigmoid_grad(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v5 = neg(select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1));
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v41 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v43 = mul(v41, 0x1p-128);
+  f64 v46 = fused(v43, v43, mul(v43, 0x1p+1));
+  f64 v49 = divide(0x1p+0, add(v46, 0x1p+0));
+  f64 v50 = mul(v41, v49);
+  return mul(fused(fused(neg(v50), v46, sub(v41, v50)), v49, v50), 0x1p-128);
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_tanh_grad)
+MATHLIB_ON_DEMAND f16 tanh_grad(f16 x) {
+  f32 v4 = magnitude(mul(convert<f32>(x), 0x1p+1f));
+  f32 v8 = neg(select(lt(0x1.dp+6f, v4), 0x1.dp+6f, v4));
+  f32 v11 = fused(v8, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v12 = sub(v11, 0x1.8p+23f);
+  f32 v16 = fused(v12, 0x1.05c61p-29f, fused(v12, -0x1.62e43p-1f, v8));
+  f32 v29 = fused(fused(fused(0x1.6b6ddp-10f, v16, 0x1.12302ap-7f), v16, 0x1.55568ap-5f), v16, 0x1.5554a2p-3f);
+  f32 v33 = bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x5f800000u));
+  f32 v34 = fused(fused(mul(v16, v16), fused(v29, v16, 0x1p-1f), v16), v33, v33);
+  f32 v36 = mul(v34, 0x1p-64f);
+  f32 v38 = fused(v36, v36, mul(v36, 0x1p+1f));
+  f32 v41;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v41) : "f"(add(v38, 0x1p+0f)));
+  f32 v42 = mul(v34, v41);
+  return convert<f16>(mul(fused(fused(neg(v42), v38, sub(v34, v42)), v41, v42), 0x1p-62f));
+}
+MATHLIB_ON_DEMAND bf16 tanh_grad(bf16 x) {
+  f32 v4 = magnitude(mul(convert<f32>(x), 0x1p+1f));
+  f32 v8 = neg(select(lt(0x1.dp+6f, v4), 0x1.dp+6f, v4));
+  f32 v11 = fused(v8, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v12 = sub(v11, 0x1.8p+23f);
+  f32 v16 = fused(v12, 0x1.05c61p-29f, fused(v12, -0x1.62e43p-1f, v8));
+  f32 v29 = fused(fused(fused(0x1.6b6ddp-10f, v16, 0x1.12302ap-7f), v16, 0x1.55568ap-5f), v16, 0x1.5554a2p-3f);
+  f32 v33 = bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x5f800000u));
+  f32 v34 = fused(fused(mul(v16, v16), fused(v29, v16, 0x1p-1f), v16), v33, v33);
+  f32 v36 = mul(v34, 0x1p-64f);
+  f32 v38 = fused(v36, v36, mul(v36, 0x1p+1f));
+  f32 v41;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v41) : "f"(add(v38, 0x1p+0f)));
+  f32 v42 = mul(v34, v41);
+  return convert<bf16>(mul(fused(fused(neg(v42), v38, sub(v34, v42)), v41, v42), 0x1p-62f));
+}
+MATHLIB_ON_DEMAND f32 tanh_grad(f32 x) {
+  f32 v3 = magnitude(mul(x, 0x1p+1f));
+  f32 v7 = neg(select(lt(0x1.dp+6f, v3), 0x1.dp+6f, v3));
+  f32 v10 = fused(v7, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = sub(v10, 0x1.8p+23f);
+  f32 v15 = fused(v11, 0x1.05c61p-29f, fused(v11, -0x1.62e43p-1f, v7));
+  f32 v28 = fused(fused(fused(0x1.6b6ddp-10f, v15, 0x1.12302ap-7f), v15, 0x1.55568ap-5f), v15, 0x1.5554a2p-3f);
+  f32 v32 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), 0x5f800000u));
+  f32 v33 = fused(fused(mul(v15, v15), fused(v28, v15, 0x1p-1f), v15), v32, v32);
+  f32 v35 = mul(v33, 0x1p-64f);
+  f32 v37 = fused(v35, v35, mul(v35, 0x1p+1f));
+  f32 v40;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v40) : "f"(add(v37, 0x1p+0f)));
+  f32 v41 = mul(v33, v40);
+  return mul(fused(fused(neg(v41), v37, sub(v33, v41)), v40, v41), 0x1p-62f);
+}
+MATHLIB_ON_DEMAND f64 tanh_grad(f64 x) {
+  f64 v3 = magnitude(mul(x, 0x1p+1));
+  f64 v7 = neg(select(lt(0x1.7cp+9, v3), 0x1.7cp+9, v3));
+  f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v11 = sub(v10, 0x1.8p+52);
+  f64 v15 = fused(v11, -0x1.abc9e3b39803fp-56, fused(v11, -0x1.62e42fefa39efp-1, v7));
+  f64 v26 = fused(fused(0x1.ad1f30d5c3b5ep-26, v15, 0x1.289ff5d6823fbp-22), v15, 0x1.71df56a24a4bdp-19);
+  f64 v32 = fused(fused(fused(v26, v15, 0x1.a019aaca0a05ep-16), v15, 0x1.a01a011b32fbcp-13), v15, 0x1.6c16c17cdfe45p-10);
+  f64 v38 = fused(fused(fused(v32, v15, 0x1.1111111128cp-7), v15, 0x1.55555555531b6p-5), v15, 0x1.55555555555p-3);
+  f64 v42 = bitcast<f64>(add(shl(bitcast<u64>(v10), 52ull), 0x47f0000000000000ull));
+  f64 v43 = fused(fused(mul(v15, v15), fused(v38, v15, 0x1p-1), v15), v42, v42);
+  f64 v45 = mul(v43, 0x1p-128);
+  f64 v47 = fused(v45, v45, mul(v45, 0x1p+1));
+  f64 v50 = divide(0x1p+0, add(v47, 0x1p+0));
+  f64 v51 = mul(v43, v50);
+  return mul(fused(fused(neg(v51), v47, sub(v43, v51)), v50, v51), 0x1p-126);
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_silu_grad)
+MATHLIB_ON_DEMAND f16 silu_grad(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v33 = sub(v5, 0x1.474974p+0f);
+  f32 v45 = fused(fused(fused(-0x1.d3fe08p-15f, v33, 0x1.9a97fp-12f), v33, -0x1.3024acp-9f), v33, 0x1.7c2a66p-7f);
+  f32 v51 = fused(fused(fused(v45, v33, -0x1.7c326cp-5f), v33, 0x1.1d25d6p-3f), v33, -0x1.d25cf2p-6f);
+  f32 v58 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v60 = mul(v58, 0x1p-64f);
+  f32 v62 = select(lt(magnitude(v33), 0x1.4p-1f), fused(v33, -0x1.4p+0f, fused(sub(v33, -0x1.bdf6fap-27f), v51, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v5), v60));
+  f32 v65 = fused(v60, v60, mul(v60, 0x1p+1f));
+  f32 v67;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v67) : "f"(add(v65, 0x1p+0f)));
+  f32 v69 = mul(mul(v58, v62), v67);
+  f32 v70 = neg(v69);
+  f32 v73 = fused(fused(v70, v65, fused(v58, v62, v70)), v67, v69);
+  f16 v80 = convert<f16>(select(lt(v1, 0x0p+0f), mul(v73, 0x1p-64f), fused(v73, -0x1p-64f, 0x1p+0f)));
+  return v80;
+}
+MATHLIB_ON_DEMAND bf16 silu_grad(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v33 = sub(v5, 0x1.474974p+0f);
+  f32 v45 = fused(fused(fused(-0x1.d3fe08p-15f, v33, 0x1.9a97fp-12f), v33, -0x1.3024acp-9f), v33, 0x1.7c2a66p-7f);
+  f32 v51 = fused(fused(fused(v45, v33, -0x1.7c326cp-5f), v33, 0x1.1d25d6p-3f), v33, -0x1.d25cf2p-6f);
+  f32 v58 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v60 = mul(v58, 0x1p-64f);
+  f32 v62 = select(lt(magnitude(v33), 0x1.4p-1f), fused(v33, -0x1.4p+0f, fused(sub(v33, -0x1.bdf6fap-27f), v51, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v5), v60));
+  f32 v65 = fused(v60, v60, mul(v60, 0x1p+1f));
+  f32 v67;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v67) : "f"(add(v65, 0x1p+0f)));
+  f32 v69 = mul(mul(v58, v62), v67);
+  f32 v70 = neg(v69);
+  f32 v73 = fused(fused(v70, v65, fused(v58, v62, v70)), v67, v69);
+  bf16 v80 = convert<bf16>(select(lt(v1, 0x0p+0f), mul(v73, 0x1p-64f), fused(v73, -0x1p-64f, 0x1p+0f)));
+  return v80;
+}
+MATHLIB_ON_DEMAND f32 silu_grad(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1);
+  f32 v5 = neg(v4);
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v32 = sub(v4, 0x1.474974p+0f);
+  f32 v44 = fused(fused(fused(-0x1.d3fe08p-15f, v32, 0x1.9a97fp-12f), v32, -0x1.3024acp-9f), v32, 0x1.7c2a66p-7f);
+  f32 v50 = fused(fused(fused(v44, v32, -0x1.7c326cp-5f), v32, 0x1.1d25d6p-3f), v32, -0x1.d25cf2p-6f);
+  f32 v57 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v59 = mul(v57, 0x1p-64f);
+  f32 v61 = select(lt(magnitude(v32), 0x1.4p-1f), fused(v32, -0x1.4p+0f, fused(sub(v32, -0x1.bdf6fap-27f), v50, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v4), v59));
+  f32 v64 = fused(v59, v59, mul(v59, 0x1p+1f));
+  f32 v66;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v66) : "f"(add(v64, 0x1p+0f)));
+  f32 v68 = mul(mul(v57, v61), v66);
+  f32 v69 = neg(v68);
+  f32 v72 = fused(fused(v69, v64, fused(v57, v61, v69)), v66, v68);
+  return select(lt(x, 0x0p+0f), mul(v72, 0x1p-64f), fused(v72, -0x1p-64f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f64 silu_grad(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1);
+  f64 v5 = neg(v4);
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v42 = sub(v4, 0x1.474973c84120bp+0);
+  f64 v52 = fused(fused(-0x1.8bbf0bf8eb02fp-35, v42, 0x1.41d365ecca688p-31), v42, -0x1.df62c5066efbbp-28);
+  f64 v58 = fused(fused(fused(v52, v42, 0x1.499377dc98ff1p-24), v42, -0x1.9bfb08c443ceep-21), v42, 0x1.cf7a6a351e882p-18);
+  f64 v64 = fused(fused(fused(v58, v42, -0x1.cf7a683b16863p-15), v42, 0x1.958b1b33cad6bp-12), v42, -0x1.302854677ccfep-9);
+  f64 v70 = fused(fused(fused(v64, v42, 0x1.7c3269815ba56p-7), v42, -0x1.7c3269815b589p-5), v42, 0x1.1d25cf210482dp-3);
+  f64 v74 = fused(sub(v42, 0x1.f8d74bc9ac154p-54), fused(v70, v42, -0x1.d25cf210482ep-6), 0x1.3b868f5e0b8d4p-53);
+  f64 v79 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v81 = mul(v79, 0x1p-128);
+  f64 v83 = select(lt(magnitude(v42), 0x1.4p-1), fused(v42, -0x1.4p+0, v74), add(sub(0x1p+0, v4), v81));
+  f64 v86 = fused(v81, v81, mul(v81, 0x1p+1));
+  f64 v88 = divide(0x1p+0, add(v86, 0x1p+0));
+  f64 v90 = mul(mul(v79, v83), v88);
+  f64 v91 = neg(v90);
+  f64 v94 = fused(fused(v91, v86, fused(v79, v83, v91)), v88, v90);
+  return select(lt(x, 0x0p+0), mul(v94, 0x1p-128), fused(v94, -0x1p-128, 0x1p+0));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_gelu_grad)
+MATHLIB_ON_DEMAND f16 gelu_grad(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
+  f32 v7 = neg(v5);
+  f32 v8 = add(0x1.80ead2p-1f, v7);
+  f32 v9 = sub(v8, 0x1.80ead2p-1f);
+  f32 v15 = mul(v5, 0x1p-1f);
+  f32 v18;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(add(v5, 0x1.8p+1f)));
+  f32 v20 = fused(v5, v18, -0x1p-1f);
+  f32 v27 = fused(fused(fused(0x1.0ba394p-6f, v20, 0x1.efac4ap-6f), v20, -0x1.d23524p-6f), v20, -0x1.cf14c8p-5f);
+  f32 v35 = fused(fused(fused(fused(v27, v20, 0x1.a2ba28p-5f), v20, 0x1.27c304p-4f), v20, -0x1.d604e8p-4f), v20, -0x1.af297ep-5f);
+  f32 v41 = fused(fused(fused(v35, v20, 0x1.4a1f08p-2f), v20, -0x1.00dbcap-1f), v20, -0x1.6b84b6p-5f);
+  f32 v45 = fused(fused(v7, v15, v41), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v46 = sub(v45, 0x1.8p+23f);
+  f32 v52 = add(fused(v7, v15, mul(v46, -0x1.62e4p-1f)), fused(v46, -0x1.7f7d1cp-20f, v41));
+  f32 v65 = fused(fused(fused(0x1.6b6ddp-10f, v52, 0x1.12302ap-7f), v52, 0x1.55568ap-5f), v52, 0x1.5554a2p-3f);
+  f32 v70 = add(add(sub(0x1.80ead2p-1f, sub(v8, v9)), sub(v7, v9)), -0x1.a03fd4p-27f);
+  f32 v75 = mul(add(v8, fused(add(v8, v70), fused(mul(v52, v52), fused(v65, v52, 0x1p-1f), v52), v70)), mul(bitcast<f32>(add(shl(bitcast<u32>(v45), 23u), 0x5f800000u)), 0x1p-1f));
+  f16 v84 = convert<f16>(select(lt(v1, 0x0p+0f), mul(v75, 0x1p-64f), fused(v75, -0x1p-64f, 0x1p+0f)));
+  return v84;
+}
+MATHLIB_ON_DEMAND bf16 gelu_grad(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
+  f32 v7 = neg(v5);
+  f32 v8 = add(0x1.80ead2p-1f, v7);
+  f32 v9 = sub(v8, 0x1.80ead2p-1f);
+  f32 v15 = mul(v5, 0x1p-1f);
+  f32 v18;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(add(v5, 0x1.8p+1f)));
+  f32 v20 = fused(v5, v18, -0x1p-1f);
+  f32 v27 = fused(fused(fused(0x1.0ba394p-6f, v20, 0x1.efac4ap-6f), v20, -0x1.d23524p-6f), v20, -0x1.cf14c8p-5f);
+  f32 v35 = fused(fused(fused(fused(v27, v20, 0x1.a2ba28p-5f), v20, 0x1.27c304p-4f), v20, -0x1.d604e8p-4f), v20, -0x1.af297ep-5f);
+  f32 v41 = fused(fused(fused(v35, v20, 0x1.4a1f08p-2f), v20, -0x1.00dbcap-1f), v20, -0x1.6b84b6p-5f);
+  f32 v45 = fused(fused(v7, v15, v41), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v46 = sub(v45, 0x1.8p+23f);
+  f32 v52 = add(fused(v7, v15, mul(v46, -0x1.62e4p-1f)), fused(v46, -0x1.7f7d1cp-20f, v41));
+  f32 v65 = fused(fused(fused(0x1.6b6ddp-10f, v52, 0x1.12302ap-7f), v52, 0x1.55568ap-5f), v52, 0x1.5554a2p-3f);
+  f32 v70 = add(add(sub(0x1.80ead2p-1f, sub(v8, v9)), sub(v7, v9)), -0x1.a03fd4p-27f);
+  f32 v75 = mul(add(v8, fused(add(v8, v70), fused(mul(v52, v52), fused(v65, v52, 0x1p-1f), v52), v70)), mul(bitcast<f32>(add(shl(bitcast<u32>(v45), 23u), 0x5f800000u)), 0x1p-1f));
+  bf16 v84 = convert<bf16>(select(lt(v1, 0x0p+0f), mul(v75, 0x1p-64f), fused(v75, -0x1p-64f, 0x1p+0f)));
+  return v84;
+}
+MATHLIB_ON_DEMAND f32 gelu_grad(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.ep+3f, v1), 0x1.ep+3f, v1);
+  f32 v6 = neg(v4);
+  f32 v7 = add(0x1.80ead2p-1f, v6);
+  f32 v8 = sub(v7, 0x1.80ead2p-1f);
+  f32 v14 = mul(v4, 0x1p-1f);
+  f32 v17;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(add(v4, 0x1.8p+1f)));
+  f32 v19 = fused(v4, v17, -0x1p-1f);
+  f32 v26 = fused(fused(fused(0x1.0ba394p-6f, v19, 0x1.efac4ap-6f), v19, -0x1.d23524p-6f), v19, -0x1.cf14c8p-5f);
+  f32 v34 = fused(fused(fused(fused(v26, v19, 0x1.a2ba28p-5f), v19, 0x1.27c304p-4f), v19, -0x1.d604e8p-4f), v19, -0x1.af297ep-5f);
+  f32 v40 = fused(fused(fused(v34, v19, 0x1.4a1f08p-2f), v19, -0x1.00dbcap-1f), v19, -0x1.6b84b6p-5f);
+  f32 v44 = fused(fused(v6, v14, v40), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v45 = sub(v44, 0x1.8p+23f);
+  f32 v51 = add(fused(v6, v14, mul(v45, -0x1.62e4p-1f)), fused(v45, -0x1.7f7d1cp-20f, v40));
+  f32 v64 = fused(fused(fused(0x1.6b6ddp-10f, v51, 0x1.12302ap-7f), v51, 0x1.55568ap-5f), v51, 0x1.5554a2p-3f);
+  f32 v69 = add(add(sub(0x1.80ead2p-1f, sub(v7, v8)), sub(v6, v8)), -0x1.a03fd4p-27f);
+  f32 v74 = mul(add(v7, fused(add(v7, v69), fused(mul(v51, v51), fused(v64, v51, 0x1p-1f), v51), v69)), mul(bitcast<f32>(add(shl(bitcast<u32>(v44), 23u), 0x5f800000u)), 0x1p-1f));
+  return select(lt(x, 0x0p+0f), mul(v74, 0x1p-64f), fused(v74, -0x1p-64f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f64 gelu_grad(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.38p+5, v1), 0x1.38p+5, v1);
+  f64 v6 = neg(v4);
+  f64 v7 = add(0x1.80ead197f00b4p-1, v6);
+  f64 v8 = sub(v7, 0x1.80ead197f00b4p-1);
+  f64 v14 = mul(v4, 0x1p-1);
+  f64 v20 = fused(v4, divide(0x1p+0, add(v4, 0x1.8p+1)), -0x1p-1);
+  f64 v25 = fused(fused(-0x1.265aa8f4f2588p-8, v20, -0x1.0a1d8df3fedd9p-7), v20, 0x1.0b8ddbd20f98ep-10);
+  f64 v31 = fused(fused(fused(v25, v20, 0x1.87857d23101cap-7), v20, 0x1.ef42e6167f18ap-8), v20, -0x1.1ee41744b236p-8);
+  f64 v37 = fused(fused(fused(v31, v20, -0x1.3e61cffb8d379p-7), v20, -0x1.f841d11d3511fp-8), v20, 0x1.10bb5772889b1p-9);
+  f64 v43 = fused(fused(fused(v37, v20, 0x1.0ea0fbc6f9cbep-6), v20, 0x1.7d07a3a42516dp-7), v20, -0x1.4dc5f0b23a70fp-6);
+  f64 v49 = fused(fused(fused(v43, v20, -0x1.bd9cb1a036bc9p-6), v20, 0x1.70c123fe6988p-6), v20, 0x1.5fbaba2cd51dap-5);
+  f64 v55 = fused(fused(fused(v49, v20, -0x1.de2fe28c18069p-6), v20, -0x1.e2929d2961012p-5), v20, 0x1.a32af51977698p-5);
+  f64 v61 = fused(fused(fused(v55, v20, 0x1.28908b77cb28p-4), v20, -0x1.d608db5d88cabp-4), v20, -0x1.af3649d742e2ap-5);
+  f64 v67 = fused(fused(fused(v61, v20, 0x1.4a1f0c5b32185p-2), v20, -0x1.00dbc87b560bep-1), v20, -0x1.6b84b4ee6811cp-5);
+  f64 v71 = fused(fused(v6, v14, v67), 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v72 = sub(v71, 0x1.8p+52);
+  f64 v78 = add(fused(v6, v14, mul(v72, -0x1.62e42fefa38p-1)), fused(v72, -0x1.ef35793c7673p-45, v67));
+  f64 v89 = fused(fused(0x1.ad1f30d5c3b5ep-26, v78, 0x1.289ff5d6823fbp-22), v78, 0x1.71df56a24a4bdp-19);
+  f64 v95 = fused(fused(fused(v89, v78, 0x1.a019aaca0a05ep-16), v78, 0x1.a01a011b32fbcp-13), v78, 0x1.6c16c17cdfe45p-10);
+  f64 v101 = fused(fused(fused(v95, v78, 0x1.1111111128cp-7), v78, 0x1.55555555531b6p-5), v78, 0x1.55555555555p-3);
+  f64 v106 = add(add(sub(0x1.80ead197f00b4p-1, sub(v7, v8)), sub(v6, v8)), -0x1.13e74c58cada8p-56);
+  f64 v111 = mul(add(v7, fused(add(v7, v106), fused(mul(v78, v78), fused(v101, v78, 0x1p-1), v78), v106)), mul(bitcast<f64>(add(shl(bitcast<u64>(v71), 52ull), 0x47f0000000000000ull)), 0x1p-1));
+  return select(lt(x, 0x0p+0), mul(v111, 0x1p-128), fused(v111, -0x1p-128, 0x1p+0));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh_grad)
+MATHLIB_ON_DEMAND f16 gelu_tanh_grad(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.64p+3f, v2), 0x1.64p+3f, v2);
+  f32 v6 = mul(v5, v5);
+  f32 v9 = fused(v6, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v15 = add(fused(v6, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v9)), fused(v6, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v17 = fused(v5, v5, neg(v6));
+  f32 v19 = neg(v5);
+  f32 v20 = mul(v19, fused(v17, 0x1.2444f2p-4f, v15));
+  f32 v24 = fused(fused(v19, v9, v20), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v25 = sub(v24, 0x1.8p+23f);
+  f32 v31 = add(fused(v19, v9, mul(v25, -0x1.62e4p-1f)), fused(v25, -0x1.7f7d1cp-20f, v20));
+  f32 v44 = fused(fused(fused(0x1.6b6ddp-10f, v31, 0x1.12302ap-7f), v31, 0x1.55568ap-5f), v31, 0x1.5554a2p-3f);
+  f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
+  f32 v50 = fused(v6, 0x1.b6676cp-3f, 0x1.9884p+0f);
+  f32 v55 = add(fused(v6, 0x1.b6676cp-3f, sub(0x1.9884p+0f, v50)), fused(v6, -0x1.175e2p-32f, 0x1.4cf50ep-18f));
+  f32 v58 = sub(v5, 0x1.8142ap-1f);
+  f32 v61 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
+  f32 v63 = mul(v61, 0x1p-64f);
+  f32 v77 = fused(fused(fused(0x1.34e4f6p-10f, v58, -0x1.f419a6p-9f), v58, 0x1.72118ep-7f), v58, -0x1.f342c2p-6f);
+  f32 v83 = fused(fused(fused(v77, v58, 0x1.3720ccp-4f), v58, -0x1.9a0f16p-2f), v58, -0x1.993cd4p-4f);
+  f32 v89 = fused(v58, -0x1.4p+1f, fused(sub(v58, -0x1.85a06cp-27f), fused(v83, v58, 0x1.424ccp-5f), -0x1.e70888p-26f));
+  f32 v90 = select(lt(magnitude(v58), 0x1.8p-2f), v89, add(fused(v19, v50, 0x1p+0f), fused(v19, fused(v17, 0x1.b6676cp-3f, v55), v63)));
+  f32 v93 = fused(v63, v63, mul(v63, 0x1p+1f));
+  f32 v95;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v95) : "f"(add(v93, 0x1p+0f)));
+  f32 v97 = mul(mul(v61, v90), v95);
+  f32 v98 = neg(v97);
+  f32 v101 = fused(fused(v98, v93, fused(v61, v90, v98)), v95, v97);
+  f16 v108 = convert<f16>(select(lt(v1, 0x0p+0f), mul(v101, 0x1p-64f), fused(v101, -0x1p-64f, 0x1p+0f)));
+  return v108;
+}
+MATHLIB_ON_DEMAND bf16 gelu_tanh_grad(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.64p+3f, v2), 0x1.64p+3f, v2);
+  f32 v6 = mul(v5, v5);
+  f32 v9 = fused(v6, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v15 = add(fused(v6, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v9)), fused(v6, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v17 = fused(v5, v5, neg(v6));
+  f32 v19 = neg(v5);
+  f32 v20 = mul(v19, fused(v17, 0x1.2444f2p-4f, v15));
+  f32 v24 = fused(fused(v19, v9, v20), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v25 = sub(v24, 0x1.8p+23f);
+  f32 v31 = add(fused(v19, v9, mul(v25, -0x1.62e4p-1f)), fused(v25, -0x1.7f7d1cp-20f, v20));
+  f32 v44 = fused(fused(fused(0x1.6b6ddp-10f, v31, 0x1.12302ap-7f), v31, 0x1.55568ap-5f), v31, 0x1.5554a2p-3f);
+  f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
+  f32 v50 = fused(v6, 0x1.b6676cp-3f, 0x1.9884p+0f);
+  f32 v55 = add(fused(v6, 0x1.b6676cp-3f, sub(0x1.9884p+0f, v50)), fused(v6, -0x1.175e2p-32f, 0x1.4cf50ep-18f));
+  f32 v58 = sub(v5, 0x1.8142ap-1f);
+  f32 v61 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
+  f32 v63 = mul(v61, 0x1p-64f);
+  f32 v77 = fused(fused(fused(0x1.34e4f6p-10f, v58, -0x1.f419a6p-9f), v58, 0x1.72118ep-7f), v58, -0x1.f342c2p-6f);
+  f32 v83 = fused(fused(fused(v77, v58, 0x1.3720ccp-4f), v58, -0x1.9a0f16p-2f), v58, -0x1.993cd4p-4f);
+  f32 v89 = fused(v58, -0x1.4p+1f, fused(sub(v58, -0x1.85a06cp-27f), fused(v83, v58, 0x1.424ccp-5f), -0x1.e70888p-26f));
+  f32 v90 = select(lt(magnitude(v58), 0x1.8p-2f), v89, add(fused(v19, v50, 0x1p+0f), fused(v19, fused(v17, 0x1.b6676cp-3f, v55), v63)));
+  f32 v93 = fused(v63, v63, mul(v63, 0x1p+1f));
+  f32 v95;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v95) : "f"(add(v93, 0x1p+0f)));
+  f32 v97 = mul(mul(v61, v90), v95);
+  f32 v98 = neg(v97);
+  f32 v101 = fused(fused(v98, v93, fused(v61, v90, v98)), v95, v97);
+  bf16 v108 = convert<bf16>(select(lt(v1, 0x0p+0f), mul(v101, 0x1p-64f), fused(v101, -0x1p-64f, 0x1p+0f)));
+  return v108;
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.64p+3f, v1), 0x1.64p+3f, v1);
+  f32 v5 = mul(v4, v4);
+  f32 v8 = fused(v5, 0x1.2444f2p-4f, 0x1.9884p+0f);
+  f32 v14 = add(fused(v5, 0x1.2444f2p-4f, sub(0x1.9884p+0f, v8)), fused(v5, 0x1.49b16ap-29f, 0x1.4cf50ep-18f));
+  f32 v16 = fused(v4, v4, neg(v5));
+  f32 v18 = neg(v4);
+  f32 v19 = mul(v18, fused(v16, 0x1.2444f2p-4f, v14));
+  f32 v23 = fused(fused(v18, v8, v19), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v24 = sub(v23, 0x1.8p+23f);
+  f32 v30 = add(fused(v18, v8, mul(v24, -0x1.62e4p-1f)), fused(v24, -0x1.7f7d1cp-20f, v19));
+  f32 v43 = fused(fused(fused(0x1.6b6ddp-10f, v30, 0x1.12302ap-7f), v30, 0x1.55568ap-5f), v30, 0x1.5554a2p-3f);
+  f32 v47 = bitcast<f32>(add(shl(bitcast<u32>(v23), 23u), 0x5f800000u));
+  f32 v49 = fused(v5, 0x1.b6676cp-3f, 0x1.9884p+0f);
+  f32 v54 = add(fused(v5, 0x1.b6676cp-3f, sub(0x1.9884p+0f, v49)), fused(v5, -0x1.175e2p-32f, 0x1.4cf50ep-18f));
+  f32 v57 = sub(v4, 0x1.8142ap-1f);
+  f32 v60 = fused(fused(mul(v30, v30), fused(v43, v30, 0x1p-1f), v30), v47, v47);
+  f32 v62 = mul(v60, 0x1p-64f);
+  f32 v76 = fused(fused(fused(0x1.34e4f6p-10f, v57, -0x1.f419a6p-9f), v57, 0x1.72118ep-7f), v57, -0x1.f342c2p-6f);
+  f32 v82 = fused(fused(fused(v76, v57, 0x1.3720ccp-4f), v57, -0x1.9a0f16p-2f), v57, -0x1.993cd4p-4f);
+  f32 v88 = fused(v57, -0x1.4p+1f, fused(sub(v57, -0x1.85a06cp-27f), fused(v82, v57, 0x1.424ccp-5f), -0x1.e70888p-26f));
+  f32 v89 = select(lt(magnitude(v57), 0x1.8p-2f), v88, add(fused(v18, v49, 0x1p+0f), fused(v18, fused(v16, 0x1.b6676cp-3f, v54), v62)));
+  f32 v92 = fused(v62, v62, mul(v62, 0x1p+1f));
+  f32 v94;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v94) : "f"(add(v92, 0x1p+0f)));
+  f32 v96 = mul(mul(v60, v89), v94);
+  f32 v97 = neg(v96);
+  f32 v100 = fused(fused(v97, v92, fused(v60, v89, v97)), v94, v96);
+  return select(lt(x, 0x0p+0f), mul(v100, 0x1p-64f), fused(v100, -0x1p-64f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f64 gelu_tanh_grad(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.5b33333333333p+4, v1), 0x1.5b33333333333p+4, v1);
+  f64 v5 = mul(v4, v4);
+  f64 v8 = fused(v5, 0x1.2444f2a4d8b4bp-4, 0x1.9884533d436p+0);
+  f64 v14 = add(fused(v5, 0x1.2444f2a4d8b4bp-4, sub(0x1.9884533d436p+0, v8)), fused(v5, -0x1.6c843a29d1c7p-61, 0x1.42343f2cf1403p-46));
+  f64 v16 = fused(v4, v4, neg(v5));
+  f64 v18 = neg(v4);
+  f64 v19 = mul(v18, fused(v16, 0x1.2444f2a4d8b4bp-4, v14));
+  f64 v23 = fused(fused(v18, v8, v19), 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v24 = sub(v23, 0x1.8p+52);
+  f64 v30 = add(fused(v18, v8, mul(v24, -0x1.62e42fefa38p-1)), fused(v24, -0x1.ef35793c7673p-45, v19));
+  f64 v41 = fused(fused(0x1.ad1f30d5c3b5ep-26, v30, 0x1.289ff5d6823fbp-22), v30, 0x1.71df56a24a4bdp-19);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a019aaca0a05ep-16), v30, 0x1.a01a011b32fbcp-13), v30, 0x1.6c16c17cdfe45p-10);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.1111111128cp-7), v30, 0x1.55555555531b6p-5), v30, 0x1.55555555555p-3);
+  f64 v57 = bitcast<f64>(add(shl(bitcast<u64>(v23), 52ull), 0x47f0000000000000ull));
+  f64 v59 = fused(v5, 0x1.b6676bf7450fp-3, 0x1.9884533d436p+0);
+  f64 v64 = add(fused(v5, 0x1.b6676bf7450fp-3, sub(0x1.9884533d436p+0, v59)), fused(v5, 0x1.bba7351828aabp-57, 0x1.42343f2cf1403p-46));
+  f64 v67 = sub(v4, 0x1.81429f9e97e4dp-1);
+  f64 v70 = fused(fused(mul(v30, v30), fused(v53, v30, 0x1p-1), v30), v57, v57);
+  f64 v72 = mul(v70, 0x1p-128);
+  f64 v84 = fused(fused(0x1.145844d0329b1p-21, v67, -0x1.15d056eb76ac7p-19), v67, 0x1.fe972a32e5f76p-18);
+  f64 v90 = fused(fused(fused(v84, v67, -0x1.d6f25277d8f51p-16), v67, 0x1.b04cc55f7289fp-14), v67, -0x1.75d4c867a5427p-12);
+  f64 v96 = fused(fused(fused(v90, v67, 0x1.2e3c2185b12e2p-10), v67, -0x1.e3b483014713ep-9), v67, 0x1.721f46d00789ap-7);
+  f64 v102 = fused(fused(fused(v96, v67, -0x1.f37b8320062e9p-6), v67, 0x1.3720c65c91b77p-4), v67, -0x1.9a0ef5cdf2fc6p-2);
+  f64 v108 = fused(sub(v67, -0x1.4f523ed77dbdcp-55), fused(fused(v102, v67, -0x1.993cd34bf4f0bp-4), v67, 0x1.424cbea76c269p-5), -0x1.a326ce8d5d2d3p-54);
+  f64 v111 = select(lt(magnitude(v67), 0x1.8p-2), fused(v67, -0x1.4p+1, v108), add(fused(v18, v59, 0x1p+0), fused(v18, fused(v16, 0x1.b6676bf7450fp-3, v64), v72)));
+  f64 v114 = fused(v72, v72, mul(v72, 0x1p+1));
+  f64 v116 = divide(0x1p+0, add(v114, 0x1p+0));
+  f64 v118 = mul(mul(v70, v111), v116);
+  f64 v119 = neg(v118);
+  f64 v122 = fused(fused(v119, v114, fused(v70, v111, v119)), v116, v118);
+  return select(lt(x, 0x0p+0), mul(v122, 0x1p-128), fused(v122, -0x1p-128, 0x1p+0));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_mish_grad)
+MATHLIB_ON_DEMAND f16 mish_grad(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v33 = sub(v5, 0x1.31432cp+0f);
+  f32 v34 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v36 = mul(v34, 0x1p-64f);
+  bool v38 = lt(v1, 0x0p+0f);
+  f32 v44 = select(v38, fused(mul(v36, 0x1p-1f), v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
+  f32 v52 = fused(fused(fused(v36, 0x1p-2f, 0x1p+0f), v36, sub(0x1.8p+0f, v5)), v36, sub(0x1p+0f, v5));
+  f32 v64 = fused(fused(fused(-0x1.1c8778p-11f, v33, 0x1.f49976p-10f), v33, -0x1.7c9afep-8f), v33, 0x1.2507dcp-6f);
+  f32 v72 = fused(fused(fused(fused(v64, v33, -0x1.ab12dp-5f), v33, 0x1.1d9c36p-3f), v33, -0x1.49434ap-2f), v33, 0x1.21b0c6p-1f);
+  f32 v78 = fused(v33, -0x1.cp+0f, fused(sub(v33, 0x1.a25b08p-29f), fused(v72, v33, 0x1.2f1f56p-3f), 0x1.6e0fa8p-28f));
+  f32 v86 = mul(fused(fused(sub(v36, v5), 0x1p+1f, 0x1p+1f), v36, fused(v5, -0x1p+1f, 0x1p+0f)), mul(v36, 0x1p+1f));
+  f32 v88 = fused(v44, v44, mul(v44, 0x1p+1f));
+  f32 v89 = select(v38, select(lt(magnitude(v33), 0x1.4p-1f), v78, v52), v86);
+  f32 v91;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v91) : "f"(add(v88, 0x1p+0f)));
+  f32 v93 = mul(mul(v34, v89), v91);
+  f32 v94 = neg(v93);
+  f32 v97 = fused(fused(v94, v88, fused(v34, v89, v94)), v91, v93);
+  f32 v111 = fused(fused(fused(0x1.29ed5ap-6f, v1, 0x1.c14ef6p-5f), v1, 0x1.32df12p-10f), v1, -0x1.76621ap-3f);
+  f32 v118 = select(bit_and(v38, le(v33, -0x1.4p-1f)), fused(fused(fused(v111, v1, -0x1.889cdcp-5f), v1, 0x1.47ae8p-1f), v1, 0x1.333334p-1f), select(v38, mul(v97, 0x1p-64f), fused(v97, -0x1p-64f, 0x1p+0f)));
+  return convert<f16>(v118);
+}
+MATHLIB_ON_DEMAND bf16 mish_grad(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2);
+  f32 v6 = neg(v5);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(v9, 0x1.8p+23f);
+  f32 v14 = fused(v10, 0x1.05c61p-29f, fused(v10, -0x1.62e43p-1f, v6));
+  f32 v27 = fused(fused(fused(0x1.6b6ddp-10f, v14, 0x1.12302ap-7f), v14, 0x1.55568ap-5f), v14, 0x1.5554a2p-3f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
+  f32 v33 = sub(v5, 0x1.31432cp+0f);
+  f32 v34 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
+  f32 v36 = mul(v34, 0x1p-64f);
+  bool v38 = lt(v1, 0x0p+0f);
+  f32 v44 = select(v38, fused(mul(v36, 0x1p-1f), v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
+  f32 v52 = fused(fused(fused(v36, 0x1p-2f, 0x1p+0f), v36, sub(0x1.8p+0f, v5)), v36, sub(0x1p+0f, v5));
+  f32 v64 = fused(fused(fused(-0x1.1c8778p-11f, v33, 0x1.f49976p-10f), v33, -0x1.7c9afep-8f), v33, 0x1.2507dcp-6f);
+  f32 v72 = fused(fused(fused(fused(v64, v33, -0x1.ab12dp-5f), v33, 0x1.1d9c36p-3f), v33, -0x1.49434ap-2f), v33, 0x1.21b0c6p-1f);
+  f32 v78 = fused(v33, -0x1.cp+0f, fused(sub(v33, 0x1.a25b08p-29f), fused(v72, v33, 0x1.2f1f56p-3f), 0x1.6e0fa8p-28f));
+  f32 v86 = mul(fused(fused(sub(v36, v5), 0x1p+1f, 0x1p+1f), v36, fused(v5, -0x1p+1f, 0x1p+0f)), mul(v36, 0x1p+1f));
+  f32 v88 = fused(v44, v44, mul(v44, 0x1p+1f));
+  f32 v89 = select(v38, select(lt(magnitude(v33), 0x1.4p-1f), v78, v52), v86);
+  f32 v91;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v91) : "f"(add(v88, 0x1p+0f)));
+  f32 v93 = mul(mul(v34, v89), v91);
+  f32 v94 = neg(v93);
+  f32 v97 = fused(fused(v94, v88, fused(v34, v89, v94)), v91, v93);
+  f32 v111 = fused(fused(fused(0x1.29ed5ap-6f, v1, 0x1.c14ef6p-5f), v1, 0x1.32df12p-10f), v1, -0x1.76621ap-3f);
+  f32 v118 = select(bit_and(v38, le(v33, -0x1.4p-1f)), fused(fused(fused(v111, v1, -0x1.889cdcp-5f), v1, 0x1.47ae8p-1f), v1, 0x1.333334p-1f), select(v38, mul(v97, 0x1p-64f), fused(v97, -0x1p-64f, 0x1p+0f)));
+  return convert<bf16>(v118);
+}
+MATHLIB_ON_DEMAND f32 mish_grad(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dp+6f, v1), 0x1.dp+6f, v1);
+  f32 v5 = neg(v4);
+  f32 v8 = fused(v5, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v9 = sub(v8, 0x1.8p+23f);
+  f32 v13 = fused(v9, 0x1.05c61p-29f, fused(v9, -0x1.62e43p-1f, v5));
+  f32 v26 = fused(fused(fused(0x1.6b6ddp-10f, v13, 0x1.12302ap-7f), v13, 0x1.55568ap-5f), v13, 0x1.5554a2p-3f);
+  f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
+  f32 v32 = sub(v4, 0x1.31432cp+0f);
+  f32 v33 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
+  f32 v35 = mul(v33, 0x1p-64f);
+  bool v37 = lt(x, 0x0p+0f);
+  f32 v43 = select(v37, fused(mul(v35, 0x1p-1f), v35, v35), mul(fused(v35, v35, v35), 0x1p+1f));
+  f32 v51 = fused(fused(fused(v35, 0x1p-2f, 0x1p+0f), v35, sub(0x1.8p+0f, v4)), v35, sub(0x1p+0f, v4));
+  f32 v63 = fused(fused(fused(-0x1.1c8778p-11f, v32, 0x1.f49976p-10f), v32, -0x1.7c9afep-8f), v32, 0x1.2507dcp-6f);
+  f32 v71 = fused(fused(fused(fused(v63, v32, -0x1.ab12dp-5f), v32, 0x1.1d9c36p-3f), v32, -0x1.49434ap-2f), v32, 0x1.21b0c6p-1f);
+  f32 v77 = fused(v32, -0x1.cp+0f, fused(sub(v32, 0x1.a25b08p-29f), fused(v71, v32, 0x1.2f1f56p-3f), 0x1.6e0fa8p-28f));
+  f32 v85 = mul(fused(fused(sub(v35, v4), 0x1p+1f, 0x1p+1f), v35, fused(v4, -0x1p+1f, 0x1p+0f)), mul(v35, 0x1p+1f));
+  f32 v87 = fused(v43, v43, mul(v43, 0x1p+1f));
+  f32 v88 = select(v37, select(lt(magnitude(v32), 0x1.4p-1f), v77, v51), v85);
+  f32 v90;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v90) : "f"(add(v87, 0x1p+0f)));
+  f32 v92 = mul(mul(v33, v88), v90);
+  f32 v93 = neg(v92);
+  f32 v96 = fused(fused(v93, v87, fused(v33, v88, v93)), v90, v92);
+  f32 v110 = fused(fused(fused(0x1.29ed5ap-6f, x, 0x1.c14ef6p-5f), x, 0x1.32df12p-10f), x, -0x1.76621ap-3f);
+  f32 v117 = select(bit_and(v37, le(v32, -0x1.4p-1f)), fused(fused(fused(v110, x, -0x1.889cdcp-5f), x, 0x1.47ae8p-1f), x, 0x1.333334p-1f), select(v37, mul(v96, 0x1p-64f), fused(v96, -0x1p-64f, 0x1p+0f)));
+  return v117;
+}
+MATHLIB_ON_DEMAND f64 mish_grad(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1.7cp+9, v1), 0x1.7cp+9, v1);
+  f64 v5 = neg(v4);
+  f64 v8 = fused(v5, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v9 = sub(v8, 0x1.8p+52);
+  f64 v13 = fused(v9, -0x1.abc9e3b39803fp-56, fused(v9, -0x1.62e42fefa39efp-1, v5));
+  f64 v24 = fused(fused(0x1.ad1f30d5c3b5ep-26, v13, 0x1.289ff5d6823fbp-22), v13, 0x1.71df56a24a4bdp-19);
+  f64 v30 = fused(fused(fused(v24, v13, 0x1.a019aaca0a05ep-16), v13, 0x1.a01a011b32fbcp-13), v13, 0x1.6c16c17cdfe45p-10);
+  f64 v36 = fused(fused(fused(v30, v13, 0x1.1111111128cp-7), v13, 0x1.55555555531b6p-5), v13, 0x1.55555555555p-3);
+  f64 v40 = bitcast<f64>(add(shl(bitcast<u64>(v8), 52ull), 0x47f0000000000000ull));
+  f64 v42 = sub(v4, 0x1.31432c0d12d84p+0);
+  f64 v43 = fused(fused(mul(v13, v13), fused(v36, v13, 0x1p-1), v13), v40, v40);
+  f64 v45 = mul(v43, 0x1p-128);
+  bool v47 = lt(x, 0x0p+0);
+  f64 v53 = select(v47, fused(mul(v45, 0x1p-1), v45, v45), mul(fused(v45, v45, v45), 0x1p+1));
+  f64 v71 = fused(fused(-0x1.9f6c0c48a1126p-29, v42, 0x1.0695292acf05ap-26), v42, -0x1.506cd47069b7ep-24);
+  f64 v77 = fused(fused(fused(v71, v42, 0x1.adeaf1a566b9ap-22), v42, -0x1.0089bbdf1ca7bp-19), v42, 0x1.1ed5249fd4a7dp-17);
+  f64 v83 = fused(fused(fused(v77, v42, -0x1.2c8038b333454p-15), v42, 0x1.26c678dc73248p-13), v42, -0x1.0eee553bc70fdp-11);
+  f64 v89 = fused(fused(fused(v83, v42, 0x1.d3c3cb291e6b5p-10), v42, -0x1.7cd9d5d6d822dp-8), v42, 0x1.259c961418fcfp-6);
+  f64 v95 = fused(fused(fused(v89, v42, -0x1.ab14503f4ebcap-5), v42, 0x1.1d9a628eeaa9ap-3), v42, -0x1.49433e20bca96p-2);
+  f64 v101 = fused(sub(v42, 0x1.bf319154da21p-55), fused(fused(v95, v42, 0x1.21b0c7fb83ba1p-1), v42, 0x1.2f1f550424175p-3), 0x1.874b5f2a3edcep-54);
+  f64 v104 = select(lt(magnitude(v42), 0x1.4p-1), fused(v42, -0x1.cp+0, v101), fused(fused(fused(v45, 0x1p-2, 0x1p+0), v45, sub(0x1.8p+0, v4)), v45, sub(0x1p+0, v4)));
+  f64 v111 = mul(fused(fused(sub(v45, v4), 0x1p+1, 0x1p+1), v45, fused(v4, -0x1p+1, 0x1p+0)), mul(v45, 0x1p+1));
+  f64 v113 = fused(v53, v53, mul(v53, 0x1p+1));
+  f64 v114 = select(v47, v104, v111);
+  f64 v116 = divide(0x1p+0, add(v113, 0x1p+0));
+  f64 v118 = mul(mul(v43, v114), v116);
+  f64 v119 = neg(v118);
+  f64 v122 = fused(fused(v119, v113, fused(v43, v114, v119)), v116, v118);
+  f64 v134 = fused(fused(-0x1.1fb8d4f9cc3abp-14, x, -0x1.504a0585f4b4dp-12), x, -0x1.82bbeb2e44a1bp-12);
+  f64 v140 = fused(fused(fused(v134, x, 0x1.98fc6fcc085cbp-11), x, 0x1.e93dc7b986187p-10), x, -0x1.5d4b15d84691fp-9);
+  f64 v146 = fused(fused(fused(v140, x, -0x1.4cd81f230a2e9p-7), x, 0x1.8995806270c43p-8), x, 0x1.804d948282725p-5);
+  f64 v152 = fused(fused(fused(v146, x, -0x1.e955e95c26681p-10), x, -0x1.77bd5f2ab979ep-3), x, -0x1.89374bc6c1085p-5);
+  f64 v157 = select(bit_and(v47, le(v42, -0x1.4p-1)), fused(fused(v152, x, 0x1.47ae147ae1425p-1), x, 0x1.3333333333333p-1), select(v47, mul(v122, 0x1p-128), fused(v122, -0x1p-128, 0x1p+0)));
+  return v157;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_logit)
+MATHLIB_ON_DEMAND f16 logit(f16 p) {
+  f32 v1 = convert<f32>(p);
+  bool v3 = lt(v1, 0x1p-1f);
+  f32 v6 = select(v3, v1, sub(0x1p+0f, v1));
+  f32 v8 = fused(v6, -0x1p+1f, 0x1p+0f);
+  f32 v9;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v6));
+  f32 v10 = mul(v8, v9);
+  f32 v13 = fused(fused(neg(v10), v6, v8), v9, v10);
+  f32 v14 = add(0x1p+0f, v13);
+  f32 v15 = sub(v14, 0x1p+0f);
+  bool v21 = lt(v6, 0x1p-24f);
+  f32 v22 = select(v21, v6, v14);
+  bool v26 = lt(v22, 0x1p-126f);
+  i32 v32 = bitcast<i32>(select(v26, mul(v22, 0x1p+24f), v22));
+  i32 v37 = shr(sub(v32, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v38 = shl(v37, 23);
+  f32 v41 = sub(bitcast<f32>(sub(v32, v38)), 0x1p+0f);
+  f32 v43 = add(convert<f32>(v37), select(v26, -0x1.8p+4f, 0x0p+0f));
+  f32 v50 = mul(select(v21, 0x0p+0f, add(sub(0x1p+0f, sub(v14, v15)), sub(v13, v15))), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v38)));
+  f32 v54 = fused(v50, fused(fused(v41, 0x1p-1f, -0x1p-1f), v41, 0x1p-1f), mul(v43, -0x1.05c61p-29f));
+  f32 v62 = fused(fused(fused(-0x1.38c0c2p-4f, v41, 0x1.05641ep-3f), v41, -0x1.0d874cp-3f), v41, 0x1.22d91cp-3f);
+  f32 v70 = fused(fused(fused(fused(v62, v41, -0x1.5471f8p-3f), v41, 0x1.99a01p-3f), v41, -0x1.000228p-2f), v41, 0x1.555554p-2f);
+  f32 v75 = fused(v43, 0x1.62e43p-1f, add(v41, fused(mul(v41, v41), fused(v70, v41, -0x1p-1f), v54)));
+  bool v77 = lt(0x0p+0f, v6);
+  f32 v81 = select(eq(v6, 0x0p+0f), bitcast<f32>(0xff800000u), select(v77, v6, bitcast<f32>(0x7fc00000u)));
+  f32 v86 = magnitude(select(bit_and(v77, lt(v6, bitcast<f32>(0x7f800000u))), v75, v81));
+  return convert<f16>(select(v3, neg(v86), v86));
+}
+MATHLIB_ON_DEMAND bf16 logit(bf16 p) {
+  f32 v1 = convert<f32>(p);
+  bool v3 = lt(v1, 0x1p-1f);
+  f32 v6 = select(v3, v1, sub(0x1p+0f, v1));
+  f32 v8 = fused(v6, -0x1p+1f, 0x1p+0f);
+  f32 v9;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v6));
+  f32 v10 = mul(v8, v9);
+  f32 v13 = fused(fused(neg(v10), v6, v8), v9, v10);
+  f32 v14 = add(0x1p+0f, v13);
+  f32 v15 = sub(v14, 0x1p+0f);
+  bool v21 = lt(v6, 0x1p-24f);
+  f32 v22 = select(v21, v6, v14);
+  bool v26 = lt(v22, 0x1p-126f);
+  i32 v32 = bitcast<i32>(select(v26, mul(v22, 0x1p+24f), v22));
+  i32 v37 = shr(sub(v32, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v38 = shl(v37, 23);
+  f32 v41 = sub(bitcast<f32>(sub(v32, v38)), 0x1p+0f);
+  f32 v43 = add(convert<f32>(v37), select(v26, -0x1.8p+4f, 0x0p+0f));
+  f32 v50 = mul(select(v21, 0x0p+0f, add(sub(0x1p+0f, sub(v14, v15)), sub(v13, v15))), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v38)));
+  f32 v54 = fused(v50, fused(fused(v41, 0x1p-1f, -0x1p-1f), v41, 0x1p-1f), mul(v43, -0x1.05c61p-29f));
+  f32 v62 = fused(fused(fused(-0x1.38c0c2p-4f, v41, 0x1.05641ep-3f), v41, -0x1.0d874cp-3f), v41, 0x1.22d91cp-3f);
+  f32 v70 = fused(fused(fused(fused(v62, v41, -0x1.5471f8p-3f), v41, 0x1.99a01p-3f), v41, -0x1.000228p-2f), v41, 0x1.555554p-2f);
+  f32 v75 = fused(v43, 0x1.62e43p-1f, add(v41, fused(mul(v41, v41), fused(v70, v41, -0x1p-1f), v54)));
+  bool v77 = lt(0x0p+0f, v6);
+  f32 v81 = select(eq(v6, 0x0p+0f), bitcast<f32>(0xff800000u), select(v77, v6, bitcast<f32>(0x7fc00000u)));
+  f32 v86 = magnitude(select(bit_and(v77, lt(v6, bitcast<f32>(0x7f800000u))), v75, v81));
+  return convert<bf16>(select(v3, neg(v86), v86));
+}
+MATHLIB_ON_DEMAND f32 logit(f32 p) {
+  bool v2 = lt(p, 0x1p-1f);
+  f32 v5 = select(v2, p, sub(0x1p+0f, p));
+  f32 v7 = fused(v5, -0x1p+1f, 0x1p+0f);
+  f32 v8;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v5));
+  f32 v9 = mul(v7, v8);
+  f32 v12 = fused(fused(neg(v9), v5, v7), v8, v9);
+  f32 v13 = add(0x1p+0f, v12);
+  f32 v14 = sub(v13, 0x1p+0f);
+  bool v20 = lt(v5, 0x1p-24f);
+  f32 v21 = select(v20, v5, v13);
+  bool v25 = lt(v21, 0x1p-126f);
+  i32 v31 = bitcast<i32>(select(v25, mul(v21, 0x1p+24f), v21));
+  i32 v36 = shr(sub(v31, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v37 = shl(v36, 23);
+  f32 v40 = sub(bitcast<f32>(sub(v31, v37)), 0x1p+0f);
+  f32 v42 = add(convert<f32>(v36), select(v25, -0x1.8p+4f, 0x0p+0f));
+  f32 v49 = mul(select(v20, 0x0p+0f, add(sub(0x1p+0f, sub(v13, v14)), sub(v12, v14))), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v37)));
+  f32 v53 = fused(v49, fused(fused(v40, 0x1p-1f, -0x1p-1f), v40, 0x1p-1f), mul(v42, -0x1.05c61p-29f));
+  f32 v61 = fused(fused(fused(-0x1.38c0c2p-4f, v40, 0x1.05641ep-3f), v40, -0x1.0d874cp-3f), v40, 0x1.22d91cp-3f);
+  f32 v69 = fused(fused(fused(fused(v61, v40, -0x1.5471f8p-3f), v40, 0x1.99a01p-3f), v40, -0x1.000228p-2f), v40, 0x1.555554p-2f);
+  f32 v74 = fused(v42, 0x1.62e43p-1f, add(v40, fused(mul(v40, v40), fused(v69, v40, -0x1p-1f), v53)));
+  bool v76 = lt(0x0p+0f, v5);
+  f32 v80 = select(eq(v5, 0x0p+0f), bitcast<f32>(0xff800000u), select(v76, v5, bitcast<f32>(0x7fc00000u)));
+  f32 v85 = magnitude(select(bit_and(v76, lt(v5, bitcast<f32>(0x7f800000u))), v74, v80));
+  return select(v2, neg(v85), v85);
+}
+MATHLIB_ON_DEMAND f64 logit(f64 p) {
+  bool v2 = lt(p, 0x1p-1);
+  f64 v5 = select(v2, p, sub(0x1p+0, p));
+  f64 v7 = fused(v5, -0x1p+1, 0x1p+0);
+  f64 v8 = divide(0x1p+0, v5);
+  f64 v9 = mul(v7, v8);
+  f64 v12 = fused(fused(neg(v9), v5, v7), v8, v9);
+  f64 v13 = add(0x1p+0, v12);
+  f64 v14 = sub(v13, 0x1p+0);
+  bool v20 = lt(v5, 0x1p-53);
+  f64 v21 = select(v20, v5, v13);
+  bool v25 = lt(v21, 0x1p-1022);
+  i64 v31 = bitcast<i64>(select(v25, mul(v21, 0x1p+53), v21));
+  i64 v36 = shr(sub(v31, bitcast<i64>(0x1.6a09e667f3bcdp-1)), 52ll);
+  i64 v37 = shl(v36, 52ll);
+  f64 v40 = sub(bitcast<f64>(sub(v31, v37)), 0x1p+0);
+  f64 v43 = add(convert<f64>(convert<i32>(v36)), select(v25, -0x1.a8p+5, 0x0p+0));
+  f64 v50 = mul(select(v20, 0x0p+0, add(sub(0x1p+0, sub(v13, v14)), sub(v12, v14))), bitcast<f64>(sub(bitcast<i64>(0x1p+1), v37)));
+  f64 v54 = fused(v50, fused(fused(v40, 0x1p-1, -0x1p-1), v40, 0x1p-1), mul(v43, 0x1.abc9e3b39803fp-56));
+  f64 v60 = fused(fused(0x1.ac96f3ce03fe6p-6, v40, -0x1.ea2c6f1c3fa5ep-5), v40, 0x1.0a6d8294a2f19p-4);
+  f64 v66 = fused(fused(fused(v60, v40, -0x1.d11a690430516p-5), v40, 0x1.d051ff65b9593p-5), v40, -0x1.fba0e06ad56edp-5);
+  f64 v72 = fused(fused(fused(v66, v40, 0x1.11cd92643edc4p-4), v40, -0x1.24d76ed1abd9dp-4), v40, 0x1.3b0b7f3ab6ef4p-4);
+  f64 v78 = fused(fused(fused(v72, v40, -0x1.5550eb7b12165p-4), v40, 0x1.745d3f7674b21p-4), v40, -0x1.9999c28e96d98p-4);
+  f64 v84 = fused(fused(fused(v78, v40, 0x1.c71c71de874afp-4), v40, -0x1.ffffff2b1a4c8p-4), v40, 0x1.24924922a5126p-3);
+  f64 v90 = fused(fused(fused(v84, v40, -0x1.555555566c80ep-3), v40, 0x1.999999999f765p-3), v40, -0x1.fffffffffeefep-3);
+  f64 v95 = add(v40, fused(mul(v40, v40), fused(fused(v90, v40, 0x1.5555555555533p-2), v40, -0x1p-1), v54));
+  bool v99 = lt(0x0p+0, v5);
+  f64 v103 = select(eq(v5, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), select(v99, v5, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v107 = select(bit_and(v99, lt(v5, bitcast<f64>(0x7ff0000000000000ull))), fused(v43, 0x1.62e42fefa39efp-1, v95), v103);
+  f64 v108 = magnitude(v107);
+  return select(v2, neg(v108), v108);
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_logaddexp)
+MATHLIB_ON_DEMAND f16 logaddexp(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v4 = lt(v3, v2);
+  f32 v5 = select(v4, v2, v3);
+  f32 v7 = neg(select(v4, v3, v2));
+  f32 v8 = add(v5, v7);
+  f32 v9 = sub(v8, v5);
+  f32 v13 = add(sub(v5, sub(v8, v9)), sub(v7, v9));
+  f32 v16 = select(eq(v2, v3), 0x0p+0f, v8);
+  f32 v25 = neg(select(lt(0x1.dp+6f, v16), 0x1.dp+6f, v16));
+  f32 v28 = fused(v25, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v29 = sub(v28, 0x1.8p+23f);
+  f32 v34 = add(fused(v29, -0x1.62e43p-1f, v25), fused(v29, 0x1.05c61p-29f, select(lt(magnitude(v13), 0x1p-10f), neg(v13), 0x0p+0f)));
+  f32 v47 = fused(fused(fused(0x1.6b6ddp-10f, v34, 0x1.12302ap-7f), v34, 0x1.55568ap-5f), v34, 0x1.5554a2p-3f);
+  f32 v51 = bitcast<f32>(add(shl(bitcast<u32>(v28), 23u), 0x5f800000u));
+  f32 v52 = fused(fused(mul(v34, v34), fused(v47, v34, 0x1p-1f), v34), v51, v51);
+  f32 v54 = mul(v52, 0x1p-64f);
+  f32 v61 = fused(fused(fused(-0x1.e2025cp-9f, v54, 0x1.6667acp-6f), v54, -0x1.f3112cp-5f), v54, 0x1.c396bp-4f);
+  f32 v67 = fused(fused(fused(v61, v54, -0x1.3edd2cp-3f), v54, 0x1.94fa66p-3f), v54, -0x1.ff7d72p-3f);
+  f32 v74 = fused(fused(mul(v54, fused(fused(v67, v54, 0x1.55527ep-2f), v54, -0x1p-1f)), v52, v52), 0x1p-64f, v5);
+  return convert<f16>(v74);
+}
+MATHLIB_ON_DEMAND bf16 logaddexp(bf16 x, bf16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v4 = lt(v3, v2);
+  f32 v5 = select(v4, v2, v3);
+  f32 v7 = neg(select(v4, v3, v2));
+  f32 v8 = add(v5, v7);
+  f32 v9 = sub(v8, v5);
+  f32 v13 = add(sub(v5, sub(v8, v9)), sub(v7, v9));
+  f32 v16 = select(eq(v2, v3), 0x0p+0f, v8);
+  f32 v25 = neg(select(lt(0x1.dp+6f, v16), 0x1.dp+6f, v16));
+  f32 v28 = fused(v25, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v29 = sub(v28, 0x1.8p+23f);
+  f32 v34 = add(fused(v29, -0x1.62e43p-1f, v25), fused(v29, 0x1.05c61p-29f, select(lt(magnitude(v13), 0x1p-10f), neg(v13), 0x0p+0f)));
+  f32 v47 = fused(fused(fused(0x1.6b6ddp-10f, v34, 0x1.12302ap-7f), v34, 0x1.55568ap-5f), v34, 0x1.5554a2p-3f);
+  f32 v51 = bitcast<f32>(add(shl(bitcast<u32>(v28), 23u), 0x5f800000u));
+  f32 v52 = fused(fused(mul(v34, v34), fused(v47, v34, 0x1p-1f), v34), v51, v51);
+  f32 v54 = mul(v52, 0x1p-64f);
+  f32 v61 = fused(fused(fused(-0x1.e2025cp-9f, v54, 0x1.6667acp-6f), v54, -0x1.f3112cp-5f), v54, 0x1.c396bp-4f);
+  f32 v67 = fused(fused(fused(v61, v54, -0x1.3edd2cp-3f), v54, 0x1.94fa66p-3f), v54, -0x1.ff7d72p-3f);
+  f32 v74 = fused(fused(mul(v54, fused(fused(v67, v54, 0x1.55527ep-2f), v54, -0x1p-1f)), v52, v52), 0x1p-64f, v5);
+  return convert<bf16>(v74);
+}
+MATHLIB_ON_DEMAND f32 logaddexp(f32 x, f32 y) {
+  bool v2 = lt(y, x);
+  f32 v3 = select(v2, x, y);
+  f32 v5 = neg(select(v2, y, x));
+  f32 v6 = add(v3, v5);
+  f32 v7 = sub(v6, v3);
+  f32 v11 = add(sub(v3, sub(v6, v7)), sub(v5, v7));
+  f32 v14 = select(eq(x, y), 0x0p+0f, v6);
+  f32 v23 = neg(select(lt(0x1.dp+6f, v14), 0x1.dp+6f, v14));
+  f32 v26 = fused(v23, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v27 = sub(v26, 0x1.8p+23f);
+  f32 v32 = add(fused(v27, -0x1.62e43p-1f, v23), fused(v27, 0x1.05c61p-29f, select(lt(magnitude(v11), 0x1p-10f), neg(v11), 0x0p+0f)));
+  f32 v45 = fused(fused(fused(0x1.6b6ddp-10f, v32, 0x1.12302ap-7f), v32, 0x1.55568ap-5f), v32, 0x1.5554a2p-3f);
+  f32 v49 = bitcast<f32>(add(shl(bitcast<u32>(v26), 23u), 0x5f800000u));
+  f32 v50 = fused(fused(mul(v32, v32), fused(v45, v32, 0x1p-1f), v32), v49, v49);
+  f32 v52 = mul(v50, 0x1p-64f);
+  f32 v59 = fused(fused(fused(-0x1.e2025cp-9f, v52, 0x1.6667acp-6f), v52, -0x1.f3112cp-5f), v52, 0x1.c396bp-4f);
+  f32 v65 = fused(fused(fused(v59, v52, -0x1.3edd2cp-3f), v52, 0x1.94fa66p-3f), v52, -0x1.ff7d72p-3f);
+  f32 v72 = fused(fused(mul(v52, fused(fused(v65, v52, 0x1.55527ep-2f), v52, -0x1p-1f)), v50, v50), 0x1p-64f, v3);
+  return v72;
+}
+MATHLIB_ON_DEMAND f64 logaddexp(f64 x, f64 y) {
+  bool v2 = lt(y, x);
+  f64 v3 = select(v2, x, y);
+  f64 v5 = neg(select(v2, y, x));
+  f64 v6 = add(v3, v5);
+  f64 v7 = sub(v6, v3);
+  f64 v11 = add(sub(v3, sub(v6, v7)), sub(v5, v7));
+  f64 v14 = select(eq(x, y), 0x0p+0, v6);
+  f64 v23 = neg(select(lt(0x1.7cp+9, v14), 0x1.7cp+9, v14));
+  f64 v26 = fused(v23, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v27 = sub(v26, 0x1.8p+52);
+  f64 v31 = fused(v27, -0x1.abc9e3b39803fp-56, select(lt(magnitude(v11), 0x1p-10), neg(v11), 0x0p+0));
+  f64 v32 = add(fused(v27, -0x1.62e42fefa39efp-1, v23), v31);
+  f64 v43 = fused(fused(0x1.ad1f30d5c3b5ep-26, v32, 0x1.289ff5d6823fbp-22), v32, 0x1.71df56a24a4bdp-19);
+  f64 v49 = fused(fused(fused(v43, v32, 0x1.a019aaca0a05ep-16), v32, 0x1.a01a011b32fbcp-13), v32, 0x1.6c16c17cdfe45p-10);
+  f64 v55 = fused(fused(fused(v49, v32, 0x1.1111111128cp-7), v32, 0x1.55555555531b6p-5), v32, 0x1.55555555555p-3);
+  f64 v59 = bitcast<f64>(add(shl(bitcast<u64>(v26), 52ull), 0x47f0000000000000ull));
+  f64 v60 = fused(fused(mul(v32, v32), fused(v55, v32, 0x1p-1), v32), v59, v59);
+  f64 v62 = mul(v60, 0x1p-128);
+  f64 v67 = fused(fused(0x1.bf8c8906160d5p-16, v62, -0x1.4056ede5ce811p-12), v62, 0x1.b3570bc5b4c81p-10);
+  f64 v73 = fused(fused(fused(v67, v62, -0x1.77a424cb15e28p-8), v62, 0x1.d1d1ee8a85698p-7), v62, -0x1.bf2ca3693cb1cp-6);
+  f64 v79 = fused(fused(fused(v73, v62, 0x1.5f77a72db8798p-5), v62, -0x1.db3cb96c5334bp-5), v62, 0x1.218d219cd6e74p-4);
+  f64 v85 = fused(fused(fused(v79, v62, -0x1.4bb6dc85ffa17p-4), v62, 0x1.7176abe129454p-4), v62, -0x1.98e9548638693p-4);
+  f64 v91 = fused(fused(fused(v85, v62, 0x1.c6fc20b759fb8p-4), v62, -0x1.fffb8a95590b8p-4), v62, 0x1.24920ff1d6393p-3);
+  f64 v97 = fused(fused(fused(v91, v62, -0x1.555551602f672p-3), v62, 0x1.9999996ce07dfp-3), v62, -0x1.fffffffee756ap-3);
+  f64 v104 = fused(fused(mul(v62, fused(fused(v97, v62, 0x1.5555555553f2p-2), v62, -0x1p-1)), v60, v60), 0x1p-128, v3);
+  return v104;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_xlogy)
+MATHLIB_ON_DEMAND f16 xlogy(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v5 = lt(v3, 0x1p-126f);
+  i32 v12 = bitcast<i32>(select(v5, mul(v3, 0x1p+24f), v3));
+  i32 v17 = shr(sub(v12, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v22 = sub(bitcast<f32>(sub(v12, shl(v17, 23))), 0x1p+0f);
+  f32 v24 = add(convert<f32>(v17), select(v5, -0x1.8p+4f, 0x0p+0f));
+  f32 v34 = fused(fused(fused(-0x1.38c0c2p-4f, v22, 0x1.05641ep-3f), v22, -0x1.0d874cp-3f), v22, 0x1.22d91cp-3f);
+  f32 v42 = fused(fused(fused(fused(v34, v22, -0x1.5471f8p-3f), v22, 0x1.99a01p-3f), v22, -0x1.000228p-2f), v22, 0x1.555554p-2f);
+  f32 v48 = fused(v24, 0x1.62e43p-1f, add(v22, fused(mul(v22, v22), fused(v42, v22, -0x1p-1f), mul(v24, -0x1.05c61p-29f))));
+  bool v50 = lt(0x0p+0f, v3);
+  f32 v54 = select(eq(v3, 0x0p+0f), bitcast<f32>(0xff800000u), select(v50, v3, bitcast<f32>(0x7fc00000u)));
+  f32 v63 = select(bit_and(eq(v2, 0x0p+0f), eq(v3, v3)), 0x0p+0f, mul(v2, select(bit_and(v50, lt(v3, bitcast<f32>(0x7f800000u))), v48, v54)));
+  return convert<f16>(v63);
+}
+MATHLIB_ON_DEMAND bf16 xlogy(bf16 x, bf16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v5 = lt(v3, 0x1p-126f);
+  i32 v12 = bitcast<i32>(select(v5, mul(v3, 0x1p+24f), v3));
+  i32 v17 = shr(sub(v12, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v22 = sub(bitcast<f32>(sub(v12, shl(v17, 23))), 0x1p+0f);
+  f32 v24 = add(convert<f32>(v17), select(v5, -0x1.8p+4f, 0x0p+0f));
+  f32 v34 = fused(fused(fused(-0x1.38c0c2p-4f, v22, 0x1.05641ep-3f), v22, -0x1.0d874cp-3f), v22, 0x1.22d91cp-3f);
+  f32 v42 = fused(fused(fused(fused(v34, v22, -0x1.5471f8p-3f), v22, 0x1.99a01p-3f), v22, -0x1.000228p-2f), v22, 0x1.555554p-2f);
+  f32 v48 = fused(v24, 0x1.62e43p-1f, add(v22, fused(mul(v22, v22), fused(v42, v22, -0x1p-1f), mul(v24, -0x1.05c61p-29f))));
+  bool v50 = lt(0x0p+0f, v3);
+  f32 v54 = select(eq(v3, 0x0p+0f), bitcast<f32>(0xff800000u), select(v50, v3, bitcast<f32>(0x7fc00000u)));
+  f32 v63 = select(bit_and(eq(v2, 0x0p+0f), eq(v3, v3)), 0x0p+0f, mul(v2, select(bit_and(v50, lt(v3, bitcast<f32>(0x7f800000u))), v48, v54)));
+  return convert<bf16>(v63);
+}
+MATHLIB_ON_DEMAND f32 xlogy(f32 x, f32 y) {
+  bool v3 = lt(y, 0x1p-126f);
+  i32 v10 = bitcast<i32>(select(v3, mul(y, 0x1p+24f), y));
+  i32 v15 = shr(sub(v10, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v20 = sub(bitcast<f32>(sub(v10, shl(v15, 23))), 0x1p+0f);
+  f32 v22 = add(convert<f32>(v15), select(v3, -0x1.8p+4f, 0x0p+0f));
+  f32 v32 = fused(fused(fused(-0x1.38c0c2p-4f, v20, 0x1.05641ep-3f), v20, -0x1.0d874cp-3f), v20, 0x1.22d91cp-3f);
+  f32 v40 = fused(fused(fused(fused(v32, v20, -0x1.5471f8p-3f), v20, 0x1.99a01p-3f), v20, -0x1.000228p-2f), v20, 0x1.555554p-2f);
+  f32 v46 = fused(v22, 0x1.62e43p-1f, add(v20, fused(mul(v20, v20), fused(v40, v20, -0x1p-1f), mul(v22, -0x1.05c61p-29f))));
+  bool v48 = lt(0x0p+0f, y);
+  f32 v52 = select(eq(y, 0x0p+0f), bitcast<f32>(0xff800000u), select(v48, y, bitcast<f32>(0x7fc00000u)));
+  f32 v61 = select(bit_and(eq(x, 0x0p+0f), eq(y, y)), 0x0p+0f, mul(x, select(bit_and(v48, lt(y, bitcast<f32>(0x7f800000u))), v46, v52)));
+  return v61;
+}
+MATHLIB_ON_DEMAND f64 xlogy(f64 x, f64 y) {
+  bool v3 = lt(y, 0x1p-1022);
+  i64 v10 = bitcast<i64>(select(v3, mul(y, 0x1p+53), y));
+  i64 v15 = shr(sub(v10, bitcast<i64>(0x1.6a09e667f3bcdp-1)), 52ll);
+  f64 v20 = sub(bitcast<f64>(sub(v10, shl(v15, 52ll))), 0x1p+0);
+  f64 v23 = add(convert<f64>(convert<i32>(v15)), select(v3, -0x1.a8p+5, 0x0p+0));
+  f64 v31 = fused(fused(0x1.ac96f3ce03fe6p-6, v20, -0x1.ea2c6f1c3fa5ep-5), v20, 0x1.0a6d8294a2f19p-4);
+  f64 v37 = fused(fused(fused(v31, v20, -0x1.d11a690430516p-5), v20, 0x1.d051ff65b9593p-5), v20, -0x1.fba0e06ad56edp-5);
+  f64 v43 = fused(fused(fused(v37, v20, 0x1.11cd92643edc4p-4), v20, -0x1.24d76ed1abd9dp-4), v20, 0x1.3b0b7f3ab6ef4p-4);
+  f64 v49 = fused(fused(fused(v43, v20, -0x1.5550eb7b12165p-4), v20, 0x1.745d3f7674b21p-4), v20, -0x1.9999c28e96d98p-4);
+  f64 v55 = fused(fused(fused(v49, v20, 0x1.c71c71de874afp-4), v20, -0x1.ffffff2b1a4c8p-4), v20, 0x1.24924922a5126p-3);
+  f64 v61 = fused(fused(fused(v55, v20, -0x1.555555566c80ep-3), v20, 0x1.999999999f765p-3), v20, -0x1.fffffffffeefep-3);
+  f64 v66 = fused(mul(v20, v20), fused(fused(v61, v20, 0x1.5555555555533p-2), v20, -0x1p-1), mul(v23, 0x1.abc9e3b39803fp-56));
+  bool v71 = lt(0x0p+0, y);
+  f64 v75 = select(eq(y, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), select(v71, y, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v79 = select(bit_and(v71, lt(y, bitcast<f64>(0x7ff0000000000000ull))), fused(v23, 0x1.62e42fefa39efp-1, add(v20, v66)), v75);
+  return select(bit_and(eq(x, 0x0p+0), eq(y, y)), 0x0p+0, mul(x, v79));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_xlog1py)
+MATHLIB_ON_DEMAND f16 xlog1py(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v6 = lt(magnitude(v3), 0x1p-24f);
+  f32 v9 = select(v6, 0x0p+0f, v3);
+  f32 v10 = add(0x1p+0f, v9);
+  f32 v11 = sub(v10, 0x1p+0f);
+  i32 v16 = bitcast<i32>(v10);
+  i32 v21 = shr(sub(v16, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v22 = shl(v21, 23);
+  f32 v25 = sub(bitcast<f32>(sub(v16, v22)), 0x1p+0f);
+  f32 v26 = convert<f32>(v21);
+  f32 v33 = mul(add(sub(0x1p+0f, sub(v10, v11)), sub(v9, v11)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v22)));
+  f32 v38 = fused(v33, fused(fused(v25, 0x1p-1f, -0x1p-1f), v25, 0x1p-1f), mul(v26, -0x1.05c61p-29f));
+  f32 v46 = fused(fused(fused(-0x1.38c0c2p-4f, v25, 0x1.05641ep-3f), v25, -0x1.0d874cp-3f), v25, 0x1.22d91cp-3f);
+  f32 v54 = fused(fused(fused(fused(v46, v25, -0x1.5471f8p-3f), v25, 0x1.99a01p-3f), v25, -0x1.000228p-2f), v25, 0x1.555554p-2f);
+  f32 v59 = fused(v26, 0x1.62e43p-1f, add(v25, fused(mul(v25, v25), fused(v54, v25, -0x1p-1f), v38)));
+  bool v61 = lt(0x0p+0f, v10);
+  f32 v65 = select(eq(v10, 0x0p+0f), bitcast<f32>(0xff800000u), select(v61, v10, bitcast<f32>(0x7fc00000u)));
+  f32 v74 = mul(v2, select(v6, v3, select(bit_and(v61, lt(v10, bitcast<f32>(0x7f800000u))), v59, v65)));
+  return convert<f16>(select(bit_and(eq(v2, 0x0p+0f), eq(v3, v3)), 0x0p+0f, v74));
+}
+MATHLIB_ON_DEMAND bf16 xlog1py(bf16 x, bf16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  bool v6 = lt(magnitude(v3), 0x1p-24f);
+  f32 v9 = select(v6, 0x0p+0f, v3);
+  f32 v10 = add(0x1p+0f, v9);
+  f32 v11 = sub(v10, 0x1p+0f);
+  i32 v16 = bitcast<i32>(v10);
+  i32 v21 = shr(sub(v16, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v22 = shl(v21, 23);
+  f32 v25 = sub(bitcast<f32>(sub(v16, v22)), 0x1p+0f);
+  f32 v26 = convert<f32>(v21);
+  f32 v33 = mul(add(sub(0x1p+0f, sub(v10, v11)), sub(v9, v11)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v22)));
+  f32 v38 = fused(v33, fused(fused(v25, 0x1p-1f, -0x1p-1f), v25, 0x1p-1f), mul(v26, -0x1.05c61p-29f));
+  f32 v46 = fused(fused(fused(-0x1.38c0c2p-4f, v25, 0x1.05641ep-3f), v25, -0x1.0d874cp-3f), v25, 0x1.22d91cp-3f);
+  f32 v54 = fused(fused(fused(fused(v46, v25, -0x1.5471f8p-3f), v25, 0x1.99a01p-3f), v25, -0x1.000228p-2f), v25, 0x1.555554p-2f);
+  f32 v59 = fused(v26, 0x1.62e43p-1f, add(v25, fused(mul(v25, v25), fused(v54, v25, -0x1p-1f), v38)));
+  bool v61 = lt(0x0p+0f, v10);
+  f32 v65 = select(eq(v10, 0x0p+0f), bitcast<f32>(0xff800000u), select(v61, v10, bitcast<f32>(0x7fc00000u)));
+  f32 v74 = mul(v2, select(v6, v3, select(bit_and(v61, lt(v10, bitcast<f32>(0x7f800000u))), v59, v65)));
+  return convert<bf16>(select(bit_and(eq(v2, 0x0p+0f), eq(v3, v3)), 0x0p+0f, v74));
+}
+MATHLIB_ON_DEMAND f32 xlog1py(f32 x, f32 y) {
+  bool v4 = lt(magnitude(y), 0x1p-24f);
+  f32 v7 = select(v4, 0x0p+0f, y);
+  f32 v8 = add(0x1p+0f, v7);
+  f32 v9 = sub(v8, 0x1p+0f);
+  i32 v14 = bitcast<i32>(v8);
+  i32 v19 = shr(sub(v14, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v20 = shl(v19, 23);
+  f32 v23 = sub(bitcast<f32>(sub(v14, v20)), 0x1p+0f);
+  f32 v24 = convert<f32>(v19);
+  f32 v31 = mul(add(sub(0x1p+0f, sub(v8, v9)), sub(v7, v9)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v20)));
+  f32 v36 = fused(v31, fused(fused(v23, 0x1p-1f, -0x1p-1f), v23, 0x1p-1f), mul(v24, -0x1.05c61p-29f));
+  f32 v44 = fused(fused(fused(-0x1.38c0c2p-4f, v23, 0x1.05641ep-3f), v23, -0x1.0d874cp-3f), v23, 0x1.22d91cp-3f);
+  f32 v52 = fused(fused(fused(fused(v44, v23, -0x1.5471f8p-3f), v23, 0x1.99a01p-3f), v23, -0x1.000228p-2f), v23, 0x1.555554p-2f);
+  f32 v57 = fused(v24, 0x1.62e43p-1f, add(v23, fused(mul(v23, v23), fused(v52, v23, -0x1p-1f), v36)));
+  bool v59 = lt(0x0p+0f, v8);
+  f32 v63 = select(eq(v8, 0x0p+0f), bitcast<f32>(0xff800000u), select(v59, v8, bitcast<f32>(0x7fc00000u)));
+  f32 v73 = select(bit_and(eq(x, 0x0p+0f), eq(y, y)), 0x0p+0f, mul(x, select(v4, y, select(bit_and(v59, lt(v8, bitcast<f32>(0x7f800000u))), v57, v63))));
+  return v73;
+}
+MATHLIB_ON_DEMAND f64 xlog1py(f64 x, f64 y) {
+  bool v4 = lt(magnitude(y), 0x1p-53);
+  f64 v7 = select(v4, 0x0p+0, y);
+  f64 v8 = add(0x1p+0, v7);
+  f64 v9 = sub(v8, 0x1p+0);
+  i64 v14 = bitcast<i64>(v8);
+  i64 v19 = shr(sub(v14, bitcast<i64>(0x1.6a09e667f3bcdp-1)), 52ll);
+  i64 v20 = shl(v19, 52ll);
+  f64 v23 = sub(bitcast<f64>(sub(v14, v20)), 0x1p+0);
+  f64 v25 = convert<f64>(convert<i32>(v19));
+  f64 v32 = mul(add(sub(0x1p+0, sub(v8, v9)), sub(v7, v9)), bitcast<f64>(sub(bitcast<i64>(0x1p+1), v20)));
+  f64 v37 = fused(v32, fused(fused(v23, 0x1p-1, -0x1p-1), v23, 0x1p-1), mul(v25, 0x1.abc9e3b39803fp-56));
+  f64 v43 = fused(fused(0x1.ac96f3ce03fe6p-6, v23, -0x1.ea2c6f1c3fa5ep-5), v23, 0x1.0a6d8294a2f19p-4);
+  f64 v49 = fused(fused(fused(v43, v23, -0x1.d11a690430516p-5), v23, 0x1.d051ff65b9593p-5), v23, -0x1.fba0e06ad56edp-5);
+  f64 v55 = fused(fused(fused(v49, v23, 0x1.11cd92643edc4p-4), v23, -0x1.24d76ed1abd9dp-4), v23, 0x1.3b0b7f3ab6ef4p-4);
+  f64 v61 = fused(fused(fused(v55, v23, -0x1.5550eb7b12165p-4), v23, 0x1.745d3f7674b21p-4), v23, -0x1.9999c28e96d98p-4);
+  f64 v67 = fused(fused(fused(v61, v23, 0x1.c71c71de874afp-4), v23, -0x1.ffffff2b1a4c8p-4), v23, 0x1.24924922a5126p-3);
+  f64 v73 = fused(fused(fused(v67, v23, -0x1.555555566c80ep-3), v23, 0x1.999999999f765p-3), v23, -0x1.fffffffffeefep-3);
+  f64 v78 = add(v23, fused(mul(v23, v23), fused(fused(v73, v23, 0x1.5555555555533p-2), v23, -0x1p-1), v37));
+  bool v82 = lt(0x0p+0, v8);
+  f64 v86 = select(eq(v8, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), select(v82, v8, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v90 = select(bit_and(v82, lt(v8, bitcast<f64>(0x7ff0000000000000ull))), fused(v25, 0x1.62e42fefa39efp-1, v78), v86);
+  return select(bit_and(eq(x, 0x0p+0), eq(y, y)), 0x0p+0, mul(x, select(v4, y, v90)));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_digamma)
+MATHLIB_IMPORT(f32, __nv_rintf, (f32));
+MATHLIB_IMPORT(f64, __nv_rint, (f64));
+MATHLIB_ON_DEMAND f16 digamma(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  bool v4 = lt(v1, 0x1p+0f);
+  f32 v8 = sub(v2, select(v4, 0x1.d8b618p-2f, 0x1.762d86p+0f));
+  f32 v17 = fused(fused(fused(0x1.af3beep-7f, v8, -0x1.5825eap-6f), v8, 0x1.6a35bep-6f), v8, -0x1.048fa8p-5f);
+  f32 v25 = fused(fused(fused(fused(v17, v8, 0x1.904aecp-5f), v8, -0x1.2846e2p-4f), v8, 0x1.b9a08ap-4f), v8, -0x1.4fbeb8p-3f);
+  f32 v33 = fused(sub(v8, 0x1.ab5f2p-27f), fused(fused(fused(v25, v8, 0x1.08b432p-2f), v8, -0x1.c563b8p-2f), v8, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
+  f32 v38 = add(v2, select(v4, 0x1p-1f, -0x1p-1f));
+  f32 v42;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v42) : "f"(select(lt(0x1p+60f, v38), 0x1p+60f, v38)));
+  f32 v43 = mul(v42, v42);
+  f32 v52 = fused(fused(fused(-0x1.4332bp-10f, v43, 0x1.6285eap-9f), v43, -0x1.a694bep-9f), v43, 0x1.ea2104p-9f);
+  i32 v57 = bitcast<i32>(v38);
+  i32 v62 = shr(sub(v57, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v66 = sub(bitcast<f32>(sub(v57, shl(v62, 23))), 0x1p+0f);
+  f32 v67 = convert<f32>(v62);
+  f32 v77 = fused(fused(fused(-0x1.38c0c2p-4f, v66, 0x1.05641ep-3f), v66, -0x1.0d874cp-3f), v66, 0x1.22d91cp-3f);
+  f32 v85 = fused(fused(fused(fused(v77, v66, -0x1.5471f8p-3f), v66, 0x1.99a01p-3f), v66, -0x1.000228p-2f), v66, 0x1.555554p-2f);
+  f32 v90 = fused(v67, 0x1.62e43p-1f, add(v66, fused(mul(v66, v66), fused(v85, v66, -0x1p-1f), mul(v67, -0x1.05c61p-29f))));
+  f32 v92 = select(lt(v38, 0x1.8p+0f), fused(v8, 0x1p+0f, v33), fused(v43, fused(fused(v52, v43, -0x1.dd780cp-8f), v43, 0x1.555514p-5f), v90));
+  bool v94 = lt(v1, 0x0p+0f);
+  f32 v97 = select(v94, sub(v1, __nv_rintf(v1)), v1);
+  f32 v98 = mul(v97, v97);
+  f32 v105 = fused(fused(fused(0x1.7b013p+2f, v98, 0x1.3353cap-3f), v98, 0x1.33edd4p+1f), v98, 0x1.f6723ep+0f);
+  f32 v112 = fused(v97, fused(fused(fused(v105, v98, 0x1.04c546p+1f), v98, 0x1.151108p+1f), v98, 0x1.a51a6ap+1f), v92);
+  f32 v113 = select(v94, v112, v92);
+  f32 v116;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v116) : "f"(mul(v97, 0x1p+24f)));
+  f32 v122 = fused(v116, -0x1p+24f, fused(mul(fused(mul(v97, -0x1p+24f), v116, 0x1p+0f), v116), -0x1p+24f, v113));
+  f32 v130 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(v1), 0x80000000u)));
+  f32 v135 = select(eq(v97, 0x0p+0f), select(eq(v1, 0x0p+0f), neg(v130), bitcast<f32>(0x7fc00000u)), v122);
+  return convert<f16>(select(v4, v135, select(lt(v1, bitcast<f32>(0x7f800000u)), v113, v1)));
+}
+MATHLIB_ON_DEMAND bf16 digamma(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  bool v4 = lt(v1, 0x1p+0f);
+  f32 v8 = sub(v2, select(v4, 0x1.d8b618p-2f, 0x1.762d86p+0f));
+  f32 v17 = fused(fused(fused(0x1.af3beep-7f, v8, -0x1.5825eap-6f), v8, 0x1.6a35bep-6f), v8, -0x1.048fa8p-5f);
+  f32 v25 = fused(fused(fused(fused(v17, v8, 0x1.904aecp-5f), v8, -0x1.2846e2p-4f), v8, 0x1.b9a08ap-4f), v8, -0x1.4fbeb8p-3f);
+  f32 v33 = fused(sub(v8, 0x1.ab5f2p-27f), fused(fused(fused(v25, v8, 0x1.08b432p-2f), v8, -0x1.c563b8p-2f), v8, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
+  f32 v38 = add(v2, select(v4, 0x1p-1f, -0x1p-1f));
+  f32 v42;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v42) : "f"(select(lt(0x1p+60f, v38), 0x1p+60f, v38)));
+  f32 v43 = mul(v42, v42);
+  f32 v52 = fused(fused(fused(-0x1.4332bp-10f, v43, 0x1.6285eap-9f), v43, -0x1.a694bep-9f), v43, 0x1.ea2104p-9f);
+  i32 v57 = bitcast<i32>(v38);
+  i32 v62 = shr(sub(v57, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v66 = sub(bitcast<f32>(sub(v57, shl(v62, 23))), 0x1p+0f);
+  f32 v67 = convert<f32>(v62);
+  f32 v77 = fused(fused(fused(-0x1.38c0c2p-4f, v66, 0x1.05641ep-3f), v66, -0x1.0d874cp-3f), v66, 0x1.22d91cp-3f);
+  f32 v85 = fused(fused(fused(fused(v77, v66, -0x1.5471f8p-3f), v66, 0x1.99a01p-3f), v66, -0x1.000228p-2f), v66, 0x1.555554p-2f);
+  f32 v90 = fused(v67, 0x1.62e43p-1f, add(v66, fused(mul(v66, v66), fused(v85, v66, -0x1p-1f), mul(v67, -0x1.05c61p-29f))));
+  f32 v92 = select(lt(v38, 0x1.8p+0f), fused(v8, 0x1p+0f, v33), fused(v43, fused(fused(v52, v43, -0x1.dd780cp-8f), v43, 0x1.555514p-5f), v90));
+  bool v94 = lt(v1, 0x0p+0f);
+  f32 v97 = select(v94, sub(v1, __nv_rintf(v1)), v1);
+  f32 v98 = mul(v97, v97);
+  f32 v105 = fused(fused(fused(0x1.7b013p+2f, v98, 0x1.3353cap-3f), v98, 0x1.33edd4p+1f), v98, 0x1.f6723ep+0f);
+  f32 v112 = fused(v97, fused(fused(fused(v105, v98, 0x1.04c546p+1f), v98, 0x1.151108p+1f), v98, 0x1.a51a6ap+1f), v92);
+  f32 v113 = select(v94, v112, v92);
+  f32 v116;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v116) : "f"(mul(v97, 0x1p+24f)));
+  f32 v122 = fused(v116, -0x1p+24f, fused(mul(fused(mul(v97, -0x1p+24f), v116, 0x1p+0f), v116), -0x1p+24f, v113));
+  f32 v130 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(v1), 0x80000000u)));
+  f32 v135 = select(eq(v97, 0x0p+0f), select(eq(v1, 0x0p+0f), neg(v130), bitcast<f32>(0x7fc00000u)), v122);
+  return convert<bf16>(select(v4, v135, select(lt(v1, bitcast<f32>(0x7f800000u)), v113, v1)));
+}
+MATHLIB_ON_DEMAND f32 digamma(f32 x) {
+  f32 v1 = magnitude(x);
+  bool v3 = lt(x, 0x1p+0f);
+  f32 v7 = sub(v1, select(v3, 0x1.d8b618p-2f, 0x1.762d86p+0f));
+  f32 v16 = fused(fused(fused(0x1.af3beep-7f, v7, -0x1.5825eap-6f), v7, 0x1.6a35bep-6f), v7, -0x1.048fa8p-5f);
+  f32 v24 = fused(fused(fused(fused(v16, v7, 0x1.904aecp-5f), v7, -0x1.2846e2p-4f), v7, 0x1.b9a08ap-4f), v7, -0x1.4fbeb8p-3f);
+  f32 v32 = fused(sub(v7, 0x1.ab5f2p-27f), fused(fused(fused(v24, v7, 0x1.08b432p-2f), v7, -0x1.c563b8p-2f), v7, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
+  f32 v37 = add(v1, select(v3, 0x1p-1f, -0x1p-1f));
+  f32 v41;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v41) : "f"(select(lt(0x1p+60f, v37), 0x1p+60f, v37)));
+  f32 v42 = mul(v41, v41);
+  f32 v51 = fused(fused(fused(-0x1.4332bp-10f, v42, 0x1.6285eap-9f), v42, -0x1.a694bep-9f), v42, 0x1.ea2104p-9f);
+  i32 v56 = bitcast<i32>(v37);
+  i32 v61 = shr(sub(v56, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  f32 v65 = sub(bitcast<f32>(sub(v56, shl(v61, 23))), 0x1p+0f);
+  f32 v66 = convert<f32>(v61);
+  f32 v76 = fused(fused(fused(-0x1.38c0c2p-4f, v65, 0x1.05641ep-3f), v65, -0x1.0d874cp-3f), v65, 0x1.22d91cp-3f);
+  f32 v84 = fused(fused(fused(fused(v76, v65, -0x1.5471f8p-3f), v65, 0x1.99a01p-3f), v65, -0x1.000228p-2f), v65, 0x1.555554p-2f);
+  f32 v89 = fused(v66, 0x1.62e43p-1f, add(v65, fused(mul(v65, v65), fused(v84, v65, -0x1p-1f), mul(v66, -0x1.05c61p-29f))));
+  f32 v91 = select(lt(v37, 0x1.8p+0f), fused(v7, 0x1p+0f, v32), fused(v42, fused(fused(v51, v42, -0x1.dd780cp-8f), v42, 0x1.555514p-5f), v89));
+  bool v93 = lt(x, 0x0p+0f);
+  f32 v96 = select(v93, sub(x, __nv_rintf(x)), x);
+  f32 v97 = mul(v96, v96);
+  f32 v104 = fused(fused(fused(0x1.7b013p+2f, v97, 0x1.3353cap-3f), v97, 0x1.33edd4p+1f), v97, 0x1.f6723ep+0f);
+  f32 v111 = fused(v96, fused(fused(fused(v104, v97, 0x1.04c546p+1f), v97, 0x1.151108p+1f), v97, 0x1.a51a6ap+1f), v91);
+  f32 v112 = select(v93, v111, v91);
+  f32 v115;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v115) : "f"(mul(v96, 0x1p+24f)));
+  f32 v121 = fused(v115, -0x1p+24f, fused(mul(fused(mul(v96, -0x1p+24f), v115, 0x1p+0f), v115), -0x1p+24f, v112));
+  f32 v129 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(x), 0x80000000u)));
+  f32 v134 = select(eq(v96, 0x0p+0f), select(eq(x, 0x0p+0f), neg(v129), bitcast<f32>(0x7fc00000u)), v121);
+  return select(v3, v134, select(lt(x, bitcast<f32>(0x7f800000u)), v112, x));
+}
+MATHLIB_ON_DEMAND f64 digamma(f64 x) {
+  f64 v1 = magnitude(x);
+  bool v3 = lt(x, 0x1p+0);
+  f64 v7 = sub(v1, select(v3, 0x1.d8b618d5af8fcp-2, 0x1.762d86356be3fp+0));
+  f64 v14 = fused(fused(0x1.fb1f9d2434f02p-14, v7, -0x1.252e11412b86ap-12), v7, 0x1.234d16a9bf41ep-12);
+  f64 v20 = fused(fused(fused(v14, v7, -0x1.28c0229638489p-12), v7, 0x1.f06045795bc09p-12), v7, -0x1.8c274dc28c8p-11);
+  f64 v26 = fused(fused(fused(v20, v7, 0x1.1da07ee72413dp-10), v7, -0x1.9c9d8bb3242f2p-10), v7, 0x1.2ddc2c391728ep-9);
+  f64 v32 = fused(fused(fused(v26, v7, -0x1.b9b9ee8cedd08p-9), v7, 0x1.42e604c169dadp-8), v7, -0x1.d827b66917c61p-8);
+  f64 v38 = fused(fused(fused(v32, v7, 0x1.59559fea2e71cp-7), v7, -0x1.f97051fa0dfafp-7), v7, 0x1.723d690968a0bp-6);
+  f64 v44 = fused(fused(fused(v38, v7, -0x1.0fa7ec353d56bp-5), v7, 0x1.8fce02aec8844p-5), v7, -0x1.27baba261ca91p-4);
+  f64 v50 = fused(fused(fused(v44, v7, 0x1.b9a5b63714f1fp-4), v7, -0x1.4fc1317257ddap-3), v7, 0x1.08b4294d50368p-2);
+  f64 v56 = fused(sub(v7, 0x1.b86a722197829p-54), fused(fused(v50, v7, -0x1.c563b54aa1a35p-2), v7, -0x1.08d43711c7545p-5), -0x1.b86a722197829p-54);
+  f64 v61 = add(v1, select(v3, 0x1p-1, -0x1p-1));
+  f64 v65 = divide(0x1p+0, select(lt(0x1p+60, v61), 0x1p+60, v61));
+  f64 v66 = mul(v65, v65);
+  f64 v73 = fused(fused(0x1.16eddabf15c19p+9, v66, -0x1.57568afa95996p+11), v66, 0x1.8b2902a5bfc83p+12);
+  f64 v79 = fused(fused(fused(v73, v66, -0x1.1aa7bfa25251dp+13), v66, 0x1.19dd95f321367p+13), v66, -0x1.a0c1f932271acp+12);
+  f64 v85 = fused(fused(fused(v79, v66, 0x1.daa037345fafdp+11), v66, -0x1.ab727a8fd8576p+10), v66, 0x1.36ae1c0fe6c94p+9);
+  f64 v91 = fused(fused(fused(v85, v66, -0x1.734bc0d496a12p+7), v66, 0x1.74915c54d63fap+5), v66, -0x1.434e4e1c51c75p+3);
+  f64 v97 = fused(fused(fused(v91, v66, 0x1.fcc415db25548p+0), v66, -0x1.87ce2b8248b1ap-2), v66, 0x1.49b9ccf147e51p-4);
+  f64 v103 = fused(fused(fused(v97, v66, -0x1.57befa483882bp-6), v66, 0x1.ef56cb4d8a43fp-8), v66, -0x1.0eee1ff9a88a8p-8);
+  f64 v109 = fused(fused(fused(v103, v66, 0x1.f7df7969663f8p-9), v66, -0x1.ddddddda8b8fep-8), v66, 0x1.55555555551e5p-5);
+  i64 v110 = bitcast<i64>(v61);
+  i64 v115 = shr(sub(v110, bitcast<i64>(0x1.6a09e667f3bcdp-1)), 52ll);
+  f64 v119 = sub(bitcast<f64>(sub(v110, shl(v115, 52ll))), 0x1p+0);
+  f64 v121 = convert<f64>(convert<i32>(v115));
+  f64 v129 = fused(fused(0x1.ac96f3ce03fe6p-6, v119, -0x1.ea2c6f1c3fa5ep-5), v119, 0x1.0a6d8294a2f19p-4);
+  f64 v135 = fused(fused(fused(v129, v119, -0x1.d11a690430516p-5), v119, 0x1.d051ff65b9593p-5), v119, -0x1.fba0e06ad56edp-5);
+  f64 v141 = fused(fused(fused(v135, v119, 0x1.11cd92643edc4p-4), v119, -0x1.24d76ed1abd9dp-4), v119, 0x1.3b0b7f3ab6ef4p-4);
+  f64 v147 = fused(fused(fused(v141, v119, -0x1.5550eb7b12165p-4), v119, 0x1.745d3f7674b21p-4), v119, -0x1.9999c28e96d98p-4);
+  f64 v153 = fused(fused(fused(v147, v119, 0x1.c71c71de874afp-4), v119, -0x1.ffffff2b1a4c8p-4), v119, 0x1.24924922a5126p-3);
+  f64 v159 = fused(fused(fused(v153, v119, -0x1.555555566c80ep-3), v119, 0x1.999999999f765p-3), v119, -0x1.fffffffffeefep-3);
+  f64 v163 = fused(mul(v119, v119), fused(fused(v159, v119, 0x1.5555555555533p-2), v119, -0x1p-1), mul(v121, 0x1.abc9e3b39803fp-56));
+  f64 v168 = select(lt(v61, 0x1.8p+0), fused(v7, 0x1p+0, v56), fused(v66, v109, fused(v121, 0x1.62e42fefa39efp-1, add(v119, v163))));
+  bool v170 = lt(x, 0x0p+0);
+  f64 v173 = select(v170, sub(x, __nv_rint(x)), x);
+  f64 v174 = mul(v173, v173);
+  f64 v179 = fused(fused(0x1.e2cf2867c85f8p+3, v174, -0x1.8c74b9aace55bp+3), v174, 0x1.4198f875ca702p+3);
+  f64 v185 = fused(fused(fused(v179, v174, -0x1.983bb4a2246bep-1), v174, 0x1.53a191b0d7f08p+1), v174, 0x1.e4cb5ec90c855p+0);
+  f64 v191 = fused(fused(fused(v185, v174, 0x1.019086523e9b5p+1), v174, 0x1.ffc79bc8ffe39p+0), v174, 0x1.0011eb453e8b3p+1);
+  f64 v197 = fused(fused(fused(v191, v174, 0x1.00411d395647fp+1), v174, 0x1.010b37144a79ap+1), v174, 0x1.0470984ab76cbp+1);
+  f64 v202 = fused(v173, fused(fused(v197, v174, 0x1.151322ac7f935p+1), v174, 0x1.a51a6625307c4p+1), v168);
+  f64 v203 = select(v170, v202, v168);
+  f64 v206 = divide(0x1p+0, mul(v173, 0x1p+53));
+  f64 v212 = fused(v206, -0x1p+53, fused(mul(fused(mul(v173, -0x1p+53), v206, 0x1p+0), v206), -0x1p+53, v203));
+  u64 v219 = bit_or(bitcast<u64>(bitcast<f64>(0x7ff0000000000000ull)), bit_and(bitcast<u64>(x), 0x8000000000000000ull));
+  f64 v225 = select(eq(v173, 0x0p+0), select(eq(x, 0x0p+0), neg(bitcast<f64>(v219)), bitcast<f64>(0x7ff8000000000000ull)), v212);
+  return select(v3, v225, select(lt(x, bitcast<f64>(0x7ff0000000000000ull)), v203, x));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_log_ndtr)
+MATHLIB_ON_DEMAND f16 log_ndtr(f16 x) {
+  f32 v1 = convert<f32>(x);
+  bool v3 = lt(v1, 0x0p+0f);
+  f32 v4 = magnitude(v1);
+  f32 v7 = select(lt(0x1p+40f, v4), 0x1p+40f, v4);
+  f32 v10;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(add(v7, 0x1.4p+1f)));
+  f32 v12 = fused(v7, v10, -0x1p-1f);
+  f32 v19 = fused(fused(fused(0x1.db314ep-3f, v12, 0x1.2cd13p-4f), v12, -0x1.99c90ap-2f), v12, -0x1.1f23acp-3f);
+  f32 v27 = fused(fused(fused(fused(v19, v12, 0x1.01b9fep-2f), v12, 0x1.3dcce8p-2f), v12, -0x1.aa960cp-3f), v12, -0x1.bee99ap-3f);
+  f32 v35 = fused(fused(fused(fused(v27, v12, -0x1.93f224p-4f), v12, 0x1.3af09p-1f), v12, -0x1.7e84a6p-2f), v12, -0x1.7b3144p-2f);
+  f32 v37 = fused(v35, v12, -0x1.5fddf8p-7f);
+  f32 v40 = select(lt(0x1.ep+3f, v7), 0x1.ep+3f, v7);
+  f32 v43;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v43) : "f"(add(v40, 0x1p+0f)));
+  f32 v48 = mul(v40, 0x1p-1f);
+  f32 v49 = add(v37, fused(neg(v43), v40, sub(0x1p+0f, v43)));
+  f32 v50 = neg(v40);
+  f32 v54 = fused(fused(v50, v48, v49), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v55 = sub(v54, 0x1.8p+23f);
+  f32 v61 = add(fused(v50, v48, mul(v55, -0x1.62e4p-1f)), fused(v55, -0x1.7f7d1cp-20f, v49));
+  f32 v74 = fused(fused(fused(0x1.6b6ddp-10f, v61, 0x1.12302ap-7f), v61, 0x1.55568ap-5f), v61, 0x1.5554a2p-3f);
+  f32 v79 = mul(mul(v43, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v54), 23u), 0x5f800000u)));
+  f32 v82 = mul(fused(v79, fused(mul(v61, v61), fused(v74, v61, 0x1p-1f), v61), v79), 0x1p-64f);
+  f32 v84 = select(v3, 0x1p+1f, 0x1p+0f);
+  f32 v86 = neg(v82);
+  f32 v87 = select(v3, mul(v7, 0x1p+1f), v86);
+  f32 v88 = add(v84, v87);
+  f32 v89 = sub(v88, v84);
+  i32 v94 = bitcast<i32>(v88);
+  i32 v99 = shr(sub(v94, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v100 = shl(v99, 23);
+  f32 v103 = sub(bitcast<f32>(sub(v94, v100)), 0x1p+0f);
+  f32 v104 = convert<f32>(v99);
+  f32 v110 = mul(add(sub(v84, sub(v88, v89)), sub(v87, v89)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v100)));
+  f32 v113 = fused(v110, fused(fused(v103, 0x1p-1f, -0x1p-1f), v103, 0x1p-1f), mul(v104, -0x1.05c61p-29f));
+  f32 v121 = fused(fused(fused(-0x1.38c0c2p-4f, v103, 0x1.05641ep-3f), v103, -0x1.0d874cp-3f), v103, 0x1.22d91cp-3f);
+  f32 v127 = fused(fused(fused(v121, v103, -0x1.5471f8p-3f), v103, 0x1.99a01p-3f), v103, -0x1.000228p-2f);
+  f32 v132 = add(v103, fused(mul(v103, v103), fused(fused(v127, v103, 0x1.555554p-2f), v103, -0x1p-1f), v113));
+  f32 v134 = fused(v104, 0x1.62e43p-1f, v132);
+  f32 v141 = select(v3, fused(mul(v1, -0x1p-1f), v1, sub(v37, v134)), select(lt(v82, 0x1p-24f), v86, v134));
+  return convert<f16>(v141);
+}
+MATHLIB_ON_DEMAND bf16 log_ndtr(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  bool v3 = lt(v1, 0x0p+0f);
+  f32 v4 = magnitude(v1);
+  f32 v7 = select(lt(0x1p+40f, v4), 0x1p+40f, v4);
+  f32 v10;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(add(v7, 0x1.4p+1f)));
+  f32 v12 = fused(v7, v10, -0x1p-1f);
+  f32 v19 = fused(fused(fused(0x1.db314ep-3f, v12, 0x1.2cd13p-4f), v12, -0x1.99c90ap-2f), v12, -0x1.1f23acp-3f);
+  f32 v27 = fused(fused(fused(fused(v19, v12, 0x1.01b9fep-2f), v12, 0x1.3dcce8p-2f), v12, -0x1.aa960cp-3f), v12, -0x1.bee99ap-3f);
+  f32 v35 = fused(fused(fused(fused(v27, v12, -0x1.93f224p-4f), v12, 0x1.3af09p-1f), v12, -0x1.7e84a6p-2f), v12, -0x1.7b3144p-2f);
+  f32 v37 = fused(v35, v12, -0x1.5fddf8p-7f);
+  f32 v40 = select(lt(0x1.ep+3f, v7), 0x1.ep+3f, v7);
+  f32 v43;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v43) : "f"(add(v40, 0x1p+0f)));
+  f32 v48 = mul(v40, 0x1p-1f);
+  f32 v49 = add(v37, fused(neg(v43), v40, sub(0x1p+0f, v43)));
+  f32 v50 = neg(v40);
+  f32 v54 = fused(fused(v50, v48, v49), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v55 = sub(v54, 0x1.8p+23f);
+  f32 v61 = add(fused(v50, v48, mul(v55, -0x1.62e4p-1f)), fused(v55, -0x1.7f7d1cp-20f, v49));
+  f32 v74 = fused(fused(fused(0x1.6b6ddp-10f, v61, 0x1.12302ap-7f), v61, 0x1.55568ap-5f), v61, 0x1.5554a2p-3f);
+  f32 v79 = mul(mul(v43, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v54), 23u), 0x5f800000u)));
+  f32 v82 = mul(fused(v79, fused(mul(v61, v61), fused(v74, v61, 0x1p-1f), v61), v79), 0x1p-64f);
+  f32 v84 = select(v3, 0x1p+1f, 0x1p+0f);
+  f32 v86 = neg(v82);
+  f32 v87 = select(v3, mul(v7, 0x1p+1f), v86);
+  f32 v88 = add(v84, v87);
+  f32 v89 = sub(v88, v84);
+  i32 v94 = bitcast<i32>(v88);
+  i32 v99 = shr(sub(v94, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v100 = shl(v99, 23);
+  f32 v103 = sub(bitcast<f32>(sub(v94, v100)), 0x1p+0f);
+  f32 v104 = convert<f32>(v99);
+  f32 v110 = mul(add(sub(v84, sub(v88, v89)), sub(v87, v89)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v100)));
+  f32 v113 = fused(v110, fused(fused(v103, 0x1p-1f, -0x1p-1f), v103, 0x1p-1f), mul(v104, -0x1.05c61p-29f));
+  f32 v121 = fused(fused(fused(-0x1.38c0c2p-4f, v103, 0x1.05641ep-3f), v103, -0x1.0d874cp-3f), v103, 0x1.22d91cp-3f);
+  f32 v127 = fused(fused(fused(v121, v103, -0x1.5471f8p-3f), v103, 0x1.99a01p-3f), v103, -0x1.000228p-2f);
+  f32 v132 = add(v103, fused(mul(v103, v103), fused(fused(v127, v103, 0x1.555554p-2f), v103, -0x1p-1f), v113));
+  f32 v134 = fused(v104, 0x1.62e43p-1f, v132);
+  f32 v141 = select(v3, fused(mul(v1, -0x1p-1f), v1, sub(v37, v134)), select(lt(v82, 0x1p-24f), v86, v134));
+  return convert<bf16>(v141);
+}
+MATHLIB_ON_DEMAND f32 log_ndtr(f32 x) {
+  bool v2 = lt(x, 0x0p+0f);
+  f32 v3 = magnitude(x);
+  f32 v6 = select(lt(0x1p+40f, v3), 0x1p+40f, v3);
+  f32 v9;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(add(v6, 0x1.4p+1f)));
+  f32 v11 = fused(v6, v9, -0x1p-1f);
+  f32 v18 = fused(fused(fused(0x1.db314ep-3f, v11, 0x1.2cd13p-4f), v11, -0x1.99c90ap-2f), v11, -0x1.1f23acp-3f);
+  f32 v26 = fused(fused(fused(fused(v18, v11, 0x1.01b9fep-2f), v11, 0x1.3dcce8p-2f), v11, -0x1.aa960cp-3f), v11, -0x1.bee99ap-3f);
+  f32 v34 = fused(fused(fused(fused(v26, v11, -0x1.93f224p-4f), v11, 0x1.3af09p-1f), v11, -0x1.7e84a6p-2f), v11, -0x1.7b3144p-2f);
+  f32 v36 = fused(v34, v11, -0x1.5fddf8p-7f);
+  f32 v39 = select(lt(0x1.ep+3f, v6), 0x1.ep+3f, v6);
+  f32 v42;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v42) : "f"(add(v39, 0x1p+0f)));
+  f32 v47 = mul(v39, 0x1p-1f);
+  f32 v48 = add(v36, fused(neg(v42), v39, sub(0x1p+0f, v42)));
+  f32 v49 = neg(v39);
+  f32 v53 = fused(fused(v49, v47, v48), 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v54 = sub(v53, 0x1.8p+23f);
+  f32 v60 = add(fused(v49, v47, mul(v54, -0x1.62e4p-1f)), fused(v54, -0x1.7f7d1cp-20f, v48));
+  f32 v73 = fused(fused(fused(0x1.6b6ddp-10f, v60, 0x1.12302ap-7f), v60, 0x1.55568ap-5f), v60, 0x1.5554a2p-3f);
+  f32 v78 = mul(mul(v42, 0x1p-1f), bitcast<f32>(add(shl(bitcast<u32>(v53), 23u), 0x5f800000u)));
+  f32 v81 = mul(fused(v78, fused(mul(v60, v60), fused(v73, v60, 0x1p-1f), v60), v78), 0x1p-64f);
+  f32 v83 = select(v2, 0x1p+1f, 0x1p+0f);
+  f32 v85 = neg(v81);
+  f32 v86 = select(v2, mul(v6, 0x1p+1f), v85);
+  f32 v87 = add(v83, v86);
+  f32 v88 = sub(v87, v83);
+  i32 v93 = bitcast<i32>(v87);
+  i32 v98 = shr(sub(v93, bitcast<i32>(0x1.6a09e6p-1f)), 23);
+  i32 v99 = shl(v98, 23);
+  f32 v102 = sub(bitcast<f32>(sub(v93, v99)), 0x1p+0f);
+  f32 v103 = convert<f32>(v98);
+  f32 v109 = mul(add(sub(v83, sub(v87, v88)), sub(v86, v88)), bitcast<f32>(sub(bitcast<i32>(0x1p+1f), v99)));
+  f32 v112 = fused(v109, fused(fused(v102, 0x1p-1f, -0x1p-1f), v102, 0x1p-1f), mul(v103, -0x1.05c61p-29f));
+  f32 v120 = fused(fused(fused(-0x1.38c0c2p-4f, v102, 0x1.05641ep-3f), v102, -0x1.0d874cp-3f), v102, 0x1.22d91cp-3f);
+  f32 v126 = fused(fused(fused(v120, v102, -0x1.5471f8p-3f), v102, 0x1.99a01p-3f), v102, -0x1.000228p-2f);
+  f32 v131 = add(v102, fused(mul(v102, v102), fused(fused(v126, v102, 0x1.555554p-2f), v102, -0x1p-1f), v112));
+  f32 v133 = fused(v103, 0x1.62e43p-1f, v131);
+  f32 v140 = select(v2, fused(mul(x, -0x1p-1f), x, sub(v36, v133)), select(lt(v81, 0x1p-24f), v85, v133));
+  return v140;
+}
+MATHLIB_ON_DEMAND f64 log_ndtr(f64 x) {
+  bool v2 = lt(x, 0x0p+0);
+  f64 v3 = magnitude(x);
+  f64 v6 = select(lt(0x1p+40, v3), 0x1p+40, v3);
+  f64 v12 = fused(v6, divide(0x1p+0, add(v6, 0x1.4p+1)), -0x1p-1);
+  f64 v17 = fused(fused(-0x1.9c2d89eb43434p-2, v12, -0x1.1fbade30ecaa3p+0), v12, 0x1.3e4a3fed903ccp-11);
+  f64 v23 = fused(fused(fused(v17, v12, 0x1.05eba8ee3ee3ap+1), v12, 0x1.4c1f35b91027bp+0), v12, -0x1.2d2da3dea746bp+0);
+  f64 v29 = fused(fused(fused(v23, v12, -0x1.c6b1ee6093747p+0), v12, -0x1.b337e3027140fp-2), v12, 0x1.d15df42295614p-1);
+  f64 v35 = fused(fused(fused(v29, v12, 0x1.1518e106d4f69p+0), v12, 0x1.f30e0ae29eaedp-3), v12, -0x1.5a5a32235f74cp-1);
+  f64 v41 = fused(fused(fused(v35, v12, -0x1.723d90ab6dcb5p-1), v12, -0x1.a6b8aa32cbc7fp-6), v12, 0x1.26bf289d99995p-1);
+  f64 v47 = fused(fused(fused(v41, v12, 0x1.909154ee8bedcp-2), v12, -0x1.4f1e49f28fafap-3), v12, -0x1.d45ed0d0b9743p-2);
+  f64 v53 = fused(fused(fused(v47, v12, -0x1.64be6442bf9c1p-4), v12, 0x1.0a5d32659b613p-2), v12, 0x1.374e07710632cp-2);
+  f64 v59 = fused(fused(fused(v53, v12, -0x1.aba7556809e8cp-3), v12, -0x1.be29d5c5630efp-3), v12, -0x1.93e912d21d13ap-4);
+  f64 v65 = fused(fused(fused(v59, v12, 0x1.3aef939dd0a34p-1), v12, -0x1.7e84a1760eb02p-2), v12, -0x1.7b3143e71c493p-2);
+  f64 v67 = fused(v65, v12, -0x1.5fddf2c51391ap-7);
+  f64 v70 = select(lt(0x1.38p+5, v6), 0x1.38p+5, v6);
+  f64 v72 = divide(0x1p+0, add(v70, 0x1p+0));
+  f64 v77 = mul(v70, 0x1p-1);
+  f64 v78 = add(v67, fused(neg(v72), v70, sub(0x1p+0, v72)));
+  f64 v79 = neg(v70);
+  f64 v83 = fused(fused(v79, v77, v78), 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v84 = sub(v83, 0x1.8p+52);
+  f64 v90 = add(fused(v79, v77, mul(v84, -0x1.62e42fefa38p-1)), fused(v84, -0x1.ef35793c7673p-45, v78));
+  f64 v101 = fused(fused(0x1.ad1f30d5c3b5ep-26, v90, 0x1.289ff5d6823fbp-22), v90, 0x1.71df56a24a4bdp-19);
+  f64 v107 = fused(fused(fused(v101, v90, 0x1.a019aaca0a05ep-16), v90, 0x1.a01a011b32fbcp-13), v90, 0x1.6c16c17cdfe45p-10);
+  f64 v113 = fused(fused(fused(v107, v90, 0x1.1111111128cp-7), v90, 0x1.55555555531b6p-5), v90, 0x1.55555555555p-3);
+  f64 v118 = mul(mul(v72, 0x1p-1), bitcast<f64>(add(shl(bitcast<u64>(v83), 52ull), 0x47f0000000000000ull)));
+  f64 v121 = mul(fused(v118, fused(mul(v90, v90), fused(v113, v90, 0x1p-1), v90), v118), 0x1p-128);
+  f64 v123 = select(v2, 0x1p+1, 0x1p+0);
+  f64 v125 = neg(v121);
+  f64 v126 = select(v2, mul(v6, 0x1p+1), v125);
+  f64 v127 = add(v123, v126);
+  f64 v128 = sub(v127, v123);
+  i64 v133 = bitcast<i64>(v127);
+  i64 v138 = shr(sub(v133, bitcast<i64>(0x1.6a09e667f3bcdp-1)), 52ll);
+  i64 v139 = shl(v138, 52ll);
+  f64 v142 = sub(bitcast<f64>(sub(v133, v139)), 0x1p+0);
+  f64 v144 = convert<f64>(convert<i32>(v138));
+  f64 v150 = mul(add(sub(v123, sub(v127, v128)), sub(v126, v128)), bitcast<f64>(sub(bitcast<i64>(0x1p+1), v139)));
+  f64 v153 = fused(v150, fused(fused(v142, 0x1p-1, -0x1p-1), v142, 0x1p-1), mul(v144, 0x1.abc9e3b39803fp-56));
+  f64 v159 = fused(fused(0x1.ac96f3ce03fe6p-6, v142, -0x1.ea2c6f1c3fa5ep-5), v142, 0x1.0a6d8294a2f19p-4);
+  f64 v165 = fused(fused(fused(v159, v142, -0x1.d11a690430516p-5), v142, 0x1.d051ff65b9593p-5), v142, -0x1.fba0e06ad56edp-5);
+  f64 v171 = fused(fused(fused(v165, v142, 0x1.11cd92643edc4p-4), v142, -0x1.24d76ed1abd9dp-4), v142, 0x1.3b0b7f3ab6ef4p-4);
+  f64 v177 = fused(fused(fused(v171, v142, -0x1.5550eb7b12165p-4), v142, 0x1.745d3f7674b21p-4), v142, -0x1.9999c28e96d98p-4);
+  f64 v183 = fused(fused(fused(v177, v142, 0x1.c71c71de874afp-4), v142, -0x1.ffffff2b1a4c8p-4), v142, 0x1.24924922a5126p-3);
+  f64 v189 = fused(fused(fused(v183, v142, -0x1.555555566c80ep-3), v142, 0x1.999999999f765p-3), v142, -0x1.fffffffffeefep-3);
+  f64 v193 = fused(mul(v142, v142), fused(fused(v189, v142, 0x1.5555555555533p-2), v142, -0x1p-1), v153);
+  f64 v196 = fused(v144, 0x1.62e42fefa39efp-1, add(v142, v193));
+  f64 v203 = select(v2, fused(mul(x, -0x1p-1), x, sub(v67, v196)), select(lt(v121, 0x1p-53), v125, v196));
+  return v203;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_i0e)
+MATHLIB_IMPORT(f32, __nv_rsqrtf, (f32));
+MATHLIB_IMPORT(f64, __nv_rsqrt, (f64));
+MATHLIB_ON_DEMAND f16 i0e(f16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v4 = add(v2, 0x1p-2f);
+  f32 v5 = __nv_rsqrtf(v4);
+  f32 v10 = fused(mul(mul(v4, v5), -0x1p-1f), v5, 0x1p-1f);
+  f32 v13 = select(lt(0x1p+60f, v2), 0x1p+60f, v2);
+  f32 v18;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(add(v13, 0x1p+1f)));
+  f32 v19 = fused(v13, v18, -0x1p-1f);
+  f32 v26 = fused(fused(fused(0x1.7a311ap+11f, v19, 0x1.3ed3d8p+10f), v19, -0x1.6a3978p+11f), v19, -0x1.e2b2aap+10f);
+  f32 v34 = fused(fused(fused(fused(v26, v19, 0x1.57a1bp+9f), v19, 0x1.abc2c4p+9f), v19, 0x1.ee03a6p+6f), v19, -0x1.169aacp+7f);
+  f32 v42 = fused(fused(fused(fused(v34, v19, -0x1.55ad32p+6f), v19, -0x1.11119p+4f), v19, 0x1.0cdb84p+4f), v19, 0x1.8c6ad8p+3f);
+  f32 v50 = fused(fused(fused(fused(v42, v19, 0x1.bd0f62p-1f), v19, -0x1.75beb6p+2f), v19, 0x1.f9c184p-1f), v19, 0x1.e31128p-1f);
+  f32 v61 = fused(fused(fused(0x1.19c0f4p+4f, v18, 0x1.caeac2p+0f), v18, 0x1.28ad3cp+0f), v18, 0x1.d76d74p-2f);
+  f32 v66 = select(lt(v13, 0x1.8p+3f), fused(fused(v50, v19, -0x1.2f49bep-1f), v19, -0x1.310cbap-4f), fused(fused(v61, v18, 0x1.9887ap-3f), v18, -0x1.9deeb4p-3f));
+  f32 v67 = mul(v5, 0x1p-1f);
+  f32 v74 = select(eq(v2, bitcast<f32>(0x7f800000u)), 0x0p+0f, fused(v67, add(v66, fused(v66, v10, v10)), v67));
+  return convert<f16>(v74);
+}
+MATHLIB_ON_DEMAND bf16 i0e(bf16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v4 = add(v2, 0x1p-2f);
+  f32 v5 = __nv_rsqrtf(v4);
+  f32 v10 = fused(mul(mul(v4, v5), -0x1p-1f), v5, 0x1p-1f);
+  f32 v13 = select(lt(0x1p+60f, v2), 0x1p+60f, v2);
+  f32 v18;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(add(v13, 0x1p+1f)));
+  f32 v19 = fused(v13, v18, -0x1p-1f);
+  f32 v26 = fused(fused(fused(0x1.7a311ap+11f, v19, 0x1.3ed3d8p+10f), v19, -0x1.6a3978p+11f), v19, -0x1.e2b2aap+10f);
+  f32 v34 = fused(fused(fused(fused(v26, v19, 0x1.57a1bp+9f), v19, 0x1.abc2c4p+9f), v19, 0x1.ee03a6p+6f), v19, -0x1.169aacp+7f);
+  f32 v42 = fused(fused(fused(fused(v34, v19, -0x1.55ad32p+6f), v19, -0x1.11119p+4f), v19, 0x1.0cdb84p+4f), v19, 0x1.8c6ad8p+3f);
+  f32 v50 = fused(fused(fused(fused(v42, v19, 0x1.bd0f62p-1f), v19, -0x1.75beb6p+2f), v19, 0x1.f9c184p-1f), v19, 0x1.e31128p-1f);
+  f32 v61 = fused(fused(fused(0x1.19c0f4p+4f, v18, 0x1.caeac2p+0f), v18, 0x1.28ad3cp+0f), v18, 0x1.d76d74p-2f);
+  f32 v66 = select(lt(v13, 0x1.8p+3f), fused(fused(v50, v19, -0x1.2f49bep-1f), v19, -0x1.310cbap-4f), fused(fused(v61, v18, 0x1.9887ap-3f), v18, -0x1.9deeb4p-3f));
+  f32 v67 = mul(v5, 0x1p-1f);
+  f32 v74 = select(eq(v2, bitcast<f32>(0x7f800000u)), 0x0p+0f, fused(v67, add(v66, fused(v66, v10, v10)), v67));
+  return convert<bf16>(v74);
+}
+MATHLIB_ON_DEMAND f32 i0e(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v3 = add(v1, 0x1p-2f);
+  f32 v4 = __nv_rsqrtf(v3);
+  f32 v9 = fused(mul(mul(v3, v4), -0x1p-1f), v4, 0x1p-1f);
+  f32 v12 = select(lt(0x1p+60f, v1), 0x1p+60f, v1);
+  f32 v17;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(add(v12, 0x1p+1f)));
+  f32 v18 = fused(v12, v17, -0x1p-1f);
+  f32 v25 = fused(fused(fused(0x1.7a311ap+11f, v18, 0x1.3ed3d8p+10f), v18, -0x1.6a3978p+11f), v18, -0x1.e2b2aap+10f);
+  f32 v33 = fused(fused(fused(fused(v25, v18, 0x1.57a1bp+9f), v18, 0x1.abc2c4p+9f), v18, 0x1.ee03a6p+6f), v18, -0x1.169aacp+7f);
+  f32 v41 = fused(fused(fused(fused(v33, v18, -0x1.55ad32p+6f), v18, -0x1.11119p+4f), v18, 0x1.0cdb84p+4f), v18, 0x1.8c6ad8p+3f);
+  f32 v49 = fused(fused(fused(fused(v41, v18, 0x1.bd0f62p-1f), v18, -0x1.75beb6p+2f), v18, 0x1.f9c184p-1f), v18, 0x1.e31128p-1f);
+  f32 v60 = fused(fused(fused(0x1.19c0f4p+4f, v17, 0x1.caeac2p+0f), v17, 0x1.28ad3cp+0f), v17, 0x1.d76d74p-2f);
+  f32 v65 = select(lt(v12, 0x1.8p+3f), fused(fused(v49, v18, -0x1.2f49bep-1f), v18, -0x1.310cbap-4f), fused(fused(v60, v17, 0x1.9887ap-3f), v17, -0x1.9deeb4p-3f));
+  f32 v66 = mul(v4, 0x1p-1f);
+  f32 v73 = select(eq(v1, bitcast<f32>(0x7f800000u)), 0x0p+0f, fused(v66, add(v65, fused(v65, v9, v9)), v66));
+  return v73;
+}
+MATHLIB_ON_DEMAND f64 i0e(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v3 = add(v1, 0x1p-2);
+  f64 v4 = __nv_rsqrt(v3);
+  f64 v9 = fused(mul(mul(v3, v4), -0x1p-1), v4, 0x1p-1);
+  f64 v12 = select(lt(0x1p+60, v1), 0x1p+60, v1);
+  f64 v18 = divide(0x1p+0, add(v12, 0x1p+1));
+  f64 v19 = fused(v12, v18, -0x1p-1);
+  f64 v24 = fused(fused(0x1.ab09c9f4677d7p+35, v19, 0x1.28cca03222f36p+37), v19, 0x1.d345293989265p+36);
+  f64 v30 = fused(fused(fused(v24, v19, -0x1.6256bf316aba1p+35), v19, -0x1.ac06b39b6a2e4p+36), v19, -0x1.90f9f02b18decp+34);
+  f64 v36 = fused(fused(fused(v30, v19, 0x1.16324aad2576p+35), v19, 0x1.091a6559c7657p+34), v19, -0x1.b9174b3a58304p+32);
+  f64 v42 = fused(fused(fused(v36, v19, -0x1.341bc1de860eep+32), v19, 0x1.436b4c10f2ba7p+30), v19, 0x1.263245b8603d1p+30);
+  f64 v48 = fused(fused(fused(v42, v19, -0x1.4046138c75af8p+27), v19, -0x1.bbce4e02608b8p+27), v19, 0x1.4277efd1fcf7cp+19);
+  f64 v54 = fused(fused(fused(v48, v19, 0x1.8eaa83a508d42p+24), v19, -0x1.ceb5c61f75c3p+18), v19, -0x1.6c1585a318d3dp+21);
+  f64 v60 = fused(fused(fused(v54, v19, 0x1.b95b153a186b2p+17), v19, 0x1.15d3c6ab073fcp+19), v19, 0x1.5a2893604f1e8p+17);
+  f64 v66 = fused(fused(fused(v60, v19, 0x1.b6648cdba55c8p+14), v19, -0x1.b290a2c88c998p+12), v19, -0x1.ec76c21aceb69p+13);
+  f64 v72 = fused(fused(fused(v66, v19, -0x1.77f2b251a951cp+13), v19, -0x1.4a1882e548241p+12), v19, -0x1.72a2ab4bf468cp+9);
+  f64 v78 = fused(fused(fused(v72, v19, 0x1.c3143fd6c2de7p+9), v19, 0x1.cc3f382db2629p+9), v19, 0x1.a0da19b6df48ap+8);
+  f64 v84 = fused(fused(fused(v78, v19, 0x1.3747e6c16e179p+5), v19, -0x1.9d7cd25edcac7p+6), v19, -0x1.324b48d01af6fp+6);
+  f64 v90 = fused(fused(fused(v84, v19, -0x1.2be440f124b1fp+4), v19, 0x1.05a08f142bc2ep+4), v19, 0x1.8dd380d2758a3p+3);
+  f64 v96 = fused(fused(fused(v90, v19, 0x1.c2facef6e9eacp-1), v19, -0x1.75c8859c0b66cp+2), v19, 0x1.f9b092c44166bp-1);
+  f64 v102 = fused(fused(fused(v96, v19, 0x1.e31198ab2100ep-1), v19, -0x1.2f49b06fd2844p-1), v19, -0x1.310cbb443b5bp-4);
+  f64 v107 = fused(fused(-0x1.d7f5246d77ddcp+38, v18, 0x1.c64ff71898b52p+37), v18, -0x1.857d896baad7dp+35);
+  f64 v113 = fused(fused(fused(v107, v18, 0x1.8af70a1eb3712p+32), v18, -0x1.078b172987578p+29), v18, 0x1.e7c838e209271p+24);
+  f64 v119 = fused(fused(fused(v113, v18, -0x1.3db21819f9714p+20), v18, 0x1.3057eab9684c6p+15), v18, -0x1.ec4509f0991fdp+8);
+  f64 v125 = fused(fused(fused(v119, v18, 0x1.52a854b0e9bc9p+6), v18, 0x1.6c85331b73df8p+4), v18, 0x1.ee10e945a8d75p+2);
+  f64 v131 = fused(fused(fused(v125, v18, 0x1.6a9a02176321dp+1), v18, 0x1.1cd8438533d3ep+0), v18, 0x1.d859004092b72p-2);
+  f64 v136 = select(lt(v12, 0x1.8p+3), v102, fused(fused(v131, v18, 0x1.9884533d425c2p-3), v18, -0x1.9deeb30af26bdp-3));
+  f64 v137 = mul(v4, 0x1p-1);
+  f64 v144 = select(eq(v1, bitcast<f64>(0x7ff0000000000000ull)), 0x0p+0, fused(v137, add(v136, fused(v136, v9, v9)), v137));
+  return v144;
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_i1e)
+MATHLIB_IMPORT(f32, __nv_rsqrtf, (f32));
+MATHLIB_IMPORT(f64, __nv_rsqrt, (f64));
+MATHLIB_ON_DEMAND f16 i1e(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1p+60f, v2), 0x1p+60f, v2);
+  f32 v7 = add(v2, 0x1p+0f);
+  f32 v8 = __nv_rsqrtf(v7);
+  f32 v13 = fused(mul(mul(v7, v8), -0x1p-1f), v8, 0x1p-1f);
+  f32 v15;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(add(v5, 0x1p+0f)));
+  f32 v16 = mul(v5, v15);
+  f32 v20 = fused(fused(neg(v16), v5, sub(v5, v16)), v15, v16);
+  f32 v25;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v25) : "f"(add(v5, 0x1p+2f)));
+  f32 v26 = fused(v5, v25, -0x1p-1f);
+  f32 v33 = fused(fused(fused(-0x1.64083ap+5f, v26, -0x1.c3ca9ep+7f), v26, -0x1.4a667ap+8f), v26, -0x1.2140a8p+7f);
+  f32 v41 = fused(fused(fused(fused(v33, v26, 0x1.4bb88ap+6f), v26, 0x1.65079ap+6f), v26, -0x1.3ec49ap+3f), v26, -0x1.f4f8a2p+4f);
+  f32 v49 = fused(fused(fused(fused(v41, v26, 0x1.79efb2p+2f), v26, 0x1.08573p+3f), v26, -0x1.530702p+2f), v26, 0x1.d8ddcp-1f);
+  f32 v55 = fused(fused(fused(v49, v26, 0x1.347556p-1f), v26, -0x1.576b12p-1f), v26, -0x1.8a7e5ap-11f);
+  f32 v62 = fused(fused(fused(0x1.45d338p+7f, v25, 0x1.3cc10cp+5f), v25, 0x1.81603ap+3f), v25, 0x1.ac815ap+1f);
+  f32 v67 = select(lt(v5, 0x1.8p+3f), v55, fused(fused(v62, v25, 0x1.cb9444p-1f), v25, -0x1.9deeb2p-3f));
+  f32 v68 = mul(v8, 0x1p-1f);
+  f32 v78 = select(eq(v2, bitcast<f32>(0x7f800000u)), 0x0p+0f, magnitude(fused(v20, v68, mul(mul(v20, v68), add(v67, fused(v67, v13, v13))))));
+  f16 v85 = convert<f16>(bitcast<f32>(bit_or(bitcast<u32>(v78), bit_and(bitcast<u32>(v1), 0x80000000u))));
+  return v85;
+}
+MATHLIB_ON_DEMAND bf16 i1e(bf16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1p+60f, v2), 0x1p+60f, v2);
+  f32 v7 = add(v2, 0x1p+0f);
+  f32 v8 = __nv_rsqrtf(v7);
+  f32 v13 = fused(mul(mul(v7, v8), -0x1p-1f), v8, 0x1p-1f);
+  f32 v15;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(add(v5, 0x1p+0f)));
+  f32 v16 = mul(v5, v15);
+  f32 v20 = fused(fused(neg(v16), v5, sub(v5, v16)), v15, v16);
+  f32 v25;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v25) : "f"(add(v5, 0x1p+2f)));
+  f32 v26 = fused(v5, v25, -0x1p-1f);
+  f32 v33 = fused(fused(fused(-0x1.64083ap+5f, v26, -0x1.c3ca9ep+7f), v26, -0x1.4a667ap+8f), v26, -0x1.2140a8p+7f);
+  f32 v41 = fused(fused(fused(fused(v33, v26, 0x1.4bb88ap+6f), v26, 0x1.65079ap+6f), v26, -0x1.3ec49ap+3f), v26, -0x1.f4f8a2p+4f);
+  f32 v49 = fused(fused(fused(fused(v41, v26, 0x1.79efb2p+2f), v26, 0x1.08573p+3f), v26, -0x1.530702p+2f), v26, 0x1.d8ddcp-1f);
+  f32 v55 = fused(fused(fused(v49, v26, 0x1.347556p-1f), v26, -0x1.576b12p-1f), v26, -0x1.8a7e5ap-11f);
+  f32 v62 = fused(fused(fused(0x1.45d338p+7f, v25, 0x1.3cc10cp+5f), v25, 0x1.81603ap+3f), v25, 0x1.ac815ap+1f);
+  f32 v67 = select(lt(v5, 0x1.8p+3f), v55, fused(fused(v62, v25, 0x1.cb9444p-1f), v25, -0x1.9deeb2p-3f));
+  f32 v68 = mul(v8, 0x1p-1f);
+  f32 v78 = select(eq(v2, bitcast<f32>(0x7f800000u)), 0x0p+0f, magnitude(fused(v20, v68, mul(mul(v20, v68), add(v67, fused(v67, v13, v13))))));
+  bf16 v85 = convert<bf16>(bitcast<f32>(bit_or(bitcast<u32>(v78), bit_and(bitcast<u32>(v1), 0x80000000u))));
+  return v85;
+}
+MATHLIB_ON_DEMAND f32 i1e(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1p+60f, v1), 0x1p+60f, v1);
+  f32 v6 = add(v1, 0x1p+0f);
+  f32 v7 = __nv_rsqrtf(v6);
+  f32 v12 = fused(mul(mul(v6, v7), -0x1p-1f), v7, 0x1p-1f);
+  f32 v14;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(add(v4, 0x1p+0f)));
+  f32 v15 = mul(v4, v14);
+  f32 v19 = fused(fused(neg(v15), v4, sub(v4, v15)), v14, v15);
+  f32 v24;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v24) : "f"(add(v4, 0x1p+2f)));
+  f32 v25 = fused(v4, v24, -0x1p-1f);
+  f32 v32 = fused(fused(fused(-0x1.64083ap+5f, v25, -0x1.c3ca9ep+7f), v25, -0x1.4a667ap+8f), v25, -0x1.2140a8p+7f);
+  f32 v40 = fused(fused(fused(fused(v32, v25, 0x1.4bb88ap+6f), v25, 0x1.65079ap+6f), v25, -0x1.3ec49ap+3f), v25, -0x1.f4f8a2p+4f);
+  f32 v48 = fused(fused(fused(fused(v40, v25, 0x1.79efb2p+2f), v25, 0x1.08573p+3f), v25, -0x1.530702p+2f), v25, 0x1.d8ddcp-1f);
+  f32 v54 = fused(fused(fused(v48, v25, 0x1.347556p-1f), v25, -0x1.576b12p-1f), v25, -0x1.8a7e5ap-11f);
+  f32 v61 = fused(fused(fused(0x1.45d338p+7f, v24, 0x1.3cc10cp+5f), v24, 0x1.81603ap+3f), v24, 0x1.ac815ap+1f);
+  f32 v66 = select(lt(v4, 0x1.8p+3f), v54, fused(fused(v61, v24, 0x1.cb9444p-1f), v24, -0x1.9deeb2p-3f));
+  f32 v67 = mul(v7, 0x1p-1f);
+  f32 v77 = select(eq(v1, bitcast<f32>(0x7f800000u)), 0x0p+0f, magnitude(fused(v19, v67, mul(mul(v19, v67), add(v66, fused(v66, v12, v12))))));
+  return bitcast<f32>(bit_or(bitcast<u32>(v77), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f64 i1e(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v4 = select(lt(0x1p+60, v1), 0x1p+60, v1);
+  f64 v6 = add(v1, 0x1p+0);
+  f64 v7 = __nv_rsqrt(v6);
+  f64 v12 = fused(mul(mul(v6, v7), -0x1p-1), v7, 0x1p-1);
+  f64 v14 = divide(0x1p+0, add(v4, 0x1p+0));
+  f64 v15 = mul(v4, v14);
+  f64 v19 = fused(fused(neg(v15), v4, sub(v4, v15)), v14, v15);
+  f64 v24 = divide(0x1p+0, add(v4, 0x1p+2));
+  f64 v25 = fused(v4, v24, -0x1p-1);
+  f64 v30 = fused(fused(0x1.5c83100213139p+19, v25, 0x1.a2c88fb6c823dp+21), v25, 0x1.b6dd42d329f37p+22);
+  f64 v36 = fused(fused(fused(v30, v25, 0x1.fc58db56082ccp+22), v25, 0x1.40d6e9724bb0ep+22), v25, 0x1.9e25f8eb69fffp+19);
+  f64 v42 = fused(fused(fused(v36, v25, -0x1.6b336adcfb776p+20), v25, -0x1.52cebbc60eb5cp+20), v25, -0x1.c788f896a5f13p+18);
+  f64 v48 = fused(fused(fused(v42, v25, 0x1.90b1b789cea31p+16), v25, 0x1.78f06e77d81e5p+17), v25, 0x1.68aa053c05951p+16);
+  f64 v54 = fused(fused(fused(v48, v25, 0x1.343885b22d558p+12), v25, -0x1.5a3268af9f531p+14), v25, -0x1.c479841c09485p+13);
+  f64 v60 = fused(fused(fused(v54, v25, -0x1.018aa4a029b6fp+11), v25, 0x1.737a9698d958ep+11), v25, 0x1.079090cb33786p+11);
+  f64 v66 = fused(fused(fused(v60, v25, 0x1.24347874dd61dp+7), v25, -0x1.1313fab9e8bdep+9), v25, -0x1.fc30913a65271p+7);
+  f64 v72 = fused(fused(fused(v66, v25, 0x1.481bd379f266cp+6), v25, 0x1.86cbae1687ec2p+6), v25, -0x1.1ced608bda4e4p+3);
+  f64 v78 = fused(fused(fused(v72, v25, -0x1.f99b27989d428p+4), v25, 0x1.76841e412c5cap+2), v25, 0x1.087d65e093112p+3);
+  f64 v84 = fused(fused(fused(v78, v25, -0x1.52f64a38b83ap+2), v25, 0x1.d8d96ff426616p-1), v25, 0x1.347472ee2ba2dp-1);
+  f64 v93 = fused(fused(0x1.8be266181cc6ap+48, v24, -0x1.85ffa827c70a9p+47), v24, 0x1.5ad659337185p+45);
+  f64 v99 = fused(fused(fused(v93, v24, -0x1.72aaea04abc8bp+42), v24, 0x1.09f2eeaba85aep+39), v24, -0x1.0f59a4a7dd565p+35);
+  f64 v105 = fused(fused(fused(v99, v24, 0x1.94b0170cb8705p+30), v24, -0x1.c49d106ada73ap+25), v24, 0x1.6b46a541e0387p+20);
+  f64 v111 = fused(fused(fused(v105, v24, -0x1.063b4598ce565p+15), v24, 0x1.5d0f3a1c05c5fp+9), v24, 0x1.36912ecda4141p+8);
+  f64 v117 = fused(fused(fused(v111, v24, 0x1.fa06fdd2f1a46p+6), v24, 0x1.477797cf5023ap+5), v24, 0x1.810dda7f45fe9p+3);
+  f64 v123 = fused(fused(fused(v117, v24, 0x1.ac76c94c743eap+1), v24, 0x1.cb94dda4ec9ap-1), v24, -0x1.9deeb30af26bfp-3);
+  f64 v124 = select(lt(v4, 0x1.8p+3), fused(fused(v84, v25, -0x1.576b0eb5c7546p-1), v25, -0x1.8a7d63f916263p-11), v123);
+  f64 v125 = mul(v7, 0x1p-1);
+  f64 v135 = select(eq(v1, bitcast<f64>(0x7ff0000000000000ull)), 0x0p+0, magnitude(fused(v19, v125, mul(mul(v19, v125), add(v124, fused(v124, v12, v12))))));
+  f64 v141 = bitcast<f64>(bit_or(bitcast<u64>(v135), bit_and(bitcast<u64>(x), 0x8000000000000000ull)));
+  return v141;
+}
+#endif
+
 #if MATHLIB_ALL || defined(MATHLIB_USE_fast_sinf)
 MATHLIB_IMPORT(f32, __nv_fast_sinf, (f32));
 MATHLIB_ON_DEMAND f16 fast_sinf(f16 x) { return convert<f16>(__nv_fast_sinf(convert<f32>(x))); }

@@ -1,0 +1,108 @@
+"""What the recipes of this package share: constants in two parts, polynomials in both formats, and quotients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mpmath import mp, mpf
+
+from mathlib.algorithms.primitives.polynomial import Curve, Polynomial
+from mathlib.algorithms.variant import Plain
+from mathlib.catalog.claim import Claim
+from mathlib.core.formats import F32, F64, Format
+from mathlib.ir import Recipe, Value
+
+FORMATS = (F32, F64)
+SOURCE = "mathlib's manual (activations.md)"
+FOUR_ULP = Claim(4, "ulp", SOURCE)
+
+
+def within_four_ulp(**recipes: Recipe) -> list[Plain]:
+    """Each recipe serves the function that it is named for."""
+    return [Plain(name, FORMATS, recipe, (FOUR_ULP,)) for name, recipe in recipes.items()]
+
+
+def two_parts(constant: Callable[[], mpf], bits: int) -> tuple[float, float]:
+    """A constant's leading `bits` bits, and the rest."""
+    with mp.workprec(200):
+        exact = +constant()
+        with mp.workprec(bits):
+            leading = +exact
+        return float(leading), float(exact - leading)
+
+
+def polynomial(
+    name: str,
+    curve: Curve,
+    interval: tuple[float, float],
+    weight: Curve = lambda _: mpf(1),
+    constant: float | None = None,
+    spare_bits: float = 2,
+) -> Callable[[Value], Value]:
+    """`curve` in the format of its argument, to `spare_bits` more bits than that has. By default they are absolute."""
+    fitted = {
+        fmt: Polynomial(f"{name} in {fmt}", curve, interval, fmt.precision + spare_bits, fmt, weight, constant)
+        for fmt in FORMATS
+    }
+    return lambda x: fitted[x.format](x)
+
+
+def at_most(x: Value, limit: float) -> Value:
+    """A NaN stays one."""
+    return x.ops.select(x > limit, limit, x)
+
+
+def reciprocal(x: Value) -> Value:
+    """Within a few ULP, if x and the result are normal numbers."""
+    ops = x.ops
+    return ops.instruction("reciprocal", x) if x.dtype == F32 and ops.has("reciprocal") else 1.0 / x
+
+
+def over_one_plus(top: Value, excess: Value, factor: Value | None = None) -> Value:
+    """top factor / (1 + excess), with neither the product nor the sum rounded. Best for an excess of at most 1."""
+    ops, inverse = top.ops, reciprocal(excess + 1.0)
+    estimate = (top if factor is None else top * factor) * inverse
+    gap = top - estimate if factor is None else ops.fma(top, factor, -estimate)
+    return ops.fma(ops.fma(-estimate, excess, gap), inverse, estimate)
+
+
+def two_sum(x: Value, y: Value) -> tuple[Value, Value]:
+    """The rounded sum and its rounding error."""
+    total = x + y
+    from_y = total - x
+    return total, (x - (total - from_y)) + (y - from_y)
+
+
+def half_line(
+    name: str, curve: Curve, middle: float, end: float = mp.inf, spare_bits: float = 1
+) -> Callable[[Value], Value]:
+    """`curve` from 0 to `end`, as a polynomial in a / (a + middle) - 1/2. Its values must be small beside 1."""
+    highest = 0.5 - float(middle / (end + middle))
+    series = polynomial(name, lambda q: curve(middle * (0.5 + q) / (0.5 - q)), (-0.5, highest), spare_bits=spare_bits)
+    return lambda a: series(a.ops.fma(a, reciprocal(a + middle), -0.5))
+
+
+@dataclass(frozen=True)
+class Zero:
+    """A function beside a zero, where it keeps its relative accuracy: slope t + t P(t), with t = x - zero."""
+
+    place: dict[Format, tuple[float, float]]
+    slope: float
+    rest: Callable[[Value], Value]
+
+    @classmethod
+    def of(cls, name: str, curve: Curve, place: str, slope: float, reach: tuple[float, float]) -> "Zero":
+        """`place` is the zero to 40 digits, `slope` a round number near the mean slope, and `reach` that of t."""
+
+        def quotient(t: mpf) -> mpf:
+            return curve(mpf(place) + t) / t
+
+        rest = polynomial(name, lambda t: quotient(t) - slope, reach, lambda t: 1 / abs(quotient(t)), spare_bits=1)
+        return cls({fmt: two_parts(lambda: mpf(place), fmt.precision) for fmt in FORMATS}, slope, rest)
+
+    def distance(self, x: Value) -> Value:
+        """t, but for the low part of the zero."""
+        return x - self.place[x.format][0]
+
+    def value(self, distance: Value) -> Value:
+        ops, low = distance.ops, self.place[distance.format][1]
+        return ops.fma(distance, self.slope, ops.fma(distance - low, self.rest(distance), -low * self.slope))
