@@ -1,10 +1,10 @@
 """Every function that mathlib offers, by family."""
 
-from mathlib.catalog import activations, elementary, exact, integers, special
+from mathlib.catalog import activations, elementary, exact, integers, special, spellings
 from mathlib.catalog.function import Function, Signature
 from mathlib.core.errors import UsageError, suggestion
 
-__all__ = ["FAMILIES", "FUNCTIONS", "STANDARD", "Function", "Signature", "lookup"]
+__all__ = ["FAMILIES", "FUNCTIONS", "STANDARD", "Function", "Signature", "lookup", "lookup_label"]
 
 FAMILIES: dict[str, tuple[Function, ...]] = {
     "trigonometric": elementary.TRIGONOMETRIC,
@@ -38,6 +38,14 @@ _BY_ANY_NAME = {name: function for function in FUNCTIONS.values() for name in (f
 def lookup(name: str) -> Function:
     """The function with this name or alias, in any letter case."""
     key = name.strip().lower()
-    if key not in _BY_ANY_NAME:
-        raise UsageError(f"unknown function {name!r}.{suggestion(key, FUNCTIONS)} `mathlib list` shows them all.")
-    return _BY_ANY_NAME[key]
+    if function := _BY_ANY_NAME.get(key) or spellings.float32_spelling(key, _BY_ANY_NAME):
+        return function
+    if hint := spellings.hint(key, _BY_ANY_NAME):
+        raise UsageError(f"unknown function {name!r}. {hint}")
+    raise UsageError(f"unknown function {name!r}.{suggestion(key, FUNCTIONS)} `mathlib list` shows them all.")
+
+
+def lookup_label(label: str) -> tuple[Function, str]:
+    """The function and the part in a label such as sincos.cos. In torch.sin, the first word is no function."""
+    name, _, part = label.strip().lower().partition(".")
+    return lookup(label if part and name not in _BY_ANY_NAME else name), part

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mathlib.catalog import FAMILIES, FUNCTIONS, STANDARD, Function, Signature, lookup
+from mathlib.catalog import FAMILIES, FUNCTIONS, STANDARD, Function, Signature, lookup_label
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import F32, DType, parse_dtype
 
@@ -50,8 +50,7 @@ def group_overloads(group: str, dtypes: tuple[DType, ...] | None) -> list[Overlo
 
 
 def named_overloads(label: str, dtypes: tuple[DType, ...] | None) -> list[Overload]:
-    name, _, part = label.strip().lower().partition(".")
-    function = lookup(name)
+    function, part = lookup_label(label)
     available = dict.fromkeys(signature.dtype for signature in function.signatures)
     if missing := [dtype for dtype in dtypes or () if dtype not in available]:
         raise UsageError(f"{function.name} has no {missing[0]} overload. It has {', '.join(map(str, available))}.")
