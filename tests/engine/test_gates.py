@@ -84,6 +84,7 @@ def test_rtol_lets_tiny_results_flush_and_frees_the_sign_of_zero(judge):
         (math.inf, F16.max, False),
         (11.0859375, -math.inf, False),
         (math.nan, 1, False),
+        (0.69140625, math.inf, False),
         (-20, math.nan, False),
     ],
 )

@@ -32,7 +32,8 @@ __device__ inline Standing stand(Word got, const Estimate& exact, const Place& p
   } else if (GATES_REL && Result::is_finite(got) != Result::is_finite(place.expected) && !Result::is_nan(got) &&
              !((got ^ place.expected) & Result::SIGN) && fabs(exact.hi) < infinity()) {
     // An infinite result stands for the least number that rounds to it.
-    s.error = (Result::is_finite(got) ? ulp : power_of_two(P) - place.ulps - 0.5) / place.ulps;
+    double threshold = scaled(power_of_two(P) - 0.5, Result::EMAX - (P - 1) - place.exponent);
+    s.error = (Result::is_finite(got) ? ulp : threshold - place.ulps) / place.ulps;
     s.error = s.error < 0 ? 0 : s.error;
     s.overflows_tolerably = s.error <= BOUND;
     s.is_unsure = fabs(s.error - BOUND) <= 2 * relative_doubt + 0x1p-50;
