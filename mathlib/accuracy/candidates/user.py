@@ -13,7 +13,7 @@ from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.user_code import loaded, name_of
 from mathlib.core.errors import CandidateError, MissingToolError
 from mathlib.core.floats import Array
-from mathlib.core.formats import DType
+from mathlib.core.formats import NARROW, DType
 
 ARRAY_LIBRARIES = ("numpy", "cupy", "torch")
 
@@ -71,7 +71,8 @@ class ArrayCandidate(Candidate):
                 )
             if np.ma.is_masked(result):
                 raise CandidateError(f"{name} returned masked elements, which have no value. Use .filled(np.nan).")
-            if (got := str(result.dtype).removeprefix("torch.")) != dtype.name:
+            got = str(result.dtype).removeprefix("torch.")
+            if got != dtype.name and not (dtype in NARROW and got == "uint8"):
                 raise CandidateError(
                     f"{name} returned the dtype {got}, not {dtype}. Convert the result before returning it."
                 )
@@ -82,7 +83,15 @@ _Convert = Callable[[Any, DType], Any]
 
 
 def _plain_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
-    return xp.ndarray, lambda array, dtype: array.view(dtype.numpy), lambda array, _: xp.ascontiguousarray(array)
+    def view(array: Any, dtype: DType) -> Any:
+        return xp.ascontiguousarray(array).view(_held_as(xp, dtype))
+
+    return xp.ndarray, view, view
+
+
+def _held_as(xp: Any, dtype: DType) -> Any:
+    """CuPy has no narrow formats, so it holds their codes."""
+    return (dtype.storage if dtype in NARROW and xp is not np else dtype).numpy
 
 
 def _torch_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
@@ -93,10 +102,10 @@ def _torch_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
         raise MissingToolError("torch is not installed, so its arrays cannot be used.") from error
 
     def wrap(array: Any, dtype: DType) -> Any:
-        return torch.from_dlpack(array.view(f"int{dtype.storage.bits}")).view(getattr(torch, dtype.name))
+        return torch.from_dlpack(array.view(f"int{dtype.storage.bits}")).view(getattr(torch, dtype.name, torch.uint8))
 
     def unwrap(tensor: Any, dtype: DType) -> Any:
         bits = tensor.detach().contiguous().view(getattr(torch, f"int{dtype.storage.bits}"))
-        return xp.from_dlpack(bits.to("cpu" if xp is np else "cuda")).view(dtype.numpy)
+        return xp.from_dlpack(bits.to("cpu" if xp is np else "cuda")).view(_held_as(xp, dtype))
 
     return torch.Tensor, wrap, unwrap
