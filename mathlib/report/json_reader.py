@@ -195,6 +195,7 @@ def _claim(node: Node) -> Claim:
         source=node["source"].text(),
         region=node.get("region").optional(_region),
         mode=node.get("mode", "").text(),
+        atol=node.get("atol", 0.0).figure(),
     )
 
 

@@ -145,6 +145,8 @@ def _claim(claim: Claim) -> dict[str, Any]:
     stored: dict[str, Any] = {"bound": _figure(claim.bound), "measure": claim.measure, "source": claim.source}
     if claim.mode:
         stored["mode"] = claim.mode
+    if claim.atol:
+        stored["atol"] = claim.atol
     if region := claim.region:
         intervals = [_interval(interval) for interval in region.intervals]
         stored["region"] = {"text": region.text, "argument": region.argument, "intervals": intervals}

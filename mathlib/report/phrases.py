@@ -166,7 +166,7 @@ def claim_notes(result: Measurement) -> list[str]:
     return [
         _claim_note(result, claim)
         for claim in result.setup.claims
-        if claim.region or claim.mode or claim.measure == "abs" or claim in result.violations
+        if claim.region or claim.mode or claim.atol or claim.measure == "abs" or claim in result.violations
     ]
 
 
@@ -175,7 +175,9 @@ def _claim_note(result: Measurement, claim: Claim) -> str:
     case = result.tally.worst_by_claim.get(claim)
     if case is None:
         return f"{text}: no input measured there"
-    error = amount(case.error(claim.measure), claim.measure)
+    if claim.is_within_atol(case):
+        return f"{text}: measured {amount(case.abs, 'abs')}"
+    error = amount(case.error(claim.measure), claim.measure) + " beyond that absolute error" * bool(claim.atol)
     if claim in result.violations:
         return f"{text}: exceeded, {error} {outcome(case)}. Source: {claim.source}"
     if case.error(claim.measure) > claim.bound:

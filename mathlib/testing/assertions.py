@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mathlib import accuracy
-from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.measurement import UNREPEATABLE, Measurement
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
@@ -91,6 +91,8 @@ def _doubts(result: Measurement) -> Iterator[str]:
         yield "mpmath disagrees with the screen that picks the worst inputs, so a worse one may have been missed."
     if undecided := result.unsettled - result.tally.harmless:
         yield f"{undecided:,} inputs are unsettled (too many near a rounding boundary). Narrow the range."
+    if UNREPEATABLE in result.assumptions:
+        yield "A second call on the same inputs gave other results, so the next may be worse."
     if result.partial:
         yield "The measurement stopped early."
     if result.judged_none:

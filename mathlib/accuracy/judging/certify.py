@@ -8,7 +8,7 @@ import numpy as np
 from mathlib.accuracy.inputs.space import Space, binade_of, ordinal_interval
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import HISTOGRAM_BINS, Counter, Peak, Screening
-from mathlib.accuracy.results.tally import WORST_KEPT, Case, Tally, worst_by, worst_few
+from mathlib.accuracy.results.tally import WORST_KEPT, Case, Tally, worst_by, worst_few, worst_for
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import DType
@@ -28,12 +28,14 @@ def certify(screening: Screening, space: Space, result: DType, claims: Sequence[
     for claim in claims:
         for peak in dict.fromkeys((PEAK_OF[claim.measure], Peak.ULP)):
             certifier.recompute(_largest(_inside(peaks[:, peak], claim, space), 2), peak)
+        if claim.atol and claim.region:
+            certifier.recompute(_largest(_inside(peaks[:, Peak.GATE], claim, space), 2), Peak.GATE)
     certifier.resolve_edges(peaks[:, Peak.EDGE])
     certifier.recompute(_largest(peaks[:, Peak.GATE], WORST_KEPT), Peak.GATE)
     certifier.resolve_gate_edges(peaks[:, Peak.GATE_EDGE])
 
     cases = certifier.cases
-    by_claim = {c: worst_by(c.measure, (k for k in cases if not c.region or c.region.holds(k.args))) for c in claims}
+    by_claim = {c: worst_for(c, (k for k in cases if not c.region or c.region.holds(k.args))) for c in claims}
     return Tally(
         histogram=tuple(np.trim_zeros(totals[:HISTOGRAM_BINS], "b").tolist()),
         special_mismatches=int(totals[Counter.MISMATCHED]),

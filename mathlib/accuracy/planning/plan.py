@@ -142,7 +142,10 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
         space = input_space(overload, ranges, details.get("claims", ()))
         tolerances = query.gate or query.request
         gate = tolerances and Gate.of(tolerances, overload.signature.results[overload.output])
-        oracle = replace(_oracle(item, space, query), gate=gate)
+        # Only a gate finds the worst error beyond an atol, so a claim with one takes the gate if that is free.
+        claims = details["claims"] = tuple(claim for claim in details.get("claims", ()) if not (gate and claim.atol))
+        watched = next((Gate("ulp", claim.bound, claim.atol) for claim in claims if claim.atol), gate)
+        oracle = replace(_oracle(item, space, query), gate=watched)
         details["assumptions"] = (*details.get("assumptions", ()), *oracle.assumptions)
         engine, coverage, budget = choose_coverage(label, oracle, space, planned, query)
         setup = Setup(
@@ -197,7 +200,7 @@ def _oracle(item: _Item, space: Space, query: Query) -> Oracle:
         return CatalogOracle(reference.function, reference.signature, reference.output)
     if len(signature.results) != 1 or _arity(against) != len(signature.args):
         raise UsageError(f"{user_code.name_of(against)} does not have the signature {signature}.")
-    oracle = UserOracle(against, signature)
+    oracle = UserOracle(against, signature).examined(space)
     if not worth_tabulating(signature, space, query):
         return oracle
     (axis,) = space.axes

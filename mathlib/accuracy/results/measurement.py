@@ -21,6 +21,7 @@ SCREEN_TOLERANCE = 2e-3
 """Twice what a screen may be off before it must defer to mpmath."""
 
 SAMPLED_TABLE = "the reference has no feature between the points at which its table was checked"
+UNREPEATABLE = "the function repeats its results, though a second call gave others"
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,8 @@ class Measurement:
     def is_doubtful(self) -> bool:
         """The figures may be too low even for the inputs that were taken, so no gate should pass on them."""
         must_settle = self.coverage == "exhaustive" or self.setup.gate is not None
-        return self.screen_disagrees or (must_settle and self.unsettled > self.tally.harmless)
+        varies = UNREPEATABLE in self.tally.assumptions
+        return self.screen_disagrees or varies or (must_settle and self.unsettled > self.tally.harmless)
 
     @property
     def judged_none(self) -> bool:

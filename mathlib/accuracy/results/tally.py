@@ -42,6 +42,12 @@ def worst_by(measure: str, cases: Iterable[Case | None]) -> Case | None:
     return min(filter(None, cases), key=lambda case: (-case.error(measure), -case.ulp, case.identity), default=None)
 
 
+def worst_for(claim: Claim, cases: Iterable[Case | None]) -> Case | None:
+    """The worst that the claim's atol does not excuse, or if it excuses all, the one that comes nearest to it."""
+    known = list(filter(None, cases))
+    return worst_by(claim.measure, (case for case in known if not claim.is_within_atol(case))) or worst_by("abs", known)
+
+
 def worst_few(cases: Iterable[Case]) -> tuple[Case, ...]:
     distinct = {case.identity: case for case in cases}
     return tuple(sorted(distinct.values(), key=lambda case: (-case.ulp, case.identity))[:WORST_KEPT])
@@ -104,7 +110,7 @@ class Tally:
 
     def merge(self, other: Tally) -> Tally:
         by_claim = {
-            claim: worst_by(claim.measure, (self.worst_by_claim.get(claim), other.worst_by_claim.get(claim)))
+            claim: worst_for(claim, (self.worst_by_claim.get(claim), other.worst_by_claim.get(claim)))
             for claim in {**self.worst_by_claim, **other.worst_by_claim}
         }
         return Tally(
