@@ -1,15 +1,17 @@
-"""Show a function's signatures, symbols, and documented and measured error on each target."""
+"""Show a function's signatures, symbols, documented and measured error, and what a request can select."""
 
 from __future__ import annotations
 
 import argparse
-import importlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mathlib.catalog import Function, Signature, lookup
-from mathlib.core.formats import FORMATS
+from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.core.formats import FORMATS, parse_dtype
+from mathlib.core.request import Request, spelled
 from mathlib.core.targets import Target, parse_target
 
 if TYPE_CHECKING:
@@ -19,12 +21,13 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("function", metavar="FUNCTION", help="a name from `mathlib list`")
-    parser.add_argument("--target", help="show only this back end, with max_ulp's choices for this architecture")
+    parser.add_argument("--target", help="show only this back end, with a request's choices for this architecture")
+    parser.add_argument("--dtype", help="list only this type's implementations")
+    parser.add_argument("--request", metavar="TERMS", help="say what a kernel's request selects: rtol=2**-9,range=:0")
 
 
 def run(args: argparse.Namespace) -> int:
-    from mathlib.dispatch import BACKENDS
-    from mathlib.dispatch.tiers import architectures
+    from mathlib.dispatch import BACKENDS, architectures
     from mathlib.report import phrases
     from mathlib.report.layout import as_text
     from mathlib.report.shipped import shipped_reports
@@ -32,13 +35,24 @@ def run(args: argparse.Namespace) -> int:
     function = lookup(args.function.partition(".")[0])
     measured_on = [Target(backend, next(iter(architectures(backend)), None)) for backend in BACKENDS]
     targets = measured_on if args.target is None else [parse_target(args.target)]
+    signatures = [each for each in function.signatures if args.dtype is None or each.dtype == parse_dtype(args.dtype)]
+    if not signatures:
+        types = ", ".join(dict.fromkeys(str(each.dtype) for each in function.signatures))
+        raise UsageError(f"{function.name} has no {args.dtype} overload. Use {types}.")
+    request = None if args.request is None else Request.parse(args.request)
+    if request and targets[0].backend not in BACKENDS:
+        raise UsageError("a request selects code for a GPU. Give a --target such as cuda:90 or gfx942.")
+
     reports = shipped_reports(function.name).values()
     blocks: list[Block] = [_headline(function)]
     for target in targets:
         blocks.append(_bindings(function, target.backend))
         blocks.append(_measured(function, target.backend, reports))
-        blocks.append(_implementations(function, target))
-    sys.stdout.write(as_text([*blocks, phrases.MEASURES]))
+        if target.backend in BACKENDS:
+            blocks.append(_implementations(function, signatures, target))
+    blocks.append(phrases.MEASURES)
+    blocks += [_selections(function, signatures, target, request) for target in targets] if request else []
+    sys.stdout.write(as_text(blocks))
     return 0
 
 
@@ -77,8 +91,9 @@ def _bindings(function: Function, backend: str) -> Block:
 
 
 def _documented(function: Function, signature: Signature, backend: str) -> Iterator[str]:
-    claims = importlib.import_module(f"mathlib.{backend}.claims").claims
-    by_output = [claims(function.name, signature, output) for output in range(len(signature.results))]
+    from mathlib.dispatch import claims
+
+    by_output = [claims(function.name, signature, backend, output) for output in range(len(signature.results))]
     if len(set(by_output)) == 1:
         yield from map(str, by_output[0])
     else:
@@ -120,22 +135,46 @@ def _measured(function: Function, backend: str, reports: Iterable[Report]) -> Bl
     return Grid.of_rows(f"Measured: {'; '.join(places)}", headings, rows, notes)
 
 
-def _implementations(function: Function, target: Target) -> Block:
-    from mathlib.dispatch.tiers import implementations
-    from mathlib.report import phrases
+def _implementations(function: Function, signatures: Sequence[Signature], target: Target) -> Block:
+    """Of the float32 implementations that a 16-bit call could round, only those that some request selects."""
+    from mathlib.dispatch.selection import ladder, offers
     from mathlib.report.layout import Grid
 
-    rows = [
-        (
-            fmt.name,
-            offer.name,
-            "-" if offer.bound is None else phrases.ulps(offer.bound),
-            f"{offer.cost:g}",
-            offer.basis,
-        )
-        for fmt in FORMATS
-        for offer in implementations(function.name, fmt, target)
-    ]
-    title = f"max_ulp= on {target} takes the cheapest whose proven error meets the request (cost counts operations)"
-    headings = ("dtype", "implementation", "proven ULP", "cost", "basis")
+    rows = []
+    for signature in signatures:
+        useful = {each.name for portable in (False, True) for each in ladder(function, signature, target, portable)}
+        for offer in offers(function, signature, target):
+            proven = [(*_bound_and_range(each.bound), each.basis) for each in offer.guarantees]
+            if offer.inner is None or offer.name in useful:
+                head = (_types(signature), offer.name, f"{offer.cost:g}", "yes" if offer.portable else "no")
+                rows += [(*head, *cells) for cells in proven or [("-", "-", "not proven on this target")]]
+    title = f"A request on {target} takes the cheapest implementation whose bound meets it (cost estimates cycles)"
+    headings = ("dtype", "implementation", "cost", "portable", "bound", "range", "basis")
     return Grid.of_rows(title, headings, rows, key_columns=2) if rows else ""
+
+
+def _types(signature: Signature) -> str:
+    return ", ".join(dict.fromkeys(map(str, signature.args)))
+
+
+def _bound_and_range(bound: Request) -> tuple[str, str]:
+    ranges = (f"[{', '.join(map(spelled, each))}]" if each else "any" for each in bound.range)
+    return str(replace(bound, range=(), portable=False)), " x ".join(ranges) or "any"
+
+
+def _selections(function: Function, signatures: Sequence[Signature], target: Target, request: Request) -> Block:
+    from mathlib.dispatch import BACKENDS, select
+    from mathlib.report.layout import Grid
+
+    rows, notes = [], []
+    for signature in signatures:
+        try:
+            chosen = select(function.name, signature.args, target, request)
+        except UnsupportedError as refusal:
+            rows.append((_types(signature), "nothing", "-"))
+            notes.append([str(refusal)])
+        else:
+            cost = BACKENDS[target.backend].architecture(target.arch).costs.of(chosen.program)
+            rows.append((_types(signature), chosen.implementation, f"{cost:g}"))
+            notes.append([])
+    return Grid.of_rows(f"On {target}, {request} selects", ("dtype", "implementation", "cost"), rows, notes)

@@ -9,10 +9,11 @@ from report.made_up import STORED, report, result
 
 from mathlib.catalog import FUNCTIONS
 from mathlib.cli import main
-from mathlib.core.formats import F16
+from mathlib.core.formats import F16, F32
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch.tiers import implementations
-from mathlib.report import phrases, render, shipped
+from mathlib.dispatch import implementations, select
+from mathlib.report import render, shipped
 
 
 @pytest.fixture
@@ -77,8 +78,17 @@ def test_show_lists_each_implementation_with_its_error_and_cost(run):
     offers = implementations("tanh", F16, Target("cuda", "90"))
     assert len(offers) > 1 and not any("ocml" in line for line in lines)
     for offer in offers:
-        bound = "-" if offer.bound is None else phrases.ulps(offer.bound)
-        assert f"float16 {offer.name} {bound} {offer.cost} {offer.basis}" in lines
+        head = f"float16 {offer.name} {offer.cost:g} {'yes' if offer.portable else 'no'}"
+        assert f"{head} {f'max_ulp={offer.bound:g} any' if offer.bound else '- -'} {offer.basis}" in lines
+
+
+@pytest.mark.usefixtures("only_the_stored_report_ships")
+def test_show_says_what_a_request_selects(run):
+    status, lines, _ = run("show", "exp", "--target", "sm_90", "--request", "rtol=2**-9, range=:0")
+    chosen = select("exp", [F32], Target("cuda", "90"), Request(rtol=2**-9, range=(None, 0))).implementation
+    after = lines[lines.index("On cuda:90, rtol=2**-9,range=:0 selects") :]
+    assert status == 0 and any(line.startswith(f"float32 {chosen} ") for line in after)
+    assert "bfloat16 nothing -" in after and "`rtol=2**-8, range=(None, 0)`" in " ".join(after)
 
 
 @pytest.mark.parametrize("name", ["sincos.cos", "pow", "mulhi", "float2int_rz", "gammaln"])
@@ -94,6 +104,9 @@ def test_show_takes_any_kind_of_function(run, name, options):
     [
         (("show", "erfinf"), "Did you mean erfinv"),
         (("show", "exp", "--target", "tpu"), "unknown target"),
+        (("show", "exp", "--request", "rtl=1e-3"), "Did you mean rtol"),
+        (("show", "exp", "--request", "rtol=1e-3", "--target", "cpu"), "for a GPU"),
+        (("show", "exp", "--dtype", "int32"), "no int32 overload"),
         (("list", "--target", ""), "unknown target"),
         (("compare", "absent.json", STORED), "cannot read absent.json"),
         (("compare", STORED, __file__), "test_report_commands.py is not a JSON report"),

@@ -17,7 +17,7 @@ from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.catalog.claim import EXACT, Claim
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.cpp import callers
-from mathlib.dispatch import Binding, bind, claims, implementations, select
+from mathlib.dispatch import Binding, bind, claims, select, selection
 from mathlib.reference import host
 
 
@@ -57,10 +57,9 @@ def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
         return [select(name, signature.args, venue.target, query.selection)]
     if query.implementation is None:
         return [bind(name, signature.args, venue.target.backend)]
-    offers = [
-        each for each in implementations(name, signature.dtype, venue.target) if each.binding.signature == signature
-    ]
-    chosen = [offer.binding for offer in offers if query.implementation.lower() in ("all", offer.name.lower())]
+    offers = selection.offers(overload.function, signature, venue.target)
+    wanted = query.implementation.lower()
+    chosen = [each.binding for each in offers if wanted == each.name.lower() or (wanted == "all" and not each.inner)]
     if not chosen:
         raise UnsupportedError(
             f"{name} in {signature.dtype} on {venue.target} has no implementation {query.implementation!r}. "
