@@ -61,6 +61,10 @@ def growth(name: str, fmt: Format) -> Growth:
         "sinh cyl_bessel_i1": Growth(rising=_LOG2_E, falling=_LOG2_E),
         "cosh cyl_bessel_i0": Growth(rising=_LOG2_E, falling=_LOG2_E, stays_normal=True),
         "gelu gelu_tanh silu mish": Growth(offset=0.0),
+        "sigmoid_grad": Growth(cap=0.25),
+        "tanh_grad i0e i1e": Growth(cap=1.0),
+        "silu_grad gelu_grad gelu_tanh_grad mish_grad": Growth(cap=1.13),
+        "logit": Growth(cap=binades),
         "softplus logsigmoid": Growth(offset=1.0),
     }
     return next((row for names, row in rows.items() if name in names.split()), Growth())

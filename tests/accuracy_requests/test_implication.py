@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mathlib import reference
-from mathlib.catalog import STANDARD
+from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import from_ordinals, round_to, to_float64, to_ordinals
 from mathlib.core.formats import BF16, F16, F32, FORMATS, SIXTEEN_BIT
 from mathlib.core.request import Request
@@ -145,10 +145,13 @@ def test_rounding_up_never_rounds_down(number):
     assert number <= rounded_up(number, 3) <= 1.011 * number
 
 
-@pytest.mark.parametrize("function", [f for f in STANDARD if growth(f.name, F32) != Growth()], ids=lambda f: f.name)
+WITH_GROWTH = [f for f in FUNCTIONS.values() if len(f.params) == 1 and growth(f.name, F32) != Growth()]
+
+
+@pytest.mark.parametrize("function", WITH_GROWTH, ids=lambda f: f.name)
 def test_a_functions_growth_holds_at_its_extremes(function):
     for fmt in FORMATS:
-        ends = round_to([0, fmt.min_normal, 0.5, 1, math.pi / 2, 2, 9, 80, fmt.max], fmt)
+        ends = round_to([0, fmt.min_normal, 0.5, 1, 1.42, math.pi / 2, 2, 2.4, 9, 80, fmt.max], fmt)
         xs = from_ordinals(to_ordinals(np.concatenate([ends, -ends]), fmt)[:, None] + np.arange(-1, 2), fmt).ravel()
         xs = to_float64(xs)[np.isfinite(to_float64(xs))]
         facts = growth(function.name, fmt)

@@ -13,6 +13,7 @@ from mathlib.accuracy.candidates.kinds import (
 from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
 from mathlib.accuracy.planning.query import LANGUAGES, Query
 from mathlib.accuracy.planning.selection import Overload
+from mathlib.accuracy.planning.through_torch import torch_candidate
 from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.catalog.claim import EXACT, Claim
 from mathlib.core.errors import UnsupportedError, UsageError
@@ -23,11 +24,13 @@ from mathlib.reference import host
 
 def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[PlannedCandidate]:
     """One, or one for each implementation. Raises UnsupportedError if the target has none."""
+    if query.via == "torch":
+        return [torch_candidate(overload, query, venue)]
     if venue.target == CPU:
         return [_numpy_candidate(overload, query, venue)]
     via = query.via or "cpp"
     if via not in LANGUAGES:
-        raise UsageError(f"a library function runs via {', '.join(LANGUAGES)}, not via {via}.")
+        raise UsageError(f"a library function runs via {', '.join(LANGUAGES)} or torch, not via {via}.")
     if via != "cpp" and (venue.bitcode or query.implementation):
         option = "--emulate" if venue.bitcode else "--implementation"
         raise UsageError(f"--via {via} does not go with {option}. Drop one of them.")
