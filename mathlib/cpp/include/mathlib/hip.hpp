@@ -164,6 +164,120 @@ MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   u32 v81 = bitcast<u32>(bitcast<f32>(v77));
   return bitcast<f32>(select(eq(v65, 0x46199998u), add(v81, 0xffffffffu), v81));
 }
+MATHLIB_ON_DEMAND f64 sin_portable(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v233;
+  f64 v234;
+  f64 v235;
+  if (le(0x1p+30, v1)) {
+    bool v32 = le(0x1p+821, v1);
+    f64 v35 = select(v32, mul(v1, 0x1p-768), v1);
+    f64 v44 = select(v32, 0x1.580cc11bf1e8p-3, 0x1.fc3bd639625p-2);
+    bool v46 = le(0x1p+437, v35);
+    f64 v49 = select(v46, mul(v35, 0x1p-384), v35);
+    f64 v54 = select(v46, 0x1.3991d6398352p-1, select(v32, 0x1.7527bac7ebe4p-1, 0x1.fe5163abdebap-1));
+    f64 v55 = select(v46, 0x1.39f49c845f8ap-1, select(v32, 0x1.f17b3d0739f6p-1, 0x1.c561b7246e3ap-1));
+    f64 v56 = select(v46, 0x1.bdf9283b1ff8p-1, select(v32, 0x1.8a5292ea6bfap-1, 0x1.09374b80192p-3));
+    f64 v57 = select(v46, 0x1.2fffbc0b301cp-2, select(v32, 0x1.5fb11f8d5d08p-1, 0x1.2eea09d1921cp-1));
+    bool v63 = le(0x1p+245, v49);
+    f64 v66 = select(v63, mul(v49, 0x1p-192), v49);
+    f64 v67 = select(v63, v54, select(v46, v44, select(v32, 0x1.ef2f118b5a0ap-1, 0x1.45f306dc9c88p-2)));
+    f64 v68 = select(v63, v55, select(v46, 0x1.a73ee88235f4p-1, select(v32, 0x1.b47db4d9fb38p-3, 0x1.529fc2757dp-5)));
+    f64 v69 = select(v63, v56, select(v46, 0x1.2ebb4484e99cp-1, select(v32, 0x1.27cb09b74f46p-1, 0x1.f534ddc0db62p-1)));
+    f64 v70 = select(v63, v57, select(v46, 0x1.c09ad17df9p-3, select(v32, 0x1.fb34f2ff516p-4, 0x1.2b327887208p-2)));
+    f64 v71 = select(v63, select(v46, 0x1.ef2f118b5a0ap-1, v44), v54);
+    f64 v72 = select(v63, select(v46, 0x1.b47db4d9fb38p-3, 0x1.a73ee88235f4p-1), v55);
+    bool v76 = le(0x1p+149, v66);
+    f64 v79 = select(v76, mul(v66, 0x1p-96), v66);
+    f64 v81 = select(v76, v70, v68);
+    f64 v82 = select(v76, v71, v69);
+    f64 v83 = select(v76, v72, v70);
+    f64 v84 = select(v76, select(v63, select(v46, 0x1.27cb09b74f46p-1, 0x1.2ebb4484e99cp-1), v56), v71);
+    bool v87 = le(0x1p+101, v79);
+    f64 v90 = select(v87, mul(v79, 0x1p-48), v79);
+    f64 v91 = select(v87, v81, select(v76, v69, v67));
+    f64 v92 = select(v87, v82, v81);
+    f64 v93 = select(v87, v83, v82);
+    f64 v94 = select(v87, v84, v83);
+    f64 v95 = select(v87, select(v76, select(v63, select(v46, 0x1.fb34f2ff516p-4, 0x1.c09ad17df9p-3), v57), v72), v84);
+    f64 v97 = mul(v90, 0x1p+0);
+    f64 v99 = fused(v97, v91, 0x0p+0);
+    f64 v101 = fused(v97, v91, neg(v99));
+    f64 v105 = sub(v99, sub(add(v99, 0x1.8p+104), 0x1.8p+104));
+    f64 v109 = sub(v105, sub(add(v105, 0x1.8p+53), 0x1.8p+53));
+    f64 v112 = sub(add(v109, 0x1.8p+8), 0x1.8p+8);
+    f64 v113 = sub(v109, v112);
+    f64 v116 = sub(add(v113, 0x1.8p-38), 0x1.8p-38);
+    f64 v120 = sub(v101, sub(add(v101, 0x1.8p+53), 0x1.8p+53));
+    f64 v122 = sub(add(v120, 0x1.8p+8), 0x1.8p+8);
+    f64 v123 = sub(v120, v122);
+    f64 v125 = sub(add(v123, 0x1.8p-38), 0x1.8p-38);
+    f64 v127 = mul(v90, 0x1p-48);
+    f64 v128 = fused(v127, v92, 0x0p+0);
+    f64 v130 = fused(v127, v92, neg(v128));
+    f64 v133 = sub(v128, sub(add(v128, 0x1.8p+104), 0x1.8p+104));
+    f64 v136 = sub(v133, sub(add(v133, 0x1.8p+53), 0x1.8p+53));
+    f64 v138 = sub(add(v136, 0x1.8p+8), 0x1.8p+8);
+    f64 v139 = sub(v136, v138);
+    f64 v141 = sub(add(v139, 0x1.8p-38), 0x1.8p-38);
+    f64 v144 = sub(add(v130, 0x1.8p+8), 0x1.8p+8);
+    f64 v145 = sub(v130, v144);
+    f64 v147 = sub(add(v145, 0x1.8p-38), 0x1.8p-38);
+    f64 v149 = mul(v90, 0x1p-96);
+    f64 v150 = fused(v149, v93, 0x0p+0);
+    f64 v152 = fused(v149, v93, neg(v150));
+    f64 v155 = sub(v150, sub(add(v150, 0x1.8p+53), 0x1.8p+53));
+    f64 v157 = sub(add(v155, 0x1.8p+8), 0x1.8p+8);
+    f64 v158 = sub(v155, v157);
+    f64 v160 = sub(add(v158, 0x1.8p-38), 0x1.8p-38);
+    f64 v163 = sub(add(v152, 0x1.8p-38), 0x1.8p-38);
+    f64 v166 = mul(v90, 0x1p-144);
+    f64 v167 = fused(v166, v94, 0x0p+0);
+    f64 v171 = sub(add(v167, 0x1.8p+8), 0x1.8p+8);
+    f64 v172 = sub(v167, v171);
+    f64 v174 = sub(add(v172, 0x1.8p-38), 0x1.8p-38);
+    f64 v176 = mul(v90, 0x1p-192);
+    f64 v177 = fused(v176, v95, 0x0p+0);
+    f64 v184 = add(add(add(add(add(v112, v122), v138), v144), v157), v171);
+    f64 v190 = add(add(add(add(add(add(v116, v125), v141), v147), v160), v163), v174);
+    f64 v194 = add(add(add(add(sub(v113, v116), sub(v123, v125)), sub(v139, v141)), sub(v145, v147)), sub(v158, v160));
+    f64 v198 = add(add(add(add(v194, sub(v152, v163)), sub(v172, v174)), fused(v166, v94, neg(v167))), v177);
+    f64 v201 = add(v184, 0x1.8p+52);
+    f64 v203 = sub(v184, sub(v201, 0x1.8p+52));
+    f64 v204 = add(v203, v190);
+    f64 v210 = fused(v204, 0x1.921fb54442d18p+1, 0x0p+0);
+    f64 v214 = fused(0x1.921fb54442d18p+1, add(add(sub(v203, v204), v190), add(v198, fused(v176, v95, neg(v177)))), fused(v204, 0x1.1a62633145c07p-53, fused(v204, 0x1.921fb54442d18p+1, neg(v210))));
+    v233 = v210;
+    v234 = v214;
+    v235 = v201;
+  } else {
+    f64 v219 = add(fused(v1, 0x1.45f306dc9c883p-2, 0x0p+0), 0x1.8p+52);
+    f64 v220 = sub(v219, 0x1.8p+52);
+    f64 v222 = fused(v220, -0x1.921fb54442d18p+1, v1);
+    f64 v224 = fused(v220, -0x1.1a62633145c07p-53, 0x0p+0);
+    f64 v227 = add(v222, v224);
+    f64 v232 = add(fused(v220, 0x1.f1976b7ed8fbcp-109, fused(v220, -0x1.1a62633145c07p-53, neg(v224))), add(sub(v222, v227), v224));
+    v233 = v227;
+    v234 = v232;
+    v235 = v219;
+  }
+  f64 v237 = fused(v233, v233, 0x0p+0);
+  f64 v241 = fused(v233, v234, fused(v233, v234, fused(v233, v233, neg(v237))));
+  f64 v246 = fused(fused(-0x1.27d3373e940c4p-57, v237, 0x1.950cd3da3c009p-49), v237, -0x1.ae7ef8b593e38p-41);
+  f64 v252 = fused(fused(fused(v246, v237, 0x1.612460e6b1ddp-33), v237, -0x1.ae64567eecbdbp-26), v237, 0x1.71de3a556c404p-19);
+  f64 v255 = fused(v237, v252, -0x1.a01a01a01a01ap-13);
+  f64 v259 = add(fused(v252, v241, fused(v237, v252, sub(-0x1.a01a01a01a01ap-13, v255))), -0x1.a01a01a01a01ap-73);
+  f64 v262 = fused(v237, v255, 0x1.1111111111111p-7);
+  f64 v267 = add(fused(v255, v241, fused(v237, v259, fused(v237, v255, sub(0x1.1111111111111p-7, v262)))), 0x1.1111111111111p-63);
+  f64 v270 = fused(v237, v262, -0x1.5555555555555p-3);
+  f64 v274 = fused(v262, v241, fused(v237, v267, fused(v237, v262, sub(-0x1.5555555555555p-3, v270))));
+  f64 v276 = fused(v237, v233, 0x0p+0);
+  f64 v281 = fused(v276, v270, v233);
+  f64 v285 = fused(v270, fused(v233, v241, fused(v237, v234, fused(v237, v233, neg(v276)))), fused(v276, add(v274, -0x1.5555555555555p-57), fused(v276, v270, sub(v233, v281))));
+  f64 v287 = add(v281, add(v285, v234));
+  bool v296 = bit_xor(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v235))), 1), 0), lt(x, 0x0p+0));
+  return select(lt(v1, 0x1p-30), x, select(v296, neg(v287), v287));
+}
 template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
@@ -189,7 +303,9 @@ template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
   { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 sin(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(sin(float64)); return sin(x); }
+  MATHLIB_ASK(f64, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return sin_portable(x); else
+  { MATHLIB_UNMET(sin(float64), "max_ulp=0.51"); return sin(x); }
 }
 #endif
 
@@ -344,6 +460,120 @@ MATHLIB_ON_DEMAND f32 cos_portable(f32 x) {
   u32 v87 = select(bit_or(bit_or(eq(v65, 0x59443c0au), eq(v65, 0x7908cd73u)), eq(v65, 0x7a4b1a27u)), add(v84, 0xffffffffu), v84);
   return bitcast<f32>(v87);
 }
+MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v244;
+  f64 v245;
+  f64 v246;
+  if (le(0x1p+30, v1)) {
+    bool v30 = le(0x1p+821, v1);
+    f64 v33 = select(v30, mul(v1, 0x1p-768), v1);
+    f64 v42 = select(v30, 0x1.580cc11bf1e8p-3, 0x1.fc3bd639625p-2);
+    bool v44 = le(0x1p+437, v33);
+    f64 v47 = select(v44, mul(v33, 0x1p-384), v33);
+    f64 v52 = select(v44, 0x1.3991d6398352p-1, select(v30, 0x1.7527bac7ebe4p-1, 0x1.fe5163abdebap-1));
+    f64 v53 = select(v44, 0x1.39f49c845f8ap-1, select(v30, 0x1.f17b3d0739f6p-1, 0x1.c561b7246e3ap-1));
+    f64 v54 = select(v44, 0x1.bdf9283b1ff8p-1, select(v30, 0x1.8a5292ea6bfap-1, 0x1.09374b80192p-3));
+    f64 v55 = select(v44, 0x1.2fffbc0b301cp-2, select(v30, 0x1.5fb11f8d5d08p-1, 0x1.2eea09d1921cp-1));
+    bool v61 = le(0x1p+245, v47);
+    f64 v64 = select(v61, mul(v47, 0x1p-192), v47);
+    f64 v65 = select(v61, v52, select(v44, v42, select(v30, 0x1.ef2f118b5a0ap-1, 0x1.45f306dc9c88p-2)));
+    f64 v66 = select(v61, v53, select(v44, 0x1.a73ee88235f4p-1, select(v30, 0x1.b47db4d9fb38p-3, 0x1.529fc2757dp-5)));
+    f64 v67 = select(v61, v54, select(v44, 0x1.2ebb4484e99cp-1, select(v30, 0x1.27cb09b74f46p-1, 0x1.f534ddc0db62p-1)));
+    f64 v68 = select(v61, v55, select(v44, 0x1.c09ad17df9p-3, select(v30, 0x1.fb34f2ff516p-4, 0x1.2b327887208p-2)));
+    f64 v69 = select(v61, select(v44, 0x1.ef2f118b5a0ap-1, v42), v52);
+    f64 v70 = select(v61, select(v44, 0x1.b47db4d9fb38p-3, 0x1.a73ee88235f4p-1), v53);
+    bool v74 = le(0x1p+149, v64);
+    f64 v77 = select(v74, mul(v64, 0x1p-96), v64);
+    f64 v79 = select(v74, v68, v66);
+    f64 v80 = select(v74, v69, v67);
+    f64 v81 = select(v74, v70, v68);
+    f64 v82 = select(v74, select(v61, select(v44, 0x1.27cb09b74f46p-1, 0x1.2ebb4484e99cp-1), v54), v69);
+    bool v85 = le(0x1p+101, v77);
+    f64 v88 = select(v85, mul(v77, 0x1p-48), v77);
+    f64 v89 = select(v85, v79, select(v74, v67, v65));
+    f64 v90 = select(v85, v80, v79);
+    f64 v91 = select(v85, v81, v80);
+    f64 v92 = select(v85, v82, v81);
+    f64 v93 = select(v85, select(v74, select(v61, select(v44, 0x1.fb34f2ff516p-4, 0x1.c09ad17df9p-3), v55), v70), v82);
+    f64 v95 = mul(v88, 0x1p+0);
+    f64 v97 = fused(v95, v89, 0x0p+0);
+    f64 v99 = fused(v95, v89, neg(v97));
+    f64 v103 = sub(v97, sub(add(v97, 0x1.8p+104), 0x1.8p+104));
+    f64 v107 = sub(v103, sub(add(v103, 0x1.8p+53), 0x1.8p+53));
+    f64 v110 = sub(add(v107, 0x1.8p+8), 0x1.8p+8);
+    f64 v111 = sub(v107, v110);
+    f64 v114 = sub(add(v111, 0x1.8p-38), 0x1.8p-38);
+    f64 v118 = sub(v99, sub(add(v99, 0x1.8p+53), 0x1.8p+53));
+    f64 v120 = sub(add(v118, 0x1.8p+8), 0x1.8p+8);
+    f64 v121 = sub(v118, v120);
+    f64 v123 = sub(add(v121, 0x1.8p-38), 0x1.8p-38);
+    f64 v125 = mul(v88, 0x1p-48);
+    f64 v126 = fused(v125, v90, 0x0p+0);
+    f64 v128 = fused(v125, v90, neg(v126));
+    f64 v131 = sub(v126, sub(add(v126, 0x1.8p+104), 0x1.8p+104));
+    f64 v134 = sub(v131, sub(add(v131, 0x1.8p+53), 0x1.8p+53));
+    f64 v136 = sub(add(v134, 0x1.8p+8), 0x1.8p+8);
+    f64 v137 = sub(v134, v136);
+    f64 v139 = sub(add(v137, 0x1.8p-38), 0x1.8p-38);
+    f64 v142 = sub(add(v128, 0x1.8p+8), 0x1.8p+8);
+    f64 v143 = sub(v128, v142);
+    f64 v145 = sub(add(v143, 0x1.8p-38), 0x1.8p-38);
+    f64 v147 = mul(v88, 0x1p-96);
+    f64 v148 = fused(v147, v91, 0x0p+0);
+    f64 v150 = fused(v147, v91, neg(v148));
+    f64 v153 = sub(v148, sub(add(v148, 0x1.8p+53), 0x1.8p+53));
+    f64 v155 = sub(add(v153, 0x1.8p+8), 0x1.8p+8);
+    f64 v156 = sub(v153, v155);
+    f64 v158 = sub(add(v156, 0x1.8p-38), 0x1.8p-38);
+    f64 v161 = sub(add(v150, 0x1.8p-38), 0x1.8p-38);
+    f64 v164 = mul(v88, 0x1p-144);
+    f64 v165 = fused(v164, v92, 0x0p+0);
+    f64 v169 = sub(add(v165, 0x1.8p+8), 0x1.8p+8);
+    f64 v170 = sub(v165, v169);
+    f64 v172 = sub(add(v170, 0x1.8p-38), 0x1.8p-38);
+    f64 v174 = mul(v88, 0x1p-192);
+    f64 v175 = fused(v174, v93, 0x0p+0);
+    f64 v182 = add(add(add(add(add(v110, v120), v136), v142), v155), v169);
+    f64 v188 = add(add(add(add(add(add(v114, v123), v139), v145), v158), v161), v172);
+    f64 v192 = add(add(add(add(sub(v111, v114), sub(v121, v123)), sub(v137, v139)), sub(v143, v145)), sub(v156, v158));
+    f64 v196 = add(add(add(add(v192, sub(v150, v161)), sub(v170, v172)), fused(v164, v92, neg(v165))), v175);
+    f64 v201 = add(add(v182, 0x1p-1), 0x1.8p+52);
+    f64 v204 = sub(v182, sub(sub(v201, 0x1.8p+52), 0x1p-1));
+    f64 v205 = add(v204, v188);
+    f64 v211 = fused(v205, 0x1.921fb54442d18p+1, 0x0p+0);
+    f64 v215 = fused(0x1.921fb54442d18p+1, add(add(sub(v204, v205), v188), add(v196, fused(v174, v93, neg(v175)))), fused(v205, 0x1.1a62633145c07p-53, fused(v205, 0x1.921fb54442d18p+1, neg(v211))));
+    v244 = v211;
+    v245 = v215;
+    v246 = v201;
+  } else {
+    f64 v222 = add(add(fused(v1, 0x1.45f306dc9c883p-2, 0x0p+0), 0x1p-1), 0x1.8p+52);
+    f64 v224 = sub(sub(v222, 0x1.8p+52), 0x1p-1);
+    f64 v226 = fused(v224, -0x1.921fb54442d18p+1, v1);
+    f64 v228 = fused(v224, -0x1.1a62633145c07p-53, 0x0p+0);
+    f64 v231 = add(v226, v228);
+    f64 v236 = add(fused(v224, 0x1.f1976b7ed8fbcp-109, fused(v224, -0x1.1a62633145c07p-53, neg(v228))), add(sub(v226, v231), v228));
+    v244 = v231;
+    v245 = add(v236, fused(mul(v1, 0x1p-1), 0x1p+1, neg(fused(v224, 0x1.921fb54442d18p+1, v226))));
+    v246 = v222;
+  }
+  f64 v248 = fused(v244, v244, 0x0p+0);
+  f64 v252 = fused(v244, v245, fused(v244, v245, fused(v244, v244, neg(v248))));
+  f64 v257 = fused(fused(-0x1.27d3373e940c4p-57, v248, 0x1.950cd3da3c009p-49), v248, -0x1.ae7ef8b593e38p-41);
+  f64 v263 = fused(fused(fused(v257, v248, 0x1.612460e6b1ddp-33), v248, -0x1.ae64567eecbdbp-26), v248, 0x1.71de3a556c404p-19);
+  f64 v266 = fused(v248, v263, -0x1.a01a01a01a01ap-13);
+  f64 v270 = add(fused(v263, v252, fused(v248, v263, sub(-0x1.a01a01a01a01ap-13, v266))), -0x1.a01a01a01a01ap-73);
+  f64 v273 = fused(v248, v266, 0x1.1111111111111p-7);
+  f64 v278 = add(fused(v266, v252, fused(v248, v270, fused(v248, v266, sub(0x1.1111111111111p-7, v273)))), 0x1.1111111111111p-63);
+  f64 v281 = fused(v248, v273, -0x1.5555555555555p-3);
+  f64 v285 = fused(v273, v252, fused(v248, v278, fused(v248, v273, sub(-0x1.5555555555555p-3, v281))));
+  f64 v287 = fused(v248, v244, 0x0p+0);
+  f64 v292 = fused(v287, v281, v244);
+  f64 v296 = fused(v281, fused(v244, v252, fused(v248, v245, fused(v248, v244, neg(v287)))), fused(v287, add(v285, -0x1.5555555555555p-57), fused(v287, v281, sub(v244, v292))));
+  f64 v298 = add(v292, add(v296, v245));
+  f64 v307 = select(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v246))), 1), 0), neg(v298), v298);
+  return v307;
+}
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
@@ -363,7 +593,9 @@ template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 cos(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(cos(float64)); return cos(x); }
+  MATHLIB_ASK(f64, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.51, 0)) return cos_portable(x); else
+  { MATHLIB_UNMET(cos(float64), "max_ulp=0.51"); return cos(x); }
 }
 #endif
 
@@ -1430,6 +1662,39 @@ MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   u32 v74 = bit_or(bitcast<u32>(convert<f32>(fused(fused(v59, v66, v47), v65, v66))), bit_and(bitcast<u32>(x), 0x80000000u));
   return select(lt(v1, 0x1p-26f), x, bitcast<f32>(v74));
 }
+MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
+  f64 v1 = magnitude(x);
+  f64 v3 = mul(v1, -0x1p+1);
+  f64 v6 = fused(v3, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v7 = sub(v6, 0x1.8p+52);
+  i32 v10 = bitcast<i32>(convert<u32>(bitcast<u64>(v6)));
+  f64 v12 = fused(v7, -0x1.62e42fefa39efp-1, v3);
+  f64 v20 = fused(fused(0x1.62436d385a61p-33, v12, 0x1.1f82f3e51443dp-29), v12, 0x1.ae63d8594c48ap-26);
+  f64 v26 = fused(fused(fused(v20, v12, 0x1.27e4d1e1c60d8p-22), v12, 0x1.71de3a6cd8ebep-19), v12, 0x1.a01a01aacf775p-16);
+  f64 v32 = fused(fused(fused(v26, v12, 0x1.a01a01a0168fcp-13), v12, 0x1.6c16c16c15817p-10), v12, 0x1.1111111111113p-7);
+  f64 v34 = fused(v32, v12, 0x1.5555555555557p-5);
+  f64 v37 = fused(v12, v34, 0x1.5555555555555p-3);
+  f64 v42 = fused(v12, v37, 0x1p-1);
+  f64 v45 = fused(v12, add(fused(v12, v34, sub(0x1.5555555555555p-3, v37)), 0x1.5555555555555p-57), fused(v12, v37, sub(0x1p-1, v42)));
+  f64 v47 = fused(v12, v42, 0x1p+0);
+  f64 v51 = fused(v12, v47, 0x0p+0);
+  f64 v54 = fused(v12, fused(v12, v45, fused(v12, v42, sub(0x1p+0, v47))), fused(v12, v47, neg(v51)));
+  f64 v67 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v10, 1), 1023), 20))), 32ull));
+  f64 v68 = sub(v67, 0x1p-1);
+  f64 v76 = fused(v67, v51, v68);
+  f64 v79 = add(fused(v67, v51, sub(v68, v76)), select(lt(v10, 0), sub(v67, add(v68, 0x1p-1)), sub(sub(v67, v68), 0x1p-1)));
+  f64 v80 = fused(v67, fused(add(v51, 0x1p+0), fused(v7, -0x1.abc9e3b39803fp-56, 0x0p+0), v54), v79);
+  f64 v81 = add(0x1p+0, v76);
+  f64 v88 = fused(fused(0x1.37cc3c97f0c67p+2, v81, -0x1.244f78ce71ba1p+4), v81, 0x1.b0603806b2e34p+4);
+  f64 v92 = fused(fused(v88, v81, -0x1.3b25ae3e929cap+4), v81, 0x1.c48c5eb247672p+2);
+  f64 v94 = fused(neg(v81), v92, 0x1p+0);
+  f64 v96 = fused(v92, fused(v94, v94, v94), v92);
+  f64 v97 = mul(v76, v96);
+  f64 v98 = neg(v97);
+  f64 v105 = fused(add(fused(v98, v81, v76), fused(v98, add(add(sub(0x1p+0, v81), v76), v80), v80)), v96, v97);
+  f64 v107 = select(lt(0x1.4p+4, v1), -0x1p+0, v105);
+  return select(lt(v1, 0x1p-30), x, select(lt(x, 0x0p+0), v107, neg(v107)));
+}
 template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -1456,7 +1721,9 @@ template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
   { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tanh(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(tanh(float64)); return tanh(x); }
+  MATHLIB_ASK(f64, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return tanh_portable(x); else
+  { MATHLIB_UNMET(tanh(float64), "max_ulp=0.51"); return tanh(x); }
 }
 #endif
 
@@ -1903,6 +2170,35 @@ MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
 }
+MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
+  f64 v3 = fused(x, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v4 = sub(v3, 0x1.8p+52);
+  i32 v7 = bitcast<i32>(convert<u32>(bitcast<u64>(v3)));
+  f64 v9 = fused(v4, -0x1.62e42fefa39efp-1, x);
+  f64 v17 = fused(fused(0x1.6f71933a516e3p-33, v9, 0x1.1f766a707c686p-29), v9, 0x1.ae5955b90f2e9p-26);
+  f64 v23 = fused(fused(fused(v17, v9, 0x1.27e4d975e0bfep-22), v9, 0x1.71de3d9c05afep-19), v9, 0x1.a01a01a797094p-16);
+  f64 v29 = fused(fused(fused(v23, v9, 0x1.a01a019f2fbap-13), v9, 0x1.6c16c16c16114p-10), v9, 0x1.11111111112efp-7);
+  f64 v33 = fused(fused(v29, v9, 0x1.5555555555556p-5), v9, 0x1.5555555555555p-3);
+  f64 v35 = fused(v9, v33, 0x1p-1);
+  f64 v39 = fused(v9, v35, 0x1p+0);
+  f64 v43 = fused(v9, v39, 0x1p+0);
+  f64 v46 = fused(v9, fused(v9, fused(v9, v33, sub(0x1p-1, v35)), fused(v9, v35, sub(0x1p+0, v39))), fused(v9, v39, sub(0x1p+0, v43)));
+  f64 v47 = fused(v43, fused(v4, -0x1.abc9e3b39803fp-56, 0x0p+0), v46);
+  f64 v100;
+  if (lt(magnitude(x), 0x1.62p+9)) {
+    f64 v61 = mul(add(v43, v47), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(v7, 1023), 20))), 32ull)));
+    v100 = v61;
+  } else {
+    f64 v72 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(add(v7, 64), 1023), 20))), 32ull));
+    f64 v73 = mul(v43, v72);
+    f64 v75 = mul(v73, 0x1p-64);
+    f64 v88 = mul(add(v43, v47), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v7, 64), 1023), 20))), 32ull)));
+    f64 v96 = select(lt(x, 0x0p+0), fused(fused(v47, v72, fused(v75, -0x1p+64, v73)), 0x1p-64, v75), mul(v88, 0x1p+64));
+    f64 v99 = select(lt(x, -0x1.74cp+9), 0x0p+0, select(lt(0x1.63p+9, x), bitcast<f64>(0x7ff0000000000000ull), v96));
+    v100 = v99;
+  }
+  return v100;
+}
 template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
@@ -1931,7 +2227,9 @@ template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(exp(float64)); return exp(x); }
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return exp_portable(x); else
+  { MATHLIB_UNMET(exp(float64), "max_ulp=0.51"); return exp(x); }
 }
 #endif
 
@@ -2007,6 +2305,35 @@ MATHLIB_ON_DEMAND f32 exp2_portable(f32 x) {
   f32 v67 = bitcast<f32>(select(bit_or(eq(v57, 0x3b429d37u), eq(v57, 0xbcf3a937u)), add(v63, 1u), v63));
   return v67;
 }
+MATHLIB_ON_DEMAND f64 exp2_portable(f64 x) {
+  f64 v3 = fused(x, 0x1p+1, 0x1.8p+53);
+  f64 v5 = fused(x, 0x1p+1, sub(0x1.8p+53, v3));
+  f64 v8 = fused(v5, 0x1.62e42fefa39efp-2, 0x0p+0);
+  f64 v17 = fused(fused(0x1.6f71933a516e3p-33, v8, 0x1.1f766a707c686p-29), v8, 0x1.ae5955b90f2e9p-26);
+  f64 v23 = fused(fused(fused(v17, v8, 0x1.27e4d975e0bfep-22), v8, 0x1.71de3d9c05afep-19), v8, 0x1.a01a01a797094p-16);
+  f64 v29 = fused(fused(fused(v23, v8, 0x1.a01a019f2fbap-13), v8, 0x1.6c16c16c16114p-10), v8, 0x1.11111111112efp-7);
+  f64 v33 = fused(fused(v29, v8, 0x1.5555555555556p-5), v8, 0x1.5555555555555p-3);
+  f64 v35 = fused(v8, v33, 0x1p-1);
+  f64 v39 = fused(v8, v35, 0x1p+0);
+  f64 v43 = fused(v8, v39, 0x1p+0);
+  f64 v46 = fused(v8, fused(v8, fused(v8, v33, sub(0x1p-1, v35)), fused(v8, v35, sub(0x1p+0, v39))), fused(v8, v39, sub(0x1p+0, v43)));
+  f64 v47 = fused(v43, fused(v5, 0x1.abc9e3b39803fp-57, fused(v5, 0x1.62e42fefa39efp-2, neg(v8))), v46);
+  i32 v50 = bitcast<i32>(convert<u32>(bitcast<u64>(v3)));
+  f64 v103;
+  if (lt(magnitude(x), 0x1.fe8p+9)) {
+    f64 v64 = mul(add(v43, v47), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(v50, 1023), 20))), 32ull)));
+    v103 = v64;
+  } else {
+    f64 v75 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(add(v50, 64), 1023), 20))), 32ull));
+    f64 v76 = mul(v43, v75);
+    f64 v78 = mul(v76, 0x1p-64);
+    f64 v91 = mul(add(v43, v47), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v50, 64), 1023), 20))), 32ull)));
+    f64 v99 = select(lt(x, 0x0p+0), fused(fused(v47, v75, fused(v78, -0x1p+64, v76)), 0x1p-64, v78), mul(v91, 0x1p+64));
+    f64 v102 = select(lt(x, -0x1.0cep+10), 0x0p+0, select(lt(0x1.001p+10, x), bitcast<f64>(0x7ff0000000000000ull), v99));
+    v103 = v102;
+  }
+  return v103;
+}
 template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
@@ -2033,7 +2360,9 @@ template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
   { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 exp2(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(exp2(float64)); return exp2(x); }
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return exp2_portable(x); else
+  { MATHLIB_UNMET(exp2(float64), "max_ulp=0.51"); return exp2(x); }
 }
 #endif
 
@@ -2180,6 +2509,27 @@ MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v49 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, sub(v46, 0x1p+0));
   return select(lt(magnitude(x), 0x1p-26f), x, convert<f32>(v49));
 }
+MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
+  f64 v3 = fused(x, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v4 = sub(v3, 0x1.8p+52);
+  i32 v7 = bitcast<i32>(convert<u32>(bitcast<u64>(v3)));
+  f64 v9 = fused(v4, -0x1.62e42fefa39efp-1, x);
+  f64 v19 = fused(fused(fused(0x1.62436d385a61p-33, v9, 0x1.1f82f3e51443dp-29), v9, 0x1.ae63d8594c48ap-26), v9, 0x1.27e4d1e1c60d8p-22);
+  f64 v25 = fused(fused(fused(v19, v9, 0x1.71de3a6cd8ebep-19), v9, 0x1.a01a01aacf775p-16), v9, 0x1.a01a01a0168fcp-13);
+  f64 v31 = fused(fused(fused(v25, v9, 0x1.6c16c16c15817p-10), v9, 0x1.1111111111113p-7), v9, 0x1.5555555555557p-5);
+  f64 v34 = fused(v9, v31, 0x1.5555555555555p-3);
+  f64 v39 = fused(v9, v34, 0x1p-1);
+  f64 v42 = fused(v9, add(fused(v9, v31, sub(0x1.5555555555555p-3, v34)), 0x1.5555555555555p-57), fused(v9, v34, sub(0x1p-1, v39)));
+  f64 v44 = fused(v9, v39, 0x1p+0);
+  f64 v48 = fused(v9, v44, 0x0p+0);
+  f64 v53 = fused(add(v48, 0x1p+0), fused(v4, -0x1.abc9e3b39803fp-56, 0x0p+0), fused(v9, fused(v9, v42, fused(v9, v39, sub(0x1p+0, v44))), fused(v9, v44, neg(v48))));
+  f64 v64 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v7, 1), 1023), 20))), 32ull));
+  f64 v65 = sub(v64, 0x1p-1);
+  f64 v73 = fused(v64, v48, v65);
+  f64 v76 = add(fused(v64, v48, sub(v65, v73)), select(lt(v7, 0), sub(v64, add(v65, 0x1p-1)), sub(sub(v64, v65), 0x1p-1)));
+  f64 v86 = select(lt(0x1.63p+9, x), bitcast<f64>(0x7ff0000000000000ull), mul(add(v73, fused(v64, v53, v76)), 0x1p+1));
+  return select(lt(magnitude(x), 0x1p-60), x, select(lt(x, -0x1.4p+5), -0x1p+0, v86));
+}
 template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
@@ -2209,7 +2559,9 @@ template <class Written> MATHLIB_FUNCTION f32 expm1(f32 x, Request<Written>) {
   { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 expm1(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(expm1(float64)); return expm1(x); }
+  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return expm1_portable(x); else
+  { MATHLIB_UNMET(expm1(float64), "max_ulp=0.51"); return expm1(x); }
 }
 #endif
 
@@ -2302,6 +2654,33 @@ MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   f32 v107 = bitcast<f32>(select(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x41178febu)), add(v103, 0xffffffffu), v103));
   return v107;
 }
+MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
+  bool v2 = lt(x, 0x1p-1022);
+  u64 v6 = bitcast<u64>(select(v2, mul(x, 0x1p+54), x));
+  i32 v14 = shr(sub(bitcast<i32>(convert<u32>(shr(v6, 32ull))), 0x3fe6a09e), 20);
+  f64 v22 = sub(bitcast<f64>(sub(v6, shl(convert<u64>(bitcast<u32>(shl(v14, 20))), 32ull))), 0x1p+0);
+  f64 v26 = convert<f64>(select(v2, sub(v14, 54), v14));
+  f64 v35 = fused(fused(fused(0x1.b874cc2e59ce7p-5, v22, -0x1.05b6478728bfp-3), v22, 0x1.00c91bbf781a3p-2), v22, -0x1.fff26ee4b316ep-2);
+  f64 v37 = fused(v35, v22, 0x1.ffff0a08763abp-1);
+  f64 v38 = neg(fused(v22, 0x1p-1, 0x1p+0));
+  f64 v40 = fused(v37, fused(v38, v37, 0x1p+0), v37);
+  f64 v42 = fused(v40, fused(v38, v40, 0x1p+0), v40);
+  f64 v44 = fused(v22, v42, 0x0p+0);
+  f64 v49 = fused(fused(mul(v44, -0x1p-1), v22, sub(v22, v44)), v42, 0x0p+0);
+  f64 v50 = fused(v44, v44, 0x0p+0);
+  f64 v59 = fused(fused(0x1.0f0fa4e0dbd65p-20, v50, 0x1.0f67133385e1cp-18), v50, 0x1.3b20268d6f639p-16);
+  f64 v65 = fused(fused(fused(v59, v50, 0x1.745ce1bdb6529p-14), v50, 0x1.c71c724b8640ep-12), v50, 0x1.249249243969ep-9);
+  f64 v69 = fused(fused(v65, v50, 0x1.9999999999d12p-7), v50, 0x1.5555555555555p-4);
+  f64 v70 = fused(v50, v44, 0x0p+0);
+  f64 v74 = fused(v44, fused(v44, v49, fused(v44, v49, fused(v44, v44, neg(v50)))), fused(v50, v49, fused(v50, v44, neg(v70))));
+  f64 v75 = fused(v70, v69, v44);
+  f64 v81 = fused(v26, 0x1.62e42fefa38p-1, v75);
+  f64 v85 = add(add(fused(v26, 0x1.62e42fefa38p-1, neg(v81)), v75), add(fused(v69, v74, fused(v70, v69, sub(v44, v75))), v49));
+  bool v90 = lt(0x0p+0, x);
+  f64 v94 = select(eq(x, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), select(v90, x, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v98 = select(bit_and(v90, lt(x, bitcast<f64>(0x7ff0000000000000ull))), add(v81, fused(v26, 0x1.ef35793c7673p-45, v85)), v94);
+  return v98;
+}
 template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
@@ -2332,7 +2711,9 @@ template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
   { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(log(float64)); return log(x); }
+  MATHLIB_ASK(f64, 1, 1075, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.51, 0)) return log_portable(x); else
+  { MATHLIB_UNMET(log(float64), "max_ulp=0.51"); return log(x); }
 }
 #endif
 
@@ -2418,6 +2799,34 @@ MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   f32 v80 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17))), v75);
   return v80;
 }
+MATHLIB_ON_DEMAND f64 log2_portable(f64 x) {
+  bool v2 = lt(x, 0x1p-1022);
+  u64 v6 = bitcast<u64>(select(v2, mul(x, 0x1p+54), x));
+  i32 v14 = shr(sub(bitcast<i32>(convert<u32>(shr(v6, 32ull))), 0x3fe6a09e), 20);
+  f64 v22 = sub(bitcast<f64>(sub(v6, shl(convert<u64>(bitcast<u32>(shl(v14, 20))), 32ull))), 0x1p+0);
+  f64 v26 = convert<f64>(select(v2, sub(v14, 54), v14));
+  f64 v35 = fused(fused(fused(0x1.b874cc2e59ce7p-5, v22, -0x1.05b6478728bfp-3), v22, 0x1.00c91bbf781a3p-2), v22, -0x1.fff26ee4b316ep-2);
+  f64 v37 = fused(v35, v22, 0x1.ffff0a08763abp-1);
+  f64 v38 = neg(fused(v22, 0x1p-1, 0x1p+0));
+  f64 v40 = fused(v37, fused(v38, v37, 0x1p+0), v37);
+  f64 v42 = fused(v40, fused(v38, v40, 0x1p+0), v40);
+  f64 v44 = fused(v22, v42, 0x0p+0);
+  f64 v49 = fused(fused(mul(v44, -0x1p-1), v22, sub(v22, v44)), v42, 0x0p+0);
+  f64 v50 = fused(v44, v44, 0x0p+0);
+  f64 v59 = fused(fused(0x1.0f0fa4e0dbd65p-20, v50, 0x1.0f67133385e1cp-18), v50, 0x1.3b20268d6f639p-16);
+  f64 v65 = fused(fused(fused(v59, v50, 0x1.745ce1bdb6529p-14), v50, 0x1.c71c724b8640ep-12), v50, 0x1.249249243969ep-9);
+  f64 v69 = fused(fused(v65, v50, 0x1.9999999999d12p-7), v50, 0x1.5555555555555p-4);
+  f64 v70 = fused(v50, v44, 0x0p+0);
+  f64 v74 = fused(v44, fused(v44, v49, fused(v44, v49, fused(v44, v44, neg(v50)))), fused(v50, v49, fused(v50, v44, neg(v70))));
+  f64 v75 = fused(v70, v69, v44);
+  f64 v82 = fused(v75, 0x1.71547652b82fep+0, 0x0p+0);
+  f64 v86 = fused(0x1.71547652b82fep+0, add(fused(v69, v74, fused(v70, v69, sub(v44, v75))), v49), fused(v75, 0x1.777d0ffda0d24p-56, fused(v75, 0x1.71547652b82fep+0, neg(v82))));
+  f64 v87 = add(v26, v82);
+  bool v93 = lt(0x0p+0, x);
+  f64 v97 = select(eq(x, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), select(v93, x, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v101 = select(bit_and(v93, lt(x, bitcast<f64>(0x7ff0000000000000ull))), add(v87, add(add(sub(v26, v87), v82), v86)), v97);
+  return v101;
+}
 template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
@@ -2445,7 +2854,9 @@ template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
   { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log2(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(log2(float64)); return log2(x); }
+  MATHLIB_ASK(f64, 1, 1075, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.ulps(0.51, 0)) return log2_portable(x); else
+  { MATHLIB_UNMET(log2(float64), "max_ulp=0.51"); return log2(x); }
 }
 #endif
 
@@ -2650,6 +3061,36 @@ MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u32 v111 = select(bit_or(bit_or(eq(v80, 0x41078febu), eq(v80, 0xb70fffe5u)), eq(v80, 0xb76fffb5u)), add(v108, 0xffffffffu), v108);
   return bitcast<f32>(v111);
 }
+MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
+  i32 v9 = sub(bitcast<i32>(convert<u32>(shr(bitcast<u64>(fused(x, 0x1p-1, 0x1p-1)), 32ull))), 0x3fd6a09e);
+  i32 v11 = shr(v9, 20);
+  f64 v20 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(2, v11), 1023), 20))), 32ull));
+  f64 v22 = mul(v20, 0x1p-2);
+  f64 v24 = fused(v20, 0x1p-2, -0x1p+0);
+  f64 v25 = fused(x, v22, v24);
+  f64 v39 = fused(fused(fused(0x1.b874cc2e59ce7p-5, v25, -0x1.05b6478728bfp-3), v25, 0x1.00c91bbf781a3p-2), v25, -0x1.fff26ee4b316ep-2);
+  f64 v41 = fused(v39, v25, 0x1.ffff0a08763abp-1);
+  f64 v42 = neg(fused(v25, 0x1p-1, 0x1p+0));
+  f64 v44 = fused(v41, fused(v42, v41, 0x1p+0), v41);
+  f64 v46 = fused(v44, fused(v42, v44, 0x1p+0), v44);
+  f64 v48 = fused(v25, v46, 0x0p+0);
+  f64 v53 = fused(add(fused(x, v22, sub(v24, v25)), fused(v20, 0x1p-2, sub(-0x1p+0, v24))), v46, fused(mul(v48, -0x1p-1), v25, sub(v25, v48)));
+  f64 v54 = fused(v53, v46, 0x0p+0);
+  f64 v55 = fused(v48, v48, 0x0p+0);
+  f64 v64 = fused(fused(0x1.0f0fa4e0dbd65p-20, v55, 0x1.0f67133385e1cp-18), v55, 0x1.3b20268d6f639p-16);
+  f64 v70 = fused(fused(fused(v64, v55, 0x1.745ce1bdb6529p-14), v55, 0x1.c71c724b8640ep-12), v55, 0x1.249249243969ep-9);
+  f64 v74 = fused(fused(v70, v55, 0x1.9999999999d12p-7), v55, 0x1.5555555555555p-4);
+  f64 v75 = fused(v55, v48, 0x0p+0);
+  f64 v79 = fused(v48, fused(v48, v54, fused(v48, v54, fused(v48, v48, neg(v55)))), fused(v55, v54, fused(v55, v48, neg(v75))));
+  f64 v80 = fused(v75, v74, v48);
+  f64 v85 = convert<f64>(v11);
+  f64 v87 = fused(v85, 0x1.62e42fefa38p-1, v80);
+  f64 v91 = add(add(fused(v85, 0x1.62e42fefa38p-1, neg(v87)), v80), add(fused(v74, v79, fused(v75, v74, sub(v48, v80))), v54));
+  bool v99 = lt(-0x1p+0, x);
+  f64 v103 = select(eq(x, -0x1p+0), bitcast<f64>(0xfff0000000000000ull), select(v99, x, bitcast<f64>(0x7ff8000000000000ull)));
+  f64 v107 = select(bit_and(v99, lt(x, bitcast<f64>(0x7ff0000000000000ull))), add(v87, fused(v85, 0x1.ef35793c7673p-45, v91)), v103);
+  return select(lt(magnitude(x), 0x1p-60), x, v107);
+}
 template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -2679,7 +3120,9 @@ template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log1p(f64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(log1p(float64)); return log1p(x); }
+  MATHLIB_ASK(f64, 1, 1075, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return log1p_portable(x); else
+  { MATHLIB_UNMET(log1p(float64), "max_ulp=0.51"); return log1p(x); }
 }
 #endif
 
@@ -2739,6 +3182,156 @@ MATHLIB_ON_DEMAND f32 pow_vendor_float64(f32 x, f32 y) {
   u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
   return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
 }
+MATHLIB_ON_DEMAND f64 pow_portable(f64 x, f64 y) {
+  f64 v2 = magnitude(x);
+  bool v4 = lt(v2, 0x1p-1022);
+  u64 v8 = bitcast<u64>(select(v4, mul(v2, 0x1p+54), v2));
+  i32 v16 = shr(sub(bitcast<i32>(convert<u32>(shr(v8, 32ull))), 0x3fe6a09e), 20);
+  f64 v24 = sub(bitcast<f64>(sub(v8, shl(convert<u64>(bitcast<u32>(shl(v16, 20))), 32ull))), 0x1p+0);
+  f64 v28 = convert<f64>(select(v4, sub(v16, 54), v16));
+  f64 v37 = fused(fused(fused(0x1.b874cc2e59ce7p-5, v24, -0x1.05b6478728bfp-3), v24, 0x1.00c91bbf781a3p-2), v24, -0x1.fff26ee4b316ep-2);
+  f64 v39 = fused(v37, v24, 0x1.ffff0a08763abp-1);
+  f64 v40 = neg(fused(v24, 0x1p-1, 0x1p+0));
+  f64 v42 = fused(v39, fused(v40, v39, 0x1p+0), v39);
+  f64 v44 = fused(v42, fused(v40, v42, 0x1p+0), v42);
+  f64 v46 = fused(v24, v44, 0x0p+0);
+  f64 v51 = fused(fused(mul(v46, -0x1p-1), v24, sub(v24, v46)), v44, 0x0p+0);
+  f64 v52 = fused(v46, v46, 0x0p+0);
+  f64 v56 = fused(v46, v51, fused(v46, v51, fused(v46, v46, neg(v52))));
+  f64 v61 = fused(fused(0x1.e7e4a374a2985p-23, v52, 0x1.de9dfa88b9c04p-21), v52, 0x1.111dd18b51339p-18);
+  f64 v67 = fused(fused(fused(v61, v52, 0x1.3b137821a3ffep-16), v52, 0x1.745d17d79dd83p-14), v52, 0x1.c71c71c659adbp-12);
+  f64 v69 = fused(v67, v52, 0x1.24924924927cfp-9);
+  f64 v72 = fused(v52, v69, 0x1.999999999999ap-7);
+  f64 v76 = add(fused(v69, v56, fused(v52, v69, sub(0x1.999999999999ap-7, v72))), -0x1.999999999999ap-61);
+  f64 v79 = fused(v52, v72, 0x1.5555555555555p-4);
+  f64 v84 = add(fused(v72, v56, fused(v52, v76, fused(v52, v72, sub(0x1.5555555555555p-4, v79)))), 0x1.5555555555555p-58);
+  f64 v85 = fused(v52, v46, 0x0p+0);
+  f64 v90 = fused(v85, v79, v46);
+  f64 v94 = fused(v79, fused(v46, v56, fused(v52, v51, fused(v52, v46, neg(v85)))), fused(v85, v84, fused(v85, v79, sub(v46, v90))));
+  f64 v97 = fused(v28, 0x1.62e42fefa38p-1, v90);
+  f64 v103 = fused(v28, 0x1.ef35793c7673p-45, add(add(fused(v28, 0x1.62e42fefa38p-1, neg(v97)), v90), add(v94, v51)));
+  f64 v104 = add(v97, v103);
+  f64 v107 = fused(y, v104, 0x0p+0);
+  f64 v113 = fused(v107, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v114 = sub(v113, 0x1.8p+52);
+  i32 v117 = bitcast<i32>(convert<u32>(bitcast<u64>(v113)));
+  f64 v119 = fused(v114, -0x1.62e42fefa39efp-1, v107);
+  f64 v122 = add(fused(v114, -0x1.abc9e3b39803fp-56, 0x0p+0), fused(y, add(sub(v97, v104), v103), fused(y, v104, neg(v107))));
+  f64 v127 = fused(fused(0x1.6f71933a516e3p-33, v119, 0x1.1f766a707c686p-29), v119, 0x1.ae5955b90f2e9p-26);
+  f64 v133 = fused(fused(fused(v127, v119, 0x1.27e4d975e0bfep-22), v119, 0x1.71de3d9c05afep-19), v119, 0x1.a01a01a797094p-16);
+  f64 v139 = fused(fused(fused(v133, v119, 0x1.a01a019f2fbap-13), v119, 0x1.6c16c16c16114p-10), v119, 0x1.11111111112efp-7);
+  f64 v143 = fused(fused(v139, v119, 0x1.5555555555556p-5), v119, 0x1.5555555555555p-3);
+  f64 v144 = fused(v119, v143, 0x1p-1);
+  f64 v147 = fused(v119, v144, 0x1p+0);
+  f64 v151 = fused(v119, v147, 0x1p+0);
+  f64 v154 = fused(v119, fused(v119, fused(v119, v143, sub(0x1p-1, v144)), fused(v119, v144, sub(0x1p+0, v147))), fused(v119, v147, sub(0x1p+0, v151)));
+  f64 v155 = fused(v151, v122, v154);
+  f64 v204;
+  if (lt(magnitude(v107), 0x1.62p+9)) {
+    f64 v167 = mul(add(v151, v155), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(v117, 1023), 20))), 32ull)));
+    v204 = v167;
+  } else {
+    f64 v176 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(add(v117, 64), 1023), 20))), 32ull));
+    f64 v177 = mul(v151, v176);
+    f64 v179 = mul(v177, 0x1p-64);
+    f64 v192 = mul(add(v151, v155), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v117, 64), 1023), 20))), 32ull)));
+    f64 v200 = select(lt(v107, 0x0p+0), fused(fused(v155, v176, fused(v179, -0x1p+64, v177)), 0x1p-64, v179), mul(v192, 0x1p+64));
+    f64 v203 = select(lt(v107, -0x1.74cp+9), 0x0p+0, select(lt(0x1.63p+9, v107), bitcast<f64>(0x7ff0000000000000ull), v200));
+    v204 = v203;
+  }
+  f64 v209 = magnitude(y);
+  bool v211 = bit_and(bit_and(lt(0x0p+0, x), lt(x, bitcast<f64>(0x7ff0000000000000ull))), lt(v209, bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v265;
+  if (v211) {
+    v265 = v204;
+  } else {
+    bool v213 = lt(v209, 0x1p+52);
+    f64 v215 = select(v213, add(v209, 0x1p+52), v209);
+    bool v220 = bit_or(bit_xor(v213, true), eq(sub(v215, 0x1p+52), v209));
+    bool v231 = bit_and(bit_and(v220, lt(v209, 0x1p+53)), ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v215))), 1), 0));
+    bool v236 = bit_or(bit_or(eq(v2, 0x0p+0), eq(v2, bitcast<f64>(0x7ff0000000000000ull))), eq(v209, bitcast<f64>(0x7ff0000000000000ull)));
+    f64 v240 = select(bit_xor(lt(v2, 0x1p+0), lt(y, 0x0p+0)), 0x0p+0, bitcast<f64>(0x7ff0000000000000ull));
+    f64 v243 = select(eq(v2, 0x1p+0), 0x1p+0, select(v236, v240, v204));
+    bool v258 = bit_or(bit_or(ne(x, x), ne(y, y)), bit_and(bit_and(lt(x, 0x0p+0), bit_xor(v236, true)), bit_xor(v220, true)));
+    f64 v263 = select(v258, bitcast<f64>(0x7ff8000000000000ull), select(bit_and(v231, le(0x8000000000000000ull, bitcast<u64>(x))), neg(v243), v243));
+    v265 = select(bit_or(eq(x, 0x1p+0), eq(y, 0x0p+0)), 0x1p+0, v263);
+  }
+  return v265;
+}
+MATHLIB_ON_DEMAND f64 pow_portable(f64 x, i32 y) {
+  f64 v2 = magnitude(x);
+  f64 v3 = convert<f64>(y);
+  bool v5 = lt(v2, 0x1p-1022);
+  u64 v9 = bitcast<u64>(select(v5, mul(v2, 0x1p+54), v2));
+  i32 v17 = shr(sub(bitcast<i32>(convert<u32>(shr(v9, 32ull))), 0x3fe6a09e), 20);
+  f64 v25 = sub(bitcast<f64>(sub(v9, shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))), 0x1p+0);
+  f64 v29 = convert<f64>(select(v5, sub(v17, 54), v17));
+  f64 v38 = fused(fused(fused(0x1.b874cc2e59ce7p-5, v25, -0x1.05b6478728bfp-3), v25, 0x1.00c91bbf781a3p-2), v25, -0x1.fff26ee4b316ep-2);
+  f64 v40 = fused(v38, v25, 0x1.ffff0a08763abp-1);
+  f64 v41 = neg(fused(v25, 0x1p-1, 0x1p+0));
+  f64 v43 = fused(v40, fused(v41, v40, 0x1p+0), v40);
+  f64 v45 = fused(v43, fused(v41, v43, 0x1p+0), v43);
+  f64 v47 = fused(v25, v45, 0x0p+0);
+  f64 v52 = fused(fused(mul(v47, -0x1p-1), v25, sub(v25, v47)), v45, 0x0p+0);
+  f64 v53 = fused(v47, v47, 0x0p+0);
+  f64 v57 = fused(v47, v52, fused(v47, v52, fused(v47, v47, neg(v53))));
+  f64 v62 = fused(fused(0x1.e7e4a374a2985p-23, v53, 0x1.de9dfa88b9c04p-21), v53, 0x1.111dd18b51339p-18);
+  f64 v68 = fused(fused(fused(v62, v53, 0x1.3b137821a3ffep-16), v53, 0x1.745d17d79dd83p-14), v53, 0x1.c71c71c659adbp-12);
+  f64 v70 = fused(v68, v53, 0x1.24924924927cfp-9);
+  f64 v73 = fused(v53, v70, 0x1.999999999999ap-7);
+  f64 v77 = add(fused(v70, v57, fused(v53, v70, sub(0x1.999999999999ap-7, v73))), -0x1.999999999999ap-61);
+  f64 v80 = fused(v53, v73, 0x1.5555555555555p-4);
+  f64 v85 = add(fused(v73, v57, fused(v53, v77, fused(v53, v73, sub(0x1.5555555555555p-4, v80)))), 0x1.5555555555555p-58);
+  f64 v86 = fused(v53, v47, 0x0p+0);
+  f64 v91 = fused(v86, v80, v47);
+  f64 v95 = fused(v80, fused(v47, v57, fused(v53, v52, fused(v53, v47, neg(v86)))), fused(v86, v85, fused(v86, v80, sub(v47, v91))));
+  f64 v98 = fused(v29, 0x1.62e42fefa38p-1, v91);
+  f64 v104 = fused(v29, 0x1.ef35793c7673p-45, add(add(fused(v29, 0x1.62e42fefa38p-1, neg(v98)), v91), add(v95, v52)));
+  f64 v105 = add(v98, v104);
+  f64 v108 = fused(v3, v105, 0x0p+0);
+  f64 v114 = fused(v108, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v115 = sub(v114, 0x1.8p+52);
+  i32 v118 = bitcast<i32>(convert<u32>(bitcast<u64>(v114)));
+  f64 v120 = fused(v115, -0x1.62e42fefa39efp-1, v108);
+  f64 v123 = add(fused(v115, -0x1.abc9e3b39803fp-56, 0x0p+0), fused(v3, add(sub(v98, v105), v104), fused(v3, v105, neg(v108))));
+  f64 v128 = fused(fused(0x1.6f71933a516e3p-33, v120, 0x1.1f766a707c686p-29), v120, 0x1.ae5955b90f2e9p-26);
+  f64 v134 = fused(fused(fused(v128, v120, 0x1.27e4d975e0bfep-22), v120, 0x1.71de3d9c05afep-19), v120, 0x1.a01a01a797094p-16);
+  f64 v140 = fused(fused(fused(v134, v120, 0x1.a01a019f2fbap-13), v120, 0x1.6c16c16c16114p-10), v120, 0x1.11111111112efp-7);
+  f64 v144 = fused(fused(v140, v120, 0x1.5555555555556p-5), v120, 0x1.5555555555555p-3);
+  f64 v145 = fused(v120, v144, 0x1p-1);
+  f64 v148 = fused(v120, v145, 0x1p+0);
+  f64 v152 = fused(v120, v148, 0x1p+0);
+  f64 v155 = fused(v120, fused(v120, fused(v120, v144, sub(0x1p-1, v145)), fused(v120, v145, sub(0x1p+0, v148))), fused(v120, v148, sub(0x1p+0, v152)));
+  f64 v156 = fused(v152, v123, v155);
+  f64 v205;
+  if (lt(magnitude(v108), 0x1.62p+9)) {
+    f64 v168 = mul(add(v152, v156), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(v118, 1023), 20))), 32ull)));
+    v205 = v168;
+  } else {
+    f64 v177 = bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(add(v118, 64), 1023), 20))), 32ull));
+    f64 v178 = mul(v152, v177);
+    f64 v180 = mul(v178, 0x1p-64);
+    f64 v193 = mul(add(v152, v156), bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(add(sub(v118, 64), 1023), 20))), 32ull)));
+    f64 v201 = select(lt(v108, 0x0p+0), fused(fused(v156, v177, fused(v180, -0x1p+64, v178)), 0x1p-64, v180), mul(v193, 0x1p+64));
+    f64 v204 = select(lt(v108, -0x1.74cp+9), 0x0p+0, select(lt(0x1.63p+9, v108), bitcast<f64>(0x7ff0000000000000ull), v201));
+    v205 = v204;
+  }
+  f64 v210 = magnitude(v3);
+  bool v212 = bit_and(bit_and(lt(0x0p+0, x), lt(x, bitcast<f64>(0x7ff0000000000000ull))), lt(v210, bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v252;
+  if (v212) {
+    v252 = v205;
+  } else {
+    bool v222 = bit_or(bit_or(eq(v2, 0x0p+0), eq(v2, bitcast<f64>(0x7ff0000000000000ull))), eq(v210, bitcast<f64>(0x7ff0000000000000ull)));
+    f64 v226 = select(bit_xor(lt(v2, 0x1p+0), lt(v3, 0x0p+0)), 0x0p+0, bitcast<f64>(0x7ff0000000000000ull));
+    f64 v229 = select(eq(v2, 0x1p+0), 0x1p+0, select(v222, v226, v205));
+    f64 v235 = select(bit_and(ne(bit_and(y, 1), 0), le(0x8000000000000000ull, bitcast<u64>(x))), neg(v229), v229);
+    bool v245 = bit_or(bit_or(ne(x, x), ne(v3, v3)), bit_and(bit_and(lt(x, 0x0p+0), bit_xor(v222, true)), bit_xor(eq(v3, v3), true)));
+    f64 v251 = select(bit_or(eq(x, 0x1p+0), eq(v3, 0x0p+0)), 0x1p+0, select(v245, bitcast<f64>(0x7ff8000000000000ull), v235));
+    v252 = v251;
+  }
+  return v252;
+}
 template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -2765,7 +3358,9 @@ template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>
   { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Request<Written>) {
-  { MATHLIB_NO_BOUND(pow(float64, float64)); return pow(x, y); }
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return pow_portable(x, y); else
+  { MATHLIB_UNMET(pow(float64, float64), "max_ulp=0.51"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Request<Written>) {
   { MATHLIB_NO_BOUND(pow(float16, int32)); return pow(x, y); }
@@ -2777,7 +3372,9 @@ template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Request<Written>
   { MATHLIB_NO_BOUND(pow(float32, int32)); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Request<Written>) {
-  { MATHLIB_NO_BOUND(pow(float64, int32)); return pow(x, y); }
+  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0.51, 0)) return pow_portable(x, y); else
+  { MATHLIB_UNMET(pow(float64, int32), "max_ulp=0.51"); return pow(x, y); }
 }
 #endif
 
