@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mathlib.catalog import Function, Signature, lookup
+from mathlib.catalog import Function, Signature, lookup_label
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import FORMATS, parse_dtype
 from mathlib.core.request import Request, spelled
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     from mathlib.report.layout import as_text
     from mathlib.report.shipped import shipped_reports
 
-    function = lookup(args.function.partition(".")[0])
+    function, _ = lookup_label(args.function)
     measured_on = [Target(backend, next(iter(architectures(backend)), None)) for backend in BACKENDS]
     targets = measured_on if args.target is None else [parse_target(args.target)]
     signatures = [each for each in function.signatures if args.dtype is None or each.dtype == parse_dtype(args.dtype)]

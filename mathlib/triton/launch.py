@@ -4,7 +4,8 @@ Triton compiles and CuPy launches: Triton's own launcher would need torch and a 
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -52,12 +53,16 @@ def library(
 
 def user(jit_fn: Any, signature: Signature, *, ftz: bool | None) -> Run:
     """The same for a function that takes a tensor for each argument and returns one for each result."""
+    check_function(jit_fn)
+    return _Launcher(jit_fn, signature, ftz, None)
+
+
+def check_function(jit_fn: Any) -> None:
     if not isinstance(jit_fn, triton.JITFunction | internals.DeviceFunction):
         raise CandidateError(
             f"{getattr(jit_fn, '__name__', jit_fn)!r} is of type {type(jit_fn).__name__}. Give a plain @triton.jit "
             "function of tensors, not a kernel, defined while TRITON_INTERPRET is unset."
         )
-    return _Launcher(jit_fn, signature, ftz, None)
 
 
 def compile_elementwise(
@@ -71,22 +76,37 @@ def compile_elementwise(
     aligned: bool = True,
 ) -> internals.Binary:
     """The kernel `(inputs..., outputs..., count)`. If `aligned`, 16 must divide each of them. Needs no GPU."""
-    inputs, outputs = (tuple(f"*{_type_name(each)}" for each in side) for side in (signature.args, signature.results))
-    paths = [*((0, i) for i in range(len(inputs))), *((1, i) for i in range(len(outputs))), (2,)]
-    try:
+    paths = [*((0, i) for i in range(len(signature.args))), *((1, i) for i in range(len(signature.results))), (2,)]
+    with explained_errors(function, signature, _elementwise):
         return internals.compile_binary(
             _elementwise,
-            {"inputs": inputs, "outputs": outputs, "count": "i64"},
+            pointer_types(signature) | {"count": "i64"},
             {
                 "function": function,
                 "request": str(request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)) or ""),
                 "block": _BLOCK,
-                "dtypes": " ".join(map(str, (*signature.args, *signature.results))),
+                "dtypes": dtype_names(signature),
             },
             paths if aligned else [],
             target,
             {} if ftz is None else {FLUSH_OPTION[target.backend]: ftz},
         )
+
+
+def pointer_types(signature: Signature) -> dict[str, Any]:
+    sides = {"inputs": signature.args, "outputs": signature.results}
+    return {name: tuple(f"*{_type_name(each)}" for each in side) for name, side in sides.items()}
+
+
+def dtype_names(signature: Signature) -> str:
+    return " ".join(map(str, (*signature.args, *signature.results)))
+
+
+@contextmanager
+def explained_errors(function: Any, signature: Signature, kernel: triton.JITFunction) -> Iterator[None]:
+    """Around the compilation of our `kernel`, which calls `function`."""
+    try:
+        yield
     except Exception as error:
         cause: BaseException = error
         while cause.__cause__ is not None:
@@ -94,7 +114,7 @@ def compile_elementwise(
         if isinstance(cause, MathlibError) and isinstance(function, internals.DeviceFunction):
             raise cause from None
         # Triton quotes the source around an error, which helps only if it is the user's.
-        reason = getattr(cause, "error_message", cause) if getattr(cause, "src", "") == _elementwise.src else cause
+        reason = getattr(cause, "error_message", cause) if getattr(cause, "src", "") == kernel.src else cause
         raise CandidateError(f"Triton cannot compile {function.__name__}{signature}: {reason}") from error
 
 
@@ -107,7 +127,7 @@ def _type_name(dtype: DType) -> str:
 
 
 @internals.builtin
-def _typed(args: Any, dtypes: Any, _semantic: internals.Semantic = None) -> tl.tuple:
+def typed(args: Any, dtypes: Any, _semantic: internals.Semantic = None) -> tl.tuple:
     """A narrow argument has Triton's float8 type if the target has one for it, and otherwise stays a uint8 code."""
     supported = internals.compile_options(_semantic).supported_fp8_dtypes
     native = {str(find_dtype(name)): tl.dtype(name) for name in supported}
@@ -116,7 +136,7 @@ def _typed(args: Any, dtypes: Any, _semantic: internals.Semantic = None) -> tl.t
 
 
 @internals.builtin
-def _checked(
+def checked(
     returned: Any, outputs: Any, dtypes: Any, offsets: tl.tensor, _semantic: internals.Semantic = None
 ) -> tuple[Any, ...]:
     """The results as a tuple. A store would broadcast and convert a wrong one in silence."""
@@ -153,9 +173,9 @@ def _elementwise(  # type: ignore[no-untyped-def]
 ):
     offsets = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     inside = offsets < count
-    args = _typed([tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs], dtypes)
+    args = typed([tl.load(pointer + offsets, mask=inside, other=0) for pointer in inputs], dtypes)
     returned = function(*args) if request == "" else requested(function, args, request)
-    results = _checked(returned, outputs, dtypes, offsets)
+    results = checked(returned, outputs, dtypes, offsets)
     for i in tl.static_range(len(outputs)):
         tl.store(outputs[i] + offsets, results[i], mask=inside)
 

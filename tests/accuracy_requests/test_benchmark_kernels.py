@@ -12,7 +12,7 @@ pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture
-def benchmark(monkeypatch):
+def real(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     return importlib.import_module("real_kernels")
 
@@ -29,24 +29,24 @@ def assert_close(got, expected):
 
 
 @pytest.mark.parametrize(("mode", "function"), [("exp", "exp_rtol"), ("exp2", "tl_exp2"), ("soft cap", "tanh_rtol")])
-def test_attention(benchmark, mode, function):
-    q, k, v, out = run(benchmark.Attention(mode, heads=2, length=256), getattr(benchmark, function))
+def test_attention(real, mode, function):
+    q, k, v, out = run(real.Attention(mode, heads=2, length=256), getattr(real, function))
     scores = q @ k.transpose(0, 2, 1) / 8
     weights = np.exp(50 * np.tanh(scores / 50) if mode == "soft cap" else scores)
     assert_close(out, weights @ v / weights.sum(2, keepdims=True))
 
 
-def test_matmul(benchmark):
-    a, b, out = run(benchmark.Matmul(size=2048, depth=128), benchmark.tanh_rtol)
+def test_matmul(real):
+    a, b, out = run(real.Matmul(size=2048, depth=128), real.tanh_rtol)
     assert_close(out, np.tanh(a @ b.T))
 
 
-def test_glu(benchmark):
-    gate, value, out = run(benchmark.Glu(4096), benchmark.silu_rtol)
+def test_glu(real):
+    gate, value, out = run(real.Glu(4096), real.silu_rtol)
     assert_close(out, gate / (1 + np.exp(-gate)) * value)
 
 
-def test_rotary(benchmark):
-    x, out = run(benchmark.Rotary(heads=2, length=64, size=1 << 15), benchmark.sin_cos_rtol)
+def test_rotary(real):
+    x, out = run(real.Rotary(heads=2, length=64, size=1 << 15), real.sin_cos_rtol)
     turn = np.exp(1j * np.outer(np.arange(128) % 64, 10000 ** (-np.arange(64) / 64)))[:, None]
     assert_close(out[..., :64] + 1j * out[..., 64:], (x[..., :64] + 1j * x[..., 64:]) * turn)

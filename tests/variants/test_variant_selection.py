@@ -80,7 +80,7 @@ def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
         ("exp", (F16,), 0.4, "best bound on offer is 0.5 ULP, which is correct rounding"),
         ("exp", (F16,), 0, "best bound on offer is 0.5 ULP"),
         ("exp", (F16,), -1, "best bound on offer is 0.5 ULP"),
-        ("exp", (F64,), 4, "no bound is proven .* without max_ulp"),
+        ("erf", (F64,), 4, "no bound is proven .* without max_ulp"),
         ("j0", (F32,), 100, "no bound is proven"),
         ("pow", (F32, I32), 1, r"pow\(float32, int32\).*0\.5000\d*, for floats only. Write 2\.0"),
         ("popc", (I32,), 1, "exact"),
