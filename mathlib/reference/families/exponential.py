@@ -79,7 +79,7 @@ def _pow(x: float, y: float) -> Mpf:
         size = math.inf if (x == 0) == (y < 0) else 0.0
     else:
         size = 1.0 if x == -1 else _positive_power(abs(x), y)
-    return -size if math.copysign(1, x) < 0 and y % 2 == 1 else size
+    return -size if math.copysign(1, x) < 0 and abs(y) % 2 == 1 else size
 
 
 def _fast_pow(x: Array, y: Array) -> Estimate:

@@ -6,21 +6,20 @@ orders above 4096, where it is infinite. Of a result beyond 2^1400 or below 2^-1
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
 from mathlib.catalog import Signature
 from mathlib.core.formats import F64
 
-__all__ = ["source"]
+__all__ = ["headers", "source"]
 
 # A header that defines `Estimate name(double...)` serves the function of that name. These need more than such a call:
 # for each, its header, then the call that gives each output.
 _CALLS: dict[str, tuple[str, ...]] = {
     "sincos": ("trig", "sin(x[0])", "cos(x[0])"),
     "sincospi": ("trig", "sinpi(x[0])", "cospi(x[0])"),
-    "jn": ("bessel_jn", "jn(x[0], x[1])"),
-    "yn": ("bessel_yn", "yn(x[0], x[1])"),
     "rsqrt": ("algebraic", "inverted(double_double::sqrt(x[0]))"),
     "rcbrt": ("algebraic", "inverted(double_double::cbrt(x[0]))"),
     "hypot": ("algebraic", "norm<2>(x)"),
@@ -51,6 +50,12 @@ def source(name: str, signature: Signature, output: int = 0) -> str | None:
     call = f"double_double::{calls[output]}"
     screen = f"__device__ inline Estimate screen(const double* x, const double*) {{ return {call}; }}\n"
     return _inlined(f"{header}.cuh", set()) + screen
+
+
+def headers(names: Iterable[str]) -> str:
+    """The C++ that defines `double_double::name` for each of these functions, with each header once."""
+    seen: set[str] = set()
+    return "".join(_inlined(f"{_defined()[name][0]}.cuh", seen) for name in names)
 
 
 @cache
