@@ -25,8 +25,11 @@ import triton as _triton  # noqa: E402
 if [int(part) for part in _triton.__version__.split(".")[:2]] < [3, 6]:
     raise _MissingModuleError(f"{_NEEDED}, and this is {_triton.__version__}. {_CURE}")
 
+from mathlib.triton.codes import block_scale, decode, encode  # noqa: E402
 from mathlib.triton.functions import *  # noqa: E402, F403
-from mathlib.triton.functions import __all__ as __all__  # noqa: E402
+from mathlib.triton.functions import __all__ as _catalog  # noqa: E402
 from mathlib.triton.internals import Package as _Package  # noqa: E402
+
+__all__ = [*_catalog, "encode", "decode", "block_scale"]
 
 _sys.modules[__name__].__class__ = _Package

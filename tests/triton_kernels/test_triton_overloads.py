@@ -68,7 +68,7 @@ def test_every_name_and_overload_of_the_installed_triton_is_offered():
 
 
 def test_every_function_has_its_parameter_names_and_a_docstring():
-    assert set(ml.__all__) == set(FUNCTIONS)
+    assert set(ml.__all__) == {*FUNCTIONS, "encode", "decode", "block_scale"}
     for name, function in FUNCTIONS.items():
         stub = getattr(ml, name)
         signature = inspect.signature(stub)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mathlib.catalog.claim import Interval
 from mathlib.core.floats import Array, from_ordinals, ordinal_limits, round_to, to_float64, to_ordinals
-from mathlib.core.formats import U64, DType, Format, Integer
+from mathlib.core.formats import NARROW, U64, DType, Format, Integer
 
 
 def ordinal_interval(interval: Interval, dtype: DType) -> tuple[int, int]:
@@ -22,6 +22,11 @@ def ordinal_interval(interval: Interval, dtype: DType) -> tuple[int, int]:
         first, last = min(max(lo, dtype.min), dtype.max + 1), max(min(hi, dtype.max), dtype.min - 1)
         return math.ceil(first) - shift, math.floor(last) - shift
     assert isinstance(dtype, Format)
+    if dtype in NARROW:  # an end of the interval may have no value to round to
+        least, greatest = ordinal_limits(dtype)
+        values = to_float64(from_ordinals(np.arange(least, greatest + 1), dtype))
+        inside = least + np.flatnonzero((values >= lo) & (values <= hi))
+        return (int(inside[0]), int(inside[-1])) if inside.size else (1, 0)
     first, last = int(to_ordinals(round_to(lo, dtype, "ru"), dtype)), int(to_ordinals(round_to(hi, dtype, "rd"), dtype))
     return -1 if first == 0 else first, 0 if last == -1 else last
 
