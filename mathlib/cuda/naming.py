@@ -47,7 +47,7 @@ EXCLUDED: dict[str, tuple[str, ...]] = {
 def symbol(function: Function, signature: Signature) -> str | None:
     """C's name after `__nv_`: sinf and sin, hadd and uhadd, clz and clzll."""
     name, dtype = function.name, signature.dtype
-    if dtype.bits < 32:
+    if dtype.bits < 32 or name == "mod":  # modf is another function
         return None
     if dtype in _EXCEPTIONS.get(name, ()):
         return f"__nv_{_EXCEPTIONS[name][dtype]}"

@@ -172,6 +172,8 @@ class Emitter:
             return (b.icmp_signed if signed else b.icmp_unsigned)(_COMPARISONS[op], *args)
         if op == "shr":
             return (b.ashr if signed else b.lshr)(*args)
+        if op == "quotient":
+            return (b.sdiv if signed else b.udiv)(*args)
         if op not in _INTEGER_METHODS:
             raise UnsupportedError(f"a recipe cannot apply {op} to {dtype}")
         return getattr(b, _INTEGER_METHODS[op])(*args)

@@ -5,6 +5,7 @@ Operations, with what `Operation.detail` holds:
     const        no operands; the bit pattern, unsigned
     add sub mul  integers wrap; floats round to nearest, but a compiler may fuse a product into a sum
     div          the language's own float division, which may be approximate
+    quotient     of integers, truncated; a divisor of 0, or an overflow, may trap
     fma          rounded once
     neg abs      of a float: they change the sign bit (of a NaN, they need not)
     and or xor   integers and bool
