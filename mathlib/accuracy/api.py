@@ -38,7 +38,8 @@ def measure(
     Args:
         function: A catalog name. Or, with `against`: a `@triton.jit` function, a Numba device function, a CUDA C++
             expression in `x` (and `y`...), or an elementwise function of CuPy, torch or NumPy arrays.
-        against: A catalog name, or a function of mpmath numbers.
+        against: A catalog name; a formula in x, y, z and w, such as `"x*tanh(log1p(exp(x)))"`; a function of mpmath
+            numbers; or an `array_reference`.
         dtype: float32 unless named.
         target: cuda, hip or cpu, with or without an architecture. By default the GPU that is present.
         emulate: Run AMD's ocml without an AMD GPU.

@@ -1,5 +1,6 @@
 """Judges inputs on the GPU. Device memory depends on the batch sizes here, not on the number of inputs."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,25 +19,36 @@ from mathlib.accuracy.judging.screening import (
     record_type,
 )
 from mathlib.accuracy.judging.sources import judge_source
+from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.core.floats import Array
 
 _STAGING_BYTES = 1 << 29
 
 
+def is_fused(oracle: Oracle, candidate: Candidate) -> bool:
+    return isinstance(candidate, CppCandidate) and not isinstance(oracle, ArrayOracle)
+
+
 def judge_binary(gpu: Gpu, oracle: Oracle, candidate: Candidate, excuse_flush: bool) -> bytes:
-    fused, ftz = (candidate.source, candidate.ftz) if isinstance(candidate, CppCandidate) else (None, False)
+    fused, ftz = None, False
+    if isinstance(candidate, CppCandidate) and is_fused(oracle, candidate):
+        fused, ftz = candidate.source, candidate.ftz
     return gpu.compile(judge_source(oracle, gpu.target.backend, fused, ftz, excuse_flush), ftz)
 
 
 class DeviceJudge:
-    """A C++ candidate is fused into the judging kernel. Any other runs between a staging kernel and that one."""
+    """A C++ candidate is fused into the judging kernel. Any other runs between a staging kernel and that one.
+
+    So does an array reference, and then any candidate.
+    """
 
     def __init__(self, gpu: Gpu, oracle: Oracle, space: Space, excuse_flush: bool, candidate: Candidate) -> None:
         self._xp, self._oracle, self._space = gpu.xp, oracle, space
-        self._fused = isinstance(candidate, CppCandidate)
+        self._fused, self._excuse_flush = is_fused(oracle, candidate), excuse_flush
         binary = judge_binary(gpu, oracle, candidate, excuse_flush)
         self._judge, self._stage = gpu.load(binary, "judge", "apply" if self._fused else "stage")
+        self._widen = gpu.load(binary, "widen")[0] if isinstance(oracle, ArrayOracle) else None
         self._candidate = over_arrays(self._stage) if self._fused else candidate.on_device(gpu)
         self._on_host = through_device(self._candidate, oracle.signature, gpu)
         self._table = gpu.xp.asarray(oracle.table_data)
@@ -56,7 +68,10 @@ class DeviceJudge:
         for rows in batches:
             blocks = rows.stop - rows.start
             staged = peaks if self._fused else self._staged_results(described[rows], blocks, boxes[rows].inputs)
-            arguments = (staged, self._table, peaks[rows], totals, deferred, np.int32(settle_near_ties))
+            values = functools.partial(self._reference_values, described[rows], blocks, boxes[rows].inputs)
+            exact = values(flush=False)
+            flushed = values(flush=True) if self._excuse_flush else exact
+            arguments = (staged, exact, flushed, peaks[rows], totals, deferred, np.int32(settle_near_ties))
             self._judge(blocks, described[rows], *arguments)
 
         counts = totals.get().astype(np.int64)
@@ -70,7 +85,17 @@ class DeviceJudge:
 
     def _staged_inputs(self) -> int:
         signature = self._oracle.signature
-        return _STAGING_BYTES // sum(dtype.storage.bits // 8 for dtype in (*signature.args, *signature.results))
+        size = sum(dtype.storage.bits // 8 for dtype in (*signature.args, *signature.results))
+        return _STAGING_BYTES // (size + 8 * (len(signature.args) + 1) * bool(self._widen))
+
+    def _reference_values(self, described: Any, blocks: int, count: int, flush: bool) -> Any:
+        """Those of an array reference, if `flush` at the arguments with subnormals made zero. Otherwise the table."""
+        if not (self._widen and isinstance(self._oracle, ArrayOracle)):
+            return self._table
+        capacity = max(count, self._staged_inputs())
+        args = self._xp.empty((len(self._space.axes), capacity), np.float64)
+        self._widen(blocks, described, args, np.int64(capacity), np.int32(flush))
+        return self._oracle.values_on_device(self._xp, [row[:count] for row in args])
 
     def _staged_results(self, described: Any, blocks: int, count: int) -> Any:
         """Allocations are all of one size, so that the memory pool reuses them."""

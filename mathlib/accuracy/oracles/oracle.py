@@ -12,6 +12,8 @@ import numpy as np
 from mathlib.accuracy.inputs.covering import sample
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles import screens
+from mathlib.accuracy.oracles.arrays import ArrayOracle
+from mathlib.accuracy.oracles.formula import FormulaOracle
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import SAMPLED_TABLE
 from mathlib.catalog import Function, Signature
@@ -32,6 +34,8 @@ class CatalogOracle:
     signature: Signature
     output: int = 0
     gate: Gate | None = None
+    judged_symbols: frozenset[str] | None = None
+    """The vendor's symbols that the candidate calls, which the screen must not. None if they are not known."""
     assumptions = ()
 
     @property
@@ -65,7 +69,7 @@ class CatalogOracle:
         return results[self.output] if self.function.outputs else results
 
     def screen(self, backend: str) -> str | None:
-        return screens.source(self.function, self.signature, self.output, backend)
+        return screens.source(self.function, self.signature, self.output, backend, self.judged_symbols)
 
     @property
     def table_data(self) -> Array:
@@ -127,4 +131,4 @@ class UserOracle:
         return self.table.data if self.table else np.zeros(1)
 
 
-Oracle = CatalogOracle | UserOracle
+Oracle = CatalogOracle | UserOracle | FormulaOracle | ArrayOracle

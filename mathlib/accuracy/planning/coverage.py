@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mathlib.accuracy.candidates.kinds import CppCandidate
 from mathlib.accuracy.inputs.space import Axis, Space, ordinal_interval
+from mathlib.accuracy.judging.device_judge import is_fused
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
@@ -73,7 +73,11 @@ def input_space(overload: Overload, ranges: Ranges, claims: Sequence[Claim]) -> 
 def worth_tabulating(signature: Signature, space: Space, query: Query) -> bool:
     """Whether to build a table from the user's mpmath function, rather than call it for each input."""
     inputs = min(space.size, query.samples or query.budget or space.size)
-    return len(signature.args) == 1 and signature.dtype.bits <= 32 and inputs > _DIRECT_INPUTS
+    return (
+        len(signature.args) == 1
+        and max(signature.dtype.bits, signature.results[0].bits) <= 32
+        and inputs > _DIRECT_INPUTS
+    )
 
 
 def choose_coverage(
@@ -83,7 +87,7 @@ def choose_coverage(
     gpu = planned.venue.gpu
     engine = NUMPY if oracle.is_quick else MPMATH
     if gpu and oracle.screen(gpu.target.backend):
-        engine = FUSED if isinstance(planned.candidate, CppCandidate) else STAGED
+        engine = FUSED if is_fused(oracle, planned.candidate) else STAGED
     if query.exhaustive and space.size > engine.exhaustive_limit:
         raise UsageError(
             f"{label} in {oracle.signature.dtype} has {space.size:.2g} inputs, and an exhaustive run here may have at "

@@ -2,47 +2,43 @@
 
 from __future__ import annotations
 
-import inspect
+import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from mathlib.accuracy import user_code
 from mathlib.accuracy.candidates.kinds import launcher
-from mathlib.accuracy.inputs.space import Space
-from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
 from mathlib.accuracy.planning.choosing import user_candidate
 from mathlib.accuracy.planning.coverage import (
     BESSEL_ORDERS,
     choose_coverage,
     input_ranges,
     input_space,
-    worth_tabulating,
 )
 from mathlib.accuracy.planning.library import library_candidates
 from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.references import (
+    Reference,
+    choose_oracle,
+    reference_for_library,
+    references_for_own_code,
+)
 from mathlib.accuracy.planning.selection import (
     GROUPS,
     Overload,
     group_overloads,
     named_overloads,
-    overloads_of,
     parse_dtypes,
 )
 from mathlib.accuracy.planning.venue import Venue, choose_venue
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import Setup
-from mathlib.accuracy.running.job import MPMATH, Job
+from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.user_code import Expression
-from mathlib.catalog.function import row
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.floats import from_ordinals, to_float64
 from mathlib.ir import Program
-
-_PARAMETERS = ("x", "y", "z", "w")
 
 
 @dataclass(frozen=True)
@@ -55,6 +51,7 @@ class Plan:
 class _Item:
     overload: Overload
     """Of the candidate; for the user's code, that of the reference."""
+    reference: Reference
     code: Any = None
     from_group: bool = False
 
@@ -74,6 +71,8 @@ def plan(query: Query) -> Plan:
                 environment = planned.venue.environment() | environment
                 if planned.via in ("triton", "numba"):
                     environment[planned.via] = launcher(planned.via).version()
+                elif planned.via == "torch":
+                    environment["torch"] = str(importlib.import_module("torch").__version__)
         except UnsupportedError as error:
             if not item.from_group:
                 raise
@@ -84,43 +83,23 @@ def plan(query: Query) -> Plan:
 
 
 def _items(query: Query) -> Iterator[_Item]:
+    def library_item(overload: Overload, from_group: bool = False) -> _Item:
+        return _Item(overload, reference_for_library(overload, query.against, query.result_dtype), None, from_group)
+
     dtypes = parse_dtypes(query.dtypes)
     for function in query.functions or ("standard",):
         if isinstance(function, str) and function.strip().lower() in GROUPS:
-            yield from (_Item(each, from_group=True) for each in group_overloads(function.strip().lower(), dtypes))
+            yield from (library_item(each, True) for each in group_overloads(function.strip().lower(), dtypes))
         elif isinstance(function, str):
-            yield from map(_Item, named_overloads(function, dtypes))
+            yield from map(library_item, named_overloads(function, dtypes))
         elif not (callable(function) or isinstance(function, Expression | Program)):
             raise UsageError(f"cannot measure {function!r}. Give a function's name, a callable or a C++ expression.")
         elif query.against is None:
-            raise UsageError("say what your function should compute: against a catalog name or an mpmath function.")
+            raise UsageError("say what your function should compute: against a catalog name, a formula or a reference.")
         else:
             user_code.loaded(function)
-            yield from (_Item(each, function) for each in _reference_overloads(query.against, dtypes))
-
-
-def _reference_overloads(against: Any, dtypes: Any) -> list[Overload]:
-    if isinstance(against, str):
-        return named_overloads(against, dtypes)
-    function = row(f"reference({', '.join(_PARAMETERS[: _arity(against)])})", "The user's mpmath function.")
-    overloads = list(overloads_of(function, dtypes))
-    if not overloads:
-        raise UsageError("an mpmath reference needs a floating-point dtype, such as float32.")
-    return overloads
-
-
-def _arity(reference: Any) -> int:
-    """How many arguments the user's reference needs."""
-    if not callable(reference):
-        raise UsageError(f"against must be a catalog name or a function of mpmath numbers, not {reference!r}.")
-    try:
-        parameters = inspect.signature(user_code.loaded(reference)).parameters.values()
-    except ValueError:
-        return 1
-    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    if len(needed) > len(_PARAMETERS):
-        raise UsageError(f"a reference may take at most {len(_PARAMETERS)} arguments, not {len(needed)}.")
-    return max(len(needed), 1)
+            references = references_for_own_code(query.against, dtypes, query.result_dtype)
+            yield from (_Item(each.overload, each, function) for each in references)
 
 
 def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, PlannedCandidate]]:
@@ -134,7 +113,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
     for planned in candidates:
         details = dict(planned.details)
         if against is not None:
-            details |= {"claims": (), "against": _reference_name(item, against)}
+            details |= {"claims": (), "against": item.reference.label}
             digests = (details.get("digest"), user_code.fingerprint(item.code), user_code.fingerprint(against))
             details["digest"] = "+".join(filter(None, digests)) or None
         if overload.function.name == "yn" and ranges[0] and ranges[0][1] > BESSEL_ORDERS[1]:
@@ -145,7 +124,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
         # Only a gate finds the worst error beyond an atol, so a claim with one takes the gate if that is free.
         claims = details["claims"] = tuple(claim for claim in details.get("claims", ()) if not (gate and claim.atol))
         watched = next((Gate("ulp", claim.bound, claim.atol) for claim in claims if claim.atol), gate)
-        oracle = replace(_oracle(item, space, query), gate=watched)
+        oracle = replace(choose_oracle(item.reference, planned, space, query), gate=watched)
         details["assumptions"] = (*details.get("assumptions", ()), *oracle.assumptions)
         engine, coverage, budget = choose_coverage(label, oracle, space, planned, query)
         setup = Setup(
@@ -174,41 +153,5 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
 
 def _result_dtype(overload: Overload) -> str | None:
     result = overload.signature.results[overload.output]
-    return result.name if overload.signature not in overload.function.signatures else None
-
-
-def _reference_name(item: _Item, against: Any) -> str:
-    if not isinstance(against, str):
-        return user_code.name_of(against)
-    return _catalog_reference(item, against).label
-
-
-def _catalog_reference(item: _Item, against: str | None) -> Overload:
-    overload = item.overload
-    if against is None or item.code is not None:
-        return overload
-    for other in named_overloads(against, (overload.signature.dtype,)):
-        if (other.signature, other.output) == (overload.signature, overload.output):
-            return other
-    raise UsageError(f"{overload.label} cannot be measured against {against}, whose arguments or results differ.")
-
-
-def _oracle(item: _Item, space: Space, query: Query) -> Oracle:
-    against, signature = query.against, item.overload.signature
-    if against is None or isinstance(against, str):
-        reference = _catalog_reference(item, against)
-        return CatalogOracle(reference.function, reference.signature, reference.output)
-    if len(signature.results) != 1 or _arity(against) != len(signature.args):
-        raise UsageError(f"{user_code.name_of(against)} does not have the signature {signature}.")
-    oracle = UserOracle(against, signature).examined(space)
-    if not worth_tabulating(signature, space, query):
-        return oracle
-    (axis,) = space.axes
-    ends = to_float64(from_ordinals([axis.first, axis.last], axis.dtype))
-    lo, hi = np.where(np.isnan(ends), [-np.inf, np.inf], ends).tolist()
-    try:
-        return replace(oracle, table=oracle.reference.tabulate(lo, hi))
-    except UsageError:
-        if query.exhaustive and space.size > MPMATH.exhaustive_limit:
-            raise
-        return oracle
+    is_own = overload.signature not in overload.function.signatures
+    return result.name if is_own and result != overload.signature.dtype else None

@@ -19,7 +19,7 @@ __device__ inline bool explained_by_flush(const u64* args, const double* table, 
 // One thread's view of its box.
 struct Judge {
   const Box& box;
-  const double* table;
+  const double *table, *flushed_table;  // They differ only for an array reference, which has a value for each input.
   u32* counts;
   u64* totals;
   Record* deferred;
@@ -27,10 +27,12 @@ struct Judge {
   Peak peaks[PEAKS];
   Misses misses;
 
+  __device__ u64 place_of(u32 i) const { return STAGED_REFERENCE ? box.offset + i : 0; }
+
   __device__ void take(u32 i, const u64* args, Word got) {
     double x[ARITY];
     Args::to_values(args, x);
-    Estimate exact = estimate(x, table);
+    Estimate exact = estimate(x, table + place_of(i));
     bool may_be_round_number = USES_VENDOR && bits_of(x[0]) << 12 == 0;
     if (HAS_SHORTCUT && !may_be_round_number && settle_quickly(got, exact, peaks, misses)) return;
     apply_rules(i, args, got, may_be_round_number && is_round_number(x) ? unknown() : exact);
@@ -51,7 +53,8 @@ struct Judge {
     bool matches = got == place.expected;
     if (!SIGNED_ZEROS) matches |= Result::is_zero(got) && Result::is_zero(place.expected);
     if (!place.in_range && place.doubt == 0 && Result::same(got, place.expected)) return;
-    if (EXCUSE_FLUSH && !matches && place.doubt < infinity() && explained_by_flush(args, table, got, place.expected)) {
+    if (EXCUSE_FLUSH && !matches && place.doubt < infinity() &&
+        explained_by_flush(args, flushed_table + place_of(i), got, place.expected)) {
       atomicAdd(&counts[FLUSHED], 1u);
       return;
     }
@@ -123,15 +126,15 @@ struct Judge {
 }  // namespace sweep
 
 extern "C" __global__ void __launch_bounds__(sweep::THREADS)
-judge(const sweep::Box* boxes, const RESULT_STORAGE* staged, const double* table, sweep::Record* records,
-      sweep::u64* totals, sweep::Record* deferred, int defer_near_ties) {
+judge(const sweep::Box* boxes, const RESULT_STORAGE* staged, const double* table, const double* flushed_table,
+      sweep::Record* records, sweep::u64* totals, sweep::Record* deferred, int defer_near_ties) {
   using namespace sweep;
   __shared__ u32 counts[COUNTERS];
   for (u32 k = threadIdx.x; k < COUNTERS; k += blockDim.x) counts[k] = 0;
   __syncthreads();
 
   const Box box = boxes[blockIdx.x];
-  Judge judge{box, table, counts, totals, deferred, defer_near_ties != 0};
+  Judge judge{box, table, flushed_table, counts, totals, deferred, defer_near_ties != 0};
   // Sharing the peaks now and then makes it rare for an input to beat one.
 #pragma unroll 1
   for (u32 start = 0, end; start < (u32)box.count; start = end) {

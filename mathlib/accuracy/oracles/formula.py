@@ -1,0 +1,113 @@
+"""A formula as the reference. It is bounded afresh at every input, so nothing is assumed between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from mathlib.accuracy.oracles import double_double
+from mathlib.accuracy.results.gate import Gate
+from mathlib.catalog import Signature
+from mathlib.core.floats import Array, Rounding
+from mathlib.core.formats import Format
+from mathlib.reference.formula import Formula
+from mathlib.reference.truth import Truth
+
+_LIBRARY_CALL = """
+__device__ __noinline__ Bounded library_{name}(double x) {{ return bounded(double_double::{name}(x)); }}"""
+
+_SOURCE = """
+{headers}
+namespace formula {{
+using ::fabs, ::floor, ::fmax, ::copysign;
+struct Bounded {{ double hi, error; }};
+__device__ inline Bounded bounded(Estimate e) {{
+  double factor = sweep::power_of_two(sweep::clamp(e.scale, -1022, 1023));
+  double error = (e.error + fabs(e.lo)) * factor;
+  return {{e.hi * factor, e.scale < -1000 || e.scale > 1000 ? sweep::infinity() : error}};
+}}
+{library}
+{structs}
+{functions}
+__device__ inline Outcome evaluate(const double* x) {{
+{body}
+}}
+}}  // namespace formula
+
+namespace sweep {{
+__device__ inline Estimate estimate(const double* x, const double*) {{
+  formula::Outcome exact = formula::evaluate(x);
+  if (exact.error == 0) return sum(exact.high, exact.low);
+  double error = exact.error + fabs(exact.low);
+  bool overflows_unsurely = fabs(exact.high) >= {beyond!r} && !(fabs(exact.high) - error > {overflow!r});
+  return error < infinity() && !overflows_unsurely ? Estimate{{exact.high, 0, 0, error}} : unknown();
+}}
+}}  // namespace sweep
+"""
+
+
+@dataclass(frozen=True)
+class FormulaOracle:
+    formula: Formula
+    signature: Signature
+    gate: Gate | None = None
+    output = 0
+    signed_zeros = False
+    assumptions = ()
+
+    @property
+    def result(self) -> Format:
+        (result,) = self.signature.results
+        assert isinstance(result, Format)
+        return result
+
+    @property
+    def rounding(self) -> Rounding:
+        return "rn"
+
+    @property
+    def is_quick(self) -> bool:
+        return self.result.bits <= 32
+
+    def truth(self, args: tuple[float, ...]) -> Truth:
+        return self.formula.truth(args, self.result)
+
+    def estimate(self, arrays: Sequence[Array]) -> tuple[Array, Array] | None:
+        if not self.is_quick:
+            return None
+        value, error = self.formula.estimate(*arrays)
+        beyond, overflow = _overflow_limits(self.result)
+        unsure = (error > 0) & (np.abs(value) >= beyond) & ~(np.abs(value) - error > overflow)
+        return np.where(unsure, 0, value), np.where(unsure, np.inf, error)
+
+    def screen(self, backend: str) -> str | None:
+        return _screen(self.formula, len(self.signature.args), self.result) if self.is_quick else None
+
+    @property
+    def table_data(self) -> Array:
+        return np.zeros(1)
+
+
+def _overflow_limits(fmt: Format) -> tuple[float, float]:
+    """Judges take an estimate beyond the first for an overflow, so it must surely be above the second."""
+    beyond = 2.0 ** (fmt.emax + 1)
+    return beyond, beyond * (1 - 2.0 ** (-fmt.precision - 1))
+
+
+@lru_cache(maxsize=16)
+def _screen(formula: Formula, arity: int, result: Format) -> str:
+    trace = formula.traced(arity)
+    names = sorted(trace.library | {"exp"})
+    beyond, overflow = _overflow_limits(result)
+    return _SOURCE.format(
+        headers=double_double.headers(names),
+        library="".join(_LIBRARY_CALL.format(name=name) for name in names),
+        structs="\n".join(trace.structs.values()),
+        functions="\n".join(trace.functions),
+        body="\n".join(trace.lines),
+        beyond=beyond,
+        overflow=overflow,
+    )

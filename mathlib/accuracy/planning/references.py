@@ -1,0 +1,171 @@
+"""What `against` means: a catalog name, a formula, a function of mpmath numbers or an array reference."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mathlib.accuracy import user_code
+from mathlib.accuracy.inputs.space import Space
+from mathlib.accuracy.oracles.arrays import ArrayOracle, ArrayReference
+from mathlib.accuracy.oracles.formula import FormulaOracle
+from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
+from mathlib.accuracy.planning.coverage import worth_tabulating
+from mathlib.accuracy.planning.planned import PlannedCandidate
+from mathlib.accuracy.planning.query import Query
+from mathlib.accuracy.planning.selection import Overload, named_overloads, overloads_of
+from mathlib.accuracy.running.job import MPMATH
+from mathlib.catalog import Signature
+from mathlib.catalog.function import row
+from mathlib.core.errors import UsageError
+from mathlib.core.floats import from_ordinals, to_float64
+from mathlib.core.formats import F32, FORMATS, DType, Format, parse_dtype
+from mathlib.reference.entry import Exact
+from mathlib.reference.families import entry_for
+from mathlib.reference.formula import Formula, parse
+from mathlib.reference.formula.definitions import ARITIES
+from mathlib.reference.formula.tree import VARIABLES
+
+
+@dataclass(frozen=True)
+class Reference:
+    label: str
+    overload: Overload
+    """With the types of the code that is measured, which the catalog need not have."""
+    definition: Any = None
+    """A `Formula` or the user's function. None for the catalog function of `overload`."""
+
+
+def references_for_own_code(against: Any, dtypes: tuple[DType, ...] | None, result_dtype: Any) -> list[Reference]:
+    """One for each dtype and output."""
+    result = _result_format(result_dtype)
+    if not (name := _catalog_name(against)):
+        label, definition, arity = _defined(against)
+        function = row(f"reference({', '.join(VARIABLES[:arity])})", "The user's reference.")
+    # A format that no function computes in borrows the overloads of float32.
+    borrowers = [dtype for dtype in dtypes or () if isinstance(dtype, Format) and dtype not in FORMATS]
+    usual = dtypes and tuple(dtype for dtype in dtypes if dtype not in borrowers)
+    lookups: list[tuple[tuple[DType, ...] | None, Format | None]] = [(usual, None)] if usual or not borrowers else []
+    references = []
+    for wanted, borrower in lookups + [((F32,), each) for each in borrowers]:
+        overloads = named_overloads(name, wanted) if name else list(overloads_of(function, wanted))
+        if not overloads:
+            raise UsageError(f"{label} needs a floating-point dtype, such as float32.")
+        for overload in overloads:
+            typed = _retyped(overload, borrower, result)
+            references.append(_of_catalog(overload.label, typed) if name else Reference(label, typed, definition))
+    return references
+
+
+def reference_for_library(overload: Overload, against: Any, result_dtype: Any) -> Reference:
+    signature = overload.signature
+    if result_dtype is not None and parse_dtype(result_dtype) != signature.results[overload.output]:
+        raise UsageError(
+            f"{overload.label} of {signature.dtype} returns {signature.results[overload.output]}. "
+            "result_dtype is for your own function, which may convert."
+        )
+    if against is None:
+        return Reference(overload.label, overload)
+    if name := _catalog_name(against):
+        for other in named_overloads(name, (signature.dtype,)):
+            if (other.signature, other.output) == (signature, overload.output):
+                return Reference(other.label, other)
+        raise UsageError(f"{overload.label} cannot be measured against {name}, whose arguments or results differ.")
+    label, definition, arity = _defined(against)
+    has_one_float = len(signature.results) == 1 and isinstance(signature.results[0], Format)
+    if not has_one_float or arity != len(signature.args):
+        raise UsageError(f"{label} does not have the signature {signature}.")
+    return Reference(label, overload, definition)
+
+
+def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space, query: Query) -> Oracle:
+    overload, definition = reference.overload, reference.definition
+    if definition is None:
+        return CatalogOracle(overload.function, overload.signature, overload.output, judged_symbols=planned.symbols)
+    if isinstance(definition, Formula):
+        return FormulaOracle(definition, overload.signature)
+    if isinstance(user_code.loaded(definition), ArrayReference):
+        return ArrayOracle(definition, overload.signature).placed(planned.venue.gpu is not None)
+    oracle = UserOracle(definition, overload.signature).examined(space)
+    if not worth_tabulating(overload.signature, space, query):
+        return oracle
+    (axis,) = space.axes
+    ends = to_float64(from_ordinals([axis.first, axis.last], axis.dtype))
+    lo, hi = np.where(np.isnan(ends), [-np.inf, np.inf], ends).tolist()
+    try:
+        return replace(oracle, table=oracle.reference.tabulate(lo, hi))
+    except UsageError:
+        if query.exhaustive and space.size > MPMATH.exhaustive_limit:
+            raise
+        return oracle
+
+
+def _catalog_name(against: Any) -> str | None:
+    """Text that is one name, unless that is a variable or a constant."""
+    if not isinstance(against, str) or against.strip().lower() in (*VARIABLES, "pi", "e"):
+        return None
+    return against if all(map(str.isidentifier, against.strip().replace("::", ".").split("."))) else None
+
+
+def _defined(against: Any) -> tuple[str, Any, int]:
+    """The label, the definition and the arity of a reference that is not in the catalog."""
+    if isinstance(against, str | Formula):
+        formula = parse(against) if isinstance(against, str) else against
+        return formula.text, formula, formula.arity
+    if not callable(against):
+        raise UsageError(
+            f"against must be a catalog name, a formula, a function of mpmath numbers or an array_reference, "
+            f"not {against!r}."
+        )
+    return user_code.name_of(against), against, _arity(user_code.loaded(against))
+
+
+def _arity(function: Any) -> int:
+    inner = function.function if isinstance(function, ArrayReference) else function
+    if isinstance(getattr(inner, "nin", None), int):  # a ufunc
+        return inner.nin
+    try:
+        parameters = inspect.signature(inner).parameters.values()
+    except ValueError:
+        return 1
+    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if len(needed) > len(VARIABLES):
+        raise UsageError(f"a reference may take at most {len(VARIABLES)} arguments, not {len(needed)}.")
+    return max(len(needed), 1)
+
+
+def _result_format(result_dtype: Any) -> Format | None:
+    result = None if result_dtype is None else parse_dtype(result_dtype)
+    if result is not None and not isinstance(result, Format):
+        raise UsageError(f"result_dtype must be a floating-point type, such as float32, not {result}.")
+    return result
+
+
+def _retyped(overload: Overload, argument: Format | None, result: Format | None) -> Overload:
+    def typed(dtypes: tuple[DType, ...], fmt: Format | None) -> tuple[DType, ...]:
+        return tuple(fmt if fmt and isinstance(dtype, Format) else dtype for dtype in dtypes)
+
+    args, results = overload.signature.args, overload.signature.results
+    if result and not any(isinstance(dtype, Format) for dtype in results):
+        raise UsageError(f"{overload.label} returns {results[0]}, so it takes no result_dtype.")
+    return replace(overload, signature=Signature(typed(args, argument), typed(results, result or argument)))
+
+
+def _of_catalog(label: str, overload: Overload) -> Reference:
+    """The catalog's quick paths take arguments of at most 32 bits, and round nothing that is exact in their type.
+
+    Where a `result_dtype` breaks that, the function is judged as the formula that calls it.
+    """
+    function, signature = overload.function, overload.signature
+    given, result = signature.dtype, signature.results[overload.output]
+    if signature in function.signatures or given == result or not isinstance(result, Format):
+        return Reference(label, overload)
+    is_exact = isinstance(entry_for(function.name, overload.output), Exact)
+    if not is_exact and given.bits <= 32:
+        return Reference(label, overload)
+    if function.name not in ARITIES:
+        raise UsageError(f"{label} cannot be measured from {given} to {result}. Drop result_dtype, or use a formula.")
+    return Reference(label, overload, parse(f"{function.name}({', '.join(VARIABLES[: len(signature.args)])})"))
