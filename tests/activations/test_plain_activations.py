@@ -6,6 +6,7 @@ from overloads.cases import problems
 
 import mathlib
 from mathlib.catalog import FAMILIES, FUNCTIONS
+from mathlib.core.errors import UnsupportedError
 from mathlib.core.floats import from_ordinals, to_ordinals
 from mathlib.core.formats import F32, F64
 from mathlib.dispatch import bind, claims
@@ -14,7 +15,7 @@ from mathlib.hip.emulator import Emulation
 NAMES = [function.name for function in FAMILIES["activations"]]
 UNARY = [name for name in NAMES if len(FUNCTIONS[name].params) == 1]
 ZEROS = [-1.278464542761074, -0.7517915246935645, -0.7524614220710163, -1.1924312145154952, 1.4616321449683622, 0.5]
-SEAMS = [-0.6534645, -1.9034645, -0.3774614, -1.1274614, -0.5674312, -1.8174312, 1, 2, 12]
+SEAMS = [-0.6534645, -1.9034645, -0.3774614, -1.1274614, -0.5674312, -1.8174312, 1, 2, 0.375, 10]
 TAILS = {F32: [(10, 11.2), (13, 15.1), (43, 54), (86, 117)], F64: [(21, 21.8), (37, 39.1), (353, 374), (707, 761)]}
 
 
@@ -67,5 +68,5 @@ def test_torch_can_be_measured_in_our_place():
     tail, derivative = mathlib.measure("gelu", **options), mathlib.measure("sigmoid_grad", **options)
     assert tail.max_ulp > 200 and tail.setup.implementation == "torch.nn.functional.gelu"
     assert derivative.max_ulp > 200 and derivative.setup.implementation == "autograd of torch.sigmoid"
-    with pytest.raises(mathlib.UnsupportedError, match="torch has no cospi"):
+    with pytest.raises(UnsupportedError, match="torch has no cospi"):
         mathlib.measure("cospi", **options)

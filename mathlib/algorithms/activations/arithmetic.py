@@ -57,11 +57,13 @@ def reciprocal(x: Value) -> Value:
     return ops.instruction("reciprocal", x) if x.dtype == F32 and ops.has("reciprocal") else 1.0 / x
 
 
-def over_one_plus(top: Value, excess: Value, factor: Value | None = None) -> Value:
-    """top factor / (1 + excess), with neither the product nor the sum rounded. Best for an excess of at most 1."""
+def over_one_plus(top: Value, excess: Value, *terms: Value) -> Value:
+    """top / (1 + excess), times the sum of any `terms`. A residual makes up for rounding the sums and the product."""
     ops, inverse = top.ops, reciprocal(excess + 1.0)
-    estimate = (top if factor is None else top * factor) * inverse
-    gap = top - estimate if factor is None else ops.fma(top, factor, -estimate)
+    estimate = (top * sum(terms[1:], terms[0]) if terms else top) * inverse
+    gap = -estimate if terms else top - estimate
+    for term in terms:
+        gap = ops.fma(top, term, gap)
     return ops.fma(ops.fma(-estimate, excess, gap), inverse, estimate)
 
 
@@ -73,12 +75,18 @@ def two_sum(x: Value, y: Value) -> tuple[Value, Value]:
 
 
 def half_line(
-    name: str, curve: Curve, middle: float, end: float = mp.inf, spare_bits: float = 1
+    name: str, curve: Curve, middle: float, start: float = 0, end: float = mp.inf
 ) -> Callable[[Value], Value]:
-    """`curve` from 0 to `end`, as a polynomial in a / (a + middle) - 1/2. Its values must be small beside 1."""
-    highest = 0.5 - float(middle / (end + middle))
-    series = polynomial(name, lambda q: curve(middle * (0.5 + q) / (0.5 - q)), (-0.5, highest), spare_bits=spare_bits)
-    return lambda a: series(a.ops.fma(a, reciprocal(a + middle), -0.5))
+    """`curve` from `start` to `end`, as a polynomial in a / (a + middle) - 1/2. It must be small beside 1."""
+    lowest, highest = (0.5 - float(middle / (a + middle)) for a in (start, end))
+    series = polynomial(name, lambda q: curve(middle * (0.5 + q) / (0.5 - q)), (lowest, highest), spare_bits=1)
+
+    def evaluate(a: Value) -> Value:
+        """Of the two ways to write the variable, each has the smaller rounding error on its own side."""
+        ops, inverse = a.ops, reciprocal(a + middle)
+        return series(ops.select(a < middle, ops.fma(a, inverse, -0.5), ops.fma(inverse, -middle, 0.5)))
+
+    return evaluate
 
 
 @dataclass(frozen=True)

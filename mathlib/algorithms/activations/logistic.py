@@ -46,9 +46,9 @@ def _lifted_sigmoid(e: Decay) -> Value:
     return over_one_plus(e.lifted, e.plain)
 
 
-def _over_square(e: Decay, factor: Value | None = None) -> Value:
-    """e factor / (1 + e)^2, lifted."""
-    return over_one_plus(e.lifted, e.scale.ops.fma(e.plain, e.plain, e.plain * 2.0), factor)
+def _over_square(e: Decay, *terms: Value) -> Value:
+    """e / (1 + e)^2, lifted, times the sum of any `terms`."""
+    return over_one_plus(e.lifted, e.scale.ops.fma(e.plain, e.plain, e.plain * 2.0), *terms)
 
 
 def sigmoid(ops: Ops, x: Value) -> Value:
@@ -136,8 +136,9 @@ def gelu_tanh_grad(ops: Ops, x: Value) -> Value:
     """At -a it is e (1 + e - a dz/da) / (1 + e)^2, with e = exp(-z)."""
     a, e = _gelu_tanh_decay(x)
     (rate, low), distance = _gelu_tanh_rate(a, 3), _GELU_TANH_ZERO.distance(a)
-    far = ops.fma(-a, rate, 1.0) + ops.fma(-a, low, e.plain)
-    return reflected(x, _over_square(e, ops.select(abs(distance) < 0.375, _GELU_TANH_ZERO.value(distance), far)))
+    is_near = abs(distance) < 0.375
+    first = ops.select(is_near, _GELU_TANH_ZERO.value(distance), ops.fma(-a, rate, 1.0))
+    return reflected(x, _over_square(e, first, ops.select(is_near, 0.0, ops.fma(-a, low, e.plain))))
 
 
 PLAIN = within_four_ulp(

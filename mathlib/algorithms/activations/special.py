@@ -24,6 +24,7 @@ from mathlib.catalog.claim import Region
 from mathlib.ir import Ops, Value
 
 _AS_GOOD_AS_INFINITE = 2.0**60
+_SERIES_END = 0.375
 _ZERO_PLACE = "1.461632144968362341262659542325721328468"
 _ZERO = Zero.of("digamma from 1 to 2", mp.digamma, _ZERO_PLACE, slope=1.0, reach=(-0.4617, 0.5384))
 
@@ -70,14 +71,20 @@ def _scaled_bessel(order: int, a: mpf) -> mpf:
 
 def _in_two_pieces(name: str, curve: Curve, middle: float) -> Callable[[Value], Value]:
     """One polynomial would need over 50 terms to follow both the decay of exp(-2 a) and the series in 1 / a."""
-    end = 12.0
-    near = half_line(f"{name} near 0", curve, middle, end)
+    end = 10.0
+    near = half_line(f"{name} near 0", curve, middle, _SERIES_END, end)
     far = polynomial(f"{name} far out", lambda t: curve(1 / t - middle), (0, 1 / (end + middle)), spare_bits=1)
     return lambda a: a.ops.select(a < end, near(a), far(reciprocal(a + middle)))
 
 
-_I0 = _in_two_pieces("w for i0e", lambda a: _scaled_bessel(0, a) * mp.sqrt(4 * a + 1) - 1, middle=2.0)
+_I0 = _in_two_pieces("w for i0e", lambda a: _scaled_bessel(0, a) * mp.sqrt(4 * a + 1) - 1, middle=3.0)
+_I0_NEAR_ZERO = polynomial(
+    "(i0e(a) - 1) / a", lambda a: (_scaled_bessel(0, a) - 1) / a, (0, _SERIES_END), lambda a: 1.4 * a, constant=-1
+)
 _I1 = _in_two_pieces("w for i1e", lambda a: _scaled_bessel(1, a) * 2 * (a + 1) ** 1.5 / a - 1, middle=4.0)
+_I1_NEAR_ZERO = polynomial(
+    "(i1e(a) - a / 2) / a^2", lambda a: (_scaled_bessel(1, a) - a / 2) / a**2, (0, _SERIES_END), lambda a: 2.8 * a, -0.5
+)
 
 
 def _inverse_root(ops: Ops, x: Value) -> tuple[Value, Value]:
@@ -87,15 +94,16 @@ def _inverse_root(ops: Ops, x: Value) -> tuple[Value, Value]:
 
 
 def i0e(ops: Ops, x: Value) -> Value:
-    """(1 + w) / (2 sqrt(|x| + 1/4)), where w stays within 1/4 of zero."""
+    """(1 + w) / (2 sqrt(|x| + 1/4)), where w stays within 1/4 of zero. Near 0, w is too steep for that."""
     root, error = _inverse_root(ops, abs(x) + 0.25)
-    w = _I0(at_most(abs(x), _AS_GOOD_AS_INFINITE))
+    w = _I0(abs(x))
     value = ops.fma(root * 0.5, w + ops.fma(w, error, error), root * 0.5)
+    value = ops.select(abs(x) < _SERIES_END, ops.fma(abs(x), _I0_NEAR_ZERO(abs(x)), 1.0), value)
     return ops.select(abs(x).eq(math.inf), 0.0, value)
 
 
 def i1e(ops: Ops, x: Value) -> Value:
-    """(1 + w) (|x| / (|x| + 1)) / (2 sqrt(|x| + 1)), with the sign of x."""
+    """(1 + w) (|x| / (|x| + 1)) / (2 sqrt(|x| + 1)), with the sign of x. Near 0, again, a series."""
     a = at_most(abs(x), _AS_GOOD_AS_INFINITE)
     root, error = _inverse_root(ops, abs(x) + 1.0)
     inverse = reciprocal(a + 1.0)
@@ -103,6 +111,7 @@ def i1e(ops: Ops, x: Value) -> Value:
     share = ops.fma(ops.fma(-estimate, a, a - estimate), inverse, estimate)
     w = _I1(a)
     value = ops.fma(share, root * 0.5, share * (root * 0.5) * (w + ops.fma(w, error, error)))
+    value = ops.select(a < _SERIES_END, ops.fma(a * _I1_NEAR_ZERO(a), a, a * 0.5), value)
     return with_sign(ops.select(abs(x).eq(math.inf), 0.0, abs(value)), x)
 
 
