@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 from mathlib.cli.options import add_target_options, target_fields
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import DType, Format, Integer
+from mathlib.core.targets import parse_target
 
 if TYPE_CHECKING:
     from mathlib.accuracy.results.measurement import Setup
     from mathlib.accuracy.results.tally import Case
     from mathlib.accuracy.running.job import Job
     from mathlib.core.floats import Array
+    from mathlib.dispatch.allowances import Allowance
 
 _DECIMAL = re.compile(r"[-+]?[\d_.]+(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -86,7 +88,16 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
         not span or span[0] <= arg <= span[1] for arg, span in zip(case.args, setup.ranges, strict=False)
     ):
         lines["bound"] = "; ".join(f"{c}{', exceeded' * c.is_exceeded_by(case)}" for c in claims)
+    elif allowed := _allowance(setup):
+        lines["allowance"] = allowed.text if allowed.is_meant_for(*case.args) else f"none here; {allowed.text}"
     return lines
+
+
+def _allowance(setup: Setup) -> Allowance | None:
+    from mathlib.dispatch.allowances import allowance
+
+    is_plain_call = setup.target != "cpu" and setup.implementation is None
+    return allowance(setup.function.partition(".")[0], parse_target(setup.target).backend) if is_plain_call else None
 
 
 def _array(texts: Sequence[str], dtype: DType) -> Array:

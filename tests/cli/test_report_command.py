@@ -145,6 +145,12 @@ def test_eval_shows_the_result_the_exact_value_and_the_error(mathlib):
         assert part in output
 
 
+def test_eval_states_an_allowance_where_no_bound_is_documented(mathlib):
+    pytest.importorskip("triton")
+    assert "allowance          2 + 1.173 |x| ULP" in mathlib("eval fast_expf 10 --emulate")[1]
+    assert "none here" in mathlib("eval fast_sinf 10 --emulate")[1]
+
+
 def test_eval_rounds_a_decimal_once(mathlib):
     assert "0x1.004p+0" in mathlib("eval fabs 1.00048828125000000000001 --target cpu --dtype float16")[1]
 
