@@ -64,7 +64,11 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="float16, bfloat16, float32 (default), float64, an integer type, or all; may be repeated",
     )
-    group.add_argument("--via", type=word, help="cpp (default), triton or numba; for your own: numpy, cupy or torch")
+    group.add_argument(
+        "--via",
+        type=word,
+        help="cpp (default), triton, numba, or torch for its own version; for your function: numpy, cupy or torch",
+    )
     group.add_argument(
         "--ftz",
         action=argparse.BooleanOptionalAction,

@@ -36,7 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--expr", metavar="C++", action="append", default=[], help="an expression in x, such as '__expf(x)'"
     )
     own.add_argument(
-        "--against", metavar="NAME", help="a catalog name, or FILE.py:NAME for a function of mpmath numbers"
+        "--against",
+        metavar="NAME",
+        help="a catalog name, a formula such as x/(1+exp(-x)), or FILE.py:NAME for a function of mpmath numbers "
+        "or an array_reference",
     )
     own.add_argument("--result-dtype", metavar="D", help="what it returns, if not --dtype; ULPs are this type's")
     add_target_options(parser)

@@ -19,24 +19,11 @@ from mathlib.catalog import STANDARD
 from mathlib.core.floats import from_ordinals, to_ordinals
 from mathlib.core.formats import BF16, F16, F32, F64, Format, parse_dtype
 
-OWN_SCREENS = [
-    *("add_rd", "sub_rz", "mul_ru", "div_rd", "fma_rn", "fma_ru", "rcp_rz", "sqrt_ru", "fmin", "fmax", "fdim"),
-    *(
-        "atan2",
-        "copysign",
-        "ldexp",
-        "nextafter",
-        "hypot",
-        "saturatef",
-        "modf.fraction",
-        "frexp.mantissa",
-        "lgamma",
-        "j0",
-        "j1",
-        "y0",
-        "y1",
-    ),
-]
+OWN_SCREENS = {
+    "float16": "add_rd mul_ru fma_rn rcp_rz fmin fdim copysign hypot saturatef frexp.mantissa lgamma j0 y1",
+    "bfloat16": "sub_rz div_rd fma_ru sqrt_ru fmax atan2 ldexp nextafter modf.fraction j1 y0",
+}
+"""Each kernel takes a compilation, so a screen is tried in one type, and each kind of screen in both."""
 
 
 def assert_clean(judge, label, dtype, **options):
@@ -46,8 +33,9 @@ def assert_clean(judge, label, dtype, **options):
     assert m.unsettled <= (m.inputs // 100 if dtype == "float64" else 0)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-@pytest.mark.parametrize("label", OWN_SCREENS)
+@pytest.mark.parametrize(
+    ("label", "dtype"), [(label, dtype) for dtype, labels in OWN_SCREENS.items() for label in labels.split()]
+)
 def test_our_own_screens(label, dtype):
     assert_clean("simulated", label, dtype, samples=1 << 16)
 

@@ -17,13 +17,11 @@ from mathlib.accuracy.judging.certify import PEAK_OF, certify
 from mathlib.accuracy.judging.device_judge import DeviceJudge, judge_binary
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import Judge, Peak, Screening
-from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.measurement import UNREPEATABLE, Measurement
 from mathlib.accuracy.results.shards import Shards
 from mathlib.accuracy.results.tally import Tally
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.search.rounds import Search
-
-UNREPEATABLE = "the function repeats its results, though a second call gave others"
 
 
 class Bench:
@@ -73,7 +71,7 @@ class Bench:
 
 def _goals(job: Job) -> Iterator[tuple[Space, Peak]]:
     """Shards take turns: the worst error anywhere, and the worst on each interval that has a bound of its own."""
-    yield job.space, Peak.GATE if job.setup.gate else Peak.ULP
+    yield job.space, Peak.GATE if job.oracle.gate else Peak.ULP
     for claim in job.setup.claims:
         for interval in claim.region.intervals if claim.region else ():
             assert claim.region is not None
