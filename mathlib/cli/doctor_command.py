@@ -70,6 +70,12 @@ def _ocml() -> str:
     return f"{bitcode.path} ({bitcode.version})"
 
 
+def _clang() -> str:
+    from mathlib.hip.clang import find_clang
+
+    return find_clang()
+
+
 def _extra(distribution: str, module: str, extra: str) -> str:
     try:
         version = importlib.metadata.version(distribution)
@@ -103,6 +109,7 @@ _PROBES: tuple[tuple[str, str, Callable[[], str]], ...] = (
     ("GPU", "--target cuda or hip on hardware", _gpu),
     ("NVRTC", "compiling for NVIDIA GPUs", _nvrtc),
     ("ocml", "--target hip --emulate", _ocml),
+    ("clang", "--expr with --emulate", _clang),
     ("Triton", "mathlib.triton and --via triton", partial(_extra, "triton", "mathlib.triton", "triton")),
     ("Numba", "mathlib.numba and --via numba", partial(_extra, "numba-cuda", "numba.cuda", "numba")),
     ("Dask", "--cluster", partial(_extra, "distributed", "distributed", "cluster")),

@@ -21,6 +21,7 @@ from mathlib.reference import host
 
 if TYPE_CHECKING:
     from mathlib.hip.emulator import Emulation
+    from mathlib.hip.emulator import Kernel as CompiledKernel
 
 DeviceRun = Callable[[Sequence[Any], Sequence[Any]], None]
 """Fills the output arrays from the input arrays, all of them raw bits on the device."""
@@ -110,7 +111,7 @@ class CompiledLibraryCandidate(Candidate):
 
 @dataclass(frozen=True)
 class EmulatedCandidate(Candidate):
-    program: Program
+    program: Program | CompiledKernel
     arch: str | None
     bitcode: str | None
     ftz: bool

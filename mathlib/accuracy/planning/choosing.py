@@ -7,13 +7,10 @@ import sys
 from typing import Any
 
 from mathlib.accuracy import user_code
-from mathlib.accuracy.candidates.kinds import (
-    CppCandidate,
-)
+from mathlib.accuracy.candidates.kinds import CppCandidate
 from mathlib.accuracy.candidates.user import ARRAY_LIBRARIES, ArrayCandidate, CompiledUserCandidate
 from mathlib.accuracy.inputs.covering import edge_cases
 from mathlib.accuracy.inputs.space import Space
-from mathlib.accuracy.planning.library import library_candidates as library_candidates
 from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
@@ -34,17 +31,22 @@ def user_candidate(code: Any, overload: Overload, space: Space, query: Query, ve
     signature, ftz = overload.signature, bool(query.ftz)
     if isinstance(code, Program):
         return _program_candidate(code, signature, venue, ftz)
-    if venue.bitcode:
-        raise UsageError("--emulate is for the library's functions, not for your own.")
     language = "cpp" if isinstance(code, Expression) else user_code.kernel_language(code)
+    if language and query.via not in (None, language):
+        raise UsageError(f"this function can run only via {language}, not via {query.via}.")
+    if venue.bitcode:
+        from mathlib.accuracy.planning.emulating import emulated_user_code
+
+        return emulated_user_code(code, language, overload, query, venue)
     if language is None:
         return _array_candidate(code, overload, space, query, venue)
-    if query.via not in (None, language):
-        raise UsageError(f"this function can run only via {language}, not via {query.via}.")
     if venue.gpu is None:
+        other = (
+            "measure a NumPy version of it" if language == "numba" else "check it for AMD: --target gfx942 --emulate"
+        )
         raise MissingToolError(
             f"a {'C++ expression' if language == 'cpp' else f'{language} function'} needs a GPU and CuPy: see "
-            "`mathlib doctor`. With no GPU, measure a NumPy version of it."
+            f"`mathlib doctor`. With no GPU, {other}."
         )
     if isinstance(code, Expression):
         source = callers.expression_call(code.text, overload.function.params, signature)

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mathlib.accuracy.candidates.kinds import (
-    Candidate,
-    EmulatedCandidate,
-    launcher,
-)
+from mathlib.accuracy.candidates.kinds import Candidate, EmulatedCandidate, launcher
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.venue import Venue
@@ -17,6 +13,9 @@ from mathlib.catalog import Signature
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, F32
 from mathlib.ir import Program
+
+if TYPE_CHECKING:
+    from mathlib.hip.emulator import Kernel
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class PlannedCandidate:
 
 
 def emulated(
-    signature: Signature, program: Program, venue: Venue, ftz: bool, details: dict[str, Any]
+    signature: Signature, program: Program | Kernel, venue: Venue, ftz: bool, details: dict[str, Any]
 ) -> PlannedCandidate:
     """`program`, compiled by LLVM for the CPU or an NVIDIA GPU. On the cpu target no ocml is linked."""
     bitcode = venue.bitcode
@@ -42,7 +41,9 @@ def emulated(
     approximations = candidate.emulation().approximations
     details = details | {"bitcode": bitcode and bitcode.version, "approximations": approximations}
     candidate = replace(candidate, approximations=approximations)
-    return PlannedCandidate(candidate, venue, "llvm", ftz, details, frozenset(program.symbols))
+    # A kernel can call only ocml, and an emulated one is screened by NumPy or libdevice.
+    symbols = frozenset(program.symbols if isinstance(program, Program) else ())
+    return PlannedCandidate(candidate, venue, "llvm", ftz, details, symbols)
 
 
 def flushes(language: str, overload: Overload, query: Query, venue: Venue) -> bool:

@@ -1,4 +1,4 @@
-"""A HIP program, made to run over arrays on the CPU or on an NVIDIA GPU."""
+"""A HIP program or kernel, made to run over arrays on the CPU or on an NVIDIA GPU."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 from llvmlite import ir
 
+from mathlib.catalog import Signature
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import Array
-from mathlib.core.formats import BOOL, DType, Format
+from mathlib.core.formats import BOOL, FORMATS, DType, Format
 from mathlib.hip.bitcode import Bitcode, find_ocml
 from mathlib.hip.emulator import codegen, linker
+from mathlib.hip.emulator.kernel import Kernel
 from mathlib.ir import Program
 from mathlib.ir.llvm import Emitter
 
@@ -72,18 +74,22 @@ class Emulation:
 
     def __init__(
         self,
-        program: Program,
+        program: Program | Kernel,
         *,
         arch: str | None = "gfx942",
         bitcode: Bitcode | str | os.PathLike[str] | None = None,
         ftz: bool = False,
     ) -> None:
-        if any(step.op == "ptx" for step in program.walk()):
+        if isinstance(program, Kernel):
+            signature, compiled = program.signature, linker.Assembly(program.text, "the compiled kernel")
+            modules = [linker.Assembly(_calling(program, compiled), "the program"), compiled]
+        elif any(step.op == "ptx" for step in program.walk()):
             raise UnsupportedError("this program holds inline PTX, so it is not a HIP program and cannot be emulated.")
-        self._inputs = tuple(var.dtype for var in program.params)
-        self._outputs = tuple(var.dtype for var in program.results)
-        modules = [linker.Assembly(_element_function(program), "the program")]
-        if program.symbols or bitcode is not None:
+        else:
+            signature = Signature(*(tuple(var.dtype for var in side) for side in (program.params, program.results)))
+            modules = [linker.Assembly(_computing(program, signature), "the program")]
+        self._inputs, self._outputs = signature.args, signature.results
+        if isinstance(program, Kernel) or program.symbols or bitcode is not None:
             modules.append(linker.library(find_ocml(bitcode)))
         self._linked = linker.link("element", modules, arch or "gfx942", ftz)
 
@@ -137,24 +143,43 @@ class HostRunner:
         return outputs
 
 
-def _element_function(program: Program) -> str:
-    """`void element(in0*, ..., out0*, ..., i64 i)`, as LLVM prints it."""
-    dtypes = [var.dtype for var in (*program.params, *program.results)]
-    pointers = [ir.IntType(dtype.storage.bits).as_pointer() for dtype in dtypes]
+def _element(signature: Signature) -> tuple[ir.IRBuilder, list[ir.Value]]:
+    """The start of `void element(in0*, ..., out0*, ..., i64 i)`, and the place of element i in each array."""
+    pointers = [ir.IntType(dtype.storage.bits).as_pointer() for dtype in (*signature.args, *signature.results)]
     function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [*pointers, ir.IntType(64)]), "element")
     builder = ir.IRBuilder(function.append_basic_block())
-    emitter = Emitter(builder)
     *arrays, index = function.args
-    places = [builder.gep(array, [index]) for array in arrays]
+    return builder, [builder.gep(array, [index]) for array in arrays]
+
+
+def _finished(builder: ir.IRBuilder) -> str:
+    builder.ret_void()
+    with codegen.parsed(str(builder.module)) as module:
+        return str(module)
+
+
+def _calling(kernel: Kernel, compiled: linker.Assembly) -> str:
+    builder, places = _element(kernel.signature)
+    _, *params = compiled.signature(kernel.name) or ()
+    pointers = [*places, *[places[0].type(None)] * (len(params) - len(places))]
+    entry = ir.Function(builder.module, ir.FunctionType(ir.VoidType(), [each.type for each in pointers]), kernel.name)
+    builder.call(entry, pointers)
+    for dtype, place in zip(kernel.signature.results, places[len(kernel.signature.args) :], strict=True):
+        if dtype in FORMATS:
+            builder.store(_stored(builder, builder.load(place), dtype), place)
+    return _finished(builder)
+
+
+def _computing(program: Program, signature: Signature) -> str:
+    builder, places = _element(signature)
+    emitter = Emitter(builder)
     args = [
         (builder.trunc if var.dtype == BOOL else builder.bitcast)(builder.load(place), emitter.type_of(var.dtype))
         for var, place in zip(program.params, places, strict=False)
     ]
     for var, value, place in zip(program.results, emitter.emit(program, args), places[len(args) :], strict=True):
         builder.store(_stored(builder, value, var.dtype), place)
-    builder.ret_void()
-    with codegen.parsed(str(function.module)) as module:
-        return str(module)
+    return _finished(builder)
 
 
 def _stored(builder: ir.IRBuilder, value: ir.Value, dtype: DType) -> ir.Value:
