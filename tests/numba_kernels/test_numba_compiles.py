@@ -77,7 +77,7 @@ def test_every_other_overload_compiles():
 
 
 def test_every_function_has_its_parameter_names_and_a_docstring():
-    assert ml.__all__ == list(FUNCTIONS)
+    assert ml.__all__ == [*FUNCTIONS, "encode", "decode", "block_scale"]
     for name, function in FUNCTIONS.items():
         assert tuple(inspect.signature(getattr(ml, name)).parameters) == (*function.params, *KEYWORDS)
         assert getattr(ml, name).__doc__.startswith(function.doc)
