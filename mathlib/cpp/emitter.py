@@ -12,6 +12,7 @@ from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format, Integ
 from mathlib.ir.program import Block, Operation, Program, Var
 
 _HELPERS = {"and": "bit_and", "or": "bit_or", "xor": "bit_xor", "div": "divide", "abs": "magnitude", "fma": "fused"}
+_HELPERS["quotient"] = "divide"
 _SUFFIXES = {"i32": "", "u32": "u", "i64": "ll", "u64": "ull"}
 _LONGEST_NESTED = 88
 

@@ -195,8 +195,8 @@ _FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "fma":
 _FLOAT_OPS |= {"lt": "fcmpOLT", "le": "fcmpOLE", "eq": "fcmpOEQ", "ne": "fcmpUNE"}
 _INTEGER_OPS = {name: name for name in ("add", "sub", "mul", "and", "or", "xor", "shl")}
 _INTEGER_OPS |= {"eq": "icmpEQ", "ne": "icmpNE"}
-_SIGNED_OPS = _INTEGER_OPS | {"shr": "ashr", "lt": "icmpSLT", "le": "icmpSLE"}
-_UNSIGNED_OPS = _INTEGER_OPS | {"shr": "lshr", "lt": "icmpULT", "le": "icmpULE"}
+_SIGNED_OPS = _INTEGER_OPS | {"quotient": "sdiv", "shr": "ashr", "lt": "icmpSLT", "le": "icmpSLE"}
+_UNSIGNED_OPS = _INTEGER_OPS | {"quotient": "udiv", "shr": "lshr", "lt": "icmpULT", "le": "icmpULE"}
 
 
 def _register_class(dtype: DType) -> str:
