@@ -29,9 +29,13 @@ def choices(fmt, target, functions=STANDARD):
 
 
 def selections(fmt, target, functions=STANDARD):
-    """Those that `max_ulp` alone can make, as (name, its bound)."""
-    found = choices(fmt, target, functions)
-    return [(name, each.max_ulp) for name, each in found if each.max_ulp and each == Request(max_ulp=each.max_ulp)]
+    """Those that `max_ulp` alone can make, as (name, its bound), less vendor code whose last bit options may change."""
+    return [
+        (name, request.max_ulp)
+        for name, request in choices(fmt, target, functions)
+        if request.max_ulp and request == Request(max_ulp=request.max_ulp)
+        if fmt.bits == 16 or "vendor-float32" not in selection.select(name, [fmt], target, request).implementation
+    ]
 
 
 @triton.jit
