@@ -11,13 +11,14 @@ from mathlib.core.version import __version__
 
 if TYPE_CHECKING:
     from mathlib import reference, testing
-    from mathlib.accuracy import Measurement, measure
+    from mathlib.accuracy import Measurement, array_reference, measure
     from mathlib.cpp import cupy_options, include_dir
 
 __all__ = [
     "MathlibError",
     "Measurement",
     "__version__",
+    "array_reference",
     "cupy_options",
     "include_dir",
     "measure",
@@ -25,7 +26,13 @@ __all__ = [
     "testing",
 ]
 
-_HOMES = {"Measurement": "accuracy", "measure": "accuracy", "cupy_options": "cpp", "include_dir": "cpp"}
+_HOMES = {
+    "Measurement": "accuracy",
+    "measure": "accuracy",
+    "array_reference": "accuracy",
+    "cupy_options": "cpp",
+    "include_dir": "cpp",
+}
 
 
 def __getattr__(name: str) -> Any:

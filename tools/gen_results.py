@@ -14,10 +14,10 @@ from tools.results.measured import index  # noqa: E402
 from tools.results.page import page  # noqa: E402
 
 
-def generated_files() -> Iterator[tuple[str, str]]:
+def generated_files() -> Iterator[tuple[Path, str]]:
     reports = shipped_reports()
-    yield "docs/results.md", page(reports)
-    yield "docs/error-plot.svg", figure(index(reports.values()))
+    yield ROOT / "docs/results.md", page(reports)
+    yield ROOT / "docs/error-plot.svg", figure(index(reports.values()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

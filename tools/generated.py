@@ -1,6 +1,7 @@
 """The one loop that every generator runs: write each file that has changed, or with --check only name it."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,7 +27,7 @@ def write_or_check(files: Iterable[tuple[Path | str, str]], check: bool, command
             if path.exists() and path.read_text(encoding="utf-8") == text:
                 continue
             changed = True
-            print(f"{'out of date' if check else 'writing'}: {path.relative_to(ROOT)}")
+            print(f"{'out of date' if check else 'writing'}: {os.path.relpath(path, ROOT)}")
             if not check:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, text)

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 
 from mathlib.accuracy.running.workers import Workers, open_workers
@@ -66,8 +67,12 @@ def _prove(functions: Sequence[str], options: argparse.Namespace) -> bool:
     """Hard cases come first, since the programs to prove depend on them. True if every task could be carried out."""
     succeeded, samples = True, _PREVIEW_SAMPLES if options.preview else None
     for proofs in (True,) if options.preview else (False, True):
-        tasks = [task for name in functions for task in proving.tasks(name) if bool(task.bound) == proofs]
-        tasks = [task for task in tasks if task.can_run and (options.again or not task.is_done)]
+        tasks = [task for name in functions for task in proving.tasks(name) if task.can_run]
+        if options.preview:  # A recipe whose hard cases are not yet known is previewed without them.
+            tasks = [
+                task if task.bound or task.is_done else replace(task, bound=task.variant.bounds[0]) for task in tasks
+            ]
+        tasks = [task for task in tasks if bool(task.bound) == proofs and (options.again or not task.is_done)]
         tasks = [task for task in tasks if options.only in str(task)]
         for task, outcome in _outcomes(tasks, options.jobs, samples) if tasks else ():
             print(f"{task}: {_described(task, outcome)}", flush=True)
