@@ -50,6 +50,10 @@ _SCREENS = {
     **dict.fromkeys(("rint", "nearbyint"), "sure(nearest(x[0]))"),
     "floor": "sure(below(x[0]))",
     "ceil": "sure(-below(-x[0]))",
+    "mod": "in_format(GENERAL.hi)",
+    # A quotient of such short numbers is never near enough to a whole number, or a tie, to round across it.
+    "floor_divide": "in_format(x[1] == 0 ? x[0] / x[1] : x[0] - x[0] != 0 ? x[0] - x[0] : "
+    "x[0] / x[1] == 0 && x[0] * x[1] < 0 ? -1 : below(x[0] / x[1]))",
     "trunc": "sure(with_sign(below(with_sign(x[0], 1)), x[0]))",
     "round": "sure(exponent_of(x[0]) >= 24 ? x[0] : with_sign(below(with_sign(x[0], 1) + 0.5), x[0]))",
 }
@@ -62,6 +66,10 @@ __device__ inline double nearest(double x) {
   return exponent_of(x) >= 52 ? x : with_sign(with_sign(x, 1) + 0x1p52 - 0x1p52, x);
 }
 __device__ inline double below(double x) { return nearest(x) > x ? nearest(x) - 1 : nearest(x); }
+__device__ inline Estimate in_format(double x) {
+  double unit = power_of_two(clamp(exponent_of(x), Result::EMIN, Result::EMAX) - (P - 1));
+  return sure(nearest(x / unit) * unit);
+}
 """
 
 _BESSEL = {"j0": "0, false", "j1": "1, false", "y0": "0, true", "y1": "1, true"}
@@ -113,7 +121,7 @@ def source(
         return _estimate(expression.replace("GENERAL", twin))
     own = double_double.source(name, signature)
     general = "as_double(double_double::rounded_to_odd(::screen(x, table)))"
-    return own + _estimate(expression.replace("GENERAL", general)) if own else None
+    return own + _estimate(expression.replace("GENERAL", general), _WHOLE_NUMBERS) if own else None
 
 
 def _twin(name: str, arity: int, backend: str, judged_symbols: Collection[str] | None) -> str | None:
