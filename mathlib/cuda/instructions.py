@@ -10,7 +10,7 @@ from mathlib.backend import Architecture
 from mathlib.backend.cost import Costs, Work
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
 
-_EXP2 = (DocumentedError(2**-21.4),)  # 2 steps from the rounded result
+_EXP2 = (DocumentedError(steps=2),)
 _LOG2 = (DocumentedError(absolute=2**-22, on=(math.nextafter(0.5, 1), math.nextafter(2, 1))), DocumentedError(2**-22))
 _SQRT = (DocumentedError(2**-23),)
 _RSQRT = (DocumentedError(2**-22.9),)
@@ -24,16 +24,17 @@ _EVERY_GPU = {
     "exp2_subnormal": Instruction("ptx", "ex2.approx.f32", "exp2", _EXP2),
     "log2": Instruction("ptx", "lg2.approx.ftz.f32", "log2", _LOG2, flushes=True),
     "log2_subnormal": Instruction("ptx", "lg2.approx.f32", "log2", _LOG2),
-    "reciprocal": Instruction("ptx", "rcp.approx.ftz.f32", "reciprocal", (DocumentedError(2**-22),), flushes=True),
+    "reciprocal": Instruction("ptx", "rcp.approx.ftz.f32", "reciprocal", (DocumentedError(steps=1),), flushes=True),
     "sqrt": Instruction("ptx", "sqrt.approx.ftz.f32", "sqrt", _SQRT, flushes=True),
     "sqrt_subnormal": Instruction("ptx", "sqrt.approx.f32", "sqrt", _SQRT),
     "sqrt_rounded": Instruction("ptx", "sqrt.rn.f32", "sqrt"),
     "rsqrt": Instruction("ptx", "rsqrt.approx.ftz.f32", "rsqrt", _RSQRT, flushes=True),
     "rsqrt_subnormal": Instruction("ptx", "rsqrt.approx.f32", "rsqrt", _RSQRT),
-    "div_subnormal": Instruction("ptx", "div.full.f32", "div", (DocumentedError(2**-21.4),)),  # 2 steps
+    "div_subnormal": Instruction("ptx", "div.full.f32", "div", (DocumentedError(steps=2),)),
     "div_rounded": Instruction("ptx", "div.rn.f32", "div"),
     "sin": Instruction("ptx", "sin.approx.ftz.f32", "sin", _SINE, flushes=True),
     "cos": Instruction("ptx", "cos.approx.ftz.f32", "cos", _SINE, flushes=True),
+    "abs": Instruction("ptx", "abs.f32", "abs"),
     "add": Instruction("ptx", "add.rn.f32", "add"),
     "mul": Instruction("ptx", "mul.rn.f32", "mul"),
     "fma": Instruction("ptx", "fma.rn.f32", "fma"),
@@ -57,6 +58,7 @@ _COUNTED = {
     **dict.fromkeys(("div.rn.f32", "__nv_fdiv_rn"), Work(float32=5, integer=4, special=1, control=4)),
     **dict.fromkeys(("sqrt.rn.f32", "__nv_fsqrt_rn"), Work(float32=4, integer=4, special=1, control=4)),
     **dict.fromkeys(("__nv_sinf", "__nv_cosf"), Work(float32=13, integer=14, special=1, control=4)),
+    "abs.f32": Work(),
     "__nv_expf": Work(float32=7, integer=2, special=1),
     "__nv_expm1f": Work(float32=14, integer=9, special=2),
     "__nv_logf": Work(float32=15, integer=10),
@@ -76,7 +78,7 @@ def _row(
     """From results a clock on one multiprocessor, which has 64 integer lanes and issues to 128."""
     cycles = Work(float32=128 / float32, integer=2, special=128 / special, float64=128 / float64, control=1)
     hardware = Hardware(instructions, merges_product_into_float16=False)
-    return Architecture(tuple(names.split()), hardware, Costs(cycles, _COUNTED))
+    return Architecture(tuple(names.split()), hardware, Costs(cycles, _COUNTED, predicates=True))
 
 
 ARCHITECTURES = (

@@ -1,7 +1,8 @@
 """AMD's approximate instructions, and what operations cost on each family of its GPUs.
 
 The CDNA 3 instruction set guide gives 1 ULP for v_exp_f32, v_log_f32, v_rcp_f32, v_rsq_f32 and v_sqrt_f32, which flush
-subnormals; twice that is allowed. It gives no error for v_sin_f32 and v_cos_f32, so no bound can rest on those.
+subnormals. That is read the cautious way, as one step from the rounded result, so up to 1.5 ULP from the exact one. The
+guide gives no error for v_sin_f32 and v_cos_f32, so no bound can rest on those.
 """
 
 from mathlib.backend import Architecture
@@ -9,17 +10,16 @@ from mathlib.backend.cost import Costs, Work
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
 
 _SYMBOLS = {
-    "exp2": "__ocml_native_exp2_f32",
-    "log2": "__ocml_native_log2_f32",
-    "reciprocal": "__ocml_native_recip_f32",
-    "sqrt": "__ocml_native_sqrt_f32",
+    "exp2": "llvm.amdgcn.exp2.f32",
+    "log2": "llvm.amdgcn.log.f32",
+    "reciprocal": "llvm.amdgcn.rcp.f32",
+    "sqrt": "llvm.amdgcn.sqrt.f32",
     "rsqrt": "llvm.amdgcn.rsq.f32",
 }
 _EVERY_GPU = {
-    name: Instruction("extern", symbol, name, (DocumentedError(2**-22),), flushes=True)
+    name: Instruction("extern", symbol, name, (DocumentedError(steps=1),), flushes=True)
     for name, symbol in _SYMBOLS.items()
 }
-_EVERY_GPU["log2_relative"] = _EVERY_GPU["log2"]  # unlike NVIDIA's, it keeps its relative accuracy near 1
 
 # Vector instructions that Triton 3.9 compiles for gfx942, and how many of them are special. For sin and cos, those
 # that a small argument runs.

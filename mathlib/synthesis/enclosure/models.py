@@ -11,6 +11,7 @@ from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import F32, F64, U32
 from mathlib.ir import Ops, Value
 from mathlib.ir.hardware import Instruction
+from mathlib.synthesis.enclosure import spans
 from mathlib.synthesis.enclosure.spans import Span, at_corners, changes_sign, is_nan
 
 _MODEL_ERROR = 2.0**-44
@@ -105,6 +106,8 @@ _EXACT: dict[str, Callable[..., list[Value]]] = {
 
 def possible_results(instruction: Instruction, operands: Sequence[Span]) -> Span:
     ops, name = operands[0].low.ops, instruction.computes
+    if name == "abs":
+        return spans.absolute(*operands)
     if name not in _FUNCTIONS and name not in _EXACT:
         raise UnsupportedError(f"{instruction.spelling} computes {name}, for which there is no model. Add one.")
     if instruction.flushes:

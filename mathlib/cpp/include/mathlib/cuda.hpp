@@ -797,17 +797,10 @@ MATHLIB_ON_DEMAND f16 tan(f16 x) { return convert<f16>(__nv_tanf(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 tan(bf16 x) { return convert<bf16>(__nv_tanf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tan(f32 x) { return __nv_tanf(x); }
 MATHLIB_ON_DEMAND f64 tan(f64 x) { return __nv_tan(x); }
+MATHLIB_ON_DEMAND f32 tan_vendor_float32(f32 x) { return __nv_tanf(x); }
 MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tanf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -847,6 +840,14 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __nv_tanf(v5)));
@@ -864,17 +865,7 @@ MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 tan_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_tan(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
+MATHLIB_ON_DEMAND f32 tan_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_tanf(x)); }
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -882,14 +873,10 @@ template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
@@ -899,14 +886,9 @@ template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
@@ -915,12 +897,9 @@ template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
     { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(4.5, 0x1p-120)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return tan_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tan_vendor_float64(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
-#endif
   { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
@@ -935,6 +914,7 @@ MATHLIB_ON_DEMAND f16 sinpi(f16 x) { return convert<f16>(__nv_sinpif(convert<f32
 MATHLIB_ON_DEMAND bf16 sinpi(bf16 x) { return convert<bf16>(__nv_sinpif(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sinpi(f32 x) { return __nv_sinpif(x); }
 MATHLIB_ON_DEMAND f64 sinpi(f64 x) { return __nv_sinpi(x); }
+MATHLIB_ON_DEMAND f32 sinpi_vendor_float32(f32 x) { return __nv_sinpif(x); }
 MATHLIB_ON_DEMAND f16 sinpi_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_sinpif(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -980,6 +960,23 @@ MATHLIB_ON_DEMAND bf16 sinpi_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_sinpif(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1.921fb6p+1f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.921fb6p+1f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
+}
 MATHLIB_ON_DEMAND f32 sinpi_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -997,6 +994,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
     { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
   } else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
@@ -1007,6 +1005,7 @@ template <class Written> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
     { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
@@ -1016,6 +1015,8 @@ template <class Written> MATHLIB_FUNCTION f32 sinpi(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(sinpi(float32)); return sinpi(x); }
   } else
+  if constexpr (ask.ulps(1.5, 0x1p-120)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(1.5, 0)) return sinpi_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5000152587890625"); return sinpi(x); }
 }
@@ -1031,6 +1032,7 @@ MATHLIB_ON_DEMAND f16 cospi(f16 x) { return convert<f16>(__nv_cospif(convert<f32
 MATHLIB_ON_DEMAND bf16 cospi(bf16 x) { return convert<bf16>(__nv_cospif(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cospi(f32 x) { return __nv_cospif(x); }
 MATHLIB_ON_DEMAND f64 cospi(f64 x) { return __nv_cospi(x); }
+MATHLIB_ON_DEMAND f32 cospi_vendor_float32(f32 x) { return __nv_cospif(x); }
 MATHLIB_ON_DEMAND f16 cospi_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_cospif(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1074,6 +1076,7 @@ template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
     { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
   } else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
@@ -1085,6 +1088,7 @@ template <class Written> MATHLIB_FUNCTION bf16 cospi(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
 }
@@ -1093,6 +1097,7 @@ template <class Written> MATHLIB_FUNCTION f32 cospi(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cospi(float32)); return cospi(x); }
   } else
+  if constexpr (ask.ulps(1.5, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5000152587890625"); return cospi(x); }
 }
@@ -1166,6 +1171,7 @@ MATHLIB_ON_DEMAND f16 asin(f16 x) { return convert<f16>(__nv_asinf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 asin(bf16 x) { return convert<bf16>(__nv_asinf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 asin(f32 x) { return __nv_asinf(x); }
 MATHLIB_ON_DEMAND f64 asin(f64 x) { return __nv_asin(x); }
+MATHLIB_ON_DEMAND f32 asin_vendor_float32(f32 x) { return __nv_asinf(x); }
 MATHLIB_ON_DEMAND f16 asin_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_asinf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1195,6 +1201,7 @@ MATHLIB_ON_DEMAND bf16 asin_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 asin_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_asinf(x)); }
 MATHLIB_ON_DEMAND f32 asin_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -1212,6 +1219,7 @@ template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
     { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
@@ -1222,6 +1230,7 @@ template <class Written> MATHLIB_FUNCTION bf16 asin(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
     { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
@@ -1231,6 +1240,8 @@ template <class Written> MATHLIB_FUNCTION f32 asin(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(asin(float32)); return asin(x); }
   } else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return asin_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(float32), "max_ulp=0.5000152587890625"); return asin(x); }
 }
@@ -1246,6 +1257,7 @@ MATHLIB_ON_DEMAND f16 acos(f16 x) { return convert<f16>(__nv_acosf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 acos(bf16 x) { return convert<bf16>(__nv_acosf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 acos(f32 x) { return __nv_acosf(x); }
 MATHLIB_ON_DEMAND f64 acos(f64 x) { return __nv_acos(x); }
+MATHLIB_ON_DEMAND f32 acos_vendor_float32(f32 x) { return __nv_acosf(x); }
 MATHLIB_ON_DEMAND f16 acos_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_acosf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1289,6 +1301,7 @@ template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
     { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
@@ -1300,6 +1313,7 @@ template <class Written> MATHLIB_FUNCTION bf16 acos(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
 }
@@ -1308,6 +1322,7 @@ template <class Written> MATHLIB_FUNCTION f32 acos(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(acos(float32)); return acos(x); }
   } else
+  if constexpr (ask.ulps(2.5, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(float32), "max_ulp=0.5000152587890625"); return acos(x); }
 }
@@ -1323,6 +1338,7 @@ MATHLIB_ON_DEMAND f16 atan(f16 x) { return convert<f16>(__nv_atanf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 atan(bf16 x) { return convert<bf16>(__nv_atanf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atan(f32 x) { return __nv_atanf(x); }
 MATHLIB_ON_DEMAND f64 atan(f64 x) { return __nv_atan(x); }
+MATHLIB_ON_DEMAND f32 atan_vendor_float32(f32 x) { return __nv_atanf(x); }
 MATHLIB_ON_DEMAND f16 atan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_atanf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1352,6 +1368,7 @@ MATHLIB_ON_DEMAND bf16 atan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 atan_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_atanf(x)); }
 MATHLIB_ON_DEMAND f32 atan_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -1369,6 +1386,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
     { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
@@ -1379,6 +1397,7 @@ template <class Written> MATHLIB_FUNCTION bf16 atan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
     { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
@@ -1388,6 +1407,8 @@ template <class Written> MATHLIB_FUNCTION f32 atan(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan(float32)); return atan(x); }
   } else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return atan_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(float32), "max_ulp=0.5000152587890625"); return atan(x); }
 }
@@ -1403,6 +1424,31 @@ MATHLIB_ON_DEMAND f16 atan2(f16 y, f16 x) { return convert<f16>(__nv_atan2f(conv
 MATHLIB_ON_DEMAND bf16 atan2(bf16 y, bf16 x) { return convert<bf16>(__nv_atan2f(convert<f32>(y), convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atan2(f32 y, f32 x) { return __nv_atan2f(y, x); }
 MATHLIB_ON_DEMAND f64 atan2(f64 y, f64 x) { return __nv_atan2(y, x); }
+MATHLIB_ON_DEMAND f32 atan2_vendor_float32_guarded(f32 y, f32 x) {
+  f32 v2 = __nv_atan2f(y, x);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(y);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __nv_atan2(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f16 atan2_vendor_float64(f16 y, f16 x) {
   u64 v7 = bitcast<u64>(__nv_atan2(convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(x))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -1449,6 +1495,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(float16, float16)); return atan2(y, x); }
   } else
+  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_vendor_float64(y, x); else
   { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
@@ -1457,8 +1504,8 @@ template <class Written> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Request<Wri
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(bfloat16, bfloat16)); return atan2(y, x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_vendor_float64(y, x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float64(widened(y), widened(x))); else
   { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Written>) {
@@ -1466,6 +1513,7 @@ template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(float32, float32)); return atan2(y, x); }
   } else
+  if constexpr (ask.ulps(7, 0)) return atan2_vendor_float32_guarded(y, x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_vendor_float64(y, x); else
   { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
 }
@@ -1481,6 +1529,7 @@ MATHLIB_ON_DEMAND f16 sinh(f16 x) { return convert<f16>(__nv_sinhf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 sinh(bf16 x) { return convert<bf16>(__nv_sinhf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sinh(f32 x) { return __nv_sinhf(x); }
 MATHLIB_ON_DEMAND f64 sinh(f64 x) { return __nv_sinh(x); }
+MATHLIB_ON_DEMAND f32 sinh_vendor_float32(f32 x) { return __nv_sinhf(x); }
 MATHLIB_ON_DEMAND f16 sinh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_sinhf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1537,6 +1586,7 @@ MATHLIB_ON_DEMAND bf16 sinh_portable(bf16 x) {
   u32 v81 = bit_or(bitcast<u32>(convert<f32>(mul(add(v52, fused(fused(v63, v70, v52), v69, v70)), 0x1p-1))), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-26f), v5, bitcast<f32>(v81)));
 }
+MATHLIB_ON_DEMAND f32 sinh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_sinhf(x)); }
 MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
@@ -1568,6 +1618,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
   } else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
@@ -1578,12 +1629,19 @@ template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(3.5, 0x1p-120)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(3.5, 0)) return sinh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
@@ -1599,6 +1657,7 @@ MATHLIB_ON_DEMAND f16 cosh(f16 x) { return convert<f16>(__nv_coshf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 cosh(bf16 x) { return convert<bf16>(__nv_coshf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cosh(f32 x) { return __nv_coshf(x); }
 MATHLIB_ON_DEMAND f64 cosh(f64 x) { return __nv_cosh(x); }
+MATHLIB_ON_DEMAND f32 cosh_vendor_float32(f32 x) { return __nv_coshf(x); }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_coshf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1652,6 +1711,7 @@ template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
     { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
@@ -1665,12 +1725,17 @@ template <class Written> MATHLIB_FUNCTION bf16 cosh(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cosh_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
   { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cosh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
+    { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(2.5, 0)) return cosh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
   { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
 }
@@ -1699,6 +1764,7 @@ MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v25 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v18));
   return convert<f16>(v25);
 }
+MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -1777,6 +1843,7 @@ MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
   f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
 }
+MATHLIB_ON_DEMAND f32 tanh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_tanhf(x)); }
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v2 = neg(v1);
@@ -1868,7 +1935,8 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.502, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_rounded(x); else
 #else
-  if constexpr (ask.ulps(0.514, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
@@ -1898,9 +1966,13 @@ template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(133.953, 0)) return tanh_hardware(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
@@ -1931,6 +2003,7 @@ MATHLIB_ON_DEMAND f16 asinh_hardware(f16 x) {
   u32 v19 = bit_or(bitcast<u32>(fused(v12, 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   return convert<f16>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19)));
 }
+MATHLIB_ON_DEMAND f32 asinh_vendor_float32(f32 x) { return __nv_asinhf(x); }
 MATHLIB_ON_DEMAND f16 asinh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2016,17 +2089,7 @@ MATHLIB_ON_DEMAND bf16 asinh_portable(bf16 x) {
   f32 v93 = select(lt(v6, 0x1p-3f), v90, bitcast<f32>(bit_or(v77, bit_and(bitcast<u32>(v5), 0x80000000u))));
   return convert<bf16>(v93);
 }
-MATHLIB_ON_DEMAND f32 asinh_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_asinh(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
+MATHLIB_ON_DEMAND f32 asinh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_asinhf(x)); }
 MATHLIB_ON_DEMAND f32 asinh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v2 = convert<f64>(v1);
@@ -2076,6 +2139,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return asinh_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.508, 0)) return asinh_hardware(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(asinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
@@ -2090,6 +2154,7 @@ template <class Written> MATHLIB_FUNCTION bf16 asinh(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return asinh_hardware(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(asinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
   { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
@@ -2100,12 +2165,9 @@ template <class Written> MATHLIB_FUNCTION f32 asinh(f32 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
     { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
+  if constexpr (ask.ulps(3.5, 0x1p-120)) return asinh_vendor_float32(x); else
+  if constexpr (ask.ulps(3.5, 0)) return asinh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return asinh_vendor_float64(x); else
-  if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
-#endif
   { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 asinh(f64 x, Request<Written>) {
@@ -2124,14 +2186,7 @@ MATHLIB_ON_DEMAND f16 acosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_acoshf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f16 acosh_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_acosh(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
+MATHLIB_ON_DEMAND f32 acosh_vendor_float32(f32 x) { return __nv_acoshf(fused(x, 0x1p+0f, 0x0p+0f)); }
 MATHLIB_ON_DEMAND f16 acosh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f64 v2 = convert<f64>(v1);
@@ -2158,19 +2213,6 @@ MATHLIB_ON_DEMAND f16 acosh_portable(f16 x) {
   return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0x3ce4u)), add(v108, u16(0x1u)), v108));
 }
 MATHLIB_ON_DEMAND bf16 acosh_vendor_float32(bf16 x) { return convert<bf16>(__nv_acoshf(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)))); }
-MATHLIB_ON_DEMAND bf16 acosh_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_acosh(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
 MATHLIB_ON_DEMAND bf16 acosh_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
@@ -2194,17 +2236,6 @@ MATHLIB_ON_DEMAND bf16 acosh_portable(bf16 x) {
   f64 v99 = mul(fused(fused(v93, v58, 0x1.71547652b82fep+0), v58, convert<f64>(v49)), 0x1.62e42fefa39efp-1);
   f32 v107 = select(le(0x1p+0f, v5), select(lt(v5, bitcast<f32>(0x7f800000u)), convert<f32>(v99), v5), bitcast<f32>(0x7fc00000u));
   return convert<bf16>(v107);
-}
-MATHLIB_ON_DEMAND f32 acosh_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_acosh(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 acosh_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -2238,13 +2269,9 @@ template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
     { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(acosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return acosh_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
@@ -2253,13 +2280,9 @@ template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
     { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return acosh_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(acosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return acosh_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return acosh_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
@@ -2268,12 +2291,8 @@ template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
     { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
+  if constexpr (ask.ulps(4.5, 0)) return acosh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return acosh_vendor_float64(x); else
-  if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
-#endif
   { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 acosh(f64 x, Request<Written>) {
@@ -2288,6 +2307,7 @@ MATHLIB_ON_DEMAND f16 atanh(f16 x) { return convert<f16>(__nv_atanhf(convert<f32
 MATHLIB_ON_DEMAND bf16 atanh(bf16 x) { return convert<bf16>(__nv_atanhf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atanh(f32 x) { return __nv_atanhf(x); }
 MATHLIB_ON_DEMAND f64 atanh(f64 x) { return __nv_atanh(x); }
+MATHLIB_ON_DEMAND f32 atanh_vendor_float32(f32 x) { return __nv_atanhf(x); }
 MATHLIB_ON_DEMAND f16 atanh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_atanhf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -2352,6 +2372,7 @@ MATHLIB_ON_DEMAND bf16 atanh_portable(bf16 x) {
   f32 v106 = select(lt(v6, 0x1p-26f), v5, bitcast<f32>(bit_or(bitcast<u32>(v97), bit_and(bitcast<u32>(v5), 0x80000000u))));
   return convert<bf16>(v106);
 }
+MATHLIB_ON_DEMAND f32 atanh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_atanhf(x)); }
 MATHLIB_ON_DEMAND f32 atanh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v2 = convert<f64>(v1);
@@ -2385,6 +2406,7 @@ template <class Written> MATHLIB_FUNCTION f16 atanh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
     { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
   } else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(atanh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atanh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
@@ -2395,12 +2417,19 @@ template <class Written> MATHLIB_FUNCTION bf16 atanh(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
     { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atanh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return atanh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atanh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.ulps(3.5, 0x1p-120)) return atanh_vendor_float32(x); else
+  if constexpr (ask.ulps(3.5, 0)) return atanh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
 }
@@ -2421,6 +2450,7 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
   return convert<f16>(v4);
 }
+MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __nv_expf(x); }
 MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
   f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
@@ -2492,6 +2522,19 @@ MATHLIB_ON_DEMAND bf16 exp_hardware_rounded(bf16 x) {
   u16 v23 = bitcast<u16>(v20);
   return bitcast<bf16>(select(eq(v1, u16(0x4264u)), add(v23, u16(0xffffu)), v23));
 }
+MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_expf(x);
+  f32 v32;
+  if (bit_and(lt(-0x1.a4p+6f, x), lt(x, -0x1.5d3334p+6f))) {
+    f32 v12 = __nv_expf(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+6f));
+    f32 v16 = fused(magnitude(v12), 0x1.969d48p+33f, 0x1p+0f);
+    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.969d48p+33f), 0x1p-126f));
+  } else {
+    v32 = v1;
+  }
+  return v32;
+}
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
   f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -2542,9 +2585,11 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
@@ -2558,15 +2603,24 @@ template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
   { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
+  } else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
@@ -2590,6 +2644,7 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
   return convert<f16>(v2);
 }
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __nv_exp2f(x); }
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -2634,6 +2689,19 @@ MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
   f32 v38 = fused(mul(v34, 0x1p+126f), v34, 0x1p+0f);
   f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
   return convert<bf16>(v45);
+}
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_exp2f(x);
+  f32 v31;
+  if (bit_and(lt(-0x1.2ep+7f, x), lt(x, -0x1.f8p+6f))) {
+    f32 v12 = __nv_exp2f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.f8p+6f));
+    f32 v15 = fused(magnitude(v12), 0x1p+0f, 0x1p+0f);
+    u32 v25 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v15), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    v31 = select(lt(v15, 0x1p+1f), bitcast<f32>(v25), mul(mul(v12, 0x1p+0f), 0x1p-126f));
+  } else {
+    v31 = v1;
+  }
+  return v31;
 }
 MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
@@ -2704,6 +2772,7 @@ template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #endif
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
@@ -2729,6 +2798,8 @@ template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp2_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #endif
@@ -2748,6 +2819,7 @@ MATHLIB_ON_DEMAND f16 exp10(f16 x) { return convert<f16>(__nv_exp10f(convert<f32
 MATHLIB_ON_DEMAND bf16 exp10(bf16 x) { return convert<bf16>(__nv_exp10f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 exp10(f32 x) { return __nv_exp10f(x); }
 MATHLIB_ON_DEMAND f64 exp10(f64 x) { return __nv_exp10(x); }
+MATHLIB_ON_DEMAND f32 exp10_vendor_float32(f32 x) { return __nv_exp10f(x); }
 MATHLIB_ON_DEMAND f16 exp10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_exp10f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -2805,6 +2877,19 @@ MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 exp10_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_exp10f(x);
+  f32 v32;
+  if (bit_and(lt(-0x1.7p+5f, x), lt(x, -0x1.2f3334p+5f))) {
+    f32 v12 = __nv_exp10f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+5f));
+    f32 v16 = fused(magnitude(v12), 0x1.9f623ep+19f, 0x1p+0f);
+    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.9f623ep+19f), 0x1p-126f));
+  } else {
+    v32 = v1;
+  }
+  return v32;
+}
 template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
   if constexpr (ask.asked.portable) {
@@ -2812,6 +2897,7 @@ template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
     { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return exp10_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
@@ -2824,19 +2910,19 @@ template <class Written> MATHLIB_FUNCTION bf16 exp10(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
     { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
   } else
-#if MATHLIB_SM == 90 || MATHLIB_SM == 100
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return exp10_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
-#else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return exp10_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp10(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
+    { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-37.9, MATHLIB_OPEN})) return exp10_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp10_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
   { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
 }
@@ -2982,11 +3068,11 @@ template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.501, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0.511, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #else
-  if constexpr (ask.ulps(0.511, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
   { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
@@ -3016,6 +3102,21 @@ MATHLIB_ON_DEMAND f16 log_hardware_pinned(f16 x) {
   f32 v4;
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v1));
   return convert<f16>(select(eq(v1, 0x1p+0f), 0x0p+0f, mul(v4, 0x1.62e43p-1f)));
+}
+MATHLIB_ON_DEMAND f32 log_vendor_float32(f32 x) { return __nv_logf(x); }
+MATHLIB_ON_DEMAND f32 log_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_logf(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v28;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __nv_logf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v28 = fused(fused(v21, 0x1p-1f, -0x1.797f28p-14f), 0x1p+1f, -0x1.5d587p+6f);
+  } else {
+    v28 = v1;
+  }
+  return v28;
 }
 MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3148,6 +3249,8 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.75, 0)) return log_hardware_pinned(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
@@ -3164,13 +3267,21 @@ template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
 #else
   if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
   { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
+  } else
+  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return log_vendor_float32(x); else
+  if constexpr (ask.ulps(1.5, 0)) return log_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
   { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
@@ -3195,6 +3306,7 @@ MATHLIB_ON_DEMAND f16 log2_hardware_pinned(f16 x) {
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v1));
   return convert<f16>(select(eq(v1, 0x1p+0f), 0x0p+0f, v4));
 }
+MATHLIB_ON_DEMAND f32 log2_vendor_float32(f32 x) { return __nv_log2f(x); }
 MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   i32 v2 = bitcast<i32>(v1);
@@ -3316,8 +3428,12 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.506, 0)) return log2_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware_rounded(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #else
   if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #endif
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
@@ -3338,8 +3454,19 @@ template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
+  } else
+#if MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+#else
+  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return log2_vendor_float32(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+#endif
   { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log2(f64 x, Request<Written>) {
@@ -3356,9 +3483,24 @@ MATHLIB_ON_DEMAND f16 log10(f16 x) { return convert<f16>(__nv_log10f(convert<f32
 MATHLIB_ON_DEMAND bf16 log10(bf16 x) { return convert<bf16>(__nv_log10f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log10(f32 x) { return __nv_log10f(x); }
 MATHLIB_ON_DEMAND f64 log10(f64 x) { return __nv_log10(x); }
+MATHLIB_ON_DEMAND f32 log10_vendor_float32(f32 x) { return __nv_log10f(x); }
 MATHLIB_ON_DEMAND f16 log10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_log10f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_log10f(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v28;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __nv_log10f(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v28 = fused(fused(v21, 0x1p-1f, -0x1.3035dp-12f), 0x1p+1f, -0x1.2f6fp+5f);
+  } else {
+    v28 = v1;
+  }
+  return v28;
 }
 MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3427,7 +3569,9 @@ template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
   } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
@@ -3439,13 +3583,20 @@ template <class Written> MATHLIB_FUNCTION bf16 log10(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log10_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return log10_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log10(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
+    { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(2.5, 0, {0x1p-126, MATHLIB_OPEN})) return log10_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return log10_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
   { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
 }
@@ -3613,7 +3764,6 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -3621,7 +3771,6 @@ template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware(x); else
 #else
   if constexpr (ask.ulps(0.504, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
   { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
@@ -3652,6 +3801,39 @@ MATHLIB_ON_DEMAND f16 pow(f16 x, i32 y) { return convert<f16>(__nv_powif(convert
 MATHLIB_ON_DEMAND bf16 pow(bf16 x, i32 y) { return convert<bf16>(__nv_powif(convert<f32>(x), y)); }
 MATHLIB_ON_DEMAND f32 pow(f32 x, i32 y) { return __nv_powif(x, y); }
 MATHLIB_ON_DEMAND f64 pow(f64 x, i32 y) { return __nv_powi(x, y); }
+MATHLIB_ON_DEMAND f32 pow_vendor_float32(f32 x, f32 y) {
+  u32 v2 = bitcast<u32>(x);
+  u32 v8 = bitcast<u32>(y);
+  f32 v13 = __nv_powf(bitcast<f32>(bit_xor(v2, convert<u32>(eq(v2, 0x7fffffffu)))), bitcast<f32>(bit_xor(v8, convert<u32>(eq(v8, 0x7fffffffu)))));
+  return v13;
+}
+MATHLIB_ON_DEMAND f32 pow_vendor_float32_guarded(f32 x, f32 y) {
+  u32 v2 = bitcast<u32>(x);
+  u32 v8 = bitcast<u32>(y);
+  f32 v13 = __nv_powf(bitcast<f32>(bit_xor(v2, convert<u32>(eq(v2, 0x7fffffffu)))), bitcast<f32>(bit_xor(v8, convert<u32>(eq(v8, 0x7fffffffu)))));
+  f32 v14 = magnitude(v13);
+  u32 v20 = bit_and(v2, 0x7fffffffu);
+  u32 v23 = bitcast<u32>(0x1p-100f);
+  u32 v26 = bit_and(v8, 0x7fffffffu);
+  bool v29 = bit_or(bit_or(bit_or(lt(v14, 0x1p-100f), lt(0x1p+127f, v14)), lt(sub(v20, 1u), v23)), lt(sub(v26, 1u), v23));
+  f32 v95;
+  if (v29) {
+    f64 v30 = convert<f64>(x);
+    u64 v43 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+    f64 v46 = convert<f64>(y);
+    u64 v55 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v26), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v46), 0x8000000000000000ull));
+    f64 v58 = __nv_pow(select(lt(v20, 0x800000u), bitcast<f64>(v43), v30), select(lt(v26, 0x800000u), bitcast<f64>(v55), v46));
+    u64 v59 = bitcast<u64>(v58);
+    u64 v61 = bit_and(v59, 0x7fffffffffffffffull);
+    u64 v70 = sub(shr(add(add(v61, 0xfffffffull), bit_and(shr(v61, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v78 = select(lt(v61, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v61), 0x1p-97)), v70);
+    u32 v87 = select(lt(0x7ff0000000000000ull, v61), 0x7fffffffu, select(lt(v61, bitcast<u64>(0x1p+128)), convert<u32>(v78), 0x7f800000u));
+    v95 = bitcast<f32>(bit_or(v87, bit_and(convert<u32>(shr(v59, 32ull)), 0x80000000u)));
+  } else {
+    v95 = v13;
+  }
+  return v95;
+}
 MATHLIB_ON_DEMAND f16 pow_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__nv_pow(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -3848,6 +4030,8 @@ template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(pow(float16, float16)); return pow(x, y); }
   } else
+  if constexpr (ask.relative(0.0004894, 0x1p-24, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return rounded_to_f16(pow_vendor_float32(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(pow_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_vendor_float64(x, y); else
   { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
@@ -3856,8 +4040,9 @@ template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(pow(bfloat16, bfloat16)); return pow(x, y); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return rounded_to_bf16(pow_vendor_float32(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float64(widened(x), widened(y))); else
   { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>) {
@@ -3865,6 +4050,8 @@ template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(pow(float32, float32)); return pow(x, y); }
   } else
+  if constexpr (ask.relative(0x1.2p-20, 0x1p-120, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return pow_vendor_float32(x, y); else
+  if constexpr (ask.ulps(9, 0)) return pow_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_vendor_float64(x, y); else
   { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
@@ -3994,9 +4181,24 @@ MATHLIB_ON_DEMAND f16 rsqrt(f16 x) { return convert<f16>(__nv_rsqrtf(convert<f32
 MATHLIB_ON_DEMAND bf16 rsqrt(bf16 x) { return convert<bf16>(__nv_rsqrtf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rsqrt(f32 x) { return __nv_rsqrtf(x); }
 MATHLIB_ON_DEMAND f64 rsqrt(f64 x) { return __nv_rsqrt(x); }
+MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32(f32 x) { return __nv_rsqrtf(x); }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rsqrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_rsqrtf(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __nv_rsqrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p+63f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -4071,7 +4273,9 @@ template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(rsqrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #endif
@@ -4089,8 +4293,9 @@ template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #endif
   { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
@@ -4105,6 +4310,8 @@ template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
   if constexpr (ask.ulps(1.515, 0)) return rsqrt_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
 #else
+  if constexpr (ask.ulps(2.5, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return rsqrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
 #endif
   { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
@@ -4121,9 +4328,24 @@ MATHLIB_ON_DEMAND f16 cbrt(f16 x) { return convert<f16>(__nv_cbrtf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 cbrt(bf16 x) { return convert<bf16>(__nv_cbrtf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cbrt(f32 x) { return __nv_cbrtf(x); }
 MATHLIB_ON_DEMAND f64 cbrt(f64 x) { return __nv_cbrt(x); }
+MATHLIB_ON_DEMAND f32 cbrt_vendor_float32(f32 x) { return __nv_cbrtf(x); }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_cbrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_cbrtf(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __nv_cbrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p-42f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -4189,7 +4411,9 @@ template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
   } else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
@@ -4201,13 +4425,20 @@ template <class Written> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(cbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cbrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
+    { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return cbrt_vendor_float32(x); else
+  if constexpr (ask.ulps(1.5, 0)) return cbrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
   { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
 }
@@ -4223,9 +4454,24 @@ MATHLIB_ON_DEMAND f16 rcbrt(f16 x) { return convert<f16>(__nv_rcbrtf(convert<f32
 MATHLIB_ON_DEMAND bf16 rcbrt(bf16 x) { return convert<bf16>(__nv_rcbrtf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rcbrt(f32 x) { return __nv_rcbrtf(x); }
 MATHLIB_ON_DEMAND f64 rcbrt(f64 x) { return __nv_rcbrt(x); }
+MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32(f32 x) { return __nv_rcbrtf(x); }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rcbrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_rcbrtf(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __nv_rcbrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p+42f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -4290,7 +4536,9 @@ template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
   } else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
@@ -4302,13 +4550,20 @@ template <class Written> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rcbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rcbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rcbrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
+    { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.ulps(1.5, 0)) return rcbrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
   { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
 }
@@ -4394,6 +4649,7 @@ MATHLIB_ON_DEMAND f16 hypot(f16 x, f16 y) { return convert<f16>(__nv_hypotf(conv
 MATHLIB_ON_DEMAND bf16 hypot(bf16 x, bf16 y) { return convert<bf16>(__nv_hypotf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 hypot(f32 x, f32 y) { return __nv_hypotf(x, y); }
 MATHLIB_ON_DEMAND f64 hypot(f64 x, f64 y) { return __nv_hypot(x, y); }
+MATHLIB_ON_DEMAND f32 hypot_vendor_float32(f32 x, f32 y) { return __nv_hypotf(x, y); }
 MATHLIB_ON_DEMAND f16 hypot_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__nv_hypot(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -4420,6 +4676,31 @@ MATHLIB_ON_DEMAND bf16 hypot_vendor_float64(bf16 x, bf16 y) {
   bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
   return v83;
 }
+MATHLIB_ON_DEMAND f32 hypot_vendor_float32_guarded(f32 x, f32 y) {
+  f32 v2 = __nv_hypotf(x, y);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(x);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(y);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __nv_hypot(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f32 hypot_vendor_float64(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4440,6 +4721,7 @@ template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(float16, float16)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
@@ -4448,8 +4730,8 @@ template <class Written> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Request<Wri
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(bfloat16, bfloat16)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float64(widened(x), widened(y))); else
   { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Written>) {
@@ -4457,6 +4739,8 @@ template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(float32, float32)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1.cp-21, 0x1p-114)) return hypot_vendor_float32(x, y); else
+  if constexpr (ask.ulps(7, 0)) return hypot_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
 }
@@ -4472,6 +4756,31 @@ MATHLIB_ON_DEMAND f16 rhypot(f16 x, f16 y) { return convert<f16>(__nv_rhypotf(co
 MATHLIB_ON_DEMAND bf16 rhypot(bf16 x, bf16 y) { return convert<bf16>(__nv_rhypotf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 rhypot(f32 x, f32 y) { return __nv_rhypotf(x, y); }
 MATHLIB_ON_DEMAND f64 rhypot(f64 x, f64 y) { return __nv_rhypot(x, y); }
+MATHLIB_ON_DEMAND f32 rhypot_vendor_float32_guarded(f32 x, f32 y) {
+  f32 v2 = __nv_rhypotf(x, y);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(x);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(y);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __nv_rhypot(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f16 rhypot_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__nv_rhypot(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -4518,6 +4827,7 @@ template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
@@ -4526,8 +4836,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Request<Wr
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(bfloat16, bfloat16)); return rhypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rhypot_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float64(widened(x), widened(y))); else
   { MATHLIB_UNMET(rhypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rhypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Written>) {
@@ -4535,6 +4845,7 @@ template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float32, float32)); return rhypot(x, y); }
   } else
+  if constexpr (ask.ulps(5, 0)) return rhypot_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float32, float32), "max_ulp=0.5000152587890625"); return rhypot(x, y); }
 }
@@ -4550,6 +4861,7 @@ MATHLIB_ON_DEMAND f16 norm3d(f16 x, f16 y, f16 z) { return convert<f16>(__nv_nor
 MATHLIB_ON_DEMAND bf16 norm3d(bf16 x, bf16 y, bf16 z) { return convert<bf16>(__nv_norm3df(convert<f32>(x), convert<f32>(y), convert<f32>(z))); }
 MATHLIB_ON_DEMAND f32 norm3d(f32 x, f32 y, f32 z) { return __nv_norm3df(x, y, z); }
 MATHLIB_ON_DEMAND f64 norm3d(f64 x, f64 y, f64 z) { return __nv_norm3d(x, y, z); }
+MATHLIB_ON_DEMAND f32 norm3d_vendor_float32(f32 x, f32 y, f32 z) { return __nv_norm3df(x, y, z); }
 MATHLIB_ON_DEMAND f16 norm3d_vendor_float64(f16 x, f16 y, f16 z) {
   f64 v9 = __nv_norm3d(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)));
   u64 v10 = bitcast<u64>(v9);
@@ -4581,6 +4893,34 @@ MATHLIB_ON_DEMAND bf16 norm3d_vendor_float64(bf16 x, bf16 y, bf16 z) {
   bf16 v102 = bitcast<bf16>(convert<u16>(bit_or(v94, bit_and(convert<u32>(shr(v64, 48ull)), 0x8000u))));
   return v102;
 }
+MATHLIB_ON_DEMAND f32 norm3d_vendor_float32_guarded(f32 x, f32 y, f32 z) {
+  f32 v3 = __nv_norm3df(x, y, z);
+  f32 v4 = magnitude(v3);
+  u32 v12 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v15 = bitcast<u32>(0x1p-100f);
+  u32 v19 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v22 = bit_or(bit_or(bit_or(lt(v4, 0x1p-100f), lt(0x1p+127f, v4)), lt(sub(v12, 1u), v15)), lt(sub(v19, 1u), v15));
+  u32 v24 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  f32 v105;
+  if (bit_or(v22, lt(sub(v24, 1u), v15))) {
+    f64 v28 = convert<f64>(x);
+    u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v12), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v28), 0x8000000000000000ull));
+    f64 v44 = convert<f64>(y);
+    u64 v53 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v44), 0x8000000000000000ull));
+    f64 v56 = convert<f64>(z);
+    u64 v65 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v56), 0x8000000000000000ull));
+    f64 v68 = __nv_norm3d(select(lt(v12, 0x800000u), bitcast<f64>(v41), v28), select(lt(v19, 0x800000u), bitcast<f64>(v53), v44), select(lt(v24, 0x800000u), bitcast<f64>(v65), v56));
+    u64 v69 = bitcast<u64>(v68);
+    u64 v71 = bit_and(v69, 0x7fffffffffffffffull);
+    u64 v80 = sub(shr(add(add(v71, 0xfffffffull), bit_and(shr(v71, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v88 = select(lt(v71, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v71), 0x1p-97)), v80);
+    u32 v97 = select(lt(0x7ff0000000000000ull, v71), 0x7fffffffu, select(lt(v71, bitcast<u64>(0x1p+128)), convert<u32>(v88), 0x7f800000u));
+    v105 = bitcast<f32>(bit_or(v97, bit_and(convert<u32>(shr(v69, 32ull)), 0x80000000u)));
+  } else {
+    v105 = v3;
+  }
+  return v105;
+}
 MATHLIB_ON_DEMAND f32 norm3d_vendor_float64(f32 x, f32 y, f32 z) {
   f64 v3 = convert<f64>(x);
   u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4604,6 +4944,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
@@ -4612,8 +4953,8 @@ template <class Written> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Re
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(bfloat16, bfloat16, bfloat16)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float64(widened(x), widened(y), widened(z))); else
   { MATHLIB_UNMET(norm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm3d(x, y, z); }
 }
 template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Request<Written>) {
@@ -4621,6 +4962,8 @@ template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float32, float32, float32)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1.cp-21, 0x1p-114)) return norm3d_vendor_float32(x, y, z); else
+  if constexpr (ask.ulps(7, 0)) return norm3d_vendor_float32_guarded(x, y, z); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return norm3d(x, y, z); }
 }
@@ -4636,6 +4979,34 @@ MATHLIB_ON_DEMAND f16 rnorm3d(f16 x, f16 y, f16 z) { return convert<f16>(__nv_rn
 MATHLIB_ON_DEMAND bf16 rnorm3d(bf16 x, bf16 y, bf16 z) { return convert<bf16>(__nv_rnorm3df(convert<f32>(x), convert<f32>(y), convert<f32>(z))); }
 MATHLIB_ON_DEMAND f32 rnorm3d(f32 x, f32 y, f32 z) { return __nv_rnorm3df(x, y, z); }
 MATHLIB_ON_DEMAND f64 rnorm3d(f64 x, f64 y, f64 z) { return __nv_rnorm3d(x, y, z); }
+MATHLIB_ON_DEMAND f32 rnorm3d_vendor_float32_guarded(f32 x, f32 y, f32 z) {
+  f32 v3 = __nv_rnorm3df(x, y, z);
+  f32 v4 = magnitude(v3);
+  u32 v12 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v15 = bitcast<u32>(0x1p-100f);
+  u32 v19 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v22 = bit_or(bit_or(bit_or(lt(v4, 0x1p-100f), lt(0x1p+127f, v4)), lt(sub(v12, 1u), v15)), lt(sub(v19, 1u), v15));
+  u32 v24 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  f32 v105;
+  if (bit_or(v22, lt(sub(v24, 1u), v15))) {
+    f64 v28 = convert<f64>(x);
+    u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v12), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v28), 0x8000000000000000ull));
+    f64 v44 = convert<f64>(y);
+    u64 v53 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v44), 0x8000000000000000ull));
+    f64 v56 = convert<f64>(z);
+    u64 v65 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v56), 0x8000000000000000ull));
+    f64 v68 = __nv_rnorm3d(select(lt(v12, 0x800000u), bitcast<f64>(v41), v28), select(lt(v19, 0x800000u), bitcast<f64>(v53), v44), select(lt(v24, 0x800000u), bitcast<f64>(v65), v56));
+    u64 v69 = bitcast<u64>(v68);
+    u64 v71 = bit_and(v69, 0x7fffffffffffffffull);
+    u64 v80 = sub(shr(add(add(v71, 0xfffffffull), bit_and(shr(v71, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v88 = select(lt(v71, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v71), 0x1p-97)), v80);
+    u32 v97 = select(lt(0x7ff0000000000000ull, v71), 0x7fffffffu, select(lt(v71, bitcast<u64>(0x1p+128)), convert<u32>(v88), 0x7f800000u));
+    v105 = bitcast<f32>(bit_or(v97, bit_and(convert<u32>(shr(v69, 32ull)), 0x80000000u)));
+  } else {
+    v105 = v3;
+  }
+  return v105;
+}
 MATHLIB_ON_DEMAND f16 rnorm3d_vendor_float64(f16 x, f16 y, f16 z) {
   f64 v9 = __nv_rnorm3d(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)));
   u64 v10 = bitcast<u64>(v9);
@@ -4690,6 +5061,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
@@ -4698,8 +5070,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, R
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float64(widened(x), widened(y), widened(z))); else
   { MATHLIB_UNMET(rnorm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm3d(x, y, z); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Request<Written>) {
@@ -4707,6 +5079,7 @@ template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float32, float32, float32)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.ulps(5, 0)) return rnorm3d_vendor_float32_guarded(x, y, z); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm3d(x, y, z); }
 }
@@ -4728,6 +5101,7 @@ MATHLIB_ON_DEMAND bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w) {
 }
 MATHLIB_ON_DEMAND f32 norm4d(f32 x, f32 y, f32 z, f32 w) { return __nv_norm4df(x, y, z, w); }
 MATHLIB_ON_DEMAND f64 norm4d(f64 x, f64 y, f64 z, f64 w) { return __nv_norm4d(x, y, z, w); }
+MATHLIB_ON_DEMAND f32 norm4d_vendor_float32(f32 x, f32 y, f32 z, f32 w) { return __nv_norm4df(x, y, z, w); }
 MATHLIB_ON_DEMAND f16 norm4d_vendor_float64(f16 x, f16 y, f16 z, f16 w) {
   f64 v12 = __nv_norm4d(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)), convert<f64>(convert<f32>(w)));
   u64 v13 = bitcast<u64>(v12);
@@ -4763,6 +5137,37 @@ MATHLIB_ON_DEMAND bf16 norm4d_vendor_float64(bf16 x, bf16 y, bf16 z, bf16 w) {
   bf16 v121 = bitcast<bf16>(convert<u16>(bit_or(v113, bit_and(convert<u32>(shr(v83, 48ull)), 0x8000u))));
   return v121;
 }
+MATHLIB_ON_DEMAND f32 norm4d_vendor_float32_guarded(f32 x, f32 y, f32 z, f32 w) {
+  f32 v4 = __nv_norm4df(x, y, z, w);
+  f32 v5 = magnitude(v4);
+  u32 v13 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v16 = bitcast<u32>(0x1p-100f);
+  u32 v20 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v23 = bit_or(bit_or(bit_or(lt(v5, 0x1p-100f), lt(0x1p+127f, v5)), lt(sub(v13, 1u), v16)), lt(sub(v20, 1u), v16));
+  u32 v25 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u32 v30 = bit_and(bitcast<u32>(w), 0x7fffffffu);
+  f32 v123;
+  if (bit_or(bit_or(v23, lt(sub(v25, 1u), v16)), lt(sub(v30, 1u), v16))) {
+    f64 v34 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v13), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v34), 0x8000000000000000ull));
+    f64 v50 = convert<f64>(y);
+    u64 v59 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v50), 0x8000000000000000ull));
+    f64 v62 = convert<f64>(z);
+    u64 v71 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v25), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v62), 0x8000000000000000ull));
+    f64 v74 = convert<f64>(w);
+    u64 v83 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v30), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v74), 0x8000000000000000ull));
+    f64 v86 = __nv_norm4d(select(lt(v13, 0x800000u), bitcast<f64>(v47), v34), select(lt(v20, 0x800000u), bitcast<f64>(v59), v50), select(lt(v25, 0x800000u), bitcast<f64>(v71), v62), select(lt(v30, 0x800000u), bitcast<f64>(v83), v74));
+    u64 v87 = bitcast<u64>(v86);
+    u64 v89 = bit_and(v87, 0x7fffffffffffffffull);
+    u64 v98 = sub(shr(add(add(v89, 0xfffffffull), bit_and(shr(v89, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v106 = select(lt(v89, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v89), 0x1p-97)), v98);
+    u32 v115 = select(lt(0x7ff0000000000000ull, v89), 0x7fffffffu, select(lt(v89, bitcast<u64>(0x1p+128)), convert<u32>(v106), 0x7f800000u));
+    v123 = bitcast<f32>(bit_or(v115, bit_and(convert<u32>(shr(v87, 32ull)), 0x80000000u)));
+  } else {
+    v123 = v4;
+  }
+  return v123;
+}
 MATHLIB_ON_DEMAND f32 norm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   f64 v4 = convert<f64>(x);
   u32 v7 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4789,6 +5194,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
@@ -4797,8 +5203,8 @@ template <class Written> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
   { MATHLIB_UNMET(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm4d(x, y, z, w); }
 }
 template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
@@ -4806,6 +5212,8 @@ template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float32, float32, float32, float32)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1.cp-21, 0x1p-114)) return norm4d_vendor_float32(x, y, z, w); else
+  if constexpr (ask.ulps(7, 0)) return norm4d_vendor_float32_guarded(x, y, z, w); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return norm4d(x, y, z, w); }
 }
@@ -4827,6 +5235,37 @@ MATHLIB_ON_DEMAND bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w) {
 }
 MATHLIB_ON_DEMAND f32 rnorm4d(f32 x, f32 y, f32 z, f32 w) { return __nv_rnorm4df(x, y, z, w); }
 MATHLIB_ON_DEMAND f64 rnorm4d(f64 x, f64 y, f64 z, f64 w) { return __nv_rnorm4d(x, y, z, w); }
+MATHLIB_ON_DEMAND f32 rnorm4d_vendor_float32_guarded(f32 x, f32 y, f32 z, f32 w) {
+  f32 v4 = __nv_rnorm4df(x, y, z, w);
+  f32 v5 = magnitude(v4);
+  u32 v13 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v16 = bitcast<u32>(0x1p-100f);
+  u32 v20 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v23 = bit_or(bit_or(bit_or(lt(v5, 0x1p-100f), lt(0x1p+127f, v5)), lt(sub(v13, 1u), v16)), lt(sub(v20, 1u), v16));
+  u32 v25 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u32 v30 = bit_and(bitcast<u32>(w), 0x7fffffffu);
+  f32 v123;
+  if (bit_or(bit_or(v23, lt(sub(v25, 1u), v16)), lt(sub(v30, 1u), v16))) {
+    f64 v34 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v13), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v34), 0x8000000000000000ull));
+    f64 v50 = convert<f64>(y);
+    u64 v59 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v50), 0x8000000000000000ull));
+    f64 v62 = convert<f64>(z);
+    u64 v71 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v25), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v62), 0x8000000000000000ull));
+    f64 v74 = convert<f64>(w);
+    u64 v83 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v30), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v74), 0x8000000000000000ull));
+    f64 v86 = __nv_rnorm4d(select(lt(v13, 0x800000u), bitcast<f64>(v47), v34), select(lt(v20, 0x800000u), bitcast<f64>(v59), v50), select(lt(v25, 0x800000u), bitcast<f64>(v71), v62), select(lt(v30, 0x800000u), bitcast<f64>(v83), v74));
+    u64 v87 = bitcast<u64>(v86);
+    u64 v89 = bit_and(v87, 0x7fffffffffffffffull);
+    u64 v98 = sub(shr(add(add(v89, 0xfffffffull), bit_and(shr(v89, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v106 = select(lt(v89, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v89), 0x1p-97)), v98);
+    u32 v115 = select(lt(0x7ff0000000000000ull, v89), 0x7fffffffu, select(lt(v89, bitcast<u64>(0x1p+128)), convert<u32>(v106), 0x7f800000u));
+    v123 = bitcast<f32>(bit_or(v115, bit_and(convert<u32>(shr(v87, 32ull)), 0x80000000u)));
+  } else {
+    v123 = v4;
+  }
+  return v123;
+}
 MATHLIB_ON_DEMAND f16 rnorm4d_vendor_float64(f16 x, f16 y, f16 z, f16 w) {
   f64 v12 = __nv_rnorm4d(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)), convert<f64>(convert<f32>(w)));
   u64 v13 = bitcast<u64>(v12);
@@ -4888,6 +5327,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
@@ -4896,8 +5336,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, b
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
   { MATHLIB_UNMET(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm4d(x, y, z, w); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
@@ -4905,6 +5345,7 @@ template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float32, float32, float32, float32)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.ulps(5, 0)) return rnorm4d_vendor_float32_guarded(x, y, z, w); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm4d(x, y, z, w); }
 }
@@ -4930,6 +5371,7 @@ MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   u32 v22 = bit_or(bitcast<u32>(magnitude(sub(v14, 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
   return convert<f16>(select(lt(v2, 0x1p-6f), mul(v1, 0x1.20da72p+0f), bitcast<f32>(v22)));
 }
+MATHLIB_ON_DEMAND f32 erf_vendor_float32(f32 x) { return __nv_erff(x); }
 MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -5027,6 +5469,23 @@ MATHLIB_ON_DEMAND bf16 erf_hardware_rounded(bf16 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v36) : "f"(v5), "f"(fused(fused(0x1.c4134p-4f, v10, -0x1.81186ap-2f), v10, 0x1.20dd72p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-2f), v36, bitcast<f32>(v29)));
 }
+MATHLIB_ON_DEMAND f32 erf_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_erff(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1.20dd76p+0f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.20dd76p+0f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
+}
 MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
@@ -5082,6 +5541,7 @@ template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
@@ -5098,16 +5558,25 @@ template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else
   if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
   { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
+  } else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erf_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return erf_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
@@ -5120,10 +5589,13 @@ template <class Written> MATHLIB_FUNCTION f64 erf(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfc)
 MATHLIB_IMPORT(f32, __nv_erfcf, (f32));
 MATHLIB_IMPORT(f64, __nv_erfc, (f64));
+MATHLIB_IMPORT(f32, __nv_erfcxf, (f32));
+MATHLIB_IMPORT(f32, __nv_expf, (f32));
 MATHLIB_ON_DEMAND f16 erfc(f16 x) { return convert<f16>(__nv_erfcf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 erfc(bf16 x) { return convert<bf16>(__nv_erfcf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfc(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f64 erfc(f64 x) { return __nv_erfc(x); }
+MATHLIB_ON_DEMAND f32 erfc_vendor_float32(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f16 erfc_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_erfcf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -5169,6 +5641,22 @@ MATHLIB_ON_DEMAND bf16 erfc_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 erfc_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_erfcf(x);
+  f32 v42;
+  if (bit_and(lt(0x1.26147ap+3f, x), lt(x, 0x1.433334p+3f))) {
+    f32 v12 = mul(__nv_erfcxf(mul(magnitude(x), 0x1p+0f)), 0x1.969d48p+33f);
+    f32 v13 = mul(x, x);
+    f32 v18 = fused(mul(v12, -0x1p+0f), fused(x, x, neg(v13)), v12);
+    f32 v24 = __nv_expf(fused(mul(v13, 0x1p+1f), -0x1p-1f, 0x1p+6f));
+    f32 v26 = fused(magnitude(v18), v24, 0x1p+0f);
+    u32 v36 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v26), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v18), 0x80000000u));
+    v42 = select(lt(v26, 0x1p+1f), bitcast<f32>(v36), mul(mul(v18, v24), 0x1p-126f));
+  } else {
+    v42 = v1;
+  }
+  return v42;
+}
 MATHLIB_ON_DEMAND f32 erfc_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -5186,6 +5674,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
     { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
@@ -5196,6 +5685,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
     { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
   { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
@@ -5205,6 +5695,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfc(float32)); return erfc(x); }
   } else
+  if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfc_vendor_float64(x); else
   { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5000152587890625"); return erfc(x); }
 }
@@ -5227,6 +5719,7 @@ MATHLIB_ON_DEMAND f16 erfinv_hardware(f16 x) {
   f32 v12 = fused(fused(fused(0x1.236524p-15f, v5, 0x1.e2a864p-11f), v5, 0x1.62569ep-8f), v5, -0x1.4a8244p-3f);
   return convert<f16>(mul(v1, magnitude(fused(v12, v5, 0x1.c5ab7ap-1f))));
 }
+MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = fused(neg(v1), v1, 0x1p+0f);
@@ -5305,6 +5798,23 @@ MATHLIB_ON_DEMAND bf16 erfinv_hardware_rounded(bf16 x) {
   bf16 v34 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v30, u16(0xffffu)), v30));
   return v34;
 }
+MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_erfinvf(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1.c5bf8ap-1f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.c5bf8ap-1f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
+}
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -5324,9 +5834,11 @@ template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
   { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
@@ -5342,6 +5854,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) 
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
   { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
@@ -5351,6 +5864,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfinv(float32)); return erfinv(x); }
   } else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5000152587890625"); return erfinv(x); }
 }
@@ -5362,13 +5877,31 @@ template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_erfcinv)
 MATHLIB_IMPORT(f32, __nv_erfcinvf, (f32));
 MATHLIB_IMPORT(f64, __nv_erfcinv, (f64));
+MATHLIB_IMPORT(f32, __nv_log2f, (f32));
 MATHLIB_ON_DEMAND f16 erfcinv(f16 x) { return convert<f16>(__nv_erfcinvf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 erfcinv(bf16 x) { return convert<bf16>(__nv_erfcinvf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfcinv(f32 x) { return __nv_erfcinvf(x); }
 MATHLIB_ON_DEMAND f64 erfcinv(f64 x) { return __nv_erfcinv(x); }
+MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32(f32 x) { return __nv_erfcinvf(x); }
 MATHLIB_ON_DEMAND f16 erfcinv_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_erfcinvf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_erfcinvf(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v35;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v20 = select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f));
+    f32 v23 = __nv_log2f(v20);
+    f32 v30 = fused(fused(fused(-0x1.2b9b28p-30f, v23, -0x1.3c0124p-22f), v23, -0x1.3c4f92p-14f), v23, -0x1.32fccap-5f);
+    v35 = select(eq(v20, 0x0p+0f), bitcast<f32>(0x7f800000u), fused(v30, v23, 0x1.2639cp+3f));
+  } else {
+    v35 = v1;
+  }
+  return v35;
 }
 MATHLIB_ON_DEMAND f16 erfcinv_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_erfcinv(convert<f64>(convert<f32>(x))));
@@ -5428,7 +5961,9 @@ template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
     { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
@@ -5438,6 +5973,8 @@ template <class Written> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Request<Written>)
     if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
     { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(erfcinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcinv_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
@@ -5447,6 +5984,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfcinv(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfcinv(float32)); return erfcinv(x); }
   } else
+  if constexpr (ask.ulps(4.5, 0, {0x1p-126, MATHLIB_OPEN})) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfcinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5000152587890625"); return erfcinv(x); }
 }
@@ -5462,6 +6001,7 @@ MATHLIB_ON_DEMAND f16 erfcx(f16 x) { return convert<f16>(__nv_erfcxf(convert<f32
 MATHLIB_ON_DEMAND bf16 erfcx(bf16 x) { return convert<bf16>(__nv_erfcxf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfcx(f32 x) { return __nv_erfcxf(x); }
 MATHLIB_ON_DEMAND f64 erfcx(f64 x) { return __nv_erfcx(x); }
+MATHLIB_ON_DEMAND f32 erfcx_vendor_float32(f32 x) { return __nv_erfcxf(x); }
 MATHLIB_ON_DEMAND f16 erfcx_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_erfcxf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -5507,6 +6047,19 @@ MATHLIB_ON_DEMAND bf16 erfcx_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 erfcx_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_erfcxf(x);
+  f32 v27;
+  if (lt(0x1p+124f, x)) {
+    f32 v6 = __nv_erfcxf(mul(x, 0x1p-64f));
+    f32 v10 = fused(magnitude(v6), 0x1p+62f, 0x1p+0f);
+    u32 v21 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v10), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v6), 0x80000000u));
+    v27 = select(lt(v10, 0x1p+1f), bitcast<f32>(v21), mul(mul(v6, 0x1p+62f), 0x1p-126f));
+  } else {
+    v27 = v1;
+  }
+  return v27;
+}
 MATHLIB_ON_DEMAND f32 erfcx_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -5524,6 +6077,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
     { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfcx_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcx_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
   { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
@@ -5534,6 +6088,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
     { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfcx_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcx_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
   { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
@@ -5543,6 +6098,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfcx(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfcx(float32)); return erfcx(x); }
   } else
+  if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 0x1p+124})) return erfcx_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfcx_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcx_vendor_float64(x); else
   { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5000152587890625"); return erfcx(x); }
 }
@@ -5554,10 +6111,13 @@ template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_normcdf)
 MATHLIB_IMPORT(f32, __nv_normcdff, (f32));
 MATHLIB_IMPORT(f64, __nv_normcdf, (f64));
+MATHLIB_IMPORT(f32, __nv_erfcxf, (f32));
+MATHLIB_IMPORT(f32, __nv_expf, (f32));
 MATHLIB_ON_DEMAND f16 normcdf(f16 x) { return convert<f16>(__nv_normcdff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 normcdf(bf16 x) { return convert<bf16>(__nv_normcdff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 normcdf(f32 x) { return __nv_normcdff(x); }
 MATHLIB_ON_DEMAND f64 normcdf(f64 x) { return __nv_normcdf(x); }
+MATHLIB_ON_DEMAND f32 normcdf_vendor_float32(f32 x) { return __nv_normcdff(x); }
 MATHLIB_ON_DEMAND f16 normcdf_vendor_float32(f16 x) {
   f32 v7 = magnitude(__nv_normcdff(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v7), 0xfffffffeu)));
@@ -5603,6 +6163,22 @@ MATHLIB_ON_DEMAND bf16 normcdf_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 normcdf_vendor_float32_guarded(f32 x) {
+  f32 v2 = magnitude(__nv_normcdff(x));
+  f32 v44;
+  if (bit_and(lt(-0x1.c9999ap+3f, x), lt(x, -0x1.9e147ap+3f))) {
+    f32 v13 = mul(__nv_erfcxf(mul(magnitude(x), 0x1.6a09e6p-1f)), 0x1.969d48p+32f);
+    f32 v14 = mul(x, x);
+    f32 v19 = fused(mul(v13, -0x1p-1f), fused(x, x, neg(v14)), v13);
+    f32 v25 = __nv_expf(fused(mul(v14, 0x1p+1f), -0x1p-2f, 0x1p+6f));
+    f32 v28 = fused(magnitude(v19), v25, 0x1p+0f);
+    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v28), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v19), 0x80000000u));
+    v44 = select(lt(v28, 0x1p+1f), bitcast<f32>(v38), mul(mul(v19, v25), 0x1p-126f));
+  } else {
+    v44 = v2;
+  }
+  return v44;
+}
 MATHLIB_ON_DEMAND f32 normcdf_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -5620,6 +6196,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
@@ -5630,6 +6207,7 @@ template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>)
     if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
   { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
@@ -5639,6 +6217,8 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(normcdf(float32)); return normcdf(x); }
   } else
+  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdf_vendor_float64(x); else
   { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5000152587890625"); return normcdf(x); }
 }
@@ -5650,6 +6230,7 @@ template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_normcdfinv)
 MATHLIB_IMPORT(f32, __nv_normcdfinvf, (f32));
 MATHLIB_IMPORT(f64, __nv_normcdfinv, (f64));
+MATHLIB_IMPORT(f32, __nv_log2f, (f32));
 MATHLIB_ON_DEMAND f16 normcdfinv(f16 p) { return convert<f16>(__nv_normcdfinvf(convert<f32>(p))); }
 MATHLIB_ON_DEMAND bf16 normcdfinv(bf16 p) { return convert<bf16>(__nv_normcdfinvf(convert<f32>(p))); }
 MATHLIB_ON_DEMAND f32 normcdfinv(f32 p) { return __nv_normcdfinvf(p); }
@@ -5657,6 +6238,23 @@ MATHLIB_ON_DEMAND f64 normcdfinv(f64 p) { return __nv_normcdfinv(p); }
 MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float32(f16 p) {
   u32 v7 = bitcast<u32>(__nv_normcdfinvf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(p)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) { return __nv_normcdfinvf(fused(p, 0x1p+0f, 0x0p+0f)); }
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32_guarded(f32 p) {
+  f32 v4 = __nv_normcdfinvf(fused(p, 0x1p+0f, 0x0p+0f));
+  bool v7 = lt(magnitude(p), 0x1p-126f);
+  f32 v36;
+  if (v7) {
+    u32 v8 = bitcast<u32>(p);
+    u32 v15 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v22 = select(v7, bitcast<f32>(bit_or(v15, bit_and(v8, 0x80000000u))), mul(p, 0x1p+126f));
+    f32 v24 = __nv_log2f(v22);
+    f32 v31 = fused(fused(fused(0x1.91aedcp-30f, v24, 0x1.c1f818p-22f), v24, 0x1.c47226p-14f), v24, 0x1.b3e71cp-5f);
+    v36 = select(eq(v22, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v31, v24, -0x1.9e6604p+3f));
+  } else {
+    v36 = v4;
+  }
+  return v36;
 }
 MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float64(f16 p) {
   u64 v4 = bitcast<u64>(__nv_normcdfinv(convert<f64>(convert<f32>(p))));
@@ -5717,6 +6315,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.relative(0.000489, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
@@ -5726,6 +6326,8 @@ template <class Written> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Request<Writte
     if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
     { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
@@ -5735,6 +6337,8 @@ template <class Written> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Request<Written>
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(normcdfinv(float32)); return normcdfinv(p); }
   } else
+  if constexpr (ask.ulps(5.5, 0, {0x1p-126, MATHLIB_OPEN})) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(5.5, 0)) return normcdfinv_vendor_float32_guarded(p); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5000152587890625"); return normcdfinv(p); }
 }
@@ -6266,6 +6870,7 @@ template <class Written> MATHLIB_FUNCTION f64 lgamma(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_tgamma)
 MATHLIB_IMPORT(f32, __nv_tgammaf, (f32));
 MATHLIB_IMPORT(f64, __nv_tgamma, (f64));
+MATHLIB_IMPORT(f32, __nv_exp2f, (f32));
 MATHLIB_ON_DEMAND f16 tgamma(f16 x) { return convert<f16>(__nv_tgammaf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 tgamma(bf16 x) { return convert<bf16>(__nv_tgammaf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tgamma(f32 x) { return __nv_tgammaf(x); }
@@ -6273,6 +6878,34 @@ MATHLIB_ON_DEMAND f64 tgamma(f64 x) { return __nv_tgamma(x); }
 MATHLIB_ON_DEMAND f16 tgamma_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tgammaf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 tgamma_vendor_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  return __nv_tgammaf(bitcast<f32>(bit_xor(v1, convert<u32>(eq(v1, 0x7fffffffu)))));
+}
+MATHLIB_ON_DEMAND f32 tgamma_vendor_float32_guarded(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v7 = __nv_tgammaf(bitcast<f32>(bit_xor(v1, convert<u32>(eq(v1, 0x7fffffffu)))));
+  f32 v48;
+  if (bit_and(lt(magnitude(v7), 0x1p-126f), lt(-0x1.6p+5f, x))) {
+    f32 v23 = mul(mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x0p+0f)), 0x1p+32f), mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x1p-1f)), 0x1p+32f));
+    f32 v30 = mul(__nv_exp2f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.e8p+5f)), 0x1.20dd76p-1f);
+    f32 v33 = fused(magnitude(v23), v30, 0x1p+0f);
+    u32 v43 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v33), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v23), 0x80000000u));
+    v48 = select(lt(v33, 0x1p+1f), bitcast<f32>(v43), mul(mul(v23, v30), 0x1p-126f));
+  } else {
+    v48 = v7;
+  }
+  bool v50 = lt(magnitude(x), 0x1p-126f);
+  f32 v67;
+  if (v50) {
+    u32 v57 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v1, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v65 = divide(0x1p+0f, select(v50, bitcast<f32>(bit_or(v57, bit_and(v1, 0x80000000u))), mul(x, 0x1p+126f)));
+    v67 = mul(v65, 0x1p+126f);
+  } else {
+    v67 = v48;
+  }
+  return v67;
 }
 MATHLIB_ON_DEMAND f16 tgamma_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_tgamma(convert<f64>(convert<f32>(x))));
@@ -6333,6 +6966,8 @@ template <class Written> MATHLIB_FUNCTION f16 tgamma(f16 x, Request<Written>) {
     { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tgamma_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(tgamma_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004898, 0x1p-24)) return rounded_to_f16(tgamma_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tgamma_vendor_float64(x); else
   { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
 }
@@ -6341,9 +6976,10 @@ template <class Written> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Request<Written>) 
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(tgamma(bfloat16)); return tgamma(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(tgamma_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return tgamma_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tgamma_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return tgamma_vendor_float64(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tgamma_vendor_float64(widened(x))); else
   { MATHLIB_UNMET(tgamma(bfloat16), "max_ulp=0.5000000002328306"); return tgamma(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tgamma(f32 x, Request<Written>) {
@@ -6351,6 +6987,8 @@ template <class Written> MATHLIB_FUNCTION f32 tgamma(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(tgamma(float32)); return tgamma(x); }
   } else
+  if constexpr (ask.ulps(12, 0, {0x1p-126, MATHLIB_OPEN})) return tgamma_vendor_float32(x); else
+  if constexpr (ask.ulps(12, 0)) return tgamma_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return tgamma_vendor_float64(x); else
   { MATHLIB_UNMET(tgamma(float32), "max_ulp=0.5000152587890625"); return tgamma(x); }
 }
@@ -6420,6 +7058,7 @@ MATHLIB_ON_DEMAND f16 cyl_bessel_i0(f16 x) { return convert<f16>(__nv_cyl_bessel
 MATHLIB_ON_DEMAND bf16 cyl_bessel_i0(bf16 x) { return convert<bf16>(__nv_cyl_bessel_i0f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cyl_bessel_i0(f32 x) { return __nv_cyl_bessel_i0f(x); }
 MATHLIB_ON_DEMAND f64 cyl_bessel_i0(f64 x) { return __nv_cyl_bessel_i0(x); }
+MATHLIB_ON_DEMAND f32 cyl_bessel_i0_vendor_float32(f32 x) { return __nv_cyl_bessel_i0f(x); }
 MATHLIB_ON_DEMAND f16 cyl_bessel_i0_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_cyl_bessel_i0f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -6482,6 +7121,7 @@ template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Request<Writt
     if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
     { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
   } else
+  if constexpr (ask.relative(0.0004891, 0x1p-24)) return rounded_to_f16(cyl_bessel_i0_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i0_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
@@ -6492,6 +7132,7 @@ template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Request<Wri
     if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
     { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i0_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cyl_bessel_i0_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
@@ -6501,6 +7142,7 @@ template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cyl_bessel_i0(float32)); return cyl_bessel_i0(x); }
   } else
+  if constexpr (ask.ulps(6.5, 0)) return cyl_bessel_i0_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i0_vendor_float64(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i0(x); }
 }
@@ -6516,6 +7158,7 @@ MATHLIB_ON_DEMAND f16 cyl_bessel_i1(f16 x) { return convert<f16>(__nv_cyl_bessel
 MATHLIB_ON_DEMAND bf16 cyl_bessel_i1(bf16 x) { return convert<bf16>(__nv_cyl_bessel_i1f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cyl_bessel_i1(f32 x) { return __nv_cyl_bessel_i1f(x); }
 MATHLIB_ON_DEMAND f64 cyl_bessel_i1(f64 x) { return __nv_cyl_bessel_i1(x); }
+MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float32(f32 x) { return __nv_cyl_bessel_i1f(x); }
 MATHLIB_ON_DEMAND f16 cyl_bessel_i1_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_cyl_bessel_i1f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -6561,6 +7204,23 @@ MATHLIB_ON_DEMAND bf16 cyl_bessel_i1_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float32_guarded(f32 x) {
+  f32 v1 = __nv_cyl_bessel_i1f(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1p-1f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1p-1f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
+}
 MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -6577,6 +7237,7 @@ template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cyl_bessel_i1(float16)); return cyl_bessel_i1(x); }
   } else
+  if constexpr (ask.relative(0.0004891, 0x1p-24)) return rounded_to_f16(cyl_bessel_i1_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i1_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
   { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5000000018626451"); return cyl_bessel_i1(x); }
@@ -6586,9 +7247,9 @@ template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Request<Wri
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cyl_bessel_i1(bfloat16)); return cyl_bessel_i1(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i1_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cyl_bessel_i1_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i1_vendor_float64(widened(x))); else
   { MATHLIB_UNMET(cyl_bessel_i1(bfloat16), "max_ulp=0.5000000002328306"); return cyl_bessel_i1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Request<Written>) {
@@ -6596,6 +7257,8 @@ template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cyl_bessel_i1(float32)); return cyl_bessel_i1(x); }
   } else
+  if constexpr (ask.ulps(6.5, 0x1p-120)) return cyl_bessel_i1_vendor_float32(x); else
+  if constexpr (ask.ulps(6.5, 0)) return cyl_bessel_i1_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
   { MATHLIB_UNMET(cyl_bessel_i1(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i1(x); }
 }

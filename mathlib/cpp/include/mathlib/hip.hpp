@@ -607,17 +607,10 @@ MATHLIB_ON_DEMAND f16 tan(f16 x) { return bitcast<f16>(__ocml_tan_f16(bitcast<_F
 MATHLIB_ON_DEMAND bf16 tan(bf16 x) { return convert<bf16>(__ocml_tan_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tan(f32 x) { return __ocml_tan_f32(x); }
 MATHLIB_ON_DEMAND f64 tan(f64 x) { return __ocml_tan_f64(x); }
+MATHLIB_ON_DEMAND f32 tan_vendor_float32(f32 x) { return __ocml_tan_f32(x); }
 MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_tan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -657,6 +650,14 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_tan_f32(v5)));
@@ -674,17 +675,7 @@ MATHLIB_ON_DEMAND bf16 tan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
-MATHLIB_ON_DEMAND f32 tan_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_tan_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
+MATHLIB_ON_DEMAND f32 tan_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_tan_f32(x)); }
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
@@ -692,14 +683,10 @@ template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
@@ -709,14 +696,9 @@ template <class Written> MATHLIB_FUNCTION bf16 tan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_portable(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return tan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(tan(bfloat16), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
@@ -725,12 +707,9 @@ template <class Written> MATHLIB_FUNCTION f32 tan(f32 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
     { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.ulps(6, 0x1p-120)) return tan_vendor_float32(x); else
+  if constexpr (ask.ulps(6, 0)) return tan_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
-#else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tan_vendor_float64(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tan_portable(x); else
-#endif
   { MATHLIB_UNMET(tan(float32), "max_ulp=0.5"); return tan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tan(f64 x, Request<Written>) {
@@ -762,6 +741,10 @@ MATHLIB_ON_DEMAND f32 sinpi(f32 x) {
 MATHLIB_ON_DEMAND f64 sinpi(f64 x) {
   f64 v1 = __ocml_sinpi_f64(x);
   return select(eq(v1, 0x0p+0), __ocml_copysign_f64(v1, x), v1);
+}
+MATHLIB_ON_DEMAND f32 sinpi_vendor_float32(f32 x) {
+  f32 v1 = __ocml_sinpi_f32(x);
+  return select(eq(v1, 0x0p+0f), __ocml_copysign_f32(v1, x), v1);
 }
 MATHLIB_ON_DEMAND f16 sinpi_vendor_float32(f16 x) {
   f32 v5 = bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu));
@@ -818,6 +801,24 @@ MATHLIB_ON_DEMAND bf16 sinpi_vendor_float64(bf16 x) {
   bf16 v68 = bitcast<bf16>(convert<u16>(bit_or(v60, bit_and(convert<u32>(shr(v30, 48ull)), 0x8000u))));
   return v68;
 }
+MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_sinpi_f32(x);
+  f32 v5 = select(eq(v1, 0x0p+0f), __ocml_copysign_f32(v1, x), v1);
+  f32 v6 = magnitude(x);
+  f32 v43;
+  if (lt(v6, 0x1p-100f)) {
+    u32 v9 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(0x1p+0f);
+    u32 v22 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v9, 0x7fffffffu), v13)), 0x1p+0f)), bit_and(v9, 0x80000000u));
+    f32 v26 = select(lt(v6, 0x1p-126f), bitcast<f32>(v22), mul(x, 0x1p+126f));
+    f32 v29 = fused(magnitude(v26), 0x1.921fb6p+1f, 0x1p+0f);
+    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v29), v13))), bit_and(bitcast<u32>(v26), 0x80000000u));
+    v43 = select(lt(v29, 0x1p+1f), bitcast<f32>(v38), mul(mul(v26, 0x1.921fb6p+1f), 0x1p-126f));
+  } else {
+    v43 = v5;
+  }
+  return v43;
+}
 MATHLIB_ON_DEMAND f32 sinpi_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -837,6 +838,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
     { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
@@ -847,6 +849,7 @@ template <class Written> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
     { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
@@ -856,6 +859,8 @@ template <class Written> MATHLIB_FUNCTION f32 sinpi(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(sinpi(float32)); return sinpi(x); }
   } else
+  if constexpr (ask.ulps(5, 0x1p-120)) return sinpi_vendor_float32(x); else
+  if constexpr (ask.ulps(5, 0)) return sinpi_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return sinpi_vendor_float64(x); else
   { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5000152587890625"); return sinpi(x); }
 }
@@ -883,6 +888,10 @@ MATHLIB_ON_DEMAND f32 cospi(f32 x) {
 MATHLIB_ON_DEMAND f64 cospi(f64 x) {
   f64 v1 = __ocml_cospi_f64(x);
   return select(eq(v1, 0x0p+0), 0x0p+0, v1);
+}
+MATHLIB_ON_DEMAND f32 cospi_vendor_float32(f32 x) {
+  f32 v1 = __ocml_cospi_f32(x);
+  return select(eq(v1, 0x0p+0f), 0x0p+0f, v1);
 }
 MATHLIB_ON_DEMAND f16 cospi_vendor_float32(f16 x) {
   f32 v6 = __ocml_cospi_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu)));
@@ -934,6 +943,7 @@ template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
     { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
@@ -945,6 +955,7 @@ template <class Written> MATHLIB_FUNCTION bf16 cospi(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cospi_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
 }
@@ -953,6 +964,7 @@ template <class Written> MATHLIB_FUNCTION f32 cospi(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(cospi(float32)); return cospi(x); }
   } else
+  if constexpr (ask.ulps(5, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return cospi_vendor_float64(x); else
   { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5000152587890625"); return cospi(x); }
 }
@@ -1026,6 +1038,7 @@ MATHLIB_ON_DEMAND f16 asin(f16 x) { return bitcast<f16>(__ocml_asin_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 asin(bf16 x) { return convert<bf16>(__ocml_asin_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 asin(f32 x) { return __ocml_asin_f32(x); }
 MATHLIB_ON_DEMAND f64 asin(f64 x) { return __ocml_asin_f64(x); }
+MATHLIB_ON_DEMAND f32 asin_vendor_float32(f32 x) { return __ocml_asin_f32(x); }
 MATHLIB_ON_DEMAND f16 asin_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_asin_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1055,6 +1068,7 @@ MATHLIB_ON_DEMAND bf16 asin_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 asin_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_asin_f32(x)); }
 MATHLIB_ON_DEMAND f32 asin_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -1072,6 +1086,7 @@ template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
     { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
@@ -1082,6 +1097,7 @@ template <class Written> MATHLIB_FUNCTION bf16 asin(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
     { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
@@ -1091,6 +1107,8 @@ template <class Written> MATHLIB_FUNCTION f32 asin(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(asin(float32)); return asin(x); }
   } else
+  if constexpr (ask.ulps(5, 0x1p-120)) return asin_vendor_float32(x); else
+  if constexpr (ask.ulps(5, 0)) return asin_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return asin_vendor_float64(x); else
   { MATHLIB_UNMET(asin(float32), "max_ulp=0.5000152587890625"); return asin(x); }
 }
@@ -1107,6 +1125,7 @@ MATHLIB_ON_DEMAND f16 acos(f16 x) { return bitcast<f16>(__ocml_acos_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 acos(bf16 x) { return convert<bf16>(__ocml_acos_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 acos(f32 x) { return __ocml_acos_f32(x); }
 MATHLIB_ON_DEMAND f64 acos(f64 x) { return __ocml_acos_f64(x); }
+MATHLIB_ON_DEMAND f32 acos_vendor_float32(f32 x) { return __ocml_acos_f32(x); }
 MATHLIB_ON_DEMAND f16 acos_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_acos_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1150,6 +1169,7 @@ template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
     { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
@@ -1161,6 +1181,7 @@ template <class Written> MATHLIB_FUNCTION bf16 acos(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return acos_vendor_float32(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
 }
@@ -1169,6 +1190,7 @@ template <class Written> MATHLIB_FUNCTION f32 acos(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(acos(float32)); return acos(x); }
   } else
+  if constexpr (ask.ulps(5, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return acos_vendor_float64(x); else
   { MATHLIB_UNMET(acos(float32), "max_ulp=0.5000152587890625"); return acos(x); }
 }
@@ -1185,6 +1207,7 @@ MATHLIB_ON_DEMAND f16 atan(f16 x) { return bitcast<f16>(__ocml_atan_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 atan(bf16 x) { return convert<bf16>(__ocml_atan_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atan(f32 x) { return __ocml_atan_f32(x); }
 MATHLIB_ON_DEMAND f64 atan(f64 x) { return __ocml_atan_f64(x); }
+MATHLIB_ON_DEMAND f32 atan_vendor_float32(f32 x) { return __ocml_atan_f32(x); }
 MATHLIB_ON_DEMAND f16 atan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_atan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1214,6 +1237,7 @@ MATHLIB_ON_DEMAND bf16 atan_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 atan_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_atan_f32(x)); }
 MATHLIB_ON_DEMAND f32 atan_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -1231,6 +1255,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
     { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
@@ -1241,6 +1266,7 @@ template <class Written> MATHLIB_FUNCTION bf16 atan(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
     { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
@@ -1250,6 +1276,8 @@ template <class Written> MATHLIB_FUNCTION f32 atan(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan(float32)); return atan(x); }
   } else
+  if constexpr (ask.ulps(6, 0x1p-120)) return atan_vendor_float32(x); else
+  if constexpr (ask.ulps(6, 0)) return atan_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan_vendor_float64(x); else
   { MATHLIB_UNMET(atan(float32), "max_ulp=0.5000152587890625"); return atan(x); }
 }
@@ -1266,6 +1294,31 @@ MATHLIB_ON_DEMAND f16 atan2(f16 y, f16 x) { return bitcast<f16>(__ocml_atan2_f16
 MATHLIB_ON_DEMAND bf16 atan2(bf16 y, bf16 x) { return convert<bf16>(__ocml_atan2_f32(convert<f32>(y), convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atan2(f32 y, f32 x) { return __ocml_atan2_f32(y, x); }
 MATHLIB_ON_DEMAND f64 atan2(f64 y, f64 x) { return __ocml_atan2_f64(y, x); }
+MATHLIB_ON_DEMAND f32 atan2_vendor_float32_guarded(f32 y, f32 x) {
+  f32 v2 = __ocml_atan2_f32(y, x);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(y);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __ocml_atan2_f64(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f16 atan2_vendor_float64(f16 y, f16 x) {
   u64 v7 = bitcast<u64>(__ocml_atan2_f64(convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(x))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -1312,6 +1365,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(float16, float16)); return atan2(y, x); }
   } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_vendor_float64(y, x); else
   { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
@@ -1320,8 +1374,8 @@ template <class Written> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Request<Wri
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(bfloat16, bfloat16)); return atan2(y, x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_vendor_float64(y, x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float64(widened(y), widened(x))); else
   { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Written>) {
@@ -1329,6 +1383,7 @@ template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(atan2(float32, float32)); return atan2(y, x); }
   } else
+  if constexpr (ask.ulps(14, 0)) return atan2_vendor_float32_guarded(y, x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_vendor_float64(y, x); else
   { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
 }
@@ -1349,6 +1404,7 @@ MATHLIB_ON_DEMAND f16 sinh(f16 x) {
 MATHLIB_ON_DEMAND bf16 sinh(bf16 x) { return convert<bf16>(__ocml_sinh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sinh(f32 x) { return __ocml_sinh_f32(x); }
 MATHLIB_ON_DEMAND f64 sinh(f64 x) { return __ocml_sinh_f64(x); }
+MATHLIB_ON_DEMAND f32 sinh_vendor_float32(f32 x) { return __ocml_sinh_f32(x); }
 MATHLIB_ON_DEMAND f16 sinh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_sinh_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1405,6 +1461,7 @@ MATHLIB_ON_DEMAND bf16 sinh_portable(bf16 x) {
   u32 v81 = bit_or(bitcast<u32>(convert<f32>(mul(add(v52, fused(fused(v63, v70, v52), v69, v70)), 0x1p-1))), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-26f), v5, bitcast<f32>(v81)));
 }
+MATHLIB_ON_DEMAND f32 sinh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_sinh_f32(x)); }
 MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
@@ -1436,6 +1493,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
@@ -1446,12 +1504,19 @@ template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(5, 0x1p-120)) return sinh_vendor_float32(x); else
+  if constexpr (ask.ulps(5, 0)) return sinh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
@@ -1468,6 +1533,7 @@ MATHLIB_ON_DEMAND f16 cosh(f16 x) { return bitcast<f16>(__ocml_cosh_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 cosh(bf16 x) { return convert<bf16>(__ocml_cosh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cosh(f32 x) { return __ocml_cosh_f32(x); }
 MATHLIB_ON_DEMAND f64 cosh(f64 x) { return __ocml_cosh_f64(x); }
+MATHLIB_ON_DEMAND f32 cosh_vendor_float32(f32 x) { return __ocml_cosh_f32(x); }
 MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_cosh_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -1521,6 +1587,7 @@ template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
     { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
   } else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
@@ -1534,12 +1601,17 @@ template <class Written> MATHLIB_FUNCTION bf16 cosh(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cosh_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_portable(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
   { MATHLIB_UNMET(cosh(bfloat16), "max_ulp=0.5"); return cosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cosh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
+    { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
+  } else
+  if constexpr (ask.ulps(5, 0)) return cosh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_portable(x); else
   { MATHLIB_UNMET(cosh(float32), "max_ulp=0.5"); return cosh(x); }
 }
@@ -1553,8 +1625,8 @@ MATHLIB_IMPORT(_Float16, __ocml_tanh_f16, (_Float16));
 MATHLIB_IMPORT(_Float16, __ocml_copysign_f16, (_Float16, _Float16));
 MATHLIB_IMPORT(f32, __ocml_tanh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_tanh_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_exp2_f32, (f32));
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 tanh(f16 x) {
   f16 v2 = bitcast<f16>(__ocml_copysign_f16(bitcast<_Float16>(bitcast<f16>(__ocml_tanh_f16(bitcast<_Float16>(x)))), bitcast<_Float16>(x)));
   return v2;
@@ -1565,12 +1637,13 @@ MATHLIB_ON_DEMAND f64 tanh(f64 x) { return __ocml_tanh_f64(x); }
 MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
-  f32 v6 = __ocml_native_exp2_f32(mul(neg(v2), 0x1.715476p+1f));
+  f32 v6 = llvm_amdgcn_exp2_f32(mul(neg(v2), 0x1.715476p+1f));
   f32 v15 = fused(magnitude(v6), bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v6), 0x80000000u))), 0x1p+0f);
-  u32 v24 = bit_or(bitcast<u32>(fused(__ocml_native_recip_f32(v15), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  u32 v24 = bit_or(bitcast<u32>(fused(llvm_amdgcn_rcp_f32(v15), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   f32 v31 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v24));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v31), 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __ocml_tanh_f32(x); }
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -1595,9 +1668,9 @@ MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
 MATHLIB_ON_DEMAND bf16 tanh_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
-  f32 v10 = __ocml_native_exp2_f32(mul(neg(v6), 0x1.715476p+1f));
+  f32 v10 = llvm_amdgcn_exp2_f32(mul(neg(v6), 0x1.715476p+1f));
   f32 v19 = fused(magnitude(v10), bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v10), 0x80000000u))), 0x1p+0f);
-  u32 v27 = bit_or(bitcast<u32>(fused(__ocml_native_recip_f32(v19), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
+  u32 v27 = bit_or(bitcast<u32>(fused(llvm_amdgcn_rcp_f32(v19), 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-7f), v5, bitcast<f32>(v27)));
 }
 MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
@@ -1620,6 +1693,7 @@ MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
   f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
 }
+MATHLIB_ON_DEMAND f32 tanh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_tanh_f32(x)); }
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v2 = neg(v1);
@@ -1701,8 +1775,14 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
-  if constexpr (ask.ulps(0.511, 0)) return tanh_hardware(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.ulps(0.507, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#else
+  if constexpr (ask.ulps(0.507, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#endif
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
@@ -1716,8 +1796,21 @@ template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.ulps(6, 0x1p-120)) return tanh_vendor_float32(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#else
+  if constexpr (ask.ulps(6, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(6, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#endif
   { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tanh(f64 x, Request<Written>) {
@@ -1731,8 +1824,8 @@ template <class Written> MATHLIB_FUNCTION f64 tanh(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_asinh_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_asinh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_asinh_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_sqrt_f32, (f32));
-MATHLIB_IMPORT(f32, __ocml_native_log2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_sqrt_f32(f32) __asm__("llvm.amdgcn.sqrt.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 asinh(f16 x) { return bitcast<f16>(__ocml_asinh_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 asinh(bf16 x) { return convert<bf16>(__ocml_asinh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 asinh(f32 x) { return __ocml_asinh_f32(x); }
@@ -1741,8 +1834,8 @@ MATHLIB_ON_DEMAND f16 asinh_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
   f32 v4 = mul(v2, 0x1p-1f);
-  f32 v11 = fused(v2, 0x1p-1f, select(lt(v4, 0x1p+12f), __ocml_native_sqrt_f32(fused(v4, v4, 0x1p-2f)), v4));
-  u32 v19 = bit_or(bitcast<u32>(fused(__ocml_native_log2_f32(v11), 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  f32 v11 = fused(v2, 0x1p-1f, select(lt(v4, 0x1p+12f), llvm_amdgcn_sqrt_f32(fused(v4, v4, 0x1p-2f)), v4));
+  u32 v19 = bit_or(bitcast<u32>(fused(llvm_amdgcn_log_f32(v11), 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   f32 v27 = bitcast<f32>(bit_and(bitcast<u32>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19))), 0xfffffffeu));
   return convert<f16>(v27);
 }
@@ -1782,8 +1875,8 @@ MATHLIB_ON_DEMAND bf16 asinh_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
   f32 v8 = mul(v6, 0x1p-1f);
-  f32 v15 = fused(v6, 0x1p-1f, select(lt(v8, 0x1p+12f), __ocml_native_sqrt_f32(fused(v8, v8, 0x1p-2f)), v8));
-  u32 v23 = bit_or(bitcast<u32>(fused(__ocml_native_log2_f32(v15), 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v5), 0x80000000u));
+  f32 v15 = fused(v6, 0x1p-1f, select(lt(v8, 0x1p+12f), llvm_amdgcn_sqrt_f32(fused(v8, v8, 0x1p-2f)), v8));
+  u32 v23 = bit_or(bitcast<u32>(fused(llvm_amdgcn_log_f32(v15), 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-7f), v5, bitcast<f32>(v23)));
 }
 MATHLIB_ON_DEMAND bf16 asinh_portable(bf16 x) {
@@ -1858,7 +1951,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
     { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
   } else
-  if constexpr (ask.ulps(0.513, 0)) return asinh_hardware(x); else
+  if constexpr (ask.ulps(0.506, 0)) return asinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
 }
@@ -2100,15 +2193,16 @@ template <class Written> MATHLIB_FUNCTION f64 atanh(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_exp_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_exp_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_exp_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_exp2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 exp(f16 x) { return bitcast<f16>(__ocml_exp_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 exp(bf16 x) { return convert<bf16>(__ocml_exp_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 exp(f32 x) { return __ocml_exp_f32(x); }
 MATHLIB_ON_DEMAND f64 exp(f64 x) { return __ocml_exp_f64(x); }
 MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
-  u32 v7 = bit_and(bitcast<u32>(__ocml_native_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
+  u32 v7 = bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
+MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __ocml_exp_f32(x); }
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = select(lt(v1, -0x1.5a92d6p+6f), -0x1.5a92d6p+6f, v1);
@@ -2138,7 +2232,7 @@ MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   return v50;
 }
 MATHLIB_ON_DEMAND bf16 exp_hardware(bf16 x) {
-  f32 v8 = __ocml_native_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f));
+  f32 v8 = llvm_amdgcn_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f));
   f32 v12 = fused(mul(v8, 0x1p+126f), v8, 0x1p+0f);
   bf16 v21 = convert<bf16>(select(lt(v12, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v12), 0x3f800000u)), mul(v8, v8)));
   return v21;
@@ -2157,6 +2251,19 @@ MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   u16 v52 = bitcast<u16>(convert<bf16>(v45));
   bf16 v56 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0xbe66u))), add(v52, u16(0x1u)), v52));
   return v56;
+}
+MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_exp_f32(x);
+  f32 v32;
+  if (bit_and(lt(-0x1.a4p+6f, x), lt(x, -0x1.5d3334p+6f))) {
+    f32 v12 = __ocml_exp_f32(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+6f));
+    f32 v16 = fused(magnitude(v12), 0x1.969d48p+33f, 0x1p+0f);
+    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.969d48p+33f), 0x1p-126f));
+  } else {
+    v32 = v1;
+  }
+  return v32;
 }
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
@@ -2207,6 +2314,7 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
@@ -2217,13 +2325,27 @@ template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#else
+  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(4, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#endif
   { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
@@ -2237,15 +2359,16 @@ template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_exp2_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_exp2_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_exp2_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_exp2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 exp2(f16 x) { return bitcast<f16>(__ocml_exp2_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 exp2(bf16 x) { return convert<bf16>(__ocml_exp2_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 exp2(f32 x) { return __ocml_exp2_f32(x); }
 MATHLIB_ON_DEMAND f64 exp2(f64 x) { return __ocml_exp2_f64(x); }
 MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
-  f32 v6 = bitcast<f32>(bit_and(bitcast<u32>(__ocml_native_exp2_f32(convert<f32>(x))), 0xfffffffeu));
-  return convert<f16>(v6);
+  f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(convert<f32>(x))), 0xfffffffeu)));
+  return v7;
 }
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __ocml_exp2_f32(x); }
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -2260,7 +2383,7 @@ MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   return v47;
 }
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
-  f32 v8 = __ocml_native_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1p-1f));
+  f32 v8 = llvm_amdgcn_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1p-1f));
   f32 v12 = fused(mul(v8, 0x1p+126f), v8, 0x1p+0f);
   bf16 v21 = convert<bf16>(select(lt(v12, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v12), 0x3f800000u)), mul(v8, v8)));
   return v21;
@@ -2276,6 +2399,19 @@ MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
   f32 v38 = fused(mul(v34, 0x1p+126f), v34, 0x1p+0f);
   f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
   return convert<bf16>(v45);
+}
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_exp2_f32(x);
+  f32 v31;
+  if (bit_and(lt(-0x1.2ep+7f, x), lt(x, -0x1.f8p+6f))) {
+    f32 v12 = __ocml_exp2_f32(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.f8p+6f));
+    f32 v15 = fused(magnitude(v12), 0x1p+0f, 0x1p+0f);
+    u32 v25 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v15), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    v31 = select(lt(v15, 0x1p+1f), bitcast<f32>(v25), mul(mul(v12, 0x1p+0f), 0x1p-126f));
+  } else {
+    v31 = v1;
+  }
+  return v31;
 }
 MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
@@ -2341,6 +2477,7 @@ template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
     { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(exp2_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
 }
@@ -2355,6 +2492,13 @@ template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
+  } else
+  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
+  if constexpr (ask.ulps(4, 0)) return exp2_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
   { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
@@ -2436,7 +2580,7 @@ MATHLIB_IMPORT(f32, __ocml_expm1_f32, (f32));
 MATHLIB_IMPORT(f32, __ocml_copysign_f32, (f32, f32));
 MATHLIB_IMPORT(f64, __ocml_expm1_f64, (f64));
 MATHLIB_IMPORT(f64, __ocml_copysign_f64, (f64, f64));
-MATHLIB_IMPORT(f32, __ocml_native_exp2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 expm1(f16 x) {
   f16 v2 = bitcast<f16>(__ocml_copysign_f16(bitcast<_Float16>(bitcast<f16>(__ocml_expm1_f16(bitcast<_Float16>(x)))), bitcast<_Float16>(x)));
   return v2;
@@ -2449,7 +2593,7 @@ MATHLIB_ON_DEMAND f32 expm1(f32 x) { return __ocml_copysign_f32(__ocml_expm1_f32
 MATHLIB_ON_DEMAND f64 expm1(f64 x) { return __ocml_copysign_f64(__ocml_expm1_f64(x), x); }
 MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
-  f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(__ocml_native_exp2_f32(mul(v1, 0x1.715476p+0f)), 0x1p+0f));
+  f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(llvm_amdgcn_exp2_f32(mul(v1, 0x1.715476p+0f)), 0x1p+0f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v13), 0xfffffffeu)));
 }
 MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
@@ -2482,7 +2626,7 @@ MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
 }
 MATHLIB_ON_DEMAND bf16 expm1_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f32 v14 = select(lt(magnitude(v5), 0x1p-8f), v5, sub(__ocml_native_exp2_f32(mul(v5, 0x1.715476p+0f)), 0x1p+0f));
+  f32 v14 = select(lt(magnitude(v5), 0x1p-8f), v5, sub(llvm_amdgcn_exp2_f32(mul(v5, 0x1.715476p+0f)), 0x1p+0f));
   return convert<bf16>(v14);
 }
 MATHLIB_ON_DEMAND bf16 expm1_portable(bf16 x) {
@@ -2548,7 +2692,7 @@ template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
   } else
-  if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
+  if constexpr (ask.ulps(0.502, 0)) return expm1_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
   { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
 }
@@ -2569,14 +2713,29 @@ template <class Written> MATHLIB_FUNCTION f64 expm1(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_log_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_log_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_log_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_log2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 log(f16 x) { return bitcast<f16>(__ocml_log_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 log(bf16 x) { return convert<bf16>(__ocml_log_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log(f32 x) { return __ocml_log_f32(x); }
 MATHLIB_ON_DEMAND f64 log(f64 x) { return __ocml_log_f64(x); }
 MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
-  u32 v7 = bit_and(bitcast<u32>(mul(__ocml_native_log2_f32(convert<f32>(x)), 0x1.62e43p-1f)), 0xfffffffeu);
+  u32 v7 = bit_and(bitcast<u32>(mul(llvm_amdgcn_log_f32(convert<f32>(x)), 0x1.62e43p-1f)), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
+}
+MATHLIB_ON_DEMAND f32 log_vendor_float32(f32 x) { return __ocml_log_f32(x); }
+MATHLIB_ON_DEMAND f32 log_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_log_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v28;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_log_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v28 = fused(fused(v21, 0x1p-1f, -0x1.797f28p-14f), 0x1p+1f, -0x1.5d587p+6f);
+  } else {
+    v28 = v1;
+  }
+  return v28;
 }
 MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2614,7 +2773,7 @@ MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
   u32 v8 = bit_and(v6, 0x7fffffffu);
   bool v10 = lt(v8, 0x800000u);
   f32 v17 = select(v10, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v8)), bit_and(v6, 0x80000000u))), v5);
-  f32 v25 = mul(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, __ocml_native_log2_f32(v17)), 0x1.62e43p-1f);
+  f32 v25 = mul(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v17)), 0x1.62e43p-1f);
   return convert<bf16>(v25);
 }
 MATHLIB_ON_DEMAND bf16 log_portable(bf16 x) {
@@ -2689,6 +2848,8 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
     { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
   { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
@@ -2700,12 +2861,18 @@ template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
-  if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
-  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
   { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
+  } else
+  if constexpr (ask.ulps(4, 0, {0x1p-126, MATHLIB_OPEN})) return log_vendor_float32(x); else
+  if constexpr (ask.ulps(4, 0)) return log_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
   { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
@@ -2721,14 +2888,29 @@ template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_log2_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_log2_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_log2_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_log2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 log2(f16 x) { return bitcast<f16>(__ocml_log2_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 log2(bf16 x) { return convert<bf16>(__ocml_log2_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log2(f32 x) { return __ocml_log2_f32(x); }
 MATHLIB_ON_DEMAND f64 log2(f64 x) { return __ocml_log2_f64(x); }
 MATHLIB_ON_DEMAND f16 log2_hardware(f16 x) {
-  f32 v6 = bitcast<f32>(bit_and(bitcast<u32>(__ocml_native_log2_f32(convert<f32>(x))), 0xfffffffeu));
-  return convert<f16>(v6);
+  f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_log_f32(convert<f32>(x))), 0xfffffffeu)));
+  return v7;
+}
+MATHLIB_ON_DEMAND f32 log2_vendor_float32(f32 x) { return __ocml_log2_f32(x); }
+MATHLIB_ON_DEMAND f32 log2_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_log2_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v28;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_log2_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v28 = fused(fused(v21, 0x1p-1f, bitcast<f32>(0x80000000u)), 0x1p+1f, -0x1.f8p+6f);
+  } else {
+    v28 = v1;
+  }
+  return v28;
 }
 MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2749,7 +2931,7 @@ MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   u32 v8 = bit_and(v6, 0x7fffffffu);
   bool v10 = lt(v8, 0x800000u);
   f32 v17 = select(v10, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v8)), bit_and(v6, 0x80000000u))), v5);
-  bf16 v24 = convert<bf16>(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, __ocml_native_log2_f32(v17)));
+  bf16 v24 = convert<bf16>(fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v17)));
   return v24;
 }
 MATHLIB_ON_DEMAND f32 log2_polynomial(f32 x) {
@@ -2834,6 +3016,8 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
     { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log2_hardware(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log2_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
 }
@@ -2844,11 +3028,19 @@ template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
   { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
+  } else
+  if constexpr (ask.ulps(4, 0, {0x1p-126, MATHLIB_OPEN})) return log2_vendor_float32(x); else
+  if constexpr (ask.ulps(4, 0)) return log2_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
   { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
@@ -2868,9 +3060,24 @@ MATHLIB_ON_DEMAND f16 log10(f16 x) { return bitcast<f16>(__ocml_log10_f16(bitcas
 MATHLIB_ON_DEMAND bf16 log10(bf16 x) { return convert<bf16>(__ocml_log10_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log10(f32 x) { return __ocml_log10_f32(x); }
 MATHLIB_ON_DEMAND f64 log10(f64 x) { return __ocml_log10_f64(x); }
+MATHLIB_ON_DEMAND f32 log10_vendor_float32(f32 x) { return __ocml_log10_f32(x); }
 MATHLIB_ON_DEMAND f16 log10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_log10_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_log10_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v28;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_log10_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v28 = fused(fused(v21, 0x1p-1f, -0x1.3035dp-12f), 0x1p+1f, -0x1.2f6fp+5f);
+  } else {
+    v28 = v1;
+  }
+  return v28;
 }
 MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -2939,7 +3146,9 @@ template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
   } else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
@@ -2951,13 +3160,20 @@ template <class Written> MATHLIB_FUNCTION bf16 log10(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log10_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return log10_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(bfloat16), "max_ulp=0.5"); return log10(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log10(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
+    { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
+  } else
+  if constexpr (ask.ulps(4, 0, {0x1p-126, MATHLIB_OPEN})) return log10_vendor_float32(x); else
+  if constexpr (ask.ulps(4, 0)) return log10_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return log10_portable(x); else
   { MATHLIB_UNMET(log10(float32), "max_ulp=0.5"); return log10(x); }
 }
@@ -2971,7 +3187,7 @@ MATHLIB_IMPORT(_Float16, __ocml_log1p_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_log1p_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_log1p_f64, (f64));
 MATHLIB_IMPORT(f64, __ocml_copysign_f64, (f64, f64));
-MATHLIB_IMPORT(f32, __ocml_native_log2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 log1p(f16 x) { return bitcast<f16>(__ocml_log1p_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 log1p(bf16 x) { return convert<bf16>(__ocml_log1p_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log1p(f32 x) { return __ocml_log1p_f32(x); }
@@ -2980,7 +3196,7 @@ MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
   f32 v10 = fused(v2, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v1), 0x80000000u))), 0x1p+0f);
-  f32 v19 = select(lt(v2, 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(__ocml_native_log2_f32(v10), 0x1.62e43p-1f));
+  f32 v19 = select(lt(v2, 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(llvm_amdgcn_log_f32(v10), 0x1.62e43p-1f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v19), 0xfffffffeu)));
 }
 MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
@@ -3022,8 +3238,7 @@ MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
   f32 v14 = fused(v6, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(v5), 0x80000000u))), 0x1p+0f);
-  bf16 v21 = convert<bf16>(select(lt(v6, 0x1p-8f), v5, mul(__ocml_native_log2_f32(v14), 0x1.62e43p-1f)));
-  return v21;
+  return convert<bf16>(select(lt(v6, 0x1p-8f), v5, mul(llvm_amdgcn_log_f32(v14), 0x1.62e43p-1f)));
 }
 MATHLIB_ON_DEMAND bf16 log1p_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3106,7 +3321,6 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -3452,9 +3666,24 @@ MATHLIB_ON_DEMAND f16 rsqrt(f16 x) { return bitcast<f16>(__ocml_rsqrt_f16(bitcas
 MATHLIB_ON_DEMAND bf16 rsqrt(bf16 x) { return convert<bf16>(__ocml_rsqrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rsqrt(f32 x) { return __ocml_rsqrt_f32(x); }
 MATHLIB_ON_DEMAND f64 rsqrt(f64 x) { return __ocml_rsqrt_f64(x); }
+MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32(f32 x) { return __ocml_rsqrt_f32(x); }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_rsqrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_rsqrt_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_rsqrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p+63f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3518,7 +3747,9 @@ template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
   } else
+  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(rsqrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
   { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
@@ -3530,13 +3761,20 @@ template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
   { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+    { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
+  } else
+  if constexpr (ask.ulps(3, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.ulps(3, 0)) return rsqrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
   { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
 }
@@ -3553,9 +3791,24 @@ MATHLIB_ON_DEMAND f16 cbrt(f16 x) { return bitcast<f16>(__ocml_cbrt_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 cbrt(bf16 x) { return convert<bf16>(__ocml_cbrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cbrt(f32 x) { return __ocml_cbrt_f32(x); }
 MATHLIB_ON_DEMAND f64 cbrt(f64 x) { return __ocml_cbrt_f64(x); }
+MATHLIB_ON_DEMAND f32 cbrt_vendor_float32(f32 x) { return __ocml_cbrt_f32(x); }
 MATHLIB_ON_DEMAND f16 cbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_cbrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_cbrt_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_cbrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p-42f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3621,7 +3874,9 @@ template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
   } else
+  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
@@ -3633,13 +3888,20 @@ template <class Written> MATHLIB_FUNCTION bf16 cbrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(cbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(bfloat16), "max_ulp=0.5"); return cbrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cbrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
+    { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
+  } else
+  if constexpr (ask.ulps(3, 0, {0x1p-126, MATHLIB_OPEN})) return cbrt_vendor_float32(x); else
+  if constexpr (ask.ulps(3, 0)) return cbrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_portable(x); else
   { MATHLIB_UNMET(cbrt(float32), "max_ulp=0.5"); return cbrt(x); }
 }
@@ -3656,9 +3918,24 @@ MATHLIB_ON_DEMAND f16 rcbrt(f16 x) { return bitcast<f16>(__ocml_rcbrt_f16(bitcas
 MATHLIB_ON_DEMAND bf16 rcbrt(bf16 x) { return convert<bf16>(__ocml_rcbrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rcbrt(f32 x) { return __ocml_rcbrt_f32(x); }
 MATHLIB_ON_DEMAND f64 rcbrt(f64 x) { return __ocml_rcbrt_f64(x); }
+MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32(f32 x) { return __ocml_rcbrt_f32(x); }
 MATHLIB_ON_DEMAND f16 rcbrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_rcbrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_rcbrt_f32(x);
+  bool v4 = lt(magnitude(x), 0x1p-126f);
+  f32 v24;
+  if (v4) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v21 = __ocml_rcbrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
+    v24 = mul(v21, 0x1p+42f);
+  } else {
+    v24 = v1;
+  }
+  return v24;
 }
 MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3723,7 +4000,9 @@ template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
   } else
+  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
@@ -3735,13 +4014,20 @@ template <class Written> MATHLIB_FUNCTION bf16 rcbrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rcbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rcbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rcbrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(bfloat16), "max_ulp=0.5"); return rcbrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rcbrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
+    { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
+  } else
+  if constexpr (ask.ulps(3, 0, {0x1p-126, MATHLIB_OPEN})) return rcbrt_vendor_float32(x); else
+  if constexpr (ask.ulps(3, 0)) return rcbrt_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_portable(x); else
   { MATHLIB_UNMET(rcbrt(float32), "max_ulp=0.5"); return rcbrt(x); }
 }
@@ -3830,6 +4116,7 @@ MATHLIB_ON_DEMAND f16 hypot(f16 x, f16 y) { return bitcast<f16>(__ocml_hypot_f16
 MATHLIB_ON_DEMAND bf16 hypot(bf16 x, bf16 y) { return convert<bf16>(__ocml_hypot_f32(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 hypot(f32 x, f32 y) { return __ocml_hypot_f32(x, y); }
 MATHLIB_ON_DEMAND f64 hypot(f64 x, f64 y) { return __ocml_hypot_f64(x, y); }
+MATHLIB_ON_DEMAND f32 hypot_vendor_float32(f32 x, f32 y) { return __ocml_hypot_f32(x, y); }
 MATHLIB_ON_DEMAND f16 hypot_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__ocml_hypot_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -3856,6 +4143,31 @@ MATHLIB_ON_DEMAND bf16 hypot_vendor_float64(bf16 x, bf16 y) {
   bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
   return v83;
 }
+MATHLIB_ON_DEMAND f32 hypot_vendor_float32_guarded(f32 x, f32 y) {
+  f32 v2 = __ocml_hypot_f32(x, y);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(x);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(y);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __ocml_hypot_f64(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f32 hypot_vendor_float64(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -3876,6 +4188,7 @@ template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(float16, float16)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0.0004895, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
@@ -3884,8 +4197,8 @@ template <class Written> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Request<Wri
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(bfloat16, bfloat16)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float64(widened(x), widened(y))); else
   { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Written>) {
@@ -3893,6 +4206,8 @@ template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Writte
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(hypot(float32, float32)); return hypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1.4p-20, 0x1p-114)) return hypot_vendor_float32(x, y); else
+  if constexpr (ask.ulps(10, 0)) return hypot_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
 }
@@ -3909,6 +4224,31 @@ MATHLIB_ON_DEMAND f16 rhypot(f16 x, f16 y) { return bitcast<f16>(__ocml_rhypot_f
 MATHLIB_ON_DEMAND bf16 rhypot(bf16 x, bf16 y) { return convert<bf16>(__ocml_rhypot_f32(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 rhypot(f32 x, f32 y) { return __ocml_rhypot_f32(x, y); }
 MATHLIB_ON_DEMAND f64 rhypot(f64 x, f64 y) { return __ocml_rhypot_f64(x, y); }
+MATHLIB_ON_DEMAND f32 rhypot_vendor_float32_guarded(f32 x, f32 y) {
+  f32 v2 = __ocml_rhypot_f32(x, y);
+  f32 v3 = magnitude(v2);
+  u32 v11 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v14 = bitcast<u32>(0x1p-100f);
+  u32 v18 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v21 = bit_or(bit_or(bit_or(lt(v3, 0x1p-100f), lt(0x1p+127f, v3)), lt(sub(v11, 1u), v14)), lt(sub(v18, 1u), v14));
+  f32 v87;
+  if (v21) {
+    f64 v22 = convert<f64>(x);
+    u64 v35 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+    f64 v38 = convert<f64>(y);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v18), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v38), 0x8000000000000000ull));
+    f64 v50 = __ocml_rhypot_f64(select(lt(v11, 0x800000u), bitcast<f64>(v35), v22), select(lt(v18, 0x800000u), bitcast<f64>(v47), v38));
+    u64 v51 = bitcast<u64>(v50);
+    u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+    u64 v62 = sub(shr(add(add(v53, 0xfffffffull), bit_and(shr(v53, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v70 = select(lt(v53, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v53), 0x1p-97)), v62);
+    u32 v79 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(lt(v53, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f800000u));
+    v87 = bitcast<f32>(bit_or(v79, bit_and(convert<u32>(shr(v51, 32ull)), 0x80000000u)));
+  } else {
+    v87 = v2;
+  }
+  return v87;
+}
 MATHLIB_ON_DEMAND f16 rhypot_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__ocml_rhypot_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -3955,6 +4295,7 @@ template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
@@ -3963,8 +4304,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rhypot(bf16 x, bf16 y, Request<Wr
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(bfloat16, bfloat16)); return rhypot(x, y); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rhypot_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rhypot_vendor_float64(widened(x), widened(y))); else
   { MATHLIB_UNMET(rhypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rhypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Written>) {
@@ -3972,6 +4313,7 @@ template <class Written> MATHLIB_FUNCTION f32 rhypot(f32 x, f32 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float32, float32)); return rhypot(x, y); }
   } else
+  if constexpr (ask.ulps(6, 0)) return rhypot_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float32, float32), "max_ulp=0.5000152587890625"); return rhypot(x, y); }
 }
@@ -3987,6 +4329,7 @@ MATHLIB_ON_DEMAND f16 norm3d(f16 x, f16 y, f16 z) { return convert<f16>(__ocml_l
 MATHLIB_ON_DEMAND bf16 norm3d(bf16 x, bf16 y, bf16 z) { return convert<bf16>(__ocml_len3_f32(convert<f32>(x), convert<f32>(y), convert<f32>(z))); }
 MATHLIB_ON_DEMAND f32 norm3d(f32 x, f32 y, f32 z) { return __ocml_len3_f32(x, y, z); }
 MATHLIB_ON_DEMAND f64 norm3d(f64 x, f64 y, f64 z) { return __ocml_len3_f64(x, y, z); }
+MATHLIB_ON_DEMAND f32 norm3d_vendor_float32(f32 x, f32 y, f32 z) { return __ocml_len3_f32(x, y, z); }
 MATHLIB_ON_DEMAND f16 norm3d_vendor_float64(f16 x, f16 y, f16 z) {
   f64 v9 = __ocml_len3_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)));
   u64 v10 = bitcast<u64>(v9);
@@ -4018,6 +4361,34 @@ MATHLIB_ON_DEMAND bf16 norm3d_vendor_float64(bf16 x, bf16 y, bf16 z) {
   bf16 v102 = bitcast<bf16>(convert<u16>(bit_or(v94, bit_and(convert<u32>(shr(v64, 48ull)), 0x8000u))));
   return v102;
 }
+MATHLIB_ON_DEMAND f32 norm3d_vendor_float32_guarded(f32 x, f32 y, f32 z) {
+  f32 v3 = __ocml_len3_f32(x, y, z);
+  f32 v4 = magnitude(v3);
+  u32 v12 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v15 = bitcast<u32>(0x1p-100f);
+  u32 v19 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v22 = bit_or(bit_or(bit_or(lt(v4, 0x1p-100f), lt(0x1p+127f, v4)), lt(sub(v12, 1u), v15)), lt(sub(v19, 1u), v15));
+  u32 v24 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  f32 v105;
+  if (bit_or(v22, lt(sub(v24, 1u), v15))) {
+    f64 v28 = convert<f64>(x);
+    u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v12), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v28), 0x8000000000000000ull));
+    f64 v44 = convert<f64>(y);
+    u64 v53 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v44), 0x8000000000000000ull));
+    f64 v56 = convert<f64>(z);
+    u64 v65 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v56), 0x8000000000000000ull));
+    f64 v68 = __ocml_len3_f64(select(lt(v12, 0x800000u), bitcast<f64>(v41), v28), select(lt(v19, 0x800000u), bitcast<f64>(v53), v44), select(lt(v24, 0x800000u), bitcast<f64>(v65), v56));
+    u64 v69 = bitcast<u64>(v68);
+    u64 v71 = bit_and(v69, 0x7fffffffffffffffull);
+    u64 v80 = sub(shr(add(add(v71, 0xfffffffull), bit_and(shr(v71, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v88 = select(lt(v71, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v71), 0x1p-97)), v80);
+    u32 v97 = select(lt(0x7ff0000000000000ull, v71), 0x7fffffffu, select(lt(v71, bitcast<u64>(0x1p+128)), convert<u32>(v88), 0x7f800000u));
+    v105 = bitcast<f32>(bit_or(v97, bit_and(convert<u32>(shr(v69, 32ull)), 0x80000000u)));
+  } else {
+    v105 = v3;
+  }
+  return v105;
+}
 MATHLIB_ON_DEMAND f32 norm3d_vendor_float64(f32 x, f32 y, f32 z) {
   f64 v3 = convert<f64>(x);
   u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4041,6 +4412,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
@@ -4049,8 +4421,8 @@ template <class Written> MATHLIB_FUNCTION bf16 norm3d(bf16 x, bf16 y, bf16 z, Re
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(bfloat16, bfloat16, bfloat16)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm3d_vendor_float64(widened(x), widened(y), widened(z))); else
   { MATHLIB_UNMET(norm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm3d(x, y, z); }
 }
 template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Request<Written>) {
@@ -4058,6 +4430,8 @@ template <class Written> MATHLIB_FUNCTION f32 norm3d(f32 x, f32 y, f32 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float32, float32, float32)); return norm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1.8p-21, 0x1p-114)) return norm3d_vendor_float32(x, y, z); else
+  if constexpr (ask.ulps(6, 0)) return norm3d_vendor_float32_guarded(x, y, z); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return norm3d(x, y, z); }
 }
@@ -4077,6 +4451,34 @@ MATHLIB_ON_DEMAND f16 rnorm3d(f16 x, f16 y, f16 z) {
 MATHLIB_ON_DEMAND bf16 rnorm3d(bf16 x, bf16 y, bf16 z) { return convert<bf16>(__ocml_rlen3_f32(convert<f32>(x), convert<f32>(y), convert<f32>(z))); }
 MATHLIB_ON_DEMAND f32 rnorm3d(f32 x, f32 y, f32 z) { return __ocml_rlen3_f32(x, y, z); }
 MATHLIB_ON_DEMAND f64 rnorm3d(f64 x, f64 y, f64 z) { return __ocml_rlen3_f64(x, y, z); }
+MATHLIB_ON_DEMAND f32 rnorm3d_vendor_float32_guarded(f32 x, f32 y, f32 z) {
+  f32 v3 = __ocml_rlen3_f32(x, y, z);
+  f32 v4 = magnitude(v3);
+  u32 v12 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v15 = bitcast<u32>(0x1p-100f);
+  u32 v19 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v22 = bit_or(bit_or(bit_or(lt(v4, 0x1p-100f), lt(0x1p+127f, v4)), lt(sub(v12, 1u), v15)), lt(sub(v19, 1u), v15));
+  u32 v24 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  f32 v105;
+  if (bit_or(v22, lt(sub(v24, 1u), v15))) {
+    f64 v28 = convert<f64>(x);
+    u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v12), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v28), 0x8000000000000000ull));
+    f64 v44 = convert<f64>(y);
+    u64 v53 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v44), 0x8000000000000000ull));
+    f64 v56 = convert<f64>(z);
+    u64 v65 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v56), 0x8000000000000000ull));
+    f64 v68 = __ocml_rlen3_f64(select(lt(v12, 0x800000u), bitcast<f64>(v41), v28), select(lt(v19, 0x800000u), bitcast<f64>(v53), v44), select(lt(v24, 0x800000u), bitcast<f64>(v65), v56));
+    u64 v69 = bitcast<u64>(v68);
+    u64 v71 = bit_and(v69, 0x7fffffffffffffffull);
+    u64 v80 = sub(shr(add(add(v71, 0xfffffffull), bit_and(shr(v71, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v88 = select(lt(v71, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v71), 0x1p-97)), v80);
+    u32 v97 = select(lt(0x7ff0000000000000ull, v71), 0x7fffffffu, select(lt(v71, bitcast<u64>(0x1p+128)), convert<u32>(v88), 0x7f800000u));
+    v105 = bitcast<f32>(bit_or(v97, bit_and(convert<u32>(shr(v69, 32ull)), 0x80000000u)));
+  } else {
+    v105 = v3;
+  }
+  return v105;
+}
 MATHLIB_ON_DEMAND f16 rnorm3d_vendor_float64(f16 x, f16 y, f16 z) {
   f64 v9 = __ocml_rlen3_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)));
   u64 v10 = bitcast<u64>(v9);
@@ -4131,6 +4533,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
@@ -4139,8 +4542,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rnorm3d(bf16 x, bf16 y, bf16 z, R
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(bfloat16, bfloat16, bfloat16)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm3d_vendor_float64(widened(x), widened(y), widened(z))); else
   { MATHLIB_UNMET(rnorm3d(bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm3d(x, y, z); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Request<Written>) {
@@ -4148,6 +4551,7 @@ template <class Written> MATHLIB_FUNCTION f32 rnorm3d(f32 x, f32 y, f32 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float32, float32, float32)); return rnorm3d(x, y, z); }
   } else
+  if constexpr (ask.ulps(6, 0)) return rnorm3d_vendor_float32_guarded(x, y, z); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm3d(x, y, z); }
 }
@@ -4169,6 +4573,7 @@ MATHLIB_ON_DEMAND bf16 norm4d(bf16 x, bf16 y, bf16 z, bf16 w) {
 }
 MATHLIB_ON_DEMAND f32 norm4d(f32 x, f32 y, f32 z, f32 w) { return __ocml_len4_f32(x, y, z, w); }
 MATHLIB_ON_DEMAND f64 norm4d(f64 x, f64 y, f64 z, f64 w) { return __ocml_len4_f64(x, y, z, w); }
+MATHLIB_ON_DEMAND f32 norm4d_vendor_float32(f32 x, f32 y, f32 z, f32 w) { return __ocml_len4_f32(x, y, z, w); }
 MATHLIB_ON_DEMAND f16 norm4d_vendor_float64(f16 x, f16 y, f16 z, f16 w) {
   f64 v12 = __ocml_len4_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)), convert<f64>(convert<f32>(w)));
   u64 v13 = bitcast<u64>(v12);
@@ -4204,6 +4609,37 @@ MATHLIB_ON_DEMAND bf16 norm4d_vendor_float64(bf16 x, bf16 y, bf16 z, bf16 w) {
   bf16 v121 = bitcast<bf16>(convert<u16>(bit_or(v113, bit_and(convert<u32>(shr(v83, 48ull)), 0x8000u))));
   return v121;
 }
+MATHLIB_ON_DEMAND f32 norm4d_vendor_float32_guarded(f32 x, f32 y, f32 z, f32 w) {
+  f32 v4 = __ocml_len4_f32(x, y, z, w);
+  f32 v5 = magnitude(v4);
+  u32 v13 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v16 = bitcast<u32>(0x1p-100f);
+  u32 v20 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v23 = bit_or(bit_or(bit_or(lt(v5, 0x1p-100f), lt(0x1p+127f, v5)), lt(sub(v13, 1u), v16)), lt(sub(v20, 1u), v16));
+  u32 v25 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u32 v30 = bit_and(bitcast<u32>(w), 0x7fffffffu);
+  f32 v123;
+  if (bit_or(bit_or(v23, lt(sub(v25, 1u), v16)), lt(sub(v30, 1u), v16))) {
+    f64 v34 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v13), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v34), 0x8000000000000000ull));
+    f64 v50 = convert<f64>(y);
+    u64 v59 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v50), 0x8000000000000000ull));
+    f64 v62 = convert<f64>(z);
+    u64 v71 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v25), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v62), 0x8000000000000000ull));
+    f64 v74 = convert<f64>(w);
+    u64 v83 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v30), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v74), 0x8000000000000000ull));
+    f64 v86 = __ocml_len4_f64(select(lt(v13, 0x800000u), bitcast<f64>(v47), v34), select(lt(v20, 0x800000u), bitcast<f64>(v59), v50), select(lt(v25, 0x800000u), bitcast<f64>(v71), v62), select(lt(v30, 0x800000u), bitcast<f64>(v83), v74));
+    u64 v87 = bitcast<u64>(v86);
+    u64 v89 = bit_and(v87, 0x7fffffffffffffffull);
+    u64 v98 = sub(shr(add(add(v89, 0xfffffffull), bit_and(shr(v89, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v106 = select(lt(v89, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v89), 0x1p-97)), v98);
+    u32 v115 = select(lt(0x7ff0000000000000ull, v89), 0x7fffffffu, select(lt(v89, bitcast<u64>(0x1p+128)), convert<u32>(v106), 0x7f800000u));
+    v123 = bitcast<f32>(bit_or(v115, bit_and(convert<u32>(shr(v87, 32ull)), 0x80000000u)));
+  } else {
+    v123 = v4;
+  }
+  return v123;
+}
 MATHLIB_ON_DEMAND f32 norm4d_vendor_float64(f32 x, f32 y, f32 z, f32 w) {
   f64 v4 = convert<f64>(x);
   u32 v7 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -4230,6 +4666,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
@@ -4238,8 +4675,8 @@ template <class Written> MATHLIB_FUNCTION bf16 norm4d(bf16 x, bf16 y, bf16 z, bf
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(norm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
   { MATHLIB_UNMET(norm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return norm4d(x, y, z, w); }
 }
 template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
@@ -4247,6 +4684,8 @@ template <class Written> MATHLIB_FUNCTION f32 norm4d(f32 x, f32 y, f32 z, f32 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float32, float32, float32, float32)); return norm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1.8p-21, 0x1p-114)) return norm4d_vendor_float32(x, y, z, w); else
+  if constexpr (ask.ulps(6, 0)) return norm4d_vendor_float32_guarded(x, y, z, w); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return norm4d(x, y, z, w); }
 }
@@ -4269,6 +4708,37 @@ MATHLIB_ON_DEMAND bf16 rnorm4d(bf16 x, bf16 y, bf16 z, bf16 w) {
 }
 MATHLIB_ON_DEMAND f32 rnorm4d(f32 x, f32 y, f32 z, f32 w) { return __ocml_rlen4_f32(x, y, z, w); }
 MATHLIB_ON_DEMAND f64 rnorm4d(f64 x, f64 y, f64 z, f64 w) { return __ocml_rlen4_f64(x, y, z, w); }
+MATHLIB_ON_DEMAND f32 rnorm4d_vendor_float32_guarded(f32 x, f32 y, f32 z, f32 w) {
+  f32 v4 = __ocml_rlen4_f32(x, y, z, w);
+  f32 v5 = magnitude(v4);
+  u32 v13 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v16 = bitcast<u32>(0x1p-100f);
+  u32 v20 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  bool v23 = bit_or(bit_or(bit_or(lt(v5, 0x1p-100f), lt(0x1p+127f, v5)), lt(sub(v13, 1u), v16)), lt(sub(v20, 1u), v16));
+  u32 v25 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u32 v30 = bit_and(bitcast<u32>(w), 0x7fffffffu);
+  f32 v123;
+  if (bit_or(bit_or(v23, lt(sub(v25, 1u), v16)), lt(sub(v30, 1u), v16))) {
+    f64 v34 = convert<f64>(x);
+    u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v13), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v34), 0x8000000000000000ull));
+    f64 v50 = convert<f64>(y);
+    u64 v59 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v50), 0x8000000000000000ull));
+    f64 v62 = convert<f64>(z);
+    u64 v71 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v25), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v62), 0x8000000000000000ull));
+    f64 v74 = convert<f64>(w);
+    u64 v83 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v30), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v74), 0x8000000000000000ull));
+    f64 v86 = __ocml_rlen4_f64(select(lt(v13, 0x800000u), bitcast<f64>(v47), v34), select(lt(v20, 0x800000u), bitcast<f64>(v59), v50), select(lt(v25, 0x800000u), bitcast<f64>(v71), v62), select(lt(v30, 0x800000u), bitcast<f64>(v83), v74));
+    u64 v87 = bitcast<u64>(v86);
+    u64 v89 = bit_and(v87, 0x7fffffffffffffffull);
+    u64 v98 = sub(shr(add(add(v89, 0xfffffffull), bit_and(shr(v89, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v106 = select(lt(v89, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v89), 0x1p-97)), v98);
+    u32 v115 = select(lt(0x7ff0000000000000ull, v89), 0x7fffffffu, select(lt(v89, bitcast<u64>(0x1p+128)), convert<u32>(v106), 0x7f800000u));
+    v123 = bitcast<f32>(bit_or(v115, bit_and(convert<u32>(shr(v87, 32ull)), 0x80000000u)));
+  } else {
+    v123 = v4;
+  }
+  return v123;
+}
 MATHLIB_ON_DEMAND f16 rnorm4d_vendor_float64(f16 x, f16 y, f16 z, f16 w) {
   f64 v12 = __ocml_rlen4_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(z)), convert<f64>(convert<f32>(w)));
   u64 v13 = bitcast<u64>(v12);
@@ -4330,6 +4800,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
@@ -4338,8 +4809,8 @@ template <class Written> MATHLIB_FUNCTION bf16 rnorm4d(bf16 x, bf16 y, bf16 z, b
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rnorm4d_vendor_float64(widened(x), widened(y), widened(z), widened(w))); else
   { MATHLIB_UNMET(rnorm4d(bfloat16, bfloat16, bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return rnorm4d(x, y, z, w); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w, Request<Written>) {
@@ -4347,6 +4818,7 @@ template <class Written> MATHLIB_FUNCTION f32 rnorm4d(f32 x, f32 y, f32 z, f32 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float32, float32, float32, float32)); return rnorm4d(x, y, z, w); }
   } else
+  if constexpr (ask.ulps(6, 0)) return rnorm4d_vendor_float32_guarded(x, y, z, w); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float32, float32, float32, float32), "max_ulp=0.5000152587890625"); return rnorm4d(x, y, z, w); }
 }
@@ -4359,7 +4831,7 @@ template <class Written> MATHLIB_FUNCTION f64 rnorm4d(f64 x, f64 y, f64 z, f64 w
 MATHLIB_IMPORT(_Float16, __ocml_erf_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_erf_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_erf_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_exp2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 erf(f16 x) { return bitcast<f16>(__ocml_erf_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 erf(bf16 x) { return convert<bf16>(__ocml_erf_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erf(f32 x) { return __ocml_erf_f32(x); }
@@ -4369,10 +4841,11 @@ MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   f32 v2 = magnitude(v1);
   f32 v5 = select(lt(0x1.6p+1f, v2), 0x1.6p+1f, v2);
   f32 v12 = fused(fused(fused(0x1.5c7916p-6f, v5, -0x1.227b3ap-3f), v5, -0x1.d71f3cp-1f), v5, -0x1.a0b99p+0f);
-  u32 v22 = bit_or(bitcast<u32>(magnitude(sub(__ocml_native_exp2_f32(mul(v5, v12)), 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
+  u32 v22 = bit_or(bitcast<u32>(magnitude(sub(llvm_amdgcn_exp2_f32(mul(v5, v12)), 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
   u32 v31 = bit_and(bitcast<u32>(select(lt(v2, 0x1p-6f), mul(v1, 0x1.20da72p+0f), bitcast<f32>(v22))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v31));
 }
+MATHLIB_ON_DEMAND f32 erf_vendor_float32(f32 x) { return __ocml_erf_f32(x); }
 MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -4397,7 +4870,7 @@ MATHLIB_ON_DEMAND bf16 erf_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
   f32 v9 = select(lt(0x1.6p+1f, v6), 0x1.6p+1f, v6);
-  f32 v16 = __ocml_native_exp2_f32(mul(v9, fused(fused(-0x1.affcb6p-4f, v9, -0x1.de241ap-1f), v9, -0x1.a08e28p+0f)));
+  f32 v16 = llvm_amdgcn_exp2_f32(mul(v9, fused(fused(-0x1.affcb6p-4f, v9, -0x1.de241ap-1f), v9, -0x1.a08e28p+0f)));
   u32 v21 = bitcast<u32>(v5);
   u32 v23 = bit_and(v21, 0x80000000u);
   u32 v28 = bit_and(v21, 0x7fffffffu);
@@ -4426,6 +4899,23 @@ MATHLIB_ON_DEMAND bf16 erf_portable(bf16 x) {
   f32 v76 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v67), v65)))), v58));
   bf16 v82 = convert<bf16>(select(lt(v6, 0x1p-2f), select(lt(v67, 0xc00000u), v76, mul(v5, v65)), v60));
   return v82;
+}
+MATHLIB_ON_DEMAND f32 erf_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_erf_f32(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1.20dd76p+0f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.20dd76p+0f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
 }
 MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v1 = magnitude(x);
@@ -4477,6 +4967,7 @@ template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
     { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
   } else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0004904, 0x1p-24)) return rounded_to_f16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
 }
@@ -4486,12 +4977,20 @@ template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
   } else
-  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+    { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
+  } else
+  if constexpr (ask.ulps(17, 0x1p-120)) return erf_vendor_float32(x); else
+  if constexpr (ask.ulps(17, 0)) return erf_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
@@ -4568,14 +5067,14 @@ template <class Written> MATHLIB_FUNCTION f64 erfc(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_erfinv_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_erfinv_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_erfinv_f64, (f64));
-MATHLIB_IMPORT(f32, __ocml_native_log2_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 erfinv(f16 x) { return bitcast<f16>(__ocml_erfinv_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 erfinv(bf16 x) { return convert<bf16>(__ocml_erfinv_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfinv(f32 x) { return __ocml_erfinv_f32(x); }
 MATHLIB_ON_DEMAND f64 erfinv(f64 x) { return __ocml_erfinv_f64(x); }
 MATHLIB_ON_DEMAND f16 erfinv_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
-  f32 v5 = __ocml_native_log2_f32(fused(neg(v1), v1, 0x1p+0f));
+  f32 v5 = llvm_amdgcn_log_f32(fused(neg(v1), v1, 0x1p+0f));
   f32 v12 = fused(fused(fused(0x1.236524p-15f, v5, 0x1.e2a864p-11f), v5, 0x1.62569ep-8f), v5, -0x1.4a8244p-3f);
   f32 v20 = bitcast<f32>(bit_and(bitcast<u32>(mul(v1, magnitude(fused(v12, v5, 0x1.c5ab7ap-1f)))), 0xfffffffeu));
   return convert<f16>(v20);
@@ -4603,7 +5102,7 @@ MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
 }
 MATHLIB_ON_DEMAND bf16 erfinv_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f32 v9 = __ocml_native_log2_f32(fused(neg(v5), v5, 0x1p+0f));
+  f32 v9 = llvm_amdgcn_log_f32(fused(neg(v5), v5, 0x1p+0f));
   f32 v16 = fused(fused(fused(0x1.ee5f0cp-12f, v9, 0x1.dcff34p-9f), v9, -0x1.4edb82p-3f), v9, 0x1.c57c86p-1f);
   f32 v17 = magnitude(v16);
   u32 v18 = bitcast<u32>(v5);
@@ -4631,6 +5130,24 @@ MATHLIB_ON_DEMAND bf16 erfinv_portable(bf16 x) {
   u16 v83 = bitcast<u16>(convert<bf16>(select(lt(v64, 0xc00000u), bitcast<f32>(v74), mul(v5, v62))));
   bf16 v87 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v83, u16(0xffffu)), v83));
   return v87;
+}
+MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __ocml_erfinv_f32(x); }
+MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
+  f32 v1 = __ocml_erfinv_f32(x);
+  f32 v2 = magnitude(x);
+  f32 v39;
+  if (lt(v2, 0x1p-100f)) {
+    u32 v5 = bitcast<u32>(x);
+    u32 v9 = bitcast<u32>(0x1p+0f);
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
+    f32 v25 = fused(magnitude(v22), 0x1.c5bf8ap-1f, 0x1p+0f);
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.c5bf8ap-1f), 0x1p-126f));
+  } else {
+    v39 = v1;
+  }
+  return v39;
 }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -4668,6 +5185,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfinv(float32)); return erfinv(x); }
   } else
+  if constexpr (ask.ulps(5, 0x1p-120)) return erfinv_vendor_float32(x); else
+  if constexpr (ask.ulps(5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5000152587890625"); return erfinv(x); }
 }
@@ -4680,6 +5199,7 @@ template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_erfcinv_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_erfcinv_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_erfcinv_f64, (f64));
+MATHLIB_IMPORT(f32, __ocml_log2_f32, (f32));
 MATHLIB_ON_DEMAND f16 erfcinv(f16 x) { return bitcast<f16>(__ocml_erfcinv_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 erfcinv(bf16 x) { return convert<bf16>(__ocml_erfcinv_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfcinv(f32 x) { return __ocml_erfcinv_f32(x); }
@@ -4687,6 +5207,23 @@ MATHLIB_ON_DEMAND f64 erfcinv(f64 x) { return __ocml_erfcinv_f64(x); }
 MATHLIB_ON_DEMAND f16 erfcinv_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_erfcinv_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32(f32 x) { return __ocml_erfcinv_f32(fused(x, 0x1p+0f, 0x0p+0f)); }
+MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32_guarded(f32 x) {
+  f32 v4 = __ocml_erfcinv_f32(fused(x, 0x1p+0f, 0x0p+0f));
+  bool v7 = lt(magnitude(x), 0x1p-126f);
+  f32 v36;
+  if (v7) {
+    u32 v8 = bitcast<u32>(x);
+    u32 v15 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v22 = select(v7, bitcast<f32>(bit_or(v15, bit_and(v8, 0x80000000u))), mul(x, 0x1p+126f));
+    f32 v24 = __ocml_log2_f32(v22);
+    f32 v31 = fused(fused(fused(-0x1.2b9b28p-30f, v24, -0x1.3c0124p-22f), v24, -0x1.3c4f92p-14f), v24, -0x1.32fccap-5f);
+    v36 = select(eq(v22, 0x0p+0f), bitcast<f32>(0x7f800000u), fused(v31, v24, 0x1.2639cp+3f));
+  } else {
+    v36 = v4;
+  }
+  return v36;
 }
 MATHLIB_ON_DEMAND f16 erfcinv_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__ocml_erfcinv_f64(convert<f64>(convert<f32>(x))));
@@ -4747,6 +5284,8 @@ template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
     { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004893, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
@@ -4756,6 +5295,8 @@ template <class Written> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Request<Written>)
     if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
     { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(erfcinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcinv_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
@@ -4765,6 +5306,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfcinv(f32 x, Request<Written>) {
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(erfcinv(float32)); return erfcinv(x); }
   } else
+  if constexpr (ask.ulps(8, 0, {0x1p-126, MATHLIB_OPEN})) return erfcinv_vendor_float32(x); else
+  if constexpr (ask.ulps(8, 0)) return erfcinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcinv_vendor_float64(x); else
   { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5000152587890625"); return erfcinv(x); }
 }
@@ -4903,6 +5446,7 @@ template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_ncdfinv_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_ncdfinv_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_ncdfinv_f64, (f64));
+MATHLIB_IMPORT(f32, __ocml_log2_f32, (f32));
 MATHLIB_ON_DEMAND f16 normcdfinv(f16 p) {
   f16 v1 = bitcast<f16>(__ocml_ncdfinv_f16(bitcast<_Float16>(p)));
   return select(eq(convert<f32>(v1), 0x0p+0f), f16{0x0}, v1);
@@ -4923,6 +5467,27 @@ MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float32(f16 p) {
   f32 v6 = __ocml_ncdfinv_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(p)), 0xfffffffeu)));
   f16 v13 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(select(eq(v6, 0x0p+0f), 0x0p+0f, v6)), 0xfffffffeu)));
   return v13;
+}
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) {
+  f32 v4 = __ocml_ncdfinv_f32(fused(p, 0x1p+0f, 0x0p+0f));
+  return select(eq(v4, 0x0p+0f), 0x0p+0f, v4);
+}
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32_guarded(f32 p) {
+  f32 v4 = __ocml_ncdfinv_f32(fused(p, 0x1p+0f, 0x0p+0f));
+  f32 v6 = select(eq(v4, 0x0p+0f), 0x0p+0f, v4);
+  bool v9 = lt(magnitude(p), 0x1p-126f);
+  f32 v38;
+  if (v9) {
+    u32 v10 = bitcast<u32>(p);
+    u32 v17 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v10, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
+    f32 v24 = select(v9, bitcast<f32>(bit_or(v17, bit_and(v10, 0x80000000u))), mul(p, 0x1p+126f));
+    f32 v26 = __ocml_log2_f32(v24);
+    f32 v33 = fused(fused(fused(0x1.91aedcp-30f, v26, 0x1.c1f818p-22f), v26, 0x1.c47226p-14f), v26, 0x1.b3e71cp-5f);
+    v38 = select(eq(v24, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v33, v26, -0x1.9e6604p+3f));
+  } else {
+    v38 = v6;
+  }
+  return v38;
 }
 MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float64(f16 p) {
   f64 v3 = __ocml_ncdfinv_f64(convert<f64>(convert<f32>(p)));
@@ -4988,6 +5553,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.relative(0.0004904, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0.0004904, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
@@ -4997,6 +5564,8 @@ template <class Written> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Request<Writte
     if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
     { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
@@ -5006,6 +5575,8 @@ template <class Written> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Request<Written>
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(normcdfinv(float32)); return normcdfinv(p); }
   } else
+  if constexpr (ask.ulps(17, 0, {0x1p-126, MATHLIB_OPEN})) return normcdfinv_vendor_float32(p); else
+  if constexpr (ask.ulps(17, 0)) return normcdfinv_vendor_float32_guarded(p); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdfinv_vendor_float64(p); else
   { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5000152587890625"); return normcdfinv(p); }
 }
@@ -6287,7 +6858,7 @@ template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Writt
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 sigmoid(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6299,7 +6870,7 @@ MATHLIB_ON_DEMAND f16 sigmoid(f16 x) {
   f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
-  f32 v37 = __ocml_native_recip_f32(add(v34, 0x1p+0f));
+  f32 v37 = llvm_amdgcn_rcp_f32(add(v34, 0x1p+0f));
   f32 v38 = mul(v32, v37);
   f32 v42 = fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38);
   f16 v49 = convert<f16>(select(lt(v1, 0x0p+0f), mul(v42, 0x1p-64f), fused(v42, -0x1p-64f, 0x1p+0f)));
@@ -6316,7 +6887,7 @@ MATHLIB_ON_DEMAND bf16 sigmoid(bf16 x) {
   f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
-  f32 v37 = __ocml_native_recip_f32(add(v34, 0x1p+0f));
+  f32 v37 = llvm_amdgcn_rcp_f32(add(v34, 0x1p+0f));
   f32 v38 = mul(v32, v37);
   f32 v42 = fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38);
   bf16 v49 = convert<bf16>(select(lt(v1, 0x0p+0f), mul(v42, 0x1p-64f), fused(v42, -0x1p-64f, 0x1p+0f)));
@@ -6332,7 +6903,7 @@ MATHLIB_ON_DEMAND f32 sigmoid(f32 x) {
   f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
   f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
   f32 v33 = mul(v31, 0x1p-64f);
-  f32 v36 = __ocml_native_recip_f32(add(v33, 0x1p+0f));
+  f32 v36 = llvm_amdgcn_rcp_f32(add(v33, 0x1p+0f));
   f32 v37 = mul(v31, v36);
   f32 v41 = fused(fused(neg(v37), v33, sub(v31, v37)), v36, v37);
   return select(lt(x, 0x0p+0f), mul(v41, 0x1p-64f), fused(v41, -0x1p-64f, 0x1p+0f));
@@ -6357,7 +6928,7 @@ MATHLIB_ON_DEMAND f64 sigmoid(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 silu(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6370,7 +6941,7 @@ MATHLIB_ON_DEMAND f16 silu(f16 x) {
   f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
-  f32 v37 = __ocml_native_recip_f32(add(v34, 0x1p+0f));
+  f32 v37 = llvm_amdgcn_rcp_f32(add(v34, 0x1p+0f));
   f32 v38 = mul(v32, v37);
   f32 v49 = fused(mul(v5, fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
   return convert<f16>(v49);
@@ -6387,7 +6958,7 @@ MATHLIB_ON_DEMAND bf16 silu(bf16 x) {
   f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x5f800000u));
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
-  f32 v37 = __ocml_native_recip_f32(add(v34, 0x1p+0f));
+  f32 v37 = llvm_amdgcn_rcp_f32(add(v34, 0x1p+0f));
   f32 v38 = mul(v32, v37);
   f32 v49 = fused(mul(v5, fused(fused(neg(v38), v34, sub(v32, v38)), v37, v38)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
   return convert<bf16>(v49);
@@ -6403,7 +6974,7 @@ MATHLIB_ON_DEMAND f32 silu(f32 x) {
   f32 v30 = bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x5f800000u));
   f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
   f32 v33 = mul(v31, 0x1p-64f);
-  f32 v36 = __ocml_native_recip_f32(add(v33, 0x1p+0f));
+  f32 v36 = llvm_amdgcn_rcp_f32(add(v33, 0x1p+0f));
   f32 v37 = mul(v31, v36);
   f32 v48 = fused(mul(v4, fused(fused(neg(v37), v33, sub(v31, v37)), v36, v37)), -0x1p-64f, select(lt(x, 0x0p+0f), bitcast<f32>(0x80000000u), x));
   return v48;
@@ -6429,17 +7000,17 @@ MATHLIB_ON_DEMAND f64 silu(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 gelu(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
   f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
-  f32 v8 = __ocml_native_recip_f32(add(v5, 0x1.4p+1f));
+  f32 v8 = llvm_amdgcn_rcp_f32(add(v5, 0x1.4p+1f));
   f32 v15 = select(lt(v5, 0x1.4p+1f), fused(v5, v8, -0x1p-1f), fused(v8, -0x1.4p+1f, 0x1p-1f));
   f32 v22 = fused(fused(fused(0x1.db314ep-3f, v15, 0x1.2cd13p-4f), v15, -0x1.99c90ap-2f), v15, -0x1.1f23acp-3f);
   f32 v30 = fused(fused(fused(fused(v22, v15, 0x1.01b9fep-2f), v15, 0x1.3dcce8p-2f), v15, -0x1.aa960cp-3f), v15, -0x1.bee99ap-3f);
   f32 v38 = fused(fused(fused(fused(v30, v15, -0x1.93f224p-4f), v15, 0x1.3af09p-1f), v15, -0x1.7e84a6p-2f), v15, -0x1.7b3144p-2f);
-  f32 v43 = __ocml_native_recip_f32(add(v5, 0x1p+0f));
+  f32 v43 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+0f));
   f32 v47 = mul(v5, 0x1p-1f);
   f32 v48 = add(fused(v38, v15, -0x1.5fddf8p-7f), fused(neg(v43), v5, sub(0x1p+0f, v43)));
   f32 v49 = neg(v5);
@@ -6455,12 +7026,12 @@ MATHLIB_ON_DEMAND bf16 gelu(bf16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
   f32 v5 = select(lt(0x1.ep+3f, v2), 0x1.ep+3f, v2);
-  f32 v8 = __ocml_native_recip_f32(add(v5, 0x1.4p+1f));
+  f32 v8 = llvm_amdgcn_rcp_f32(add(v5, 0x1.4p+1f));
   f32 v15 = select(lt(v5, 0x1.4p+1f), fused(v5, v8, -0x1p-1f), fused(v8, -0x1.4p+1f, 0x1p-1f));
   f32 v22 = fused(fused(fused(0x1.db314ep-3f, v15, 0x1.2cd13p-4f), v15, -0x1.99c90ap-2f), v15, -0x1.1f23acp-3f);
   f32 v30 = fused(fused(fused(fused(v22, v15, 0x1.01b9fep-2f), v15, 0x1.3dcce8p-2f), v15, -0x1.aa960cp-3f), v15, -0x1.bee99ap-3f);
   f32 v38 = fused(fused(fused(fused(v30, v15, -0x1.93f224p-4f), v15, 0x1.3af09p-1f), v15, -0x1.7e84a6p-2f), v15, -0x1.7b3144p-2f);
-  f32 v43 = __ocml_native_recip_f32(add(v5, 0x1p+0f));
+  f32 v43 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+0f));
   f32 v47 = mul(v5, 0x1p-1f);
   f32 v48 = add(fused(v38, v15, -0x1.5fddf8p-7f), fused(neg(v43), v5, sub(0x1p+0f, v43)));
   f32 v49 = neg(v5);
@@ -6475,12 +7046,12 @@ MATHLIB_ON_DEMAND bf16 gelu(bf16 x) {
 MATHLIB_ON_DEMAND f32 gelu(f32 x) {
   f32 v1 = magnitude(x);
   f32 v4 = select(lt(0x1.ep+3f, v1), 0x1.ep+3f, v1);
-  f32 v7 = __ocml_native_recip_f32(add(v4, 0x1.4p+1f));
+  f32 v7 = llvm_amdgcn_rcp_f32(add(v4, 0x1.4p+1f));
   f32 v14 = select(lt(v4, 0x1.4p+1f), fused(v4, v7, -0x1p-1f), fused(v7, -0x1.4p+1f, 0x1p-1f));
   f32 v21 = fused(fused(fused(0x1.db314ep-3f, v14, 0x1.2cd13p-4f), v14, -0x1.99c90ap-2f), v14, -0x1.1f23acp-3f);
   f32 v29 = fused(fused(fused(fused(v21, v14, 0x1.01b9fep-2f), v14, 0x1.3dcce8p-2f), v14, -0x1.aa960cp-3f), v14, -0x1.bee99ap-3f);
   f32 v37 = fused(fused(fused(fused(v29, v14, -0x1.93f224p-4f), v14, 0x1.3af09p-1f), v14, -0x1.7e84a6p-2f), v14, -0x1.7b3144p-2f);
-  f32 v42 = __ocml_native_recip_f32(add(v4, 0x1p+0f));
+  f32 v42 = llvm_amdgcn_rcp_f32(add(v4, 0x1p+0f));
   f32 v46 = mul(v4, 0x1p-1f);
   f32 v47 = add(fused(v37, v14, -0x1.5fddf8p-7f), fused(neg(v42), v4, sub(0x1p+0f, v42)));
   f32 v48 = neg(v4);
@@ -6523,7 +7094,7 @@ MATHLIB_ON_DEMAND f64 gelu(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 gelu_tanh(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6540,7 +7111,7 @@ MATHLIB_ON_DEMAND f16 gelu_tanh(f16 x) {
   f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
   f32 v49 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
   f32 v51 = mul(v49, 0x1p-64f);
-  f32 v54 = __ocml_native_recip_f32(add(v51, 0x1p+0f));
+  f32 v54 = llvm_amdgcn_rcp_f32(add(v51, 0x1p+0f));
   f32 v55 = mul(v49, v54);
   f32 v66 = fused(mul(v5, fused(fused(neg(v55), v51, sub(v49, v55)), v54, v55)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
   return convert<f16>(v66);
@@ -6561,7 +7132,7 @@ MATHLIB_ON_DEMAND bf16 gelu_tanh(bf16 x) {
   f32 v48 = bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x5f800000u));
   f32 v49 = fused(fused(mul(v31, v31), fused(v44, v31, 0x1p-1f), v31), v48, v48);
   f32 v51 = mul(v49, 0x1p-64f);
-  f32 v54 = __ocml_native_recip_f32(add(v51, 0x1p+0f));
+  f32 v54 = llvm_amdgcn_rcp_f32(add(v51, 0x1p+0f));
   f32 v55 = mul(v49, v54);
   f32 v66 = fused(mul(v5, fused(fused(neg(v55), v51, sub(v49, v55)), v54, v55)), -0x1p-64f, select(lt(v1, 0x0p+0f), bitcast<f32>(0x80000000u), v1));
   return convert<bf16>(v66);
@@ -6581,7 +7152,7 @@ MATHLIB_ON_DEMAND f32 gelu_tanh(f32 x) {
   f32 v47 = bitcast<f32>(add(shl(bitcast<u32>(v23), 23u), 0x5f800000u));
   f32 v48 = fused(fused(mul(v30, v30), fused(v43, v30, 0x1p-1f), v30), v47, v47);
   f32 v50 = mul(v48, 0x1p-64f);
-  f32 v53 = __ocml_native_recip_f32(add(v50, 0x1p+0f));
+  f32 v53 = llvm_amdgcn_rcp_f32(add(v50, 0x1p+0f));
   f32 v54 = mul(v48, v53);
   f32 v65 = fused(mul(v4, fused(fused(neg(v54), v50, sub(v48, v54)), v53, v54)), -0x1p-64f, select(lt(x, 0x0p+0f), bitcast<f32>(0x80000000u), x));
   return v65;
@@ -6753,7 +7324,7 @@ MATHLIB_ON_DEMAND f64 logsigmoid(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 mish(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6770,7 +7341,7 @@ MATHLIB_ON_DEMAND f16 mish(f16 x) {
   f32 v37 = mul(v36, 0x1p-1f);
   f32 v42 = select(v33, fused(v37, v34, v34), mul(mul(v36, 0x1p+1f), v34));
   f32 v46 = select(v33, fused(v37, v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
-  f32 v49 = __ocml_native_recip_f32(add(v46, 0x1p+0f));
+  f32 v49 = llvm_amdgcn_rcp_f32(add(v46, 0x1p+0f));
   f32 v51 = mul(mul(v42, v5), v49);
   f32 v52 = neg(v51);
   f32 v59 = fused(fused(fused(v52, v46, fused(v42, v5, v52)), v49, v51), -0x1p-64f, select(v33, bitcast<f32>(0x80000000u), v1));
@@ -6792,7 +7363,7 @@ MATHLIB_ON_DEMAND bf16 mish(bf16 x) {
   f32 v37 = mul(v36, 0x1p-1f);
   f32 v42 = select(v33, fused(v37, v34, v34), mul(mul(v36, 0x1p+1f), v34));
   f32 v46 = select(v33, fused(v37, v36, v36), mul(fused(v36, v36, v36), 0x1p+1f));
-  f32 v49 = __ocml_native_recip_f32(add(v46, 0x1p+0f));
+  f32 v49 = llvm_amdgcn_rcp_f32(add(v46, 0x1p+0f));
   f32 v51 = mul(mul(v42, v5), v49);
   f32 v52 = neg(v51);
   f32 v59 = fused(fused(fused(v52, v46, fused(v42, v5, v52)), v49, v51), -0x1p-64f, select(v33, bitcast<f32>(0x80000000u), v1));
@@ -6813,7 +7384,7 @@ MATHLIB_ON_DEMAND f32 mish(f32 x) {
   f32 v36 = mul(v35, 0x1p-1f);
   f32 v41 = select(v32, fused(v36, v33, v33), mul(mul(v35, 0x1p+1f), v33));
   f32 v45 = select(v32, fused(v36, v35, v35), mul(fused(v35, v35, v35), 0x1p+1f));
-  f32 v48 = __ocml_native_recip_f32(add(v45, 0x1p+0f));
+  f32 v48 = llvm_amdgcn_rcp_f32(add(v45, 0x1p+0f));
   f32 v50 = mul(mul(v41, v4), v48);
   f32 v51 = neg(v50);
   f32 v58 = fused(fused(fused(v51, v45, fused(v41, v4, v51)), v48, v50), -0x1p-64f, select(v32, bitcast<f32>(0x80000000u), x));
@@ -6845,7 +7416,7 @@ MATHLIB_ON_DEMAND f64 mish(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 sigmoid_grad(f16 x) {
   f32 v2 = magnitude(convert<f32>(x));
   f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
@@ -6857,7 +7428,7 @@ MATHLIB_ON_DEMAND f16 sigmoid_grad(f16 x) {
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
   f32 v37 = fused(v34, v34, mul(v34, 0x1p+1f));
-  f32 v40 = __ocml_native_recip_f32(add(v37, 0x1p+0f));
+  f32 v40 = llvm_amdgcn_rcp_f32(add(v37, 0x1p+0f));
   f32 v41 = mul(v32, v40);
   return convert<f16>(mul(fused(fused(neg(v41), v37, sub(v32, v41)), v40, v41), 0x1p-64f));
 }
@@ -6872,7 +7443,7 @@ MATHLIB_ON_DEMAND bf16 sigmoid_grad(bf16 x) {
   f32 v32 = fused(fused(mul(v14, v14), fused(v27, v14, 0x1p-1f), v14), v31, v31);
   f32 v34 = mul(v32, 0x1p-64f);
   f32 v37 = fused(v34, v34, mul(v34, 0x1p+1f));
-  f32 v40 = __ocml_native_recip_f32(add(v37, 0x1p+0f));
+  f32 v40 = llvm_amdgcn_rcp_f32(add(v37, 0x1p+0f));
   f32 v41 = mul(v32, v40);
   return convert<bf16>(mul(fused(fused(neg(v41), v37, sub(v32, v41)), v40, v41), 0x1p-64f));
 }
@@ -6887,7 +7458,7 @@ MATHLIB_ON_DEMAND f32 sigmoid_grad(f32 x) {
   f32 v31 = fused(fused(mul(v13, v13), fused(v26, v13, 0x1p-1f), v13), v30, v30);
   f32 v33 = mul(v31, 0x1p-64f);
   f32 v36 = fused(v33, v33, mul(v33, 0x1p+1f));
-  f32 v39 = __ocml_native_recip_f32(add(v36, 0x1p+0f));
+  f32 v39 = llvm_amdgcn_rcp_f32(add(v36, 0x1p+0f));
   f32 v40 = mul(v31, v39);
   return mul(fused(fused(neg(v40), v36, sub(v31, v40)), v39, v40), 0x1p-64f);
 }
@@ -6911,7 +7482,7 @@ MATHLIB_ON_DEMAND f64 sigmoid_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tanh_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 tanh_grad(f16 x) {
   f32 v4 = magnitude(mul(convert<f32>(x), 0x1p+1f));
   f32 v8 = neg(select(lt(0x1.dp+6f, v4), 0x1.dp+6f, v4));
@@ -6923,7 +7494,7 @@ MATHLIB_ON_DEMAND f16 tanh_grad(f16 x) {
   f32 v34 = fused(fused(mul(v16, v16), fused(v29, v16, 0x1p-1f), v16), v33, v33);
   f32 v36 = mul(v34, 0x1p-64f);
   f32 v38 = fused(v36, v36, mul(v36, 0x1p+1f));
-  f32 v41 = __ocml_native_recip_f32(add(v38, 0x1p+0f));
+  f32 v41 = llvm_amdgcn_rcp_f32(add(v38, 0x1p+0f));
   f32 v42 = mul(v34, v41);
   return convert<f16>(mul(fused(fused(neg(v42), v38, sub(v34, v42)), v41, v42), 0x1p-62f));
 }
@@ -6938,7 +7509,7 @@ MATHLIB_ON_DEMAND bf16 tanh_grad(bf16 x) {
   f32 v34 = fused(fused(mul(v16, v16), fused(v29, v16, 0x1p-1f), v16), v33, v33);
   f32 v36 = mul(v34, 0x1p-64f);
   f32 v38 = fused(v36, v36, mul(v36, 0x1p+1f));
-  f32 v41 = __ocml_native_recip_f32(add(v38, 0x1p+0f));
+  f32 v41 = llvm_amdgcn_rcp_f32(add(v38, 0x1p+0f));
   f32 v42 = mul(v34, v41);
   return convert<bf16>(mul(fused(fused(neg(v42), v38, sub(v34, v42)), v41, v42), 0x1p-62f));
 }
@@ -6953,7 +7524,7 @@ MATHLIB_ON_DEMAND f32 tanh_grad(f32 x) {
   f32 v33 = fused(fused(mul(v15, v15), fused(v28, v15, 0x1p-1f), v15), v32, v32);
   f32 v35 = mul(v33, 0x1p-64f);
   f32 v37 = fused(v35, v35, mul(v35, 0x1p+1f));
-  f32 v40 = __ocml_native_recip_f32(add(v37, 0x1p+0f));
+  f32 v40 = llvm_amdgcn_rcp_f32(add(v37, 0x1p+0f));
   f32 v41 = mul(v33, v40);
   return mul(fused(fused(neg(v41), v37, sub(v33, v41)), v40, v41), 0x1p-62f);
 }
@@ -6977,7 +7548,7 @@ MATHLIB_ON_DEMAND f64 tanh_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 silu_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6995,7 +7566,7 @@ MATHLIB_ON_DEMAND f16 silu_grad(f16 x) {
   f32 v60 = mul(v58, 0x1p-64f);
   f32 v62 = select(lt(magnitude(v33), 0x1.4p-1f), fused(v33, -0x1.4p+0f, fused(sub(v33, -0x1.bdf6fap-27f), v51, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v5), v60));
   f32 v65 = fused(v60, v60, mul(v60, 0x1p+1f));
-  f32 v67 = __ocml_native_recip_f32(add(v65, 0x1p+0f));
+  f32 v67 = llvm_amdgcn_rcp_f32(add(v65, 0x1p+0f));
   f32 v69 = mul(mul(v58, v62), v67);
   f32 v70 = neg(v69);
   f32 v73 = fused(fused(v70, v65, fused(v58, v62, v70)), v67, v69);
@@ -7019,7 +7590,7 @@ MATHLIB_ON_DEMAND bf16 silu_grad(bf16 x) {
   f32 v60 = mul(v58, 0x1p-64f);
   f32 v62 = select(lt(magnitude(v33), 0x1.4p-1f), fused(v33, -0x1.4p+0f, fused(sub(v33, -0x1.bdf6fap-27f), v51, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v5), v60));
   f32 v65 = fused(v60, v60, mul(v60, 0x1p+1f));
-  f32 v67 = __ocml_native_recip_f32(add(v65, 0x1p+0f));
+  f32 v67 = llvm_amdgcn_rcp_f32(add(v65, 0x1p+0f));
   f32 v69 = mul(mul(v58, v62), v67);
   f32 v70 = neg(v69);
   f32 v73 = fused(fused(v70, v65, fused(v58, v62, v70)), v67, v69);
@@ -7042,7 +7613,7 @@ MATHLIB_ON_DEMAND f32 silu_grad(f32 x) {
   f32 v59 = mul(v57, 0x1p-64f);
   f32 v61 = select(lt(magnitude(v32), 0x1.4p-1f), fused(v32, -0x1.4p+0f, fused(sub(v32, -0x1.bdf6fap-27f), v50, -0x1.16ba5cp-26f)), add(sub(0x1p+0f, v4), v59));
   f32 v64 = fused(v59, v59, mul(v59, 0x1p+1f));
-  f32 v66 = __ocml_native_recip_f32(add(v64, 0x1p+0f));
+  f32 v66 = llvm_amdgcn_rcp_f32(add(v64, 0x1p+0f));
   f32 v68 = mul(mul(v57, v61), v66);
   f32 v69 = neg(v68);
   f32 v72 = fused(fused(v69, v64, fused(v57, v61, v69)), v66, v68);
@@ -7078,7 +7649,7 @@ MATHLIB_ON_DEMAND f64 silu_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 gelu_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -7087,7 +7658,7 @@ MATHLIB_ON_DEMAND f16 gelu_grad(f16 x) {
   f32 v8 = add(0x1.80ead2p-1f, v7);
   f32 v9 = sub(v8, 0x1.80ead2p-1f);
   f32 v15 = mul(v5, 0x1p-1f);
-  f32 v18 = __ocml_native_recip_f32(add(v5, 0x1.8p+1f));
+  f32 v18 = llvm_amdgcn_rcp_f32(add(v5, 0x1.8p+1f));
   f32 v24 = select(lt(v5, 0x1.8p+1f), fused(v5, v18, -0x1p-1f), fused(v18, -0x1.8p+1f, 0x1p-1f));
   f32 v31 = fused(fused(fused(0x1.0ba394p-6f, v24, 0x1.efac4ap-6f), v24, -0x1.d23524p-6f), v24, -0x1.cf14c8p-5f);
   f32 v39 = fused(fused(fused(fused(v31, v24, 0x1.a2ba28p-5f), v24, 0x1.27c304p-4f), v24, -0x1.d604e8p-4f), v24, -0x1.af297ep-5f);
@@ -7109,7 +7680,7 @@ MATHLIB_ON_DEMAND bf16 gelu_grad(bf16 x) {
   f32 v8 = add(0x1.80ead2p-1f, v7);
   f32 v9 = sub(v8, 0x1.80ead2p-1f);
   f32 v15 = mul(v5, 0x1p-1f);
-  f32 v18 = __ocml_native_recip_f32(add(v5, 0x1.8p+1f));
+  f32 v18 = llvm_amdgcn_rcp_f32(add(v5, 0x1.8p+1f));
   f32 v24 = select(lt(v5, 0x1.8p+1f), fused(v5, v18, -0x1p-1f), fused(v18, -0x1.8p+1f, 0x1p-1f));
   f32 v31 = fused(fused(fused(0x1.0ba394p-6f, v24, 0x1.efac4ap-6f), v24, -0x1.d23524p-6f), v24, -0x1.cf14c8p-5f);
   f32 v39 = fused(fused(fused(fused(v31, v24, 0x1.a2ba28p-5f), v24, 0x1.27c304p-4f), v24, -0x1.d604e8p-4f), v24, -0x1.af297ep-5f);
@@ -7130,7 +7701,7 @@ MATHLIB_ON_DEMAND f32 gelu_grad(f32 x) {
   f32 v7 = add(0x1.80ead2p-1f, v6);
   f32 v8 = sub(v7, 0x1.80ead2p-1f);
   f32 v14 = mul(v4, 0x1p-1f);
-  f32 v17 = __ocml_native_recip_f32(add(v4, 0x1.8p+1f));
+  f32 v17 = llvm_amdgcn_rcp_f32(add(v4, 0x1.8p+1f));
   f32 v23 = select(lt(v4, 0x1.8p+1f), fused(v4, v17, -0x1p-1f), fused(v17, -0x1.8p+1f, 0x1p-1f));
   f32 v30 = fused(fused(fused(0x1.0ba394p-6f, v23, 0x1.efac4ap-6f), v23, -0x1.d23524p-6f), v23, -0x1.cf14c8p-5f);
   f32 v38 = fused(fused(fused(fused(v30, v23, 0x1.a2ba28p-5f), v23, 0x1.27c304p-4f), v23, -0x1.d604e8p-4f), v23, -0x1.af297ep-5f);
@@ -7173,7 +7744,7 @@ MATHLIB_ON_DEMAND f64 gelu_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 gelu_tanh_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -7201,7 +7772,7 @@ MATHLIB_ON_DEMAND f16 gelu_tanh_grad(f16 x) {
   f32 v88 = mul(v86, 0x1p-64f);
   f32 v91 = select(v61, 0x0p+0f, fused(v19, fused(v17, 0x1.b6676cp-3f, v55), v88));
   f32 v94 = fused(v88, v88, mul(v88, 0x1p+1f));
-  f32 v96 = __ocml_native_recip_f32(add(v94, 0x1p+0f));
+  f32 v96 = llvm_amdgcn_rcp_f32(add(v94, 0x1p+0f));
   f32 v99 = mul(mul(v86, add(v85, v91)), v96);
   f32 v100 = neg(v99);
   f32 v104 = fused(fused(v100, v94, fused(v86, v91, fused(v86, v85, v100))), v96, v99);
@@ -7235,7 +7806,7 @@ MATHLIB_ON_DEMAND bf16 gelu_tanh_grad(bf16 x) {
   f32 v88 = mul(v86, 0x1p-64f);
   f32 v91 = select(v61, 0x0p+0f, fused(v19, fused(v17, 0x1.b6676cp-3f, v55), v88));
   f32 v94 = fused(v88, v88, mul(v88, 0x1p+1f));
-  f32 v96 = __ocml_native_recip_f32(add(v94, 0x1p+0f));
+  f32 v96 = llvm_amdgcn_rcp_f32(add(v94, 0x1p+0f));
   f32 v99 = mul(mul(v86, add(v85, v91)), v96);
   f32 v100 = neg(v99);
   f32 v104 = fused(fused(v100, v94, fused(v86, v91, fused(v86, v85, v100))), v96, v99);
@@ -7268,7 +7839,7 @@ MATHLIB_ON_DEMAND f32 gelu_tanh_grad(f32 x) {
   f32 v87 = mul(v85, 0x1p-64f);
   f32 v90 = select(v60, 0x0p+0f, fused(v18, fused(v16, 0x1.b6676cp-3f, v54), v87));
   f32 v93 = fused(v87, v87, mul(v87, 0x1p+1f));
-  f32 v95 = __ocml_native_recip_f32(add(v93, 0x1p+0f));
+  f32 v95 = llvm_amdgcn_rcp_f32(add(v93, 0x1p+0f));
   f32 v98 = mul(mul(v85, add(v84, v90)), v95);
   f32 v99 = neg(v98);
   f32 v103 = fused(fused(v99, v93, fused(v85, v90, fused(v85, v84, v99))), v95, v98);
@@ -7313,7 +7884,7 @@ MATHLIB_ON_DEMAND f64 gelu_tanh_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish_grad)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 mish_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -7336,7 +7907,7 @@ MATHLIB_ON_DEMAND f16 mish_grad(f16 x) {
   f32 v86 = mul(fused(fused(sub(v36, v5), 0x1p+1f, 0x1p+1f), v36, fused(v5, -0x1p+1f, 0x1p+0f)), mul(v36, 0x1p+1f));
   f32 v88 = fused(v44, v44, mul(v44, 0x1p+1f));
   f32 v89 = select(v38, select(lt(magnitude(v33), 0x1.4p-1f), v78, v52), v86);
-  f32 v91 = __ocml_native_recip_f32(add(v88, 0x1p+0f));
+  f32 v91 = llvm_amdgcn_rcp_f32(add(v88, 0x1p+0f));
   f32 v93 = mul(mul(v34, v89), v91);
   f32 v94 = neg(v93);
   f32 v97 = fused(fused(v94, v88, fused(v34, v89, v94)), v91, v93);
@@ -7366,7 +7937,7 @@ MATHLIB_ON_DEMAND bf16 mish_grad(bf16 x) {
   f32 v86 = mul(fused(fused(sub(v36, v5), 0x1p+1f, 0x1p+1f), v36, fused(v5, -0x1p+1f, 0x1p+0f)), mul(v36, 0x1p+1f));
   f32 v88 = fused(v44, v44, mul(v44, 0x1p+1f));
   f32 v89 = select(v38, select(lt(magnitude(v33), 0x1.4p-1f), v78, v52), v86);
-  f32 v91 = __ocml_native_recip_f32(add(v88, 0x1p+0f));
+  f32 v91 = llvm_amdgcn_rcp_f32(add(v88, 0x1p+0f));
   f32 v93 = mul(mul(v34, v89), v91);
   f32 v94 = neg(v93);
   f32 v97 = fused(fused(v94, v88, fused(v34, v89, v94)), v91, v93);
@@ -7395,7 +7966,7 @@ MATHLIB_ON_DEMAND f32 mish_grad(f32 x) {
   f32 v85 = mul(fused(fused(sub(v35, v4), 0x1p+1f, 0x1p+1f), v35, fused(v4, -0x1p+1f, 0x1p+0f)), mul(v35, 0x1p+1f));
   f32 v87 = fused(v43, v43, mul(v43, 0x1p+1f));
   f32 v88 = select(v37, select(lt(magnitude(v32), 0x1.4p-1f), v77, v51), v85);
-  f32 v90 = __ocml_native_recip_f32(add(v87, 0x1p+0f));
+  f32 v90 = llvm_amdgcn_rcp_f32(add(v87, 0x1p+0f));
   f32 v92 = mul(mul(v33, v88), v90);
   f32 v93 = neg(v92);
   f32 v96 = fused(fused(v93, v87, fused(v33, v88, v93)), v90, v92);
@@ -7443,13 +8014,13 @@ MATHLIB_ON_DEMAND f64 mish_grad(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logit)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 logit(f16 p) {
   f32 v1 = convert<f32>(p);
   bool v3 = lt(v1, 0x1p-1f);
   f32 v6 = select(v3, v1, sub(0x1p+0f, v1));
   f32 v8 = fused(v6, -0x1p+1f, 0x1p+0f);
-  f32 v9 = __ocml_native_recip_f32(v6);
+  f32 v9 = llvm_amdgcn_rcp_f32(v6);
   f32 v10 = mul(v8, v9);
   f32 v13 = fused(fused(neg(v10), v6, v8), v9, v10);
   f32 v14 = add(0x1p+0f, v13);
@@ -7477,7 +8048,7 @@ MATHLIB_ON_DEMAND bf16 logit(bf16 p) {
   bool v3 = lt(v1, 0x1p-1f);
   f32 v6 = select(v3, v1, sub(0x1p+0f, v1));
   f32 v8 = fused(v6, -0x1p+1f, 0x1p+0f);
-  f32 v9 = __ocml_native_recip_f32(v6);
+  f32 v9 = llvm_amdgcn_rcp_f32(v6);
   f32 v10 = mul(v8, v9);
   f32 v13 = fused(fused(neg(v10), v6, v8), v9, v10);
   f32 v14 = add(0x1p+0f, v13);
@@ -7504,7 +8075,7 @@ MATHLIB_ON_DEMAND f32 logit(f32 p) {
   bool v2 = lt(p, 0x1p-1f);
   f32 v5 = select(v2, p, sub(0x1p+0f, p));
   f32 v7 = fused(v5, -0x1p+1f, 0x1p+0f);
-  f32 v8 = __ocml_native_recip_f32(v5);
+  f32 v8 = llvm_amdgcn_rcp_f32(v5);
   f32 v9 = mul(v7, v8);
   f32 v12 = fused(fused(neg(v9), v5, v7), v8, v9);
   f32 v13 = add(0x1p+0f, v12);
@@ -7818,7 +8389,7 @@ MATHLIB_ON_DEMAND f64 xlog1py(f64 x, f64 y) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_digamma)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_IMPORT(f32, __ocml_rint_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_rint_f64, (f64));
 MATHLIB_ON_DEMAND f16 digamma(f16 x) {
@@ -7830,7 +8401,7 @@ MATHLIB_ON_DEMAND f16 digamma(f16 x) {
   f32 v25 = fused(fused(fused(fused(v17, v8, 0x1.904aecp-5f), v8, -0x1.2846e2p-4f), v8, 0x1.b9a08ap-4f), v8, -0x1.4fbeb8p-3f);
   f32 v33 = fused(sub(v8, 0x1.ab5f2p-27f), fused(fused(fused(v25, v8, 0x1.08b432p-2f), v8, -0x1.c563b8p-2f), v8, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
   f32 v38 = add(v2, select(v4, 0x1p-1f, -0x1p-1f));
-  f32 v42 = __ocml_native_recip_f32(select(lt(0x1p+60f, v38), 0x1p+60f, v38));
+  f32 v42 = llvm_amdgcn_rcp_f32(select(lt(0x1p+60f, v38), 0x1p+60f, v38));
   f32 v43 = mul(v42, v42);
   f32 v52 = fused(fused(fused(-0x1.4332bp-10f, v43, 0x1.6285eap-9f), v43, -0x1.a694bep-9f), v43, 0x1.ea2104p-9f);
   i32 v57 = bitcast<i32>(v38);
@@ -7847,7 +8418,7 @@ MATHLIB_ON_DEMAND f16 digamma(f16 x) {
   f32 v105 = fused(fused(fused(0x1.7b013p+2f, v98, 0x1.3353cap-3f), v98, 0x1.33edd4p+1f), v98, 0x1.f6723ep+0f);
   f32 v112 = fused(v97, fused(fused(fused(v105, v98, 0x1.04c546p+1f), v98, 0x1.151108p+1f), v98, 0x1.a51a6ap+1f), v92);
   f32 v113 = select(v94, v112, v92);
-  f32 v116 = __ocml_native_recip_f32(mul(v97, 0x1p+24f));
+  f32 v116 = llvm_amdgcn_rcp_f32(mul(v97, 0x1p+24f));
   f32 v122 = fused(v116, -0x1p+24f, fused(mul(fused(mul(v97, -0x1p+24f), v116, 0x1p+0f), v116), -0x1p+24f, v113));
   f32 v130 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(v1), 0x80000000u)));
   f32 v135 = select(eq(v97, 0x0p+0f), select(eq(v1, 0x0p+0f), neg(v130), bitcast<f32>(0x7fc00000u)), v122);
@@ -7862,7 +8433,7 @@ MATHLIB_ON_DEMAND bf16 digamma(bf16 x) {
   f32 v25 = fused(fused(fused(fused(v17, v8, 0x1.904aecp-5f), v8, -0x1.2846e2p-4f), v8, 0x1.b9a08ap-4f), v8, -0x1.4fbeb8p-3f);
   f32 v33 = fused(sub(v8, 0x1.ab5f2p-27f), fused(fused(fused(v25, v8, 0x1.08b432p-2f), v8, -0x1.c563b8p-2f), v8, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
   f32 v38 = add(v2, select(v4, 0x1p-1f, -0x1p-1f));
-  f32 v42 = __ocml_native_recip_f32(select(lt(0x1p+60f, v38), 0x1p+60f, v38));
+  f32 v42 = llvm_amdgcn_rcp_f32(select(lt(0x1p+60f, v38), 0x1p+60f, v38));
   f32 v43 = mul(v42, v42);
   f32 v52 = fused(fused(fused(-0x1.4332bp-10f, v43, 0x1.6285eap-9f), v43, -0x1.a694bep-9f), v43, 0x1.ea2104p-9f);
   i32 v57 = bitcast<i32>(v38);
@@ -7879,7 +8450,7 @@ MATHLIB_ON_DEMAND bf16 digamma(bf16 x) {
   f32 v105 = fused(fused(fused(0x1.7b013p+2f, v98, 0x1.3353cap-3f), v98, 0x1.33edd4p+1f), v98, 0x1.f6723ep+0f);
   f32 v112 = fused(v97, fused(fused(fused(v105, v98, 0x1.04c546p+1f), v98, 0x1.151108p+1f), v98, 0x1.a51a6ap+1f), v92);
   f32 v113 = select(v94, v112, v92);
-  f32 v116 = __ocml_native_recip_f32(mul(v97, 0x1p+24f));
+  f32 v116 = llvm_amdgcn_rcp_f32(mul(v97, 0x1p+24f));
   f32 v122 = fused(v116, -0x1p+24f, fused(mul(fused(mul(v97, -0x1p+24f), v116, 0x1p+0f), v116), -0x1p+24f, v113));
   f32 v130 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(v1), 0x80000000u)));
   f32 v135 = select(eq(v97, 0x0p+0f), select(eq(v1, 0x0p+0f), neg(v130), bitcast<f32>(0x7fc00000u)), v122);
@@ -7893,7 +8464,7 @@ MATHLIB_ON_DEMAND f32 digamma(f32 x) {
   f32 v24 = fused(fused(fused(fused(v16, v7, 0x1.904aecp-5f), v7, -0x1.2846e2p-4f), v7, 0x1.b9a08ap-4f), v7, -0x1.4fbeb8p-3f);
   f32 v32 = fused(sub(v7, 0x1.ab5f2p-27f), fused(fused(fused(v24, v7, 0x1.08b432p-2f), v7, -0x1.c563b8p-2f), v7, -0x1.08d436p-5f), -0x1.ab5f2p-27f);
   f32 v37 = add(v1, select(v3, 0x1p-1f, -0x1p-1f));
-  f32 v41 = __ocml_native_recip_f32(select(lt(0x1p+60f, v37), 0x1p+60f, v37));
+  f32 v41 = llvm_amdgcn_rcp_f32(select(lt(0x1p+60f, v37), 0x1p+60f, v37));
   f32 v42 = mul(v41, v41);
   f32 v51 = fused(fused(fused(-0x1.4332bp-10f, v42, 0x1.6285eap-9f), v42, -0x1.a694bep-9f), v42, 0x1.ea2104p-9f);
   i32 v56 = bitcast<i32>(v37);
@@ -7910,7 +8481,7 @@ MATHLIB_ON_DEMAND f32 digamma(f32 x) {
   f32 v104 = fused(fused(fused(0x1.7b013p+2f, v97, 0x1.3353cap-3f), v97, 0x1.33edd4p+1f), v97, 0x1.f6723ep+0f);
   f32 v111 = fused(v96, fused(fused(fused(v104, v97, 0x1.04c546p+1f), v97, 0x1.151108p+1f), v97, 0x1.a51a6ap+1f), v91);
   f32 v112 = select(v93, v111, v91);
-  f32 v115 = __ocml_native_recip_f32(mul(v96, 0x1p+24f));
+  f32 v115 = llvm_amdgcn_rcp_f32(mul(v96, 0x1p+24f));
   f32 v121 = fused(v115, -0x1p+24f, fused(mul(fused(mul(v96, -0x1p+24f), v115, 0x1p+0f), v115), -0x1p+24f, v112));
   f32 v129 = bitcast<f32>(bit_or(bitcast<u32>(bitcast<f32>(0x7f800000u)), bit_and(bitcast<u32>(x), 0x80000000u)));
   f32 v134 = select(eq(v96, 0x0p+0f), select(eq(x, 0x0p+0f), neg(v129), bitcast<f32>(0x7fc00000u)), v121);
@@ -7968,20 +8539,20 @@ MATHLIB_ON_DEMAND f64 digamma(f64 x) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_log_ndtr)
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 log_ndtr(f16 x) {
   f32 v1 = convert<f32>(x);
   bool v3 = lt(v1, 0x0p+0f);
   f32 v4 = magnitude(v1);
   f32 v7 = select(lt(0x1p+40f, v4), 0x1p+40f, v4);
-  f32 v10 = __ocml_native_recip_f32(add(v7, 0x1.4p+1f));
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.4p+1f));
   f32 v17 = select(lt(v7, 0x1.4p+1f), fused(v7, v10, -0x1p-1f), fused(v10, -0x1.4p+1f, 0x1p-1f));
   f32 v24 = fused(fused(fused(0x1.db314ep-3f, v17, 0x1.2cd13p-4f), v17, -0x1.99c90ap-2f), v17, -0x1.1f23acp-3f);
   f32 v32 = fused(fused(fused(fused(v24, v17, 0x1.01b9fep-2f), v17, 0x1.3dcce8p-2f), v17, -0x1.aa960cp-3f), v17, -0x1.bee99ap-3f);
   f32 v40 = fused(fused(fused(fused(v32, v17, -0x1.93f224p-4f), v17, 0x1.3af09p-1f), v17, -0x1.7e84a6p-2f), v17, -0x1.7b3144p-2f);
   f32 v42 = fused(v40, v17, -0x1.5fddf8p-7f);
   f32 v45 = select(lt(0x1.ep+3f, v7), 0x1.ep+3f, v7);
-  f32 v48 = __ocml_native_recip_f32(add(v45, 0x1p+0f));
+  f32 v48 = llvm_amdgcn_rcp_f32(add(v45, 0x1p+0f));
   f32 v52 = mul(v45, 0x1p-1f);
   f32 v53 = add(v42, fused(neg(v48), v45, sub(0x1p+0f, v48)));
   f32 v54 = neg(v45);
@@ -8015,14 +8586,14 @@ MATHLIB_ON_DEMAND bf16 log_ndtr(bf16 x) {
   bool v3 = lt(v1, 0x0p+0f);
   f32 v4 = magnitude(v1);
   f32 v7 = select(lt(0x1p+40f, v4), 0x1p+40f, v4);
-  f32 v10 = __ocml_native_recip_f32(add(v7, 0x1.4p+1f));
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.4p+1f));
   f32 v17 = select(lt(v7, 0x1.4p+1f), fused(v7, v10, -0x1p-1f), fused(v10, -0x1.4p+1f, 0x1p-1f));
   f32 v24 = fused(fused(fused(0x1.db314ep-3f, v17, 0x1.2cd13p-4f), v17, -0x1.99c90ap-2f), v17, -0x1.1f23acp-3f);
   f32 v32 = fused(fused(fused(fused(v24, v17, 0x1.01b9fep-2f), v17, 0x1.3dcce8p-2f), v17, -0x1.aa960cp-3f), v17, -0x1.bee99ap-3f);
   f32 v40 = fused(fused(fused(fused(v32, v17, -0x1.93f224p-4f), v17, 0x1.3af09p-1f), v17, -0x1.7e84a6p-2f), v17, -0x1.7b3144p-2f);
   f32 v42 = fused(v40, v17, -0x1.5fddf8p-7f);
   f32 v45 = select(lt(0x1.ep+3f, v7), 0x1.ep+3f, v7);
-  f32 v48 = __ocml_native_recip_f32(add(v45, 0x1p+0f));
+  f32 v48 = llvm_amdgcn_rcp_f32(add(v45, 0x1p+0f));
   f32 v52 = mul(v45, 0x1p-1f);
   f32 v53 = add(v42, fused(neg(v48), v45, sub(0x1p+0f, v48)));
   f32 v54 = neg(v45);
@@ -8055,14 +8626,14 @@ MATHLIB_ON_DEMAND f32 log_ndtr(f32 x) {
   bool v2 = lt(x, 0x0p+0f);
   f32 v3 = magnitude(x);
   f32 v6 = select(lt(0x1p+40f, v3), 0x1p+40f, v3);
-  f32 v9 = __ocml_native_recip_f32(add(v6, 0x1.4p+1f));
+  f32 v9 = llvm_amdgcn_rcp_f32(add(v6, 0x1.4p+1f));
   f32 v16 = select(lt(v6, 0x1.4p+1f), fused(v6, v9, -0x1p-1f), fused(v9, -0x1.4p+1f, 0x1p-1f));
   f32 v23 = fused(fused(fused(0x1.db314ep-3f, v16, 0x1.2cd13p-4f), v16, -0x1.99c90ap-2f), v16, -0x1.1f23acp-3f);
   f32 v31 = fused(fused(fused(fused(v23, v16, 0x1.01b9fep-2f), v16, 0x1.3dcce8p-2f), v16, -0x1.aa960cp-3f), v16, -0x1.bee99ap-3f);
   f32 v39 = fused(fused(fused(fused(v31, v16, -0x1.93f224p-4f), v16, 0x1.3af09p-1f), v16, -0x1.7e84a6p-2f), v16, -0x1.7b3144p-2f);
   f32 v41 = fused(v39, v16, -0x1.5fddf8p-7f);
   f32 v44 = select(lt(0x1.ep+3f, v6), 0x1.ep+3f, v6);
-  f32 v47 = __ocml_native_recip_f32(add(v44, 0x1p+0f));
+  f32 v47 = llvm_amdgcn_rcp_f32(add(v44, 0x1p+0f));
   f32 v51 = mul(v44, 0x1p-1f);
   f32 v52 = add(v41, fused(neg(v47), v44, sub(0x1p+0f, v47)));
   f32 v53 = neg(v44);
@@ -8147,14 +8718,14 @@ MATHLIB_ON_DEMAND f64 log_ndtr(f64 x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_i0e)
 MATHLIB_IMPORT(f32, __ocml_rsqrt_f32, (f32));
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_IMPORT(f64, __ocml_rsqrt_f64, (f64));
 MATHLIB_ON_DEMAND f16 i0e(f16 x) {
   f32 v2 = magnitude(convert<f32>(x));
   f32 v4 = add(v2, 0x1p-2f);
   f32 v5 = __ocml_rsqrt_f32(v4);
   f32 v10 = fused(mul(mul(v4, v5), -0x1p-1f), v5, 0x1p-1f);
-  f32 v15 = __ocml_native_recip_f32(add(v2, 0x1.8p+1f));
+  f32 v15 = llvm_amdgcn_rcp_f32(add(v2, 0x1.8p+1f));
   f32 v20 = select(lt(v2, 0x1.8p+1f), fused(v2, v15, -0x1p-1f), fused(v15, -0x1.8p+1f, 0x1p-1f));
   f32 v27 = fused(fused(fused(0x1.c3e5e2p+7f, v20, -0x1.341a02p+7f), v20, -0x1.91399p+7f), v20, 0x1.5eebdep+3f);
   f32 v35 = fused(fused(fused(fused(v27, v20, 0x1.74f15ap+6f), v20, 0x1.76b7e6p+3f), v20, -0x1.6666ccp+4f), v20, -0x1.5eb11ap+3f);
@@ -8171,7 +8742,7 @@ MATHLIB_ON_DEMAND bf16 i0e(bf16 x) {
   f32 v4 = add(v2, 0x1p-2f);
   f32 v5 = __ocml_rsqrt_f32(v4);
   f32 v10 = fused(mul(mul(v4, v5), -0x1p-1f), v5, 0x1p-1f);
-  f32 v15 = __ocml_native_recip_f32(add(v2, 0x1.8p+1f));
+  f32 v15 = llvm_amdgcn_rcp_f32(add(v2, 0x1.8p+1f));
   f32 v20 = select(lt(v2, 0x1.8p+1f), fused(v2, v15, -0x1p-1f), fused(v15, -0x1.8p+1f, 0x1p-1f));
   f32 v27 = fused(fused(fused(0x1.c3e5e2p+7f, v20, -0x1.341a02p+7f), v20, -0x1.91399p+7f), v20, 0x1.5eebdep+3f);
   f32 v35 = fused(fused(fused(fused(v27, v20, 0x1.74f15ap+6f), v20, 0x1.76b7e6p+3f), v20, -0x1.6666ccp+4f), v20, -0x1.5eb11ap+3f);
@@ -8188,7 +8759,7 @@ MATHLIB_ON_DEMAND f32 i0e(f32 x) {
   f32 v3 = add(v1, 0x1p-2f);
   f32 v4 = __ocml_rsqrt_f32(v3);
   f32 v9 = fused(mul(mul(v3, v4), -0x1p-1f), v4, 0x1p-1f);
-  f32 v14 = __ocml_native_recip_f32(add(v1, 0x1.8p+1f));
+  f32 v14 = llvm_amdgcn_rcp_f32(add(v1, 0x1.8p+1f));
   f32 v19 = select(lt(v1, 0x1.8p+1f), fused(v1, v14, -0x1p-1f), fused(v14, -0x1.8p+1f, 0x1p-1f));
   f32 v26 = fused(fused(fused(0x1.c3e5e2p+7f, v19, -0x1.341a02p+7f), v19, -0x1.91399p+7f), v19, 0x1.5eebdep+3f);
   f32 v34 = fused(fused(fused(fused(v26, v19, 0x1.74f15ap+6f), v19, 0x1.76b7e6p+3f), v19, -0x1.6666ccp+4f), v19, -0x1.5eb11ap+3f);
@@ -8235,7 +8806,7 @@ MATHLIB_ON_DEMAND f64 i0e(f64 x) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_i1e)
 MATHLIB_IMPORT(f32, __ocml_rsqrt_f32, (f32));
-MATHLIB_IMPORT(f32, __ocml_native_recip_f32, (f32));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_IMPORT(f64, __ocml_rsqrt_f64, (f64));
 MATHLIB_ON_DEMAND f16 i1e(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -8244,10 +8815,10 @@ MATHLIB_ON_DEMAND f16 i1e(f16 x) {
   f32 v7 = add(v2, 0x1p+0f);
   f32 v8 = __ocml_rsqrt_f32(v7);
   f32 v13 = fused(mul(mul(v7, v8), -0x1p-1f), v8, 0x1p-1f);
-  f32 v15 = __ocml_native_recip_f32(add(v5, 0x1p+0f));
+  f32 v15 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+0f));
   f32 v16 = mul(v5, v15);
   f32 v20 = fused(fused(neg(v16), v5, sub(v5, v16)), v15, v16);
-  f32 v25 = __ocml_native_recip_f32(add(v5, 0x1p+2f));
+  f32 v25 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+2f));
   f32 v30 = select(lt(v5, 0x1p+2f), fused(v5, v25, -0x1p-1f), fused(v25, -0x1p+2f, 0x1p-1f));
   f32 v37 = fused(fused(fused(-0x1.8ce1bcp+6f, v30, -0x1.38c562p+6f), v30, 0x1.0eb734p+6f), v30, 0x1.3c91p+6f);
   f32 v43 = fused(fused(fused(v37, v30, -0x1.48e86cp+3f), v30, -0x1.ed4cc4p+4f), v30, 0x1.7ca168p+2f);
@@ -8268,10 +8839,10 @@ MATHLIB_ON_DEMAND bf16 i1e(bf16 x) {
   f32 v7 = add(v2, 0x1p+0f);
   f32 v8 = __ocml_rsqrt_f32(v7);
   f32 v13 = fused(mul(mul(v7, v8), -0x1p-1f), v8, 0x1p-1f);
-  f32 v15 = __ocml_native_recip_f32(add(v5, 0x1p+0f));
+  f32 v15 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+0f));
   f32 v16 = mul(v5, v15);
   f32 v20 = fused(fused(neg(v16), v5, sub(v5, v16)), v15, v16);
-  f32 v25 = __ocml_native_recip_f32(add(v5, 0x1p+2f));
+  f32 v25 = llvm_amdgcn_rcp_f32(add(v5, 0x1p+2f));
   f32 v30 = select(lt(v5, 0x1p+2f), fused(v5, v25, -0x1p-1f), fused(v25, -0x1p+2f, 0x1p-1f));
   f32 v37 = fused(fused(fused(-0x1.8ce1bcp+6f, v30, -0x1.38c562p+6f), v30, 0x1.0eb734p+6f), v30, 0x1.3c91p+6f);
   f32 v43 = fused(fused(fused(v37, v30, -0x1.48e86cp+3f), v30, -0x1.ed4cc4p+4f), v30, 0x1.7ca168p+2f);
@@ -8291,10 +8862,10 @@ MATHLIB_ON_DEMAND f32 i1e(f32 x) {
   f32 v6 = add(v1, 0x1p+0f);
   f32 v7 = __ocml_rsqrt_f32(v6);
   f32 v12 = fused(mul(mul(v6, v7), -0x1p-1f), v7, 0x1p-1f);
-  f32 v14 = __ocml_native_recip_f32(add(v4, 0x1p+0f));
+  f32 v14 = llvm_amdgcn_rcp_f32(add(v4, 0x1p+0f));
   f32 v15 = mul(v4, v14);
   f32 v19 = fused(fused(neg(v15), v4, sub(v4, v15)), v14, v15);
-  f32 v24 = __ocml_native_recip_f32(add(v4, 0x1p+2f));
+  f32 v24 = llvm_amdgcn_rcp_f32(add(v4, 0x1p+2f));
   f32 v29 = select(lt(v4, 0x1p+2f), fused(v4, v24, -0x1p-1f), fused(v24, -0x1p+2f, 0x1p-1f));
   f32 v36 = fused(fused(fused(-0x1.8ce1bcp+6f, v29, -0x1.38c562p+6f), v29, 0x1.0eb734p+6f), v29, 0x1.3c91p+6f);
   f32 v42 = fused(fused(fused(v36, v29, -0x1.48e86cp+3f), v29, -0x1.ed4cc4p+4f), v29, 0x1.7ca168p+2f);
