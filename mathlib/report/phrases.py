@@ -191,6 +191,8 @@ def gate_notes(result: Measurement) -> list[str]:
     note = f"gate {gate}: {'failed' if result.fails_gate else 'passed' if result.is_decided else 'undecided'}"
     if result.passes_gate and result.coverage != "exhaustive":
         note += f" on the inputs {result.coverage} only"
+    if result.special_mismatches:
+        note += " on a special value"
     beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
     if case := result.gate_case:
         note += f"; the largest error{beyond} is {amount(case.gated, gate.measure)}"
@@ -211,7 +213,7 @@ def warnings(result: Measurement) -> list[str]:
         notes.append(f"{counted(result.flushed, 'subnormal')} flushed to zero, counted apart")
     if result.unsettled and result.coverage != "searched":
         effect = "not a proof" if result.is_doubtful or not result.setup.gate else "the gate does not depend on them"
-        notes.append(f"{counted(result.unsettled, 'input')} unsettled (too near a rounding boundary): {effect}")
+        notes.append(f"{counted(result.unsettled, 'input')} unsettled (too many for mpmath): {effect}")
     elif result.is_doubtful and result.unsettled:
         notes.append(f"{counted(result.unsettled, 'input')} unsettled (too many for mpmath)")
     notes += [f"assumes that {assumption}" for assumption in result.assumptions]

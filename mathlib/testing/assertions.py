@@ -90,7 +90,7 @@ def _doubts(result: Measurement) -> Iterator[str]:
     if result.screen_disagrees:
         yield "mpmath disagrees with the screen that picks the worst inputs, so a worse one may have been missed."
     if undecided := result.unsettled - result.tally.harmless:
-        yield f"{undecided:,} inputs are unsettled (too many near a rounding boundary). Narrow the range."
+        yield f"{undecided:,} inputs are unsettled (beyond the screen, and too many for mpmath). Narrow the range."
     if UNREPEATABLE in result.assumptions:
         yield "A second call on the same inputs gave other results, so the next may be worse."
     if result.partial:

@@ -23,11 +23,11 @@ _SOURCE = """
 {headers}
 namespace formula {{
 using ::fabs, ::floor, ::fmax, ::copysign;
-struct Bounded {{ double hi, error; }};
+struct Bounded {{ double hi, lo, error; }};
 __device__ inline Bounded bounded(Estimate e) {{
   double factor = sweep::power_of_two(sweep::clamp(e.scale, -1022, 1023));
-  double error = (e.error + fabs(e.lo)) * factor;
-  return {{e.hi * factor, e.scale < -1000 || e.scale > 1000 ? sweep::infinity() : error}};
+  double error = e.error * factor + (e.scale < -900 ? 0x1p-1070 : 0);  // for what underflows here
+  return {{e.hi * factor, e.lo * factor, e.scale < -1010 || e.scale > 1010 ? sweep::infinity() : error}};
 }}
 {library}
 {structs}

@@ -11,6 +11,7 @@ from mpmath import libmp
 
 from mathlib.reference.formula import intervals
 from mathlib.reference.formula.intervals import IndeterminateError, Interval, UndecidedError, Value, magnitude, point
+from mathlib.reference.formula.splits import Split, apply, joined
 from mathlib.reference.formula.tree import Call, Constant, Node, Number, Variable, variables_of
 from mathlib.reference.precise import LOCK, Mpf, mp
 
@@ -39,17 +40,20 @@ def enclose(root: Node, args: Sequence[Value], bits: int, last: bool = False) ->
 class _Evaluation:
     def __init__(self, args: Sequence[Value], last: bool = False, waves_blur: bool = False) -> None:
         self._args, self._last, self._waves_blur = args, last, waves_blur
-        self._values: dict[Node, Value] = {}
+        self._values: dict[Node, Split | Value] = {}
         self.blurred = False
 
     def value(self, node: Node) -> Value:
+        return joined(self._kept_apart(node))
+
+    def _kept_apart(self, node: Node) -> Split | Value:
         if isinstance(node, Variable):
             return self._args[node.index]
         if (value := self._values.get(node)) is None:
             value = self._values[node] = self._compute(node) if variables_of(node) else _constant(node, mp.prec)
         return value
 
-    def _compute(self, node: Node) -> Value:
+    def _compute(self, node: Node) -> Split | Value:
         assert isinstance(node, Call)
         first, *others = node.args
         if node.name == "part":
@@ -58,10 +62,10 @@ class _Evaluation:
         if value != value:
             return value
         if node.name == "order":
-            order = self._order(value, self.value(others[0]))
-            return math.nan if order is None else self.value(others[2 + order])
+            order = self._order(self._kept_apart(first), self._kept_apart(others[0]))
+            return math.nan if order is None else self._kept_apart(others[2 + order])
         if node.name == "near":
-            return self.value(others[1 if _is_within(value, self.value(others[0])) else 2])
+            return self._kept_apart(others[1 if _is_within(value, self.value(others[0])) else 2])
         if node.name == "floor" and self._last and isinstance(value, Interval):
             whole = point(libmp.mpf_floor(value.hi))
             return whole if self._order(value, whole) in (0, 1) else intervals.floor(value)
@@ -71,23 +75,23 @@ class _Evaluation:
         if node.name == "floor" and self._waves_blur and _is_huge(value):
             self.blurred = True
             return intervals.add(value, Interval(libmp.fnone, libmp.fzero))
-        result = intervals.FUNCTIONS[node.name](value, *map(self.value, others))
-        cancelled = self._last and node.name == "add" and _is_lost(result, value)
+        result = apply(node.name, *map(self._kept_apart, node.args))
+        cancelled = self._last and node.name == "add" and _is_lost(joined(result), value)
         return 0.0 if cancelled else result
 
-    def _part(self, body: Node) -> Value:
+    def _part(self, body: Node) -> Split | Value:
         try:
-            return self.value(body)
+            return self._kept_apart(body)
         except IndeterminateError:
             (index,) = variables_of(body)
             at = self._args[index]
             return limit(body, at if isinstance(at, Interval) else repr(at))
 
-    def _order(self, a: Value, b: Value) -> int | None:
+    def _order(self, a: Split | Value, b: Split | Value) -> int | None:
         if b != b:
             return None
-        difference = 0.0 if isinstance(a, float) and a == b else intervals.add(a, intervals.neg(b))
-        if self._last and _is_lost(difference, a):
+        difference = 0.0 if isinstance(a, float) and a == b else joined(apply("add", a, apply("neg", b)))
+        if self._last and _is_lost(difference, joined(a)):
             return 0
         side = intervals.sign(difference)
         return (side > 0) - (side < 0)
@@ -126,7 +130,7 @@ def _constant(node: Node, bits: int) -> Value:
     if isinstance(node, Constant):
         digits = {"pi": libmp.mpf_pi, "e": libmp.mpf_e}.get(node.name)
         return Interval(digits(bits, "f"), digits(bits, "c")) if digits else float(node.name)
-    return _Evaluation(())._compute(node)
+    return joined(_Evaluation(())._compute(node))
 
 
 @functools.lru_cache(maxsize=1024)

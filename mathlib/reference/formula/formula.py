@@ -142,10 +142,10 @@ class Formula:
     def _last_resort(
         self, args: Sequence[float], points: Sequence[Value], enclosure: Value | None, bits: int, precision: int
     ) -> Raw | float:
-        """What thousands of bits cannot tell from a short number is that number, as log2(8) is 3."""
+        """The screen's value. Failing that, what thousands of bits cannot tell from a short number is that number."""
         if not (isinstance(enclosure, Interval) and _is_tight(enclosure, bits)):
             (value,), (error,) = self.estimate(*([arg] for arg in args))
-            if bits <= 32 + _EXTRA_BITS and (error == 0 or error <= abs(value) * 2.0**-40):
+            if bits <= 32 + _EXTRA_BITS and (error == 0 or _is_clear_of_ties(value, error)):
                 return libmp.from_float(value) if value and math.isfinite(value) else float(value)
             try:
                 enclosure = enclose(self.lowered, points, precision, last=True) if error == math.inf else enclosure
@@ -182,6 +182,12 @@ def _precisions(args: Sequence[float], bits: int) -> Iterator[int]:
     exponents = [0, *(math.frexp(arg)[1] for arg in args)]
     first, span = bits + 56, max(exponents) - min(exponents)
     yield from (first, 2 * first + 2 * span, 4 * first + 4 * span, max(_LAST_BITS, 8 * first + 8 * span))
+
+
+def _is_clear_of_ties(value: float, error: float) -> bool:
+    """Those of every format of at most 32 bits. The estimate must also be good to 40 bits."""
+    units = math.ldexp(math.frexp(value)[0], 25)
+    return error <= abs(value) * min(2.0**-40, abs(units - round(units)) * 2.0**-26)
 
 
 def _is_tight(enclosure: Interval, bits: int) -> bool:

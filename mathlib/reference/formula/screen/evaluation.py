@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -84,6 +84,8 @@ class Evaluation:
         if node.name == "part":
             return self._part(node)
         a = self._value(first)
+        for shared in _shared_by_branches(node) if node.name in ("order", "near") else ():
+            self._value(shared)
         if node.name == "order":
             return self._by_order(pairs.order(a, self._value(others[0])), *others[1:])
         if node.name == "near":
@@ -122,6 +124,15 @@ class Evaluation:
             return pick(value.is_indeterminate, UNKNOWN, value)
 
         return cases(((x == 0) | (abs(x) == math.inf), at_edge), usual)
+
+
+@functools.lru_cache(maxsize=4096)
+def _shared_by_branches(choice: Call) -> list[Node]:
+    """The largest subtrees in more than one branch. Computed in each, they would double the code at every level."""
+    branches = list(dict.fromkeys(choice.args[2:]))
+    uses = Counter(node for branch in branches for node in walk(branch))
+    children = [arg for node, count in uses.items() if count == 1 and isinstance(node, Call) for arg in node.args]
+    return [node for node in dict.fromkeys(branches + children) if uses[node] > 1]
 
 
 @rule

@@ -16,6 +16,7 @@ from mathlib.reference.formula.screen.lanes import (
     cases,
     larger,
     library,
+    library_in_parts,
     pick,
     root,
     shared_rule,
@@ -92,8 +93,12 @@ def _near_zero(series: _Series, a: Pair, ball: Ball, size: Lane) -> Pair:
 
 def _by_library(function: _Function, x: Lane, doubt: Lane) -> Pair:
     def widened() -> Pair:
-        value, error = library(function.name, x)
-        return about(value, error + pick(doubt > 0, doubt * function.slope(x), 0.0))
+        high, low, error = library_in_parts(function.name, x)
+        error = error + pick(doubt > 0, doubt * function.slope(x), 0.0)
+        if low is None:
+            return about(high, error)
+        is_finite = abs(high) + error < math.inf
+        return cases((is_finite, lambda: Pair(tidy(unscaled(high)), tidy(unscaled(low, error)))), lambda: UNKNOWN)
 
     allowed = abs(x) + doubt < function.reach
     if function.at_zero is not None:

@@ -253,12 +253,18 @@ product_residue = _primitive("double_double::fma({}, {}, -{})", _dekker)
 
 def library(name: str, x: Lane) -> tuple[Lane, Lane]:
     """A catalog function at an ordinary argument, and a bound on the error."""
+    high, low, error = library_in_parts(name, x)
+    return high, error if low is None else error + abs(low)
+
+
+def library_in_parts(name: str, x: Lane) -> tuple[Lane, Lane | None, Lane]:
+    """As a high part, a low part and an error. Only the device has a low part."""
     if trace := _TRACE.get():
         trace.library.add(name)
         result = _emit(f"library_{name}({{}})", x, kind="auto")
-        return Symbol(f"{result.text}.hi"), Symbol(f"{result.text}.error")
+        return Symbol(f"{result.text}.hi"), Symbol(f"{result.text}.lo"), Symbol(f"{result.text}.error")
     entry = ENTRIES[name]
     assert isinstance(entry, Real)
     value, error = entry.fast(np.array(x, np.float64, ndmin=1))
     error = np.fmax(error, np.abs(value) * 2.0**-51)
-    return (value, error) if np.ndim(x) else (value[0], error[0])
+    return (value, None, error) if np.ndim(x) else (value[0], None, error[0])

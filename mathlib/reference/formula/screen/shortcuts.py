@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -21,6 +22,7 @@ from mathlib.reference.formula.screen import balls, pairs
 from mathlib.reference.formula.screen.evaluation import Evaluation, Shortcut, pair_of
 from mathlib.reference.formula.screen.lanes import Lane, cases
 from mathlib.reference.formula.screen.pairs import Pair
+from mathlib.reference.formula.screen.waves import Wave, wave_of
 from mathlib.reference.formula.series import Expansion, NoSeriesError, Series
 from mathlib.reference.formula.tree import Call, Node, variables_of, walk
 from mathlib.reference.precise import LOCK, mp
@@ -91,13 +93,13 @@ def find_shortcuts(root: Node) -> dict[Node, Shortcut]:
     return {node: functools.partial(_by_pieces, pieces) for node, pieces in finder.pieces.items()}
 
 
-def _by_pieces(pieces: list[_Piece], x: Lane, usual: Callable[[], Pair]) -> Pair:
+def _by_pieces(pieces: list[_Piece | Wave], x: Lane, usual: Callable[[], Pair]) -> Pair:
     return cases(*((piece.covers(x), functools.partial(piece.value, x)) for piece in pieces), usual)
 
 
 class _Finder:
     def __init__(self) -> None:
-        self.pieces: dict[Node, list[_Piece]] = {}
+        self.pieces: dict[Node, list[_Piece | Wave]] = {}
         self._attempts = 0
         self._probed = functools.cache(_probe)
         self._expansion = functools.cache(Expansion)
@@ -112,11 +114,18 @@ class _Finder:
         if not is_weak and not (is_whole and blurred[:_WEAK_PROBES].all()):
             return
         wanted = 4 * _PROBES[weak].max() if is_weak else _RADII[-2]
-        if piece := max(self._candidates(node, end, wanted), key=lambda each: each.radius, default=None):
+        if node.name in ("sin", "cos") and end[1] and (wave := self._wave(node, end[0])):
+            self.pieces.setdefault(node, []).append(wave)
+        elif piece := max(self._candidates(node, end, wanted), key=lambda each: each.radius, default=None):
             self.pieces.setdefault(node, []).append(piece)
         elif is_weak:
             for operand in node.args:
                 self.mend(operand, end)
+
+    def _wave(self, node: Call, side: int) -> Wave | None:
+        with LOCK, mp.workprec(series.BITS), suppress(NoSeriesError, IndeterminateError, UndecidedError):
+            return wave_of(node.name, side, self._expansion(side, True, _RADII[-1]).of(node.args[0]))
+        return None
 
     def _candidates(self, node: Node, end: tuple[int, bool], wanted: float) -> Iterator[_Piece]:
         for radius in _RADII:
