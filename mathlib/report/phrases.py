@@ -11,7 +11,7 @@ from mathlib.accuracy.results.measurement import Measurement, Setup
 from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import c_hex, round_to
-from mathlib.core.formats import F32
+from mathlib.core.formats import F32, NARROW
 
 MEASURES = "ULP is measured from the exact value, and steps from the correctly rounded one. Errors are rounded up."
 MODELLED = (
@@ -226,7 +226,12 @@ def warnings(result: Measurement) -> list[str]:
 
 
 def notes(result: Measurement) -> list[str]:
-    return claim_notes(result) + gate_notes(result) + warnings(result)
+    return claim_notes(result) + gate_notes(result) + _range_notes(result.setup) + warnings(result)
+
+
+def _range_notes(setup: Setup) -> list[str]:
+    fmt = next((each for each in NARROW if each.name == (setup.result_dtype or setup.dtype)), None)
+    return [f"beyond {fmt.max:g}, saturating and overflowing both count as right"] if fmt else []
 
 
 def totals(words: Iterable[str]) -> str:

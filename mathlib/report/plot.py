@@ -7,7 +7,7 @@ from itertools import groupby
 
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.accuracy.results.tally import histogram_bin
-from mathlib.core.formats import FORMATS
+from mathlib.core.formats import FORMATS, NARROW
 
 WIDTH, HEIGHT = 440, 190
 STYLE = """
@@ -98,7 +98,7 @@ def error_plot(result: Measurement, beside: Sequence[Measurement] = ()) -> str:
 
 
 def _by_exponent(result: Measurement, sign: int) -> dict[int, float]:
-    bias = next((fmt.emax for fmt in FORMATS if fmt.name == result.dtype), 1)
+    bias = next((fmt.bias for fmt in (*FORMATS, *NARROW) if fmt.name == result.dtype), 1)
     binades = result.tally.binades.items()
     return {max(binade, -1 - binade) - bias: error for binade, error in binades if (binade < 0) == (sign < 0)}
 

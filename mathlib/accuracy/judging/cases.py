@@ -12,11 +12,12 @@ import mpmath
 import numpy as np
 
 from mathlib.accuracy.judging.gating import overflow_threshold
+from mathlib.accuracy.judging.narrow import truth_in_range
 from mathlib.accuracy.judging.screening import MISROUNDED_ULP
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.floats import steps_between
-from mathlib.core.formats import DType, Format
+from mathlib.core.formats import NARROW, DType, Format
 from mathlib.reference.precise import dyadic
 from mathlib.reference.truth import Truth
 
@@ -41,7 +42,8 @@ class CaseMaker:
         args, got = tuple(map(_plain, scalars, oracle.signature.args)), _plain(result, dtype)
         if not isinstance(dtype, Format):
             return self._integer_case(scalars, args, int(got)), False
-        rounded, value = self._truth(args, tuple(math.copysign(1, scalar) for scalar in scalars))
+        truth = self._truth(args, tuple(math.copysign(1, scalar) for scalar in scalars))
+        rounded, value = truth_in_range(truth, got, dtype) if dtype in NARROW else truth
         expected = _plain(rounded, dtype)
         exact = _fraction(value) if value is not None else None
         text = _decimal(value, exact, expected)

@@ -1,6 +1,7 @@
 """How results stand against a gate, by an estimate of the exact ones. kernels/gate.cuh applies the same rules."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -22,9 +23,9 @@ class Standing:
     """Only mpmath can say whether it passes."""
 
 
-def overflow_threshold(fmt: Format) -> int:
+def overflow_threshold(fmt: Format) -> Fraction:
     """The least number that rounds to infinity. Under rtol, an infinite result stands for it."""
-    return int(fmt.max) + (1 << fmt.emax - fmt.precision)
+    return Fraction(fmt.max) + Fraction(2) ** (fmt.emax - fmt.precision)
 
 
 def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expected: Array, ulps: Array) -> Standing:
@@ -33,7 +34,7 @@ def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expec
     doubt, relative_doubt = error + size * 2.0**-51, np.where(error > 0, error / size, 0)
     relative = np.where(absolute > 0, absolute / size, 0)
     figure, most = {
-        "ulp": ulps,
+        "ulp": (ulps[0], ulps[1]),
         "abs": (absolute, absolute + doubt),
         "rel": (relative, relative + (1 + relative) * relative_doubt),
     }[gate.measure]
@@ -46,7 +47,7 @@ def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expec
         return Standing(figure.copy(), excused, np.zeros_like(excused), unsure)
 
     overflows = (np.isinf(got) != np.isinf(expected)) & np.isfinite(value) & (got * value > 0)
-    figure = np.where(np.isinf(got), np.maximum(float(overflow_threshold(fmt) // 2) - size / 2, 0) / (size / 2), figure)
+    figure = np.where(np.isinf(got), np.maximum(float(overflow_threshold(fmt) / 2) - size / 2, 0) / (size / 2), figure)
     unsure |= overflows & (np.abs(figure - gate.bound) <= 2 * relative_doubt + 2.0**-50)
     return Standing(figure, excused, overflows & (figure <= gate.bound), unsure)
 

@@ -17,6 +17,7 @@ from mathlib.accuracy.inputs.boxes import Boxes
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.judging.cases import CaseMaker
 from mathlib.accuracy.judging.gating import Standing, stand, stand_exactly
+from mathlib.accuracy.judging.narrow import estimate_in_range
 from mathlib.accuracy.judging.screening import (
     COUNTERS,
     DEFERRED_LIMIT,
@@ -42,7 +43,7 @@ from mathlib.core.floats import (
     to_ordinals,
     ulp_exponent,
 )
-from mathlib.core.formats import DType, Format
+from mathlib.core.formats import NARROW, DType, Format
 
 _BATCH = 1 << 16
 _BIN_ENDS = np.array([0, *(1 << k for k in range(64))], np.uint64)
@@ -153,6 +154,8 @@ class HostJudge:
             return _Errors(expected, steps, steps, np.full(count, -1.0), np.zeros(count, bool), standing)
         estimate = oracle.estimate(arrays) if screened else None
         value, error = estimate or (np.zeros(count), np.full(count, np.inf))
+        if oracle.result in NARROW:
+            value, error = estimate_in_range(value, error, to_float64(got), oracle.result)
         errors, doubtful = _screen(value, error, got, oracle.result, oracle.rounding, oracle.gate)
         for row in np.flatnonzero(doubtful):
             case, mismatched = self.cases.make([array[row] for array in arrays], got[row])

@@ -12,7 +12,7 @@ from mathlib.accuracy.judging import screening
 from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.results.gate import Gate, GateMeasure
-from mathlib.core.formats import I32, DType, Format
+from mathlib.core.formats import I32, NARROW, DType, Format
 
 _RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS", "MISROUNDED_ULP")
 
@@ -30,7 +30,9 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
         "OUTPUT": oracle.output,
         "COMPILED_WITH_FTZ": ftz,
         "EXCUSE_FLUSH": excuse_flush,
-        "SIGNED_ZEROS": oracle.signed_zeros,
+        "SIGNED_ZEROS": oracle.signed_zeros
+        and isinstance(result := oracle.result, Format)
+        and result.has_negative_zero,
         "DIRECTED": oracle.rounding != "rn",
         "TRUNCATES_POSITIVE": oracle.rounding in ("rz", "rd"),
         "TRUNCATES_NEGATIVE": oracle.rounding in ("rz", "ru"),
@@ -56,7 +58,7 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
         "namespace sweep {",
         *(f"constexpr auto {name} = {str(value).lower()};" for name, value in constants.items()),
         "}",
-        *map(_kernel_file, ("types", "boxes", "place", "screens", "bessel", "peaks", "gate", "shortcut")),
+        *map(_kernel_file, ("types", "narrow", "boxes", "place", "screens", "bessel", "peaks", "gate", "shortcut")),
         screen,
         _kernel_file("judge"),
         apply_kernel() if candidate else _kernel_file("stage"),
@@ -75,6 +77,10 @@ def _gate_constants(gate: Gate | None) -> dict[str, object]:
 
 
 def _sweep_type(dtype: DType) -> str:
+    if isinstance(dtype, Format) and dtype in NARROW:
+        codes = (dtype.max_bits, dtype.sign_mask, dtype.nan_bits if dtype.has_nan else -1)
+        facts = (dtype.precision, dtype.emin, *codes, dtype.specials.infinity, dtype.specials.zero)
+        return f"Narrow<{', '.join(str(int(fact)) for fact in facts)}>"
     if isinstance(dtype, Format):
         return f"Float<{dtype.bits}, {dtype.precision}>"
     return f"Integer32<{'int' if dtype == I32 else 'unsigned'}>"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +14,9 @@ from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.user_code import name_of
 from mathlib.catalog import Signature
 from mathlib.core.errors import CandidateError, UsageError
-from mathlib.core.floats import Array, Rounding, round_to, to_float64
+from mathlib.core.floats import Array, Rounding, to_float64
 from mathlib.core.formats import Format
+from mathlib.reference.precise import dyadic, round_dyadic
 from mathlib.reference.truth import Truth, exactly
 
 _PROBE = (0.75, -0.3, 2.5, 1.0)
@@ -93,8 +93,8 @@ class ArrayOracle:
 
     def truth(self, args: tuple[float, ...]) -> Truth:
         (value,), _ = self.estimate([np.array([arg]) for arg in args])
-        rounded = float(to_float64(round_to(value, self.result)))
-        return Truth(rounded, exactly(float(value)).value if math.isfinite(value) else None)
+        exact = exactly(float(value))
+        return exact._replace(rounded=round_dyadic(*dyadic(exact.value), self.result)) if exact.value else exact
 
     def estimate(self, arrays: Sequence[Array]) -> tuple[Array, Array]:
         xp = _cupy() if self.on_device else np

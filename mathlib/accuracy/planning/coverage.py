@@ -14,6 +14,7 @@ from mathlib.catalog import Signature
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import ordinal_limits
+from mathlib.core.formats import NARROW
 from mathlib.core.request import Request
 
 BESSEL_ORDERS = (0.0, 128.0)
@@ -86,7 +87,7 @@ def choose_coverage(
     """The engine, the coverage and the input budget. Asking for as many inputs as there are gives a sweep."""
     gpu = planned.venue.gpu
     engine = NUMPY if oracle.is_quick else MPMATH
-    if gpu and oracle.screen(gpu.target.backend):
+    if gpu and oracle.signature.dtype not in NARROW and oracle.screen(gpu.target.backend):
         engine = FUSED if is_fused(oracle, planned.candidate) else STAGED
     if query.exhaustive and space.size > engine.exhaustive_limit:
         raise UsageError(

@@ -38,6 +38,7 @@ from mathlib.accuracy.results.measurement import Setup
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.user_code import Expression
 from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.core.formats import NARROW
 from mathlib.ir import Program
 
 
@@ -146,6 +147,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
         # A request holds whether or not the kernel flushes. Under rtol, it is atol that lets tiny results flush.
         promised = query.selection or query.implementation is not None or isinstance(item.code, Program)
         excuse_flush = planned.ftz and not promised and (gate is None or gate.measure == "ulp")
+        excuse_flush &= oracle.result not in NARROW  # no option flushes those
         seconds = query.search if coverage == "searched" else None
         gpu = planned.venue.gpu
         yield Job(setup, planned.candidate, oracle, space, engine, gpu, excuse_flush, budget, seconds), planned

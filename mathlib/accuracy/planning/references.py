@@ -161,7 +161,7 @@ def _of_catalog(label: str, overload: Overload) -> Reference:
     """
     function, signature = overload.function, overload.signature
     given, result = signature.dtype, signature.results[overload.output]
-    if signature in function.signatures or given == result or not isinstance(result, Format):
+    if signature in function.signatures or not isinstance(result, Format):
         return Reference(label, overload)
     is_exact = isinstance(entry_for(function.name, overload.output), Exact)
     if not is_exact and given.bits <= 32:

@@ -29,10 +29,11 @@ struct Judge {
 
   __device__ u64 place_of(u32 i) const { return STAGED_REFERENCE ? box.offset + i : 0; }
 
-  __device__ void take(u32 i, const u64* args, Word got) {
+  __device__ void take(u32 i, const u64* args, Word code) {
     double x[ARITY];
     Args::to_values(args, x);
-    Estimate exact = estimate(x, table + place_of(i));
+    Word got = Result::from_code(code);
+    Estimate exact = Result::in_range(estimate(x, table + place_of(i)), got);
     bool may_be_round_number = USES_VENDOR && bits_of(x[0]) << 12 == 0;
     if (HAS_SHORTCUT && !may_be_round_number && settle_quickly(got, exact, peaks, misses)) return;
     apply_rules(i, args, got, may_be_round_number && is_round_number(x) ? unknown() : exact);

@@ -21,7 +21,7 @@ struct Peak {
 };
 
 __device__ inline void write_record(Record& record, const Box& box, double value, u32 index, Word got) {
-  record.value = value, record.got = got;
+  record.value = value, record.got = Result::to_code(got);
   ordinals_at(box, index, record.ordinals);
 }
 

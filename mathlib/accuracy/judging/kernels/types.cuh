@@ -23,12 +23,19 @@ __device__ inline int clamp(int x, int lo, int hi) { return x < lo ? lo : x > hi
 template <bool IS_64_BIT> struct Words { using Unsigned = u32; using Signed = int; };
 template <> struct Words<true> { using Unsigned = u64; using Signed = i64; };
 
-template <int BITS, int P> struct Float {
+// The defaults are IEEE 754's. `FIELDS` counts the exponent fields of finite values.
+template <int BITS, int P, int LEAST_EXPONENT = 2 - (1 << (BITS - P - 1)), int FIELDS = (1 << (BITS - P)) - 1>
+struct Float {
   using Word = typename Words<BITS == 64>::Unsigned;
   using Ordinal = typename Words<BITS == 64>::Signed;
-  static constexpr int PRECISION = P, EMAX = (1 << (BITS - P - 1)) - 1, EMIN = 1 - EMAX;
+  static constexpr int PRECISION = P, EMIN = LEAST_EXPONENT, EMAX = EMIN + FIELDS - 2;
   static constexpr Word SIGN = Word(1) << (BITS - 1), MAGNITUDE = SIGN - 1;
-  static constexpr Word MIN_NORMAL = Word(1) << (P - 1), INFINITE = SIGN - MIN_NORMAL;
+  static constexpr Word MIN_NORMAL = Word(1) << (P - 1), INFINITE = FIELDS * MIN_NORMAL;
+
+  // Only a narrow format changes anything here.
+  __device__ static Word from_code(Word code) { return code; }
+  __device__ static Word to_code(Word x) { return x; }
+  __device__ static Estimate in_range(const Estimate& exact, Word) { return exact; }
 
   __device__ static Word from_ordinal(Ordinal n) { return (Word)(n < 0 ? n ^ MAGNITUDE : n) & (SIGN | MAGNITUDE); }
   __device__ static bool is_finite(Word x) { return (x & MAGNITUDE) < INFINITE; }
@@ -49,7 +56,7 @@ template <int BITS, int P> struct Float {
       return __uint_as_float(x);
     } else {
       u64 bits = (u64)(x & SIGN) << (64 - BITS) | (u64)(x & MAGNITUDE) << (53 - P);
-      return is_finite(x) ? from_bits(bits) * power_of_two(1023 - EMAX) : from_bits(bits | 0x7ffull << 52);
+      return is_finite(x) ? from_bits(bits) * power_of_two(1022 + EMIN) : from_bits(bits | 0x7ffull << 52);
     }
   }
 };
