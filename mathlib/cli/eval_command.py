@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mathlib.dispatch.allowances import Allowance
 
 _DECIMAL = re.compile(r"[-+]?[\d_.]+(e[-+]?\d+)?", re.IGNORECASE)
+_C_SUFFIX = re.compile(r"^([-+]?(?:[\d.]+(?:e[-+]?\d+)?|0x.*p[-+]?\d+))f$", re.IGNORECASE)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
     named_overloads(args.function, ())  # A group's name is no function's.
     planned = plan(Query(functions=(args.function,), samples=1, **target_fields(args)))
-    blocks = [block for job in planned.jobs for block in _evaluate(job, args.values)]
+    values = [word.removesuffix(",") for word in args.values]  # as a report lists a worst input
+    blocks = [block for job in planned.jobs for block in _evaluate(job, values)]
     setup, environment = planned.jobs[0].setup, planned.environment
     where = f"{setup.target}{', emulated' * setup.emulated}{', flush to zero' * setup.ftz}"
     print(f"{where}, via {setup.via} ({environment['device']}, {environment['toolkit']})", *blocks, sep="\n\n")
@@ -107,7 +109,8 @@ def _array(texts: Sequence[str], dtype: DType) -> Array:
 
     try:
         if isinstance(dtype, Format):
-            return np.array([_rounded(text.strip(), parse_number(text), dtype) for text in texts]).astype(dtype.numpy)
+            bare = [_C_SUFFIX.sub(r"\1", text.strip()) for text in texts]
+            return np.array([_rounded(text, parse_number(text), dtype) for text in bare]).astype(dtype.numpy)
         return np.array([int(text, 16 if "0x" in text.lower() else 10) for text in texts], dtype.numpy)
     except (ValueError, OverflowError):
         kind = f"whole numbers from {dtype.min} to {dtype.max}" if isinstance(dtype, Integer) else "1.5, 0x1.8p0 or inf"

@@ -52,4 +52,4 @@ def test_a_loss_during_the_run(command_line, cluster, write, tmp_path, lost, mes
     finally:
         ended.set()
         thread.join()
-    assert (status, message in errors.splitlines()[-1], "--resume" in errors) == (2, True, True)
+    assert (status, message in errors, "--resume" in errors, "Traceback" in errors) == (2, True, True, False)

@@ -60,6 +60,7 @@ def results(output):
         ("report exp --emulate --ocml own.py", "own.py"),
         ("report own.py:rough --target cpu", "against"),
         ("report own.py:ruogh --against tanh", "rough"),
+        ("report own:rough --against tanh", "own.py:rough"),
         ("report lost.py:rough --against tanh", "no file"),
         ("report --expr tanhf(x) --against tanh", "needs a GPU"),
         ("eval pow 1 --target cpu", "2 arguments"),
@@ -149,6 +150,16 @@ def test_eval_states_an_allowance_where_no_bound_is_documented(mathlib):
     pytest.importorskip("triton")
     assert "allowance          2 + 1.173 |x| ULP" in mathlib("eval fast_expf 10 --emulate")[1]
     assert "none here" in mathlib("eval fast_sinf 10 --emulate")[1]
+
+
+def test_eval_takes_numbers_as_c_and_reports_write_them(mathlib):
+    assert mathlib("eval pow 1.5f, 0x1p1f --target cpu")[1] == mathlib("eval pow 1.5 2 --target cpu")[1]
+    assert "input              31.0" in mathlib("eval fabs 0x1f --target cpu")[1]
+
+
+def test_a_function_may_be_an_attribute(mathlib):
+    (result,) = results(mathlib("report own.py::np.sqrt --against sqrt --dtype float16 --format json")[1])
+    assert (result["function"], result["max_steps"]) == ("np.sqrt", 0)
 
 
 def test_eval_rounds_a_decimal_once(mathlib):

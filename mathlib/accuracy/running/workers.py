@@ -20,7 +20,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any
 
 from mathlib.accuracy.gpu import use_gpu
@@ -117,7 +117,6 @@ class _Cluster(_Pool):
             raise MissingToolError(
                 'Dask was not found. Install it with `pip install ".[cluster]"` in a clone.'
             ) from error
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a traceback for each lost connection.
         self._address = address
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -189,13 +188,23 @@ class _Cluster(_Pool):
 def open_workers(processes: int = 1, cluster: str | None = None) -> Iterator[Workers]:
     if not 1 <= processes <= MAX_PROCESSES:
         raise UsageError(f"jobs must be from 1 to {MAX_PROCESSES}, not {processes}.")
-    workers = _Cluster(cluster) if cluster else _Processes(processes) if processes > 1 else Workers()
     try:
-        yield workers
+        with _without_logging() if cluster else nullcontext():
+            workers = _Cluster(cluster) if cluster else _Processes(processes) if processes > 1 else Workers()
+            with closing(workers):
+                yield workers
     except BrokenExecutor as error:
         raise MissingToolError(
             "a worker process died, perhaps of a crash in the function or for lack of memory. "
             "Try --resume with fewer jobs."
         ) from error
+
+
+@contextmanager
+def _without_logging() -> Iterator[None]:
+    """Dask logs several tracebacks for a lost connection."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
     finally:
-        workers.close()
+        logging.disable(logging.NOTSET)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import uuid
@@ -45,16 +46,19 @@ class FileFunction:
         if text.strip().lower().endswith(".py"):
             raise UsageError(f"name the function too, as in {text}:my_function.")
         path = path.removesuffix(":")  # pytest writes two colons
+        if name.isidentifier() and os.path.isfile(f"{path}.py"):
+            raise UsageError(f"name the file with its suffix, as in {path}.py:{name}.")
         return cls(Path(os.path.realpath(user_path(path))), name) if path.lower().endswith(".py") else None
 
     def load(self) -> Any:
         user_module = self._module()
         user_module.use()
         module = user_module.module
-        if not callable(getattr(module, self.name, None)):
+        function = functools.reduce(lambda holder, name: getattr(holder, name, None), self.name.split("."), module)
+        if not callable(function):
             hint = suggestion(self.name, (name for name, value in vars(module).items() if callable(value)))
             raise UsageError(f"{self.path} defines no function {self.name!r}.{hint}")
-        return getattr(module, self.name)
+        return function
 
     def __call__(self, *args: Any) -> Any:
         function = self.load()
