@@ -7,7 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from mathlib.catalog import function
-from mathlib.core.formats import BF16, F16, F32, F64, FORMATS, I32, I64
+from mathlib.core.formats import BF16, F16, F32, F64, FORMATS, I32, I64, U32, U64
 
 if TYPE_CHECKING:
     from mathlib.core.floats import Rounding
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 row = partial(function.row, exact=True)
 
 ROUNDINGS: dict[Rounding, str] = {"rn": "to nearest, ties to even", "rz": "toward zero", "rd": "down", "ru": "up"}
+
+_FLOATS_AND_INTEGERS = (*FORMATS, I32, U32, I64, U64)
 
 ROUNDING = (
     row("floor(x)", "Largest whole number not above x."),
@@ -25,8 +27,21 @@ ROUNDING = (
     row("round(x)", "Nearest whole number, ties away from zero."),
     row("llrint(x)", "Nearest int64, ties to even; saturates.", "T -> int64"),
     row("llround(x)", "Nearest int64, ties away from zero; saturates.", "T -> int64"),
-    row("fmod(x, y)", "x - n y, where n is x / y truncated."),
-    row("remainder(x, y)", "x - n y, where n is x / y rounded to nearest even."),
+    row(
+        "floor_divide(x, y)",
+        "x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.",
+        over=_FLOATS_AND_INTEGERS,
+    ),
+    row(
+        "mod(x, y)",
+        "x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.",
+        over=_FLOATS_AND_INTEGERS,
+    ),
+    row("fmod(x, y)", "x - n y, where n is x / y truncated: it has the sign of x."),
+    row(
+        "remainder(x, y)",
+        "x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod.",
+    ),
     row(
         "remquo(x, y)",
         "The pair remainder(x, y), quotient; the quotient keeps its sign and its low 3 bits.",

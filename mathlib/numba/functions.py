@@ -15,15 +15,15 @@ __all__ = [  # noqa: RUF022
     "sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad", "logit", "logaddexp", "xlogy",
     "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf", "fast_tanhf", "fast_expf",
     "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef", "rcp64h", "floor", "ceil",
-    "trunc", "rint", "nearbyint", "round", "llrint", "llround", "fmod", "remainder", "remquo", "modf", "abs", "fabs",
-    "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp", "ilogb", "logb",
-    "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz", "add_rd", "add_ru",
-    "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn", "div_rz", "div_rd",
-    "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz",
-    "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz", "double2float_rd", "double2float_ru",
-    "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz", "float2uint_rd",
-    "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn", "float2ull_rz",
-    "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru",
+    "trunc", "rint", "nearbyint", "round", "llrint", "llround", "floor_divide", "mod", "fmod", "remainder", "remquo",
+    "modf", "abs", "fabs", "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp",
+    "ilogb", "logb", "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz",
+    "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn",
+    "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru",
+    "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz", "double2float_rd",
+    "double2float_ru", "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz",
+    "float2uint_rd", "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn",
+    "float2ull_rz", "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru",
     "double2uint_rn", "double2uint_rz", "double2uint_rd", "double2uint_ru", "double2ll_rn", "double2ll_rz",
     "double2ll_rd", "double2ll_ru", "double2ull_rn", "double2ull_rz", "double2ull_rd", "double2ull_ru", "int2float_rn",
     "int2float_rz", "int2float_rd", "int2float_ru", "uint2float_rn", "uint2float_rz", "uint2float_rd", "uint2float_ru",
@@ -1949,6 +1949,56 @@ def llround(
 
 
 @device_function
+def floor_divide(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    (int32, int32) -> int32
+    (uint32, uint32) -> uint32
+    (int64, int64) -> int64
+    (uint64, uint64) -> uint64
+    """
+    return simulate("floor_divide", [x, y], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
+def mod(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+) -> float:
+    """x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    (int32, int32) -> int32
+    (uint32, uint32) -> uint32
+    (int64, int64) -> int64
+    (uint64, uint64) -> uint64
+    """
+    return simulate("mod", [x, y], max_ulp, rtol, atol, range, portable)
+
+
+@device_function
 def fmod(
     x: float,
     y: float,
@@ -1959,7 +2009,7 @@ def fmod(
     range: Any = None,
     portable: bool = False,
 ) -> float:
-    """x - n y, where n is x / y truncated.
+    """x - n y, where n is x / y truncated: it has the sign of x.
 
     (float16, float16) -> float16
     (bfloat16, bfloat16) -> bfloat16
@@ -1980,7 +2030,7 @@ def remainder(
     range: Any = None,
     portable: bool = False,
 ) -> float:
-    """x - n y, where n is x / y rounded to nearest even.
+    """x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod.
 
     (float16, float16) -> float16
     (bfloat16, bfloat16) -> bfloat16

@@ -198,10 +198,14 @@ def llrint(x: ArrayLike) -> NDArray[Any]:
     """Nearest int64, ties to even; saturates."""
 def llround(x: ArrayLike) -> NDArray[Any]:
     """Nearest int64, ties away from zero; saturates."""
+def floor_divide(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0."""
+def mod(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0."""
 def fmod(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
-    """x - n y, where n is x / y truncated."""
+    """x - n y, where n is x / y truncated: it has the sign of x."""
 def remainder(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
-    """x - n y, where n is x / y rounded to nearest even."""
+    """x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod."""
 def remquo(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
     """The pair remainder(x, y), quotient; the quotient keeps its sign and its low 3 bits."""
 def modf(x: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -110,6 +110,7 @@ __all__ = [
     "float_as_int",
     "float_as_uint",
     "floor",
+    "floor_divide",
     "fma",
     "fma_rd",
     "fma_rn",
@@ -166,6 +167,7 @@ __all__ = [
     "longlong_as_double",
     "mish",
     "mish_grad",
+    "mod",
     "modf",
     "mul24",
     "mul_rd",
@@ -2553,6 +2555,64 @@ def llround(
 
 
 @device_function
+def floor_divide(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+        (int32, int32) -> int32
+        (uint32, uint32) -> uint32
+        (int64, int64) -> int64
+        (uint64, uint64) -> uint64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("floor_divide", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def mod(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+        (int32, int32) -> int32
+        (uint32, uint32) -> uint32
+        (int64, int64) -> int64
+        (uint64, uint64) -> uint64
+    """
+    request = max_ulp, rtol, atol, range, portable
+    return _call("mod", (x, y), request, _semantic, _generator)
+
+
+@device_function
 def fmod(
     x: tensor | float,
     y: tensor | float,
@@ -2565,7 +2625,7 @@ def fmod(
     _semantic: Any = None,
     _generator: Any = None,
 ) -> tensor:
-    """x - n y, where n is x / y truncated.
+    """x - n y, where n is x / y truncated: it has the sign of x.
 
     Overloads:
         (float16, float16) -> float16
@@ -2590,7 +2650,7 @@ def remainder(
     _semantic: Any = None,
     _generator: Any = None,
 ) -> tensor:
-    """x - n y, where n is x / y rounded to nearest even.
+    """x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod.
 
     Overloads:
         (float16, float16) -> float16

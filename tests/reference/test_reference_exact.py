@@ -4,6 +4,7 @@ import math
 import struct
 from fractions import Fraction
 
+import gmpy2
 import numpy as np
 import pytest
 from overloads.cases import inputs
@@ -44,6 +45,19 @@ def divide(to_whole, x, y):
     quotient = to_whole(Fraction(x) / Fraction(y))
     rest = float(Fraction(x) - quotient * Fraction(y))
     return rest or math.copysign(0, x), abs(quotient) % 8 * (-1 if quotient < 0 else 1)
+
+
+def floored(signature, x, y):
+    """x // y and x % y, in exact arithmetic wherever Python's floats would round."""
+    if isinstance(signature.dtype, Integer):
+        return divmod(x, y) if y else (0, 0)
+    if y == 0:
+        return x * math.copysign(math.inf, y), math.nan
+    if not (x and math.isfinite(x) and math.isfinite(y)):
+        return divmod(x, y)
+    quotient, rest = divmod(Fraction(x), Fraction(y))
+    with gmpy2.context(precision=signature.dtype.precision):
+        return float(gmpy2.mpfr(quotient)), float(gmpy2.mpfr(rest)) or math.copysign(0, y)
 
 
 def pick(choose):
@@ -91,6 +105,8 @@ MODELS = {
     "round": as_float(half_away),
     "llrint": as_integer(round),
     "llround": as_integer(half_away),
+    "floor_divide": lambda *args: floored(*args)[0],
+    "mod": lambda *args: floored(*args)[1],
     "fmod": lambda _, x, y: divide(math.trunc, x, y)[0],
     "remainder": lambda _, x, y: divide(round, x, y)[0],
     "remquo": lambda _, x, y: divide(round, x, y),
@@ -139,7 +155,8 @@ MODELS = {
 
 def to_array(values, dtype):
     if isinstance(dtype, Format):
-        return np.array(values, float).astype(dtype.numpy)
+        with np.errstate(over="ignore"):
+            return np.array(values, float).astype(dtype.numpy)
     return np.array([int(value) % 2**dtype.bits for value in values], dtype.storage.numpy).view(dtype.numpy)
 
 

@@ -78,7 +78,7 @@ def exp2(ops: Ops, x: Value) -> Value:
     return _scale(ops, low_word(shifted), power, x, 1021.0, -1075.5, 1024.25)
 
 
-def _half_expm1(ops: Ops, x: Value) -> tuple[Value, Value]:
+def half_expm1(ops: Ops, x: Value) -> tuple[Value, Value]:
     """(exp x - 1) / 2, as (s - 1/2) + s expm1(r) with s = 2^(k-1). Halving keeps s finite."""
     k, r = _reduce(ops, x)
     ratio = horner(Pair(r.high), [(1.0, 0.0), (0.5, 0.0), one_over(6)], FROM_FOURTH(r.high))
@@ -92,7 +92,7 @@ def _half_expm1(ops: Ops, x: Value) -> tuple[Value, Value]:
 
 
 def expm1(ops: Ops, x: Value) -> Value:
-    high, low = _half_expm1(ops, x)
+    high, low = half_expm1(ops, x)
     y = ops.select(x < -40.0, -1.0, ops.select(x > 710.0, math.inf, (high + low) * 2.0))
     return ops.select(abs(x) < TINY, x, y)
 
@@ -100,7 +100,7 @@ def expm1(ops: Ops, x: Value) -> Value:
 def tanh(ops: Ops, x: Value) -> Value:
     """tanh |x| = -h / (1 + h), with h = expm1(-2 |x|) / 2. A 35-bit reciprocal serves, since the remainder is used."""
     size = label("size", abs(x))
-    high, low = _half_expm1(ops, size * -2.0)
+    high, low = half_expm1(ops, size * -2.0)
     divisor, lost = fast_two_sum(ops.const(1.0, F64), high)
     inverse = RECIPROCAL(divisor)
     error = ops.fma(-divisor, inverse, 1.0)

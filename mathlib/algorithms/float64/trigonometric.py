@@ -36,13 +36,13 @@ _LEVELS = (2.0**52, 2.0, 2.0**-44, 2.0**-90)
 
 _PI = in_floats(lambda: mp.pi, 3)
 
-FROM_NINTH = Polynomial(
-    "sin from r^9, float64",
-    lambda z: sum((-z) ** n / math.factorial(2 * n + 9) for n in range(30)),
+FROM_SEVENTH = Polynomial(
+    "sin from r^7, float64",
+    lambda z: -sum((-z) ** n / math.factorial(2 * n + 7) for n in range(30)),
     (0.0, 2.4675),
     63,
     F64,
-    weight=lambda z: z**4,
+    weight=lambda z: z**3,
 )
 
 
@@ -115,7 +115,7 @@ def _sine(ops: Ops, x: Value, cosine: bool) -> Value:
     )
     r = Pair(high, low)
     square = multiply(r, r)
-    series = horner(square, [one_over(-6), one_over(120), one_over(-5040)], FROM_NINTH(square.high))
+    series = horner(square, [one_over(-6), one_over(120)], FROM_SEVENTH(square.high))
     y = label("sine", multiply_add(multiply(square, r), series, r).rounded())
     is_odd = (low_word(label("k", shifted)) & 1).ne(0)
     return ops.select(is_odd if cosine else is_odd ^ (x < 0.0), -y, y)

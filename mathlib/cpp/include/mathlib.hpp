@@ -1016,8 +1016,30 @@ MATHLIB_FUNCTION auto llround(ArgX x) {
 }
 #endif
 
+#if MATHLIB_ALL || defined(MATHLIB_USE_floor_divide)
+/// x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto floor_divide(ArgX x, ArgY y, Request<Written>...) {
+  using Call = detail::Overload<detail::is_float | detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
+  static_assert(Call::exists, "mathlib::floor_divide takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64), (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
+  static_assert(sizeof...(Written) == 0, "mathlib::floor_divide has no proven max_ulp, rtol or atol");
+  return Call::give(detail::bound::floor_divide(Call::take(x), Call::take(y)));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_mod)
+/// x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mod(ArgX x, ArgY y, Request<Written>...) {
+  using Call = detail::Overload<detail::is_float | detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
+  static_assert(Call::exists, "mathlib::mod takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64), (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
+  static_assert(sizeof...(Written) == 0, "mathlib::mod has no proven max_ulp, rtol or atol");
+  return Call::give(detail::bound::mod(Call::take(x), Call::take(y)));
+}
+#endif
+
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmod)
-/// x - n y, where n is x / y truncated.
+/// x - n y, where n is x / y truncated: it has the sign of x.
 template <class ArgX, class ArgY, class... Written>
 MATHLIB_FUNCTION auto fmod(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
@@ -1027,7 +1049,7 @@ MATHLIB_FUNCTION auto fmod(ArgX x, ArgY y, Request<Written>... request) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remainder)
-/// x - n y, where n is x / y rounded to nearest even.
+/// x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod.
 template <class ArgX, class ArgY, class... Written>
 MATHLIB_FUNCTION auto remainder(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;

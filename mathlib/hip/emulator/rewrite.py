@@ -18,7 +18,8 @@ from mathlib.hip.emulator.models import Operation, model
 _FLOATS: dict[str, DType] = {"half": F16, "bfloat": BF16, "float": F32, "double": F64}
 _SUFFIXES = {"float": "f32", "double": "f64"}
 _KEPT_OPCODES = frozenset(
-    "add sub mul and or xor shl lshr ashr icmp trunc zext sext bitcast select phi freeze br switch ret unreachable "  # noqa: SIM905
+    "sdiv udiv "  # noqa: SIM905
+    "add sub mul and or xor shl lshr ashr icmp trunc zext sext bitcast select phi freeze br switch ret unreachable "
     "alloca load store getelementptr extractvalue insertvalue extractelement insertelement shufflevector".split()
 )
 _INTEGER_INTRINSICS = re.compile(

@@ -1,10 +1,14 @@
-"""Rounding to whole numbers, and remainders. Every result is exact in float64."""
+"""Rounding to whole numbers, and remainders. Every result is exact in float64, but those of floored division."""
 
+import math
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from mathlib.core.floats import Array
+from mathlib.catalog import Signature
+from mathlib.core.floats import Array, round_to, to_float64
+from mathlib.core.formats import F64, Format
 from mathlib.reference.entry import Entry, Exact, in_float64, numpy_host
 from mathlib.reference.families.conversions import to_integer
 
@@ -26,6 +30,33 @@ def _remquo(x: Array, y: Array) -> tuple[Array, Array]:
     return np.where(np.signbit(x), -rest, rest), np.where(np.signbit(x) != np.signbit(y), -quotient, quotient)
 
 
+def _floor_divide(signature: Signature, x: Array, y: Array) -> Array:
+    """NumPy's float version rounds up to three times, so it serves only where the quotient has few digits.
+
+    A quotient of floats with p digits is never within 2^-(2 p + 1) of itself from a tie. So the floor of a large one
+    rounds as the quotient does, and a narrower format can round float64's result again.
+    """
+    fmt = signature.dtype
+    if not isinstance(fmt, Format):
+        return np.floor_divide(x, y)
+    x, y = to_float64(x), to_float64(y)
+    quotient, floor = x / y, np.floor_divide(x, y)
+    is_large = (np.abs(quotient) >= 2.0**50) & np.isfinite(x)
+    floor = np.where(is_large, quotient, floor)
+    if fmt == F64:
+        between = is_large & (np.abs(quotient) < 2.0**110)
+        floor[between] = [
+            float(math.floor(Fraction(a) / Fraction(b))) for a, b in zip(x[between], y[between], strict=True)
+        ]
+    return round_to(floor, fmt)
+
+
+def _mod(signature: Signature, x: Array, y: Array) -> Array:
+    """The one sum that rounds may do so twice, since float64 has more than twice the digits of a narrower format."""
+    fmt = signature.dtype
+    return round_to(np.mod(to_float64(x), to_float64(y)), fmt) if isinstance(fmt, Format) else np.mod(x, y)
+
+
 ENTRIES: dict[str, Entry] = {
     "floor": in_float64(np.floor, numpy_host("floor")),
     "ceil": in_float64(np.ceil, numpy_host("ceil")),
@@ -35,6 +66,8 @@ ENTRIES: dict[str, Entry] = {
     "round": in_float64(_round_half_away),
     "llrint": Exact(partial(to_integer, np.rint)),
     "llround": Exact(partial(to_integer, _round_half_away)),
+    "floor_divide": Exact(_floor_divide, numpy_host("floor_divide")),
+    "mod": Exact(_mod, numpy_host("mod")),
     "fmod": in_float64(np.fmod, numpy_host("fmod")),
     "remainder": in_float64(lambda x, y: _remquo(x, y)[0]),
     "remquo": in_float64(_remquo),
