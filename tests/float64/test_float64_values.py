@@ -8,11 +8,12 @@ import gmpy2
 import numpy as np
 import pytest
 
+from mathlib.algorithms import variants
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F64, I32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import select
+from mathlib.dispatch import lower, select
 from mathlib.hip.emulator import Emulation
 
 REQUEST = Request(max_ulp=0.51, portable=True)
@@ -108,3 +109,23 @@ def test_representable_results_come_out_exactly():
 
     x = any_floats(np.random.default_rng(0), 5000)
     assert same_bits(call("pow", x, np.ones(x.size)), x).all()
+
+
+def test_amd_s_compiler_keeps_the_bits_with_fusion_on():
+    """Steps through Triton's gfx942 assembly. Each argument is a product, as a caller's may be."""
+    pytest.importorskip("triton")
+    from tools.amdgpu import assembly
+    from tools.amdgpu.batch import Batch, Call
+
+    def of_products(name, arity):
+        recipe = variants()[name, F64][0].recipe
+        return lower(lambda ops, *args: recipe(ops, *(arg * 0.7 for arg in args)), (F64,) * arity, "hip")
+
+    rng, arities = np.random.default_rng(0), dict.fromkeys(TURNS, 1) | {"pow": 2}
+    x = np.concatenate([EDGES, any_floats(rng, 80), rng.uniform(-3, 3, 256), rng.uniform(-1100, 1100, 128)])
+    programs = [of_products(name, arity) for name, arity in arities.items()]
+    inputs = [[x, rng.permutation(x)][:arity] for arity in arities.values()]
+    batch = Batch(tuple(map(Call.running, programs)))
+    stepped = batch.run(assembly.Kernel(batch.compile(enable_fp_fusion=True)["amdgcn"]), inputs)
+    for name, program, args, (got,) in zip(arities, programs, inputs, stepped, strict=True):
+        assert same_bits(got, Emulation(program).on_host()(*args)[0]).all(), name
