@@ -99,6 +99,8 @@ _INTEGER: dict[str, tuple[int, Function]] = {
     "or": (2, operator.or_),
     "xor": (2, operator.xor),
     "xnor": (2, lambda x, y: ~(x ^ y)),
+    "nor": (2, lambda x, y: ~(x | y)),
+    "nand": (2, lambda x, y: ~(x & y)),
     "andn2": (2, lambda x, y: x & ~y),
     "orn2": (2, lambda x, y: x | ~y),
     "min": (2, np.minimum),
