@@ -11,7 +11,7 @@ from mathlib import reference
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F16, F32, F64, I32, I64, U32, U64, parse_dtype
-from mathlib.dispatch import bind, resolve_overload
+from mathlib.dispatch import bind, lower, resolve_overload
 from mathlib.hip.emulator import Emulation
 
 
@@ -51,6 +51,12 @@ def test_a_long_quotient_is_the_exact_floor_rounded_once(fmt):
     assert (np.floor(x / y) != exact).sum() > count / 20
     assert call("floor_divide", x, y).tolist() == exact == reference.floor_divide(x, y).tolist()
     assert (call("mod", x, y) == np.mod(x, y)).all()
+
+
+def test_no_integer_division_traps_in_the_emulator():
+    bare = lower(lambda ops, x, y: ops.binary("quotient", x, y), (I32, I32), "hip")
+    (got,) = Emulation(bare).on_host()(np.int32([5, I32.min, -7, -7]), np.int32([0, -1, -1, 2]))
+    assert got.tolist()[2:] == [7, -3]
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,10 @@ from mathlib.hip.emulator.models import Operation, model
 _FLOATS: dict[str, DType] = {"half": F16, "bfloat": BF16, "float": F32, "double": F64}
 _SUFFIXES = {"float": "f32", "double": "f64"}
 _KEPT_OPCODES = frozenset(
-    "sdiv udiv "  # noqa: SIM905
-    "add sub mul and or xor shl lshr ashr icmp trunc zext sext bitcast select phi freeze br switch ret unreachable "
+    "add sub mul and or xor shl lshr ashr icmp trunc zext sext bitcast select phi freeze br switch ret unreachable "  # noqa: SIM905
     "alloca load store getelementptr extractvalue insertvalue extractelement insertelement shufflevector".split()
 )
+_DIVISION = re.compile(r"(?:exact )?i(\d+) (\S+), (\S+)")
 _INTEGER_INTRINSICS = re.compile(
     r"abs|bitreverse|bswap|ctlz|cttz|ctpop|fsh[lr]|[su](min|max|cmp|(add|sub)\.sat|(add|sub|mul)\.with\.overflow)"
 )
@@ -130,12 +130,28 @@ class _Rewriter:
             raise self._refusal("a rounding mode that outlives its basic block")
         if opcode in _KEPT_OPCODES or (opcode == "call" and re.match(r"[^@\"]*@(?!llvm\.)", rest)):
             self.lines.append(line)
+        elif opcode in ("sdiv", "udiv", "srem", "urem") and (division := _DIVISION.fullmatch(rest)):
+            self._divide_integers(target, opcode, *division.groups())
         elif opcode == "addrspacecast":
             self.lines.append(f"  {target} = bitcast {rest}")
         elif step := self._parse(opcode, rest, line):
             fpmath = re.search(r"!fpmath (!\d+)", original)
             allowed_ulp = self._allowed_ulps[fpmath[1]] if fpmath else 0.0
             self._lower(target, replace(step, flags=frozenset(re.findall(_FLAG, original)), allowed_ulp=allowed_ulp))
+
+    def _divide_integers(self, target: str, opcode: str, bits: str, dividend: str, divisor: str) -> None:
+        """A GPU gives some number where a CPU traps: on a divisor of 0, and on overflow. There 1 stands in."""
+        kind, least = f"i{bits}", -(1 << (int(bits) - 1))
+        zero, minus_one, is_least, overflows, traps, safe = (next(self._temporaries) for _ in range(6))
+        self.lines += [
+            f"  {zero} = icmp eq {kind} {divisor}, 0",
+            f"  {minus_one} = icmp eq {kind} {divisor}, -1",
+            f"  {is_least} = icmp eq {kind} {dividend}, {least}",
+            f"  {overflows} = and i1 {minus_one}, {is_least if opcode.startswith('s') else 'false'}",
+            f"  {traps} = or i1 {zero}, {overflows}",
+            f"  {safe} = select i1 {traps}, {kind} 1, {kind} {divisor}",
+            f"  {target} = {opcode} {kind} {dividend}, {safe}",
+        ]
 
     def _parse(self, opcode: str, rest: str, line: str) -> _Step | None:
         """The floating-point step on this line, or None once any other line is dealt with."""

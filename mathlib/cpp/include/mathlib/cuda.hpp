@@ -350,20 +350,19 @@ MATHLIB_ON_DEMAND f64 sin_portable(f64 x) {
   }
   f64 v237 = fused(v233, v233, 0x0p+0);
   f64 v241 = fused(v233, v234, fused(v233, v234, fused(v233, v233, neg(v237))));
-  f64 v246 = fused(fused(-0x1.27d3373e940c4p-57, v237, 0x1.950cd3da3c009p-49), v237, -0x1.ae7ef8b593e38p-41);
-  f64 v252 = fused(fused(fused(v246, v237, 0x1.612460e6b1ddp-33), v237, -0x1.ae64567eecbdbp-26), v237, 0x1.71de3a556c404p-19);
-  f64 v255 = fused(v237, v252, -0x1.a01a01a01a01ap-13);
-  f64 v259 = add(fused(v252, v241, fused(v237, v252, sub(-0x1.a01a01a01a01ap-13, v255))), -0x1.a01a01a01a01ap-73);
-  f64 v262 = fused(v237, v255, 0x1.1111111111111p-7);
-  f64 v267 = add(fused(v255, v241, fused(v237, v259, fused(v237, v255, sub(0x1.1111111111111p-7, v262)))), 0x1.1111111111111p-63);
-  f64 v270 = fused(v237, v262, -0x1.5555555555555p-3);
-  f64 v274 = fused(v262, v241, fused(v237, v267, fused(v237, v262, sub(-0x1.5555555555555p-3, v270))));
-  f64 v276 = fused(v237, v233, 0x0p+0);
-  f64 v281 = fused(v276, v270, v233);
-  f64 v285 = fused(v270, fused(v233, v241, fused(v237, v234, fused(v237, v233, neg(v276)))), fused(v276, add(v274, -0x1.5555555555555p-57), fused(v276, v270, sub(v233, v281))));
-  f64 v287 = add(v281, add(v285, v234));
-  bool v296 = bit_xor(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v235))), 1), 0), lt(x, 0x0p+0));
-  return select(lt(v1, 0x1p-30), x, select(v296, neg(v287), v287));
+  f64 v246 = fused(fused(-0x1.272dcce6b6105p-57, v237, 0x1.95064357896e3p-49), v237, -0x1.ae7eddad0bf2p-41);
+  f64 v252 = fused(fused(fused(v246, v237, 0x1.612460ad314c6p-33), v237, -0x1.ae64567e683ddp-26), v237, 0x1.71de3a556ba4ap-19);
+  f64 v254 = fused(v252, v237, -0x1.a01a01a01a011p-13);
+  f64 v257 = fused(v237, v254, 0x1.1111111111111p-7);
+  f64 v261 = add(fused(v254, v241, fused(v237, v254, sub(0x1.1111111111111p-7, v257))), 0x1.1111111111111p-63);
+  f64 v264 = fused(v237, v257, -0x1.5555555555555p-3);
+  f64 v268 = fused(v257, v241, fused(v237, v261, fused(v237, v257, sub(-0x1.5555555555555p-3, v264))));
+  f64 v270 = fused(v237, v233, 0x0p+0);
+  f64 v275 = fused(v270, v264, v233);
+  f64 v279 = fused(v264, fused(v233, v241, fused(v237, v234, fused(v237, v233, neg(v270)))), fused(v270, add(v268, -0x1.5555555555555p-57), fused(v270, v264, sub(v233, v275))));
+  f64 v281 = add(v275, add(v279, v234));
+  bool v290 = bit_xor(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v235))), 1), 0), lt(x, 0x0p+0));
+  return select(lt(v1, 0x1p-30), x, select(v290, neg(v281), v281));
 }
 template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
@@ -740,20 +739,19 @@ MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
   }
   f64 v248 = fused(v244, v244, 0x0p+0);
   f64 v252 = fused(v244, v245, fused(v244, v245, fused(v244, v244, neg(v248))));
-  f64 v257 = fused(fused(-0x1.27d3373e940c4p-57, v248, 0x1.950cd3da3c009p-49), v248, -0x1.ae7ef8b593e38p-41);
-  f64 v263 = fused(fused(fused(v257, v248, 0x1.612460e6b1ddp-33), v248, -0x1.ae64567eecbdbp-26), v248, 0x1.71de3a556c404p-19);
-  f64 v266 = fused(v248, v263, -0x1.a01a01a01a01ap-13);
-  f64 v270 = add(fused(v263, v252, fused(v248, v263, sub(-0x1.a01a01a01a01ap-13, v266))), -0x1.a01a01a01a01ap-73);
-  f64 v273 = fused(v248, v266, 0x1.1111111111111p-7);
-  f64 v278 = add(fused(v266, v252, fused(v248, v270, fused(v248, v266, sub(0x1.1111111111111p-7, v273)))), 0x1.1111111111111p-63);
-  f64 v281 = fused(v248, v273, -0x1.5555555555555p-3);
-  f64 v285 = fused(v273, v252, fused(v248, v278, fused(v248, v273, sub(-0x1.5555555555555p-3, v281))));
-  f64 v287 = fused(v248, v244, 0x0p+0);
-  f64 v292 = fused(v287, v281, v244);
-  f64 v296 = fused(v281, fused(v244, v252, fused(v248, v245, fused(v248, v244, neg(v287)))), fused(v287, add(v285, -0x1.5555555555555p-57), fused(v287, v281, sub(v244, v292))));
-  f64 v298 = add(v292, add(v296, v245));
-  f64 v307 = select(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v246))), 1), 0), neg(v298), v298);
-  return v307;
+  f64 v257 = fused(fused(-0x1.272dcce6b6105p-57, v248, 0x1.95064357896e3p-49), v248, -0x1.ae7eddad0bf2p-41);
+  f64 v263 = fused(fused(fused(v257, v248, 0x1.612460ad314c6p-33), v248, -0x1.ae64567e683ddp-26), v248, 0x1.71de3a556ba4ap-19);
+  f64 v265 = fused(v263, v248, -0x1.a01a01a01a011p-13);
+  f64 v268 = fused(v248, v265, 0x1.1111111111111p-7);
+  f64 v272 = add(fused(v265, v252, fused(v248, v265, sub(0x1.1111111111111p-7, v268))), 0x1.1111111111111p-63);
+  f64 v275 = fused(v248, v268, -0x1.5555555555555p-3);
+  f64 v279 = fused(v268, v252, fused(v248, v272, fused(v248, v268, sub(-0x1.5555555555555p-3, v275))));
+  f64 v281 = fused(v248, v244, 0x0p+0);
+  f64 v286 = fused(v281, v275, v244);
+  f64 v290 = fused(v275, fused(v244, v252, fused(v248, v245, fused(v248, v244, neg(v281)))), fused(v281, add(v279, -0x1.5555555555555p-57), fused(v281, v275, sub(v244, v286))));
+  f64 v292 = add(v286, add(v290, v245));
+  f64 v301 = select(ne(bit_and(bitcast<i32>(convert<u32>(bitcast<u64>(v246))), 1), 0), neg(v292), v292);
+  return v301;
 }
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
@@ -9852,6 +9850,150 @@ MATHLIB_ON_DEMAND i64 llround(f16 x) { return __nv_llroundf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llround(bf16 x) { return __nv_llroundf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llround(f32 x) { return __nv_llroundf(x); }
 MATHLIB_ON_DEMAND i64 llround(f64 x) { return __nv_llround(x); }
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_floor_divide)
+MATHLIB_IMPORT(f32, __nv_fdiv_rn, (f32, f32));
+MATHLIB_IMPORT(f32, __nv_floorf, (f32));
+MATHLIB_IMPORT(f64, __nv_ddiv_rn, (f64, f64));
+MATHLIB_IMPORT(f64, __nv_floor, (f64));
+MATHLIB_ON_DEMAND f16 floor_divide(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __nv_fdiv_rn(v2, v3);
+  f32 v9 = select(eq(v4, 0x0p+0f), v2, fused(neg(v4), v3, v2));
+  u32 v14 = bitcast<u32>(v4);
+  f32 v27 = mul(sub(v4, bitcast<f32>(select(le(0x80000000u, v14), add(v14, 1u), sub(v14, 1u)))), 0x1p-1f);
+  f32 v29 = select(lt(0x1p+24f, magnitude(v4)), v27, 0x1p+0f);
+  f32 v30 = magnitude(v3);
+  f32 v35 = __nv_floorf(v4);
+  bool v40 = bit_and(bit_and(eq(v35, v4), lt(0x0p+0f, select(lt(v3, 0x0p+0f), v9, neg(v9)))), bit_or(eq(v29, 0x1p+0f), lt(fused(v29, v30, neg(magnitude(v9))), v30)));
+  f32 v49 = select(bit_and(eq(magnitude(v2), bitcast<f32>(0x7f800000u)), ne(v3, 0x0p+0f)), bitcast<f32>(0x7fc00000u), select(v40, sub(v4, v29), v35));
+  return convert<f16>(v49);
+}
+MATHLIB_ON_DEMAND bf16 floor_divide(bf16 x, bf16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __nv_fdiv_rn(v2, v3);
+  f32 v9 = select(eq(v4, 0x0p+0f), v2, fused(neg(v4), v3, v2));
+  u32 v14 = bitcast<u32>(v4);
+  f32 v27 = mul(sub(v4, bitcast<f32>(select(le(0x80000000u, v14), add(v14, 1u), sub(v14, 1u)))), 0x1p-1f);
+  f32 v29 = select(lt(0x1p+24f, magnitude(v4)), v27, 0x1p+0f);
+  f32 v30 = magnitude(v3);
+  f32 v35 = __nv_floorf(v4);
+  bool v40 = bit_and(bit_and(eq(v35, v4), lt(0x0p+0f, select(lt(v3, 0x0p+0f), v9, neg(v9)))), bit_or(eq(v29, 0x1p+0f), lt(fused(v29, v30, neg(magnitude(v9))), v30)));
+  f32 v49 = select(bit_and(eq(magnitude(v2), bitcast<f32>(0x7f800000u)), ne(v3, 0x0p+0f)), bitcast<f32>(0x7fc00000u), select(v40, sub(v4, v29), v35));
+  return convert<bf16>(v49);
+}
+MATHLIB_ON_DEMAND f32 floor_divide(f32 x, f32 y) {
+  f32 v2 = __nv_fdiv_rn(x, y);
+  f32 v7 = select(eq(v2, 0x0p+0f), x, fused(neg(v2), y, x));
+  u32 v12 = bitcast<u32>(v2);
+  f32 v25 = mul(sub(v2, bitcast<f32>(select(le(0x80000000u, v12), add(v12, 1u), sub(v12, 1u)))), 0x1p-1f);
+  f32 v27 = select(lt(0x1p+24f, magnitude(v2)), v25, 0x1p+0f);
+  f32 v28 = magnitude(y);
+  f32 v33 = __nv_floorf(v2);
+  bool v38 = bit_and(bit_and(eq(v33, v2), lt(0x0p+0f, select(lt(y, 0x0p+0f), v7, neg(v7)))), bit_or(eq(v27, 0x1p+0f), lt(fused(v27, v28, neg(magnitude(v7))), v28)));
+  f32 v47 = select(bit_and(eq(magnitude(x), bitcast<f32>(0x7f800000u)), ne(y, 0x0p+0f)), bitcast<f32>(0x7fc00000u), select(v38, sub(v2, v27), v33));
+  return v47;
+}
+MATHLIB_ON_DEMAND f64 floor_divide(f64 x, f64 y) {
+  f64 v2 = __nv_ddiv_rn(x, y);
+  f64 v7 = select(eq(v2, 0x0p+0), x, fused(neg(v2), y, x));
+  u64 v12 = bitcast<u64>(v2);
+  f64 v23 = sub(v2, bitcast<f64>(select(le(0x8000000000000000ull, v12), add(v12, 1ull), sub(v12, 1ull))));
+  f64 v27 = select(lt(0x1p+53, magnitude(v2)), mul(v23, 0x1p-1), 0x1p+0);
+  f64 v28 = magnitude(y);
+  f64 v33 = __nv_floor(v2);
+  bool v38 = bit_and(bit_and(eq(v33, v2), lt(0x0p+0, select(lt(y, 0x0p+0), v7, neg(v7)))), bit_or(eq(v27, 0x1p+0), lt(fused(v27, v28, neg(magnitude(v7))), v28)));
+  f64 v47 = select(bit_and(eq(magnitude(x), bitcast<f64>(0x7ff0000000000000ull)), ne(y, 0x0p+0)), bitcast<f64>(0x7ff8000000000000ull), select(v38, sub(v2, v27), v33));
+  return v47;
+}
+MATHLIB_ON_DEMAND i32 floor_divide(i32 x, i32 y) {
+  bool v3 = eq(y, 0);
+  bool v5 = eq(y, -1);
+  i32 v8 = select(bit_or(v3, v5), 1, y);
+  i32 v9 = divide(x, v8);
+  i32 v11 = sub(x, mul(v9, v8));
+  i32 v19 = select(v5, sub(0, x), sub(v9, convert<i32>(bit_and(ne(v11, 0), lt(bit_xor(v11, y), 0)))));
+  return select(v3, 0, v19);
+}
+MATHLIB_ON_DEMAND u32 floor_divide(u32 x, u32 y) {
+  bool v3 = eq(y, 0u);
+  return select(v3, 0u, divide(x, select(v3, 1u, y)));
+}
+MATHLIB_ON_DEMAND i64 floor_divide(i64 x, i64 y) {
+  bool v3 = eq(y, 0ll);
+  bool v5 = eq(y, -1ll);
+  i64 v8 = select(bit_or(v3, v5), 1ll, y);
+  i64 v9 = divide(x, v8);
+  i64 v11 = sub(x, mul(v9, v8));
+  i64 v19 = select(v5, sub(0ll, x), sub(v9, convert<i64>(bit_and(ne(v11, 0ll), lt(bit_xor(v11, y), 0ll)))));
+  return select(v3, 0ll, v19);
+}
+MATHLIB_ON_DEMAND u64 floor_divide(u64 x, u64 y) {
+  bool v3 = eq(y, 0ull);
+  return select(v3, 0ull, divide(x, select(v3, 1ull, y)));
+}
+#endif
+
+#if MATHLIB_ALL || defined(MATHLIB_USE_mod)
+MATHLIB_IMPORT(f32, __nv_fmodf, (f32, f32));
+MATHLIB_IMPORT(f32, __nv_copysignf, (f32, f32));
+MATHLIB_IMPORT(f64, __nv_fmod, (f64, f64));
+MATHLIB_IMPORT(f64, __nv_copysign, (f64, f64));
+MATHLIB_ON_DEMAND f16 mod(f16 x, f16 y) {
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __nv_fmodf(convert<f32>(x), v3);
+  u32 v9 = bitcast<u32>(v4);
+  u32 v15 = bitcast<u32>(v3);
+  f32 v20 = add(bitcast<f32>(bit_xor(v9, convert<u32>(eq(v9, 0x7fffffffu)))), bitcast<f32>(bit_xor(v15, convert<u32>(eq(v15, 0x7fffffffu)))));
+  f32 v24 = select(eq(v4, 0x0p+0f), __nv_copysignf(v4, v3), select(bit_xor(lt(v4, 0x0p+0f), lt(v3, 0x0p+0f)), v20, v4));
+  return convert<f16>(v24);
+}
+MATHLIB_ON_DEMAND bf16 mod(bf16 x, bf16 y) {
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __nv_fmodf(convert<f32>(x), v3);
+  u32 v9 = bitcast<u32>(v4);
+  u32 v15 = bitcast<u32>(v3);
+  f32 v20 = add(bitcast<f32>(bit_xor(v9, convert<u32>(eq(v9, 0x7fffffffu)))), bitcast<f32>(bit_xor(v15, convert<u32>(eq(v15, 0x7fffffffu)))));
+  f32 v24 = select(eq(v4, 0x0p+0f), __nv_copysignf(v4, v3), select(bit_xor(lt(v4, 0x0p+0f), lt(v3, 0x0p+0f)), v20, v4));
+  return convert<bf16>(v24);
+}
+MATHLIB_ON_DEMAND f32 mod(f32 x, f32 y) {
+  f32 v2 = __nv_fmodf(x, y);
+  u32 v7 = bitcast<u32>(v2);
+  u32 v13 = bitcast<u32>(y);
+  f32 v18 = add(bitcast<f32>(bit_xor(v7, convert<u32>(eq(v7, 0x7fffffffu)))), bitcast<f32>(bit_xor(v13, convert<u32>(eq(v13, 0x7fffffffu)))));
+  f32 v22 = select(eq(v2, 0x0p+0f), __nv_copysignf(v2, y), select(bit_xor(lt(v2, 0x0p+0f), lt(y, 0x0p+0f)), v18, v2));
+  return v22;
+}
+MATHLIB_ON_DEMAND f64 mod(f64 x, f64 y) {
+  f64 v2 = __nv_fmod(x, y);
+  u64 v7 = bitcast<u64>(v2);
+  u64 v13 = bitcast<u64>(y);
+  f64 v18 = add(bitcast<f64>(bit_xor(v7, convert<u64>(eq(v7, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v13, convert<u64>(eq(v13, 0x7fffffffffffffffull)))));
+  f64 v22 = select(eq(v2, 0x0p+0), __nv_copysign(v2, y), select(bit_xor(lt(v2, 0x0p+0), lt(y, 0x0p+0)), v18, v2));
+  return v22;
+}
+MATHLIB_ON_DEMAND i32 mod(i32 x, i32 y) {
+  i32 v8 = select(bit_or(eq(y, 0), eq(y, -1)), 1, y);
+  i32 v11 = sub(x, mul(divide(x, v8), v8));
+  return select(bit_and(ne(v11, 0), lt(bit_xor(v11, y), 0)), add(v11, y), v11);
+}
+MATHLIB_ON_DEMAND u32 mod(u32 x, u32 y) {
+  u32 v5 = select(eq(y, 0u), 1u, y);
+  return sub(x, mul(divide(x, v5), v5));
+}
+MATHLIB_ON_DEMAND i64 mod(i64 x, i64 y) {
+  i64 v8 = select(bit_or(eq(y, 0ll), eq(y, -1ll)), 1ll, y);
+  i64 v11 = sub(x, mul(divide(x, v8), v8));
+  return select(bit_and(ne(v11, 0ll), lt(bit_xor(v11, y), 0ll)), add(v11, y), v11);
+}
+MATHLIB_ON_DEMAND u64 mod(u64 x, u64 y) {
+  u64 v5 = select(eq(y, 0ull), 1ull, y);
+  return sub(x, mul(divide(x, v5), v5));
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmod)
