@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
@@ -37,6 +38,7 @@ class Growth:
         return min(limit, 2.0 ** math.ceil(exponent)) if self.rising and exponent <= 1023 else limit
 
 
+@cache
 def growth(name: str, fmt: Format) -> Growth:
     binades = float(fmt.precision - fmt.emin)
     least_log_is_normal = fmt.emin < -fmt.precision - 2

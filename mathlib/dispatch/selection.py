@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from mathlib.algorithms import variants
 from mathlib.algorithms.primitives.conversions import opaque, to_float32
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import F16, F32, SIXTEEN_BIT, DType, Format
+from mathlib.core.formats import F16, F32, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import Request, spelled
 from mathlib.core.targets import Target
+from mathlib.dispatch import store
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.growth import growth
 from mathlib.dispatch.implication import after_rounding, implies
@@ -116,9 +118,22 @@ def offers(function: Function, signature: Signature, target: Target) -> tuple[Of
     return tuple(sorted(found, key=lambda offer: offer.cost))
 
 
-@cache
 def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
     """The offers that some request selects, cheapest first, with only the guarantees that nothing cheaper has."""
+    return _ladder(function, signature, _first_alike(function.name, target), portable)
+
+
+@cache
+def _first_alike(name: str, target: Target) -> Target:
+    """Architectures in one row of a back end's table make one choice, unless a proof or a variant names one of them."""
+    named = {proof.holds_on for proof in store.records(name).proofs.values()}
+    named.update(place for fmt in FORMATS for each in variants().get((name, fmt), ()) for place in each.only_on)
+    row = (Target(target.backend, arch) for arch in BACKENDS[target.backend].architecture(target.arch).names)
+    return target if str(target) in named else next((each for each in row if str(each) not in named), target)
+
+
+@cache
+def _ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
     candidates = _portable(function, signature, target) if portable else offers(function, signature, target)
     rungs: list[Offer] = []
     known: list[Guarantee] = []

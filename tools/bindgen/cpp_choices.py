@@ -102,7 +102,7 @@ def _define(binding: Binding, definitions: Definitions) -> str:
     """Its name. One variant may be a different program on each architecture, and later ones are numbered."""
     name = stem = f"{binding.function.name}_{re.sub(r'[^0-9A-Za-z]', '_', binding.implementation)}"
     count = 1
-    while definitions.setdefault((name, binding.signature), binding.program) != binding.program:
+    while definitions.setdefault((name, binding.signature), binding.program).digest != binding.program.digest:
         count += 1
         name = f"{stem}_{count}"
     return name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from mathlib.catalog import FUNCTIONS, Function
 from mathlib.core.formats import FORMATS, I32, DType, Format
@@ -150,6 +151,7 @@ def _overloads(function: Function, backend: str) -> list[str]:
     return lines + choosers
 
 
+@cache
 def _takes_requests(function: Function) -> bool:
     return any(
         selection.ladder(function, signature, target, False)
