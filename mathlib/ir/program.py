@@ -40,6 +40,9 @@ class Var:
     number: int
     dtype: DType
 
+    def __hash__(self) -> int:
+        return self.number
+
 
 @dataclass(frozen=True)
 class Operation:
