@@ -130,6 +130,9 @@ def test_ties_fall_on_the_right_side(text, args, fmt, rounded):
 
 def test_what_is_exact_but_cannot_be_shown_so():
     assert parse("floor(log2(x))").value((8,)) == 3
+    assert parse("1/(log2(x) - 3)").value((8,)) == INF
+    with pytest.raises(UsageError, match="still unknown"):
+        parse("exp(x + exp(-x)) - exp(x)").value((1e4,))  # It is 1, which 3000 bits cannot see.
     assert parse("x**y").truth((9, 1.5), F32).value == 27
 
 

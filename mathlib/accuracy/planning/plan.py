@@ -121,7 +121,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
             details["claims"] = tuple(claim for claim in details.get("claims", ()) if not claim.region)
         space = input_space(overload, ranges, details.get("claims", ()))
         tolerances = query.gate or query.request
-        gate = tolerances and Gate.of(tolerances, overload.signature.results[overload.output])
+        gate = Gate.of(tolerances, overload.signature.results[overload.output]) if tolerances else None
         # Only a gate finds the worst error beyond an atol, so a claim with one takes the gate if that is free.
         claims = details["claims"] = tuple(claim for claim in details.get("claims", ()) if not (gate and claim.atol))
         watched = next((Gate("ulp", claim.bound, claim.atol) for claim in claims if claim.atol), gate)

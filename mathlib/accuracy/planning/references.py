@@ -125,8 +125,8 @@ def _defined(against: Any) -> tuple[str, Any, int]:
 
 def _arity(function: Any) -> int:
     inner = function.function if isinstance(function, ArrayReference) else function
-    if isinstance(getattr(inner, "nin", None), int):  # a ufunc
-        return inner.nin
+    if isinstance(count := getattr(inner, "nin", None), int):  # a ufunc
+        return count
     try:
         parameters = inspect.signature(inner).parameters.values()
     except ValueError:

@@ -29,7 +29,10 @@ class NoLimitError(Exception):
 
 
 def enclose(root: Node, args: Sequence[Value], bits: int, last: bool = False) -> Value:
-    """Raises UndecidedError if `bits` are too few. At the `last` try, what cannot be told from equal is equal."""
+    """Raises UndecidedError if `bits` are too few.
+
+    At the `last` try, numbers that cannot be told apart are equal, unless an extreme one went into them.
+    """
     with LOCK, mp.workprec(bits):
         try:
             return _Evaluation(args, last).value(root)
@@ -76,6 +79,8 @@ class _Evaluation:
             self.blurred = True
             return intervals.add(value, Interval(libmp.fnone, libmp.fzero))
         result = apply(node.name, *map(self._kept_apart, node.args))
+        if self._last and any(map(_is_extreme, result if isinstance(result, Split) else [result])):
+            self._last = False
         cancelled = self._last and node.name == "add" and _is_lost(joined(result), value)
         return 0.0 if cancelled else result
 
@@ -106,6 +111,13 @@ def _is_lost(result: Value, operand: Value) -> bool:
     ):
         return False
     return max(map(magnitude, result)) < min(map(magnitude, operand)) - mp.prec * 3 // 4
+
+
+def _is_extreme(value: Value) -> bool:
+    """So large or so small that a real difference could hide below the precision."""
+    if isinstance(value, float) or libmp.mpf_sign(value.lo) == -libmp.mpf_sign(value.hi):
+        return False
+    return max(abs(magnitude(end)) for end in value) > mp.prec // 4
 
 
 def _is_huge(value: Value) -> bool:

@@ -144,7 +144,7 @@ class Formula:
     ) -> Raw | float:
         """The screen's value. Failing that, what thousands of bits cannot tell from a short number is that number."""
         if not (isinstance(enclosure, Interval) and _is_tight(enclosure, bits)):
-            (value,), (error,) = self.estimate(*([arg] for arg in args))
+            (value,), (error,) = self.estimate(*(np.array([arg]) for arg in args))
             if bits <= 32 + _EXTRA_BITS and (error == 0 or _is_clear_of_ties(value, error)):
                 return libmp.from_float(value) if value and math.isfinite(value) else float(value)
             try:

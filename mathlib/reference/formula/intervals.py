@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mpmath import libmp
@@ -181,7 +182,8 @@ def _with_slope(function: Callable[[Mpf], Mpf], slope: Callable[[Mpf], Mpf], a: 
     return Interval(*libmp.mpi_add(_sampled(function, a.lo), (libmp.mpf_neg(reach), reach), mp.prec))
 
 
-class _Function(NamedTuple):
+@dataclass(frozen=True)
+class _Function:
     value: Callable[[Mpf], Mpf]
     at_zero: float
     at_infinity: float = math.nan
@@ -240,10 +242,6 @@ def _cosh(a: Value) -> Value:
     return sqrt(add(point(1.0), square(FUNCTIONS["_sinh"](a))))
 
 
-def _erfcinv_of(a: Value) -> Value:
-    return _Function(_erfcinv, math.inf, positive=True)(a)
-
-
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{function.__name__: function for function in (neg, add, mul, square, div, sqrt, floor, exp, log)},
     "cos": lambda a: _wave(0, a),
@@ -263,7 +261,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "_erf": _Function(mp.erf, 0.0),
     "_erfinv": _Function(mp.erfinv, 0.0),
     "_erfcx": _Function(_erfcx, 1.0, 0.0, positive=True),
-    "_erfcinv": _erfcinv_of,
+    "_erfcinv": _Function(_erfcinv, math.inf, positive=True),
     "_lgamma": _lgamma,
     "_digamma": _Function(mp.digamma, -math.inf, math.inf, positive=True),
 }

@@ -110,7 +110,7 @@ class _Lowering:
         if abs(power) > _LARGEST_REPEATED_POWER:
             return None
         whole = _joined(scale, core)
-        factors = [call("sqrt", whole)] * (power.denominator == 2)
+        factors: list[Node] = [call("sqrt", whole)] * (power.denominator == 2)
         for bit in reversed(f"{int(abs(power)):b}"):
             factors += [whole] * (bit == "1")
             whole = call("square", whole)

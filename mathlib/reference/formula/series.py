@@ -243,7 +243,8 @@ class Expansion:
         return intervals.add(term, intervals.mul(higher, self._s))
 
     def _range(self, a: Series) -> Value:
-        return functools.reduce(self._horner_step, reversed((0.0,) * int(a.order) + a.terms), 0.0)
+        terms: tuple[Value, ...] = (0.0,) * int(a.order) + a.terms or (0.0,)
+        return functools.reduce(self._horner_step, reversed(terms))
 
     def _size(self, value: Value) -> float:
         return max(abs(libmp.to_float(end)) for end in value) if isinstance(value, Interval) else 0.0

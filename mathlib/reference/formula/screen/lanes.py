@@ -25,6 +25,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 _SPLITTER = 2.0**27 + 1
 
 
+def _operator(form: str, kind: str = "double") -> Any:
+    return lambda *operands: _emit(form, *operands, kind=kind)
+
+
 class Symbol:
     __array_ufunc__ = None  # So that a NumPy scalar on the left defers to the methods here.
 
@@ -34,28 +38,16 @@ class Symbol:
     def __bool__(self) -> bool:
         raise TypeError("a traced condition needs `cases` or `pick`")
 
-    def __neg__(self) -> Symbol:
-        return _emit("-{}", self)
-
-    def __abs__(self) -> Symbol:
-        return _emit("fabs({})", self)
-
-    def __invert__(self) -> Symbol:
-        return _emit("!{}", self, kind="bool")
-
-
-def _operator(form: str, kind: str, swapped: bool) -> Callable[[Symbol, Lane], Symbol]:
-    return lambda a, b: _emit(form, *((b, a) if swapped else (a, b)), kind=kind)
-
-
-_ARITHMETIC = {"add": "{} + {}", "sub": "{} - {}", "mul": "double_double::mul({}, {})", "truediv": "{} / {}"}
-_TESTS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=", "and": "&", "or": "|"}
-for _name, _form in _ARITHMETIC.items():
-    setattr(Symbol, f"__{_name}__", _operator(_form, "double", False))
-    setattr(Symbol, f"__r{_name}__", _operator(_form, "double", True))
-for _name, _form in _TESTS.items():
-    setattr(Symbol, f"__{_name}__", _operator(f"{{}} {_form} {{}}", "bool", False))
-Symbol.__rand__, Symbol.__ror__ = Symbol.__and__, Symbol.__or__  # type: ignore[attr-defined]
+    __neg__, __abs__, __invert__ = _operator("-{}"), _operator("fabs({})"), _operator("!{}", "bool")
+    __add__ = __radd__ = _operator("{} + {}")
+    __mul__ = __rmul__ = _operator("double_double::mul({}, {})")
+    __sub__, __rsub__ = _operator("{0} - {1}"), _operator("{1} - {0}")
+    __truediv__, __rtruediv__ = _operator("{0} / {1}"), _operator("{1} / {0}")
+    __lt__, __le__ = _operator("{} < {}", "bool"), _operator("{} <= {}", "bool")
+    __gt__, __ge__ = _operator("{} > {}", "bool"), _operator("{} >= {}", "bool")
+    __eq__, __ne__ = _operator("{} == {}", "bool"), _operator("{} != {}", "bool")
+    __and__ = __rand__ = _operator("{} & {}", "bool")
+    __or__ = __ror__ = _operator("{} | {}", "bool")
 
 
 class Trace:
