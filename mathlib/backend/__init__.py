@@ -13,6 +13,7 @@ from mathlib.backend.symbols import Prototype, SignatureTable
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.claim import Claim
 from mathlib.core.codes import Conversion
+from mathlib.ir import Recipe
 from mathlib.ir.hardware import Hardware
 
 
@@ -57,6 +58,8 @@ class Backend:
     """`build(source, arch, options)` compiles C++ to a binary that CuPy can load."""
     converters: Mapping[Conversion, Converter] = field(default_factory=dict)
     """The instructions for `encode` and `decode`. Software serves the rest."""
+    unflushed: Mapping[str, Recipe] = field(default_factory=dict)
+    """By exact function: float32 recipes that keep subnormals in any kernel, more cheaply than the common ones."""
     harmed_by_fusion: Mapping[str, Harm] = field(default_factory=dict)
     """By symbol."""
 

@@ -9,6 +9,7 @@ from mathlib.cuda.codes import CONVERTERS
 from mathlib.cuda.instructions import ARCHITECTURES
 from mathlib.cuda.naming import symbol
 from mathlib.cuda.recipes import RECIPES
+from mathlib.cuda.unflushed import UNFLUSHED
 
 CUDA = Backend(
     name="cuda",
@@ -23,4 +24,5 @@ CUDA = Backend(
     flush_option="--ftz=true",
     build=nvrtc.build,
     converters=CONVERTERS,
+    unflushed=UNFLUSHED,
 )

@@ -1,0 +1,141 @@
+"""Exact functions that give their defined result even in a kernel that flushes subnormals. A request selects these.
+
+Flushing reaches only float32 operations. Those serve float32 and bfloat16; what float16 puts through them is never
+subnormal. So a function of those two types works on the bits here, or goes through float64.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+from mathlib.algorithms import exact_16_bit
+from mathlib.algorithms.codes import is_nan, software
+from mathlib.algorithms.primitives.conversions import magnitude, to_float32, to_float64
+from mathlib.algorithms.two_results import frexp
+from mathlib.catalog import FUNCTIONS, Function, Signature
+from mathlib.core.codes import Encoding
+from mathlib.core.formats import BF16, F32, F64, I32, DType, Format
+from mathlib.ir import Ops, Recipe, Value
+from mathlib.ir.ops import Results, as_tuple
+
+_MODES = {"rn": "nearest", "rz": "zero", "rd": "down", "ru": "up"}
+
+_BLIND = re.compile(r"trunc|rint|nearbyint|round|llrint|llround|is\w+|finitef|float2\w+_r[nz]|float_as_\w+")
+"""These give the same for a subnormal as for a zero of its sign, or only move bits."""
+_SEE_ONLY_THE_SIGN = re.compile(r"floor|ceil|float2\w+_r[du]")
+
+
+def recipe(function: Function, signature: Signature, instructions: Mapping[str, Recipe]) -> Recipe | None:
+    """None where the plain call already ignores flushing. `instructions` are a back end's own float32 recipes."""
+    name, fmt = function.name, signature.dtype
+    if name.startswith("double2float"):
+        return lambda ops, x: _rounded(x, F32, function.rounding)
+    if fmt not in (F32, BF16) or _BLIND.fullmatch(name):
+        return None
+    if name in _ON_BITS:
+        return _ON_BITS[name]
+    if _SEE_ONLY_THE_SIGN.fullmatch(name):
+        return lambda ops, x: ops.call(name, _lifted(x))
+    if fmt == BF16:
+        return partial(_through_float32, function, instructions)
+    return _in_float32(function, instructions)
+
+
+def _in_float32(function: Function, instructions: Mapping[str, Recipe]) -> Recipe:
+    name = function.name
+    return instructions.get(name) or _FLOAT32.get(name) or partial(_through_float64, function)
+
+
+def _rounded(x: Value, fmt: Format, rounding: str) -> Value:
+    return software(Encoding(fmt, _MODES[rounding], saturate=False), x.ops, x).bitcast(fmt)
+
+
+def _each_rounded(results: Results, wide: DType, fmt: Format, rounding: str) -> list[Value]:
+    return [_rounded(each, fmt, rounding) if each.dtype == wide else each for each in as_tuple(results)]
+
+
+def _odd_one(down: Value, up: Value) -> Value:
+    """Of a result rounded down and up, the odd one rounds to a shorter format as the exact result would."""
+    return down.ops.select((down.bits & 1).ne(0), down, up)
+
+
+def _through_float32(function: Function, instructions: Mapping[str, Recipe], ops: Ops, *args: Value) -> Results:
+    """`exact_16_bit` says why only a fused multiply-add cannot be rounded to nearest twice."""
+    widened = [to_float32(arg) if arg.dtype == BF16 else arg for arg in args]
+
+    def call(name: str) -> tuple[Value, ...]:
+        return as_tuple(_in_float32(FUNCTIONS[name], instructions)(ops, *widened))
+
+    results = _odd_one(*call("fma_rd"), *call("fma_ru")) if function.name in ("fma", "fma_rn") else call(function.name)
+    return _each_rounded(results, F32, BF16, function.rounding)
+
+
+def _through_float64(function: Function, ops: Ops, *args: Value) -> Results:
+    """A float32 product is exact in float64, and an inexact quotient or root is too far from a float32 or a tie to
+    become one. A sum may be rounded twice: to nearest because float64 has over twice the bits, or in one direction.
+    """
+    wide = [to_float64(ops, arg) if arg.dtype == F32 else arg for arg in args]
+    stem, mode = function.name.partition("_")[0], function.rounding
+    if stem == "fma":
+        product = wide[0] * wide[1]
+        sums = [ops.call(f"add_{each}", product, wide[2]) for each in (("rd", "ru") if mode == "rn" else (mode,))]
+        results = _odd_one(*sums) if mode == "rn" else sums
+    elif stem == "rsqrt":  # a test tries every significand
+        results = ops.call("rcp_rn", ops.call("sqrt_rn", *wide))
+    else:
+        results = ops.call(f"{stem}_rn" if stem in ("mul", "div", "rcp", "sqrt") else function.name, *wide)
+    return _each_rounded(results, F64, F32, mode)
+
+
+def _is_subnormal(x: Value) -> Value:
+    return magnitude(x) - 1 < (1 << (x.format.precision - 1)) - 1
+
+
+def _lifted(x: Value) -> Value:
+    """x, with a tiny normal number of the same sign in place of a subnormal."""
+    return x.ops.select(_is_subnormal(x), x.bits | (1 << (x.format.precision - 1)), x.bits).bitcast(x.dtype)
+
+
+def _ordinal(x: Value) -> Value:
+    bits = x.bitcast(I32)
+    return bits ^ ((bits >> 31) & I32.max)
+
+
+def _fmin(ops: Ops, x: Value, y: Value) -> Value:
+    return ops.select(is_nan(y) | (~is_nan(x) & (_ordinal(x) < _ordinal(y))), x, y)
+
+
+def _fmax(ops: Ops, x: Value, y: Value) -> Value:
+    return ops.select(is_nan(y) | (~is_nan(x) & (_ordinal(x) > _ordinal(y))), x, y)
+
+
+def _saturatef(ops: Ops, x: Value) -> Value:
+    one = ops.const(1.0, F32).bits
+    return ops.select(x.bits <= F32.infinity_bits, ops.select(x.bits < one, x.bits, one), 0).bitcast(F32)
+
+
+def _modf(ops: Ops, x: Value) -> Results:
+    fraction, whole = ops.call("modf", x)
+    return ops.select(_is_subnormal(x), x, fraction), whole
+
+
+def _logarithm(name: str, ops: Ops, x: Value) -> Value:
+    plain = ops.call(name, x)
+    return ops.select(_is_subnormal(x), (frexp(ops, x)[1] - 1).to(plain.dtype), plain)
+
+
+_ON_BITS: dict[str, Recipe] = {
+    "abs": exact_16_bit.fabs,
+    "frexp": frexp,
+    **{name: getattr(exact_16_bit, name) for name in ("fabs", "copysign", "signbit", "nextafter")},
+}
+_FLOAT32: dict[str, Recipe] = {
+    "fmin": _fmin,
+    "fmax": _fmax,
+    "saturatef": _saturatef,
+    "modf": _modf,
+    "ilogb": partial(_logarithm, "ilogb"),
+    "logb": partial(_logarithm, "logb"),
+}
