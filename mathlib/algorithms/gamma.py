@@ -1,17 +1,18 @@
-"""lgamma of a 16-bit float. Neither vendor bounds the error of its own near the negative zeros."""
+"""tgamma, and lgamma of a 16-bit float. Neither vendor bounds the error of its lgamma near the negative zeros."""
 
 import math
 import operator
 from functools import reduce
 
-from mpmath import mp
+from mpmath import mp, mpf
 
 from mathlib.algorithms.logarithm import log2_16_bit
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import from_float64, to_float32, to_float64
+from mathlib.algorithms.primitives.conversions import from_float64, to_float32, to_float64, with_sign
 from mathlib.algorithms.primitives.machine import COARSE, LN2, HardwareMachine, Machine
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner
 from mathlib.algorithms.primitives.through_float32 import H100, ONE_ULP
+from mathlib.algorithms.primitives.through_float64 import at_most, in_every_format, nearest_whole, reciprocal
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Recipe, Value
@@ -71,7 +72,57 @@ def coarse_lgamma(machine: type[Machine]) -> Recipe:
     return run
 
 
-VARIANTS = [
+# tgamma, in float64.
+
+_STIRLING_FROM = 8
+_FOUR_LESS_LOG2_E = (4 - float64.LOG2_E[0], (4 - (4 - float64.LOG2_E[0])) - float64.LOG2_E[0] - float64.LOG2_E[1])
+
+
+def _stirling_factor(inverse: mpf) -> mpf:
+    a = 1 / inverse
+    return mp.gamma(a) * mp.exp(a) / a ** (a - 0.5) / 4
+
+
+_INVERSE_GAMMA = Polynomial("1 / tgamma, float64", lambda f: mp.rgamma(1 + f), (-0.5, 0.5), 52, F64, constant=1)
+_STIRLING_FACTOR = Polynomial("tgamma far, float64", _stirling_factor, (1 / 64, 1 / _STIRLING_FROM), 51, F64)
+
+
+def _by_recurrence(ops: Ops, x: Value, whole: Value) -> Value:
+    """With x = n + f: gamma x = gamma(1 + f) (x - 1) ... (1 + f) for n > 0, else gamma(1 + f) / (x (x + 1) ... f)."""
+    is_positive, product = whole > 0.0, ops.const(1.0, F64)
+    first, step = ops.select(is_positive, x - 1.0, x), ops.select(is_positive, ops.const(-1.0, F64), 1.0)
+    count = ops.select(is_positive, whole - 1.0, 1.0 - whole)
+    for k in range(_STIRLING_FROM + 1):
+        factor = first if k == 0 else first + step if k == 1 else ops.fma(step, float(k), first)
+        product = product * ops.select(count > float(k), factor, 1.0)
+    inverse = _INVERSE_GAMMA(x - whole)
+    divisor = ops.select(is_positive, inverse, inverse * product)
+    return float64.quotient(ops, ops.select(is_positive, product, 1.0), divisor)
+
+
+def _by_stirling(ops: Ops, x: Value, whole: Value, is_odd: Value) -> Value:
+    """gamma a = (a / 16)^(a - 1/2) (16 / e)^a P(1 / a), where the 16 keeps the logarithm, and so its error, small.
+
+    By reflection, gamma -a = pi / (a sin(-pi a) gamma a). From 64 on, every format overflows or underflows.
+    """
+    a = at_most(abs(x), 64.0)
+    grown = float64.power(ops, ops.fma(a, 0.5, -0.25) * float64.log2(ops, a * 0.0625), 2.0)
+    of_size = grown * float64.power(ops, a, *_FOUR_LESS_LOG2_E) * _STIRLING_FACTOR(reciprocal(ops, a))
+    sine = float64.sinpi(x - whole)
+    reflected = float64.quotient(ops, ops.const(math.pi, F64), a * ops.select(is_odd, -sine, sine) * of_size)
+    return ops.select(x > 0.0, of_size, reflected)
+
+
+def tgamma(ops: Ops, x: Value) -> Value:
+    whole, is_odd = nearest_whole(x)
+    y = ops.branch(
+        abs(x) > _STIRLING_FROM, lambda: _by_stirling(ops, x, whole, is_odd), lambda: _by_recurrence(ops, x, whole)
+    )
+    is_pole = (x < 0.0) & (whole.eq(x) | (x < -(2.0**30)))
+    return ops.select(x.eq(0.0), with_sign(ops.const(math.inf, F64), x), ops.select(is_pole, math.nan, y))
+
+
+VARIANTS = in_every_format("tgamma", tgamma) + [
     variant
     for fmt in COARSE
     for variant in (

@@ -1,0 +1,64 @@
+"""The modified Bessel functions of orders 0 and 1, in float64."""
+
+from mpmath import mp, mpf
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.through_float64 import (
+    at_most,
+    in_every_format,
+)
+from mathlib.core.formats import F64
+from mathlib.ir import Ops, Value
+
+_FAR = 12.0
+_OVERFLOWS = 100.0
+
+
+def _near(order: int) -> Polynomial:
+    """The P with I(x) = x^order P(x^2) up to _FAR. Its terms are all positive, so nothing cancels."""
+
+    def curve(square: mpf) -> mpf:
+        return mp.besseli(order, mp.sqrt(square)) / mp.sqrt(square) ** order
+
+    # I1(x) is just over x / 2, which may be a tie. The constant breaks it the right way.
+    return Polynomial(f"i{order}, float64", curve, (0, _FAR**2), 51, F64, constant=(1, 0.5 + 2**-53)[order])
+
+
+def _far(order: int) -> Polynomial:
+    """The P with I(x) = exp(x) P(1 / x) / sqrt(x) from _FAR on."""
+
+    def curve(inverse: mpf) -> mpf:
+        return mp.besseli(order, 1 / inverse) * mp.exp(-1 / inverse) / mp.sqrt(inverse)
+
+    return Polynomial(f"i{order} far, float64", curve, (1 / _OVERFLOWS, 1 / _FAR), 49, F64)
+
+
+_NEAR_SERIES, _FAR_SERIES = (_near(0), _near(1)), (_far(0), _far(1))
+
+
+def _of_size(ops: Ops, order: int, x: Value) -> Value:
+    size = at_most(abs(x), _OVERFLOWS)
+
+    def near() -> Value:
+        series = _NEAR_SERIES[order](size * size)
+        return size * series if order else series
+
+    def far() -> Value:
+        root = float64.inverse_sqrt(ops, size)
+        return float64.power(ops, size, *float64.LOG2_E) * root * _FAR_SERIES[order](root * root)
+
+    result: Value = ops.branch(size > _FAR, far, near)
+    return result
+
+
+def i0(ops: Ops, x: Value) -> Value:
+    return _of_size(ops, 0, x)
+
+
+def i1(ops: Ops, x: Value) -> Value:
+    return with_sign(abs(_of_size(ops, 1, x)), x)
+
+
+VARIANTS = [*in_every_format("cyl_bessel_i0", i0), *in_every_format("cyl_bessel_i1", i1)]

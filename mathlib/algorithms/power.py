@@ -1,0 +1,53 @@
+"""pow, hypot and the portable sqrt, in float64."""
+
+import math
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import is_finite_nonzero
+from mathlib.algorithms.primitives.rounding import sign_set
+from mathlib.algorithms.primitives.through_float64 import (
+    at_most,
+    in_every_format,
+    nearest_whole,
+    of_two_arguments,
+    square_root,
+)
+from mathlib.core.formats import I32
+from mathlib.ir import Ops, Value
+
+
+def power(ops: Ops, x: Value, y: Value) -> Value:
+    """|x|^y = 2^(y log2 |x|), with C's special cases.
+
+    The logarithm is good to 2^-49 of itself, and the exponent is below 2^8 wherever the result is neither 0 nor
+    infinite. So the exponent is good to 2^-41, and the result to better than that.
+    """
+    size = abs(x)
+    logarithm = ops.select(is_finite_nonzero(x), float64.log2(ops, size), ops.select(x.eq(0.0), -math.inf, size))
+    exponent = ops.select(y.eq(0.0) | size.eq(1.0), 0.0, y * logarithm)
+    bounded = ops.select(exponent < -200.0, -200.0, at_most(exponent, 200.0))
+    result = float64.power(ops, bounded * 0.5, 2.0)  # halved and doubled, or a compiler would see a sum to fuse
+
+    bounded_y = at_most(abs(y), 2.0**40)  # an even number, like every float32 beyond it
+    whole, is_odd = nearest_whole(bounded_y)
+    is_whole = whole.eq(bounded_y)
+    has_no_root = (x < 0.0) & ~is_whole & ((x > -math.inf) | y.ne(y))
+    return ops.select(has_no_root, math.nan, ops.select(sign_set(x) & is_whole & is_odd, -result, result))
+
+
+def hypot(ops: Ops, x: Value, y: Value) -> Value:
+    """Both squares are exact in float64, so only their sum and its root are rounded."""
+    length = square_root(ops, ops.fma(x, x, y * y))
+    return ops.select(abs(x).eq(math.inf) | abs(y).eq(math.inf), math.inf, length)
+
+
+def sqrt(ops: Ops, x: Value) -> Value:
+    return ops.select(x < 0.0, math.nan, ops.select(is_finite_nonzero(x), square_root(ops, x), x))
+
+
+VARIANTS = [
+    *of_two_arguments("pow", power),
+    *of_two_arguments("pow", power, second=I32),
+    *of_two_arguments("hypot", hypot),
+    *in_every_format("sqrt", sqrt),
+]

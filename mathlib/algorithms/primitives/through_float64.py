@@ -1,0 +1,66 @@
+"""float32 and 16-bit functions, computed in float64 to about 50 bits and rounded once.
+
+A formula takes float64 arguments and gives a float64, special values included. No float32 operation takes part, so
+there is nothing to flush.
+"""
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import from_float64, to_float64
+from mathlib.algorithms.variant import Variant, correctly_rounded
+from mathlib.core.formats import F32, F64, I32, SIXTEEN_BIT, DType, Format
+from mathlib.core.request import Request
+from mathlib.ir import Ops, Recipe, Value
+
+FORMATS = (F32, *SIXTEEN_BIT)
+
+ALLOWED_ERROR = 2.0**-40
+"""Relative, for a formula of two arguments, which no sweep can cover in float32. Each has bits to spare."""
+
+
+def rounded(formula: Recipe) -> Recipe:
+    def run(ops: Ops, *args: Value) -> Value:
+        result = formula(ops, *(arg.to(F64) if arg.dtype == I32 else to_float64(ops, arg) for arg in args))
+        assert isinstance(result, Value)
+        return from_float64(ops, result, args[0].format)
+
+    return run
+
+
+def in_every_format(function: str, formula: Recipe) -> list[Variant]:
+    """Correctly rounded, for a formula of one argument."""
+    return [correctly_rounded(function, fmt, rounded(formula)) for fmt in FORMATS]
+
+
+def of_two_arguments(function: str, formula: Recipe, second: DType | None = None) -> list[Variant]:
+    """So near to correct rounding that a result which the format can hold comes out exactly."""
+
+    def variant(fmt: Format) -> Variant:
+        bound = Request(max_ulp=0.5 + ALLOWED_ERROR * 2**fmt.precision)
+        basis = "argued, and searched for errors: float64 arithmetic good to 40 bits, rounded once"
+        return Variant(
+            function, fmt, "portable", rounded(formula), (bound,), basis=basis, arg_types=(fmt, second or fmt)
+        )
+
+    return list(map(variant, FORMATS))
+
+
+def at_most(x: Value, limit: float) -> Value:
+    """A NaN stays one."""
+    return x.ops.select(x > limit, limit, x)
+
+
+def nearest_whole(x: Value) -> tuple[Value, Value]:
+    """For |x| < 2^51: the whole number, and whether it is odd."""
+    shifted = x + float64.SHIFTER
+    return shifted - float64.SHIFTER, (shifted.bits & 1).ne(0)
+
+
+def square_root(ops: Ops, x: Value) -> Value:
+    """For a finite x >= 0, within a float64 ULP."""
+    inverse = float64.inverse_sqrt(ops, x)
+    root = x * inverse
+    return ops.fma(ops.fma(-root, root, x), inverse * 0.5, root)
+
+
+def reciprocal(ops: Ops, x: Value) -> Value:
+    return float64.quotient(ops, ops.const(1.0, F64), x)
