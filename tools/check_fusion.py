@@ -3,14 +3,13 @@
     python -m tools.check_fusion [FUNCTION...]
 
 Prints the greatest error in steps over a seeded sample: of ocml with fusion off, of ocml with fusion on, and of
-mathlib.triton with fusion on. Exits 1 if mathlib.triton loses accuracy without a warning.
+mathlib.triton with fusion on. Exits 1 if mathlib.triton loses accuracy beside ocml with fusion off.
 """
 
 from __future__ import annotations
 
 import argparse
 import sys
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +20,6 @@ from mathlib.core.errors import UsageError
 from mathlib.core.floats import Array, steps_between
 from mathlib.core.formats import F32, F64, DType, Format
 from mathlib.dispatch import bind
-from mathlib.triton import fusion
 from tools.amdgpu import assembly
 from tools.amdgpu.batch import Batch, Call
 
@@ -32,11 +30,11 @@ class Finding:
     fused: int
     fused_worst_input: tuple[float, ...]
     mathlib: int
-    warns: bool
 
     @property
-    def is_silent_loss(self) -> bool:
-        return not self.warns and self.mathlib > max(2 * self.unfused, self.unfused + 4)
+    def is_loss(self) -> bool:
+        """Fusion moves even a harmless function by a step or so."""
+        return self.mathlib > max(2 * self.unfused, self.unfused + 4)
 
 
 def stepped(call: Call, args: list[Array], *, fused: bool) -> Array:
@@ -66,18 +64,19 @@ def examine(function: Function, signature: Signature, count: int) -> Finding:
 
     binding = bind(function.name, signature.args, "hip", pointer_outputs=False)
     unfused, fused = (errors(Call.running(binding.program), fused=each) for each in (False, True))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", fusion.FusionWarning)
-        ours = errors(Call.of(function.name, signature), fused=True)
+    ours = errors(Call.of(function.name, signature), fused=True)
     worst = tuple(arg[fused.argmax()].item() for arg in args)
-    return Finding(int(unfused.max()), int(fused.max()), worst, int(ours.max()), fusion.harm(binding) is not None)
+    return Finding(int(unfused.max()), int(fused.max()), worst, int(ours.max()))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="default: the standard 41, and pow")
+    parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="default: the standard 41, pow, jn and yn")
     try:
-        functions = [lookup(name) for name in parser.parse_args().functions] or [*STANDARD, lookup("pow")]
+        functions = [lookup(name) for name in parser.parse_args().functions] or [
+            *STANDARD,
+            *map(lookup, ("pow", "jn", "yn")),
+        ]
     except UsageError as error:
         parser.error(str(error))
     print(f"{'overload':34}{'off':>9}{'on':>9}{'mathlib':>9}{'':9}worst input with fusion on")
@@ -86,10 +85,10 @@ def main() -> int:
         for signature in function.signatures:
             if signature.dtype in (F32, F64) and isinstance(signature.results[0], Format):
                 found = examine(function, signature, 4000)
-                losses += found.is_silent_loss
+                losses += found.is_loss
                 label = f"{function.name}({', '.join(map(str, signature.args))})"
                 figures = "".join(f"{steps:9.3g}" for steps in (found.unfused, found.fused, found.mathlib))
-                note = "warns" if found.warns else "SILENT" * found.is_silent_loss
+                note = "LOSS" * found.is_loss
                 print(f"{label:34}{figures} {note:8}{', '.join(map(repr, found.fused_worst_input))}", flush=True)
     return 1 if losses else 0
 

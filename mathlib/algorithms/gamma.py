@@ -83,7 +83,7 @@ def _stirling_factor(inverse: mpf) -> mpf:
     return mp.gamma(a) * mp.exp(a) / a ** (a - 0.5) / 4
 
 
-_INVERSE_GAMMA = Polynomial("1 / tgamma, float64", lambda f: mp.rgamma(1 + f), (-0.5, 0.5), 52, F64, constant=1)
+INVERSE_GAMMA = Polynomial("1 / tgamma, float64", lambda f: mp.rgamma(1 + f), (-0.5, 0.5), 52, F64, constant=1)
 _STIRLING_FACTOR = Polynomial("tgamma far, float64", _stirling_factor, (1 / 64, 1 / _STIRLING_FROM), 51, F64)
 
 
@@ -95,7 +95,7 @@ def _by_recurrence(ops: Ops, x: Value, whole: Value) -> Value:
     for k in range(_STIRLING_FROM + 1):
         factor = first if k == 0 else first + step if k == 1 else ops.fma(step, float(k), first)
         product = product * ops.select(count > float(k), factor, 1.0)
-    inverse = _INVERSE_GAMMA(x - whole)
+    inverse = INVERSE_GAMMA(x - whole)
     divisor = ops.select(is_positive, inverse, inverse * product)
     return float64.quotient(ops, ops.select(is_positive, product, 1.0), divisor)
 

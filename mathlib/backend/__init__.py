@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from mathlib.algorithms.codes import Converter
 from mathlib.algorithms.variant import Recipes
@@ -29,10 +28,14 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Harm:
-    """What is left of a vendor's function if the compiler fuses products into sums inside it."""
+    """A vendor's function that loses accuracy if the compiler fuses products into sums inside it."""
 
-    degree: Literal["slight", "degraded", "ruined"]
-    """slight: a float64 keeps about 42 bits; degraded: off by tens of ULPs or more; ruined: no digit is right."""
+    shows_from_bits: int
+    """The loss is too small to show in a result with fewer bits than this."""
+    cure: Recipe
+    """Takes the function's place, and is at least as accurate as the function is with fusion off."""
+    cure_is_cheap: bool = False
+    """It is the vendor's own code with the damage undone, so a variant may count on the function's cost."""
     fixed_in_triton: tuple[int, int] | None = None
 
 

@@ -19,7 +19,7 @@ from mathlib.dispatch.simplify import simplified
 from mathlib.hip.backend import HIP
 from mathlib.ir import Ops, Program, Recipe, Value, trace
 from mathlib.ir.hardware import Hardware
-from mathlib.ir.ops import Results, as_tuple
+from mathlib.ir.ops import Resolver, Results, as_tuple
 
 Kind = Literal["native", "promoted", "composed"]
 
@@ -61,9 +61,14 @@ def lower(
     """The program that a recipe performs on a back end, with each vendor call checked against the table."""
     vendor = _backend(backend, "a recipe")
     hardware = vendor.architecture(arch).hardware
-    program = simplified(trace(recipe, arg_types, partial(_expand, vendor, pointer_outputs), hardware))
+    program = simplified(trace(recipe, arg_types, resolver_for(backend, pointer_outputs), hardware))
     _check_calls(program, vendor, hardware)
     return program
+
+
+def resolver_for(backend: str, pointer_outputs: bool) -> Resolver:
+    """What serves `ops.call` on a back end."""
+    return partial(_expand, _backend(backend, "a recipe"), pointer_outputs)
 
 
 @cache

@@ -92,7 +92,8 @@ def program_of(variant: Variant, target: Target, with_corrections: bool = True) 
     program = _traced(variant, backend.name, arch, None)
     if program is None:
         return None
-    if any(harm.degree != "slight" for symbol in program.symbols if (harm := backend.harmed_by_fusion.get(symbol))):
+    harms = [backend.harmed_by_fusion[symbol] for symbol in program.symbols if symbol in backend.harmed_by_fusion]
+    if any(harm.shows_from_bits <= 32 and not harm.cure_is_cheap for harm in harms):
         return None
     correction = store.records(variant.function).corrections.get(program.digest)
     if with_corrections and variant.corrected and correction:

@@ -97,7 +97,7 @@ def _program(function: Function, signature: Signature, request: Request | None, 
     if request is not None:
         target = parse_target(f"{binding.backend}:{options.arch}")
         binding = selection.select(function.name, signature.args, target, request)
-    return fusion.guarded(binding, options)
+    return fusion.protected(binding) if options.enable_fp_fusion else binding.program
 
 
 def _converted(arg: Any, signature: Signature, position: int, semantic: Semantic) -> tl.tensor:

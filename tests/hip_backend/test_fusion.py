@@ -1,34 +1,24 @@
-import warnings
-
 import numpy as np
 import pytest
 
 pytest.importorskip("triton")
 
 from hip_backend.samples import difference, edges, sample
+from overloads import cases
 from triton_kernels.kernels import compiled, define
 
 from mathlib import reference
 from mathlib.catalog import lookup
 from mathlib.core.floats import same_bits, steps_between
-from mathlib.core.formats import BF16, F16, F32, F64
-from mathlib.core.targets import Target
+from mathlib.core.formats import BF16, F32, F64
 from mathlib.dispatch import bind
 from mathlib.hip.emulator import Emulation
-from mathlib.triton import functions, launch
-from mathlib.triton.fusion import FusionWarning, harm
-from tools.amdgpu.batch import Batch, Call
+from mathlib.hip.fusion import HARMED_BY_FUSION
+from mathlib.triton.fusion import protected
+from tools.amdgpu.batch import Call
 from tools.check_fusion import examine, stepped
 
 NEAREST_TO_A_MULTIPLE_OF_HALF_PI = 6381956970095103 * 2.0**797
-
-pytestmark = pytest.mark.filterwarnings("error::mathlib.triton.fusion.FusionWarning")
-
-
-@pytest.fixture(autouse=True)
-def empty_kernel_cache(tmp_path, monkeypatch):
-    """A kernel that comes from the cache gives no warning."""
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
 
 
 def overload(name, dtype):
@@ -60,36 +50,64 @@ def test_float32_exp_keeps_the_bits_that_were_measured():
     assert not difference([x], [stepped(Call.of("exp", overload("exp", F32)), [x], fused=True)], measured)
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("tanh", F64), ("pow", F32), ("j0", F64)], ids=str)
-def test_a_function_that_suffers_warns_with_the_cure(name, dtype):
-    batch = Batch((Call.of(name, overload(name, dtype)),))
-    with pytest.warns(FusionWarning, match=rf"{name}\({dtype}.*enable_fp_fusion=False"):
-        batch.compile(enable_fp_fusion=True)
-    batch.compile(enable_fp_fusion=False)
-    found = examine(lookup(name), overload(name, dtype), 300)
-    assert found.fused > 10 * found.unfused
+LISTED = ["sinh", "tanh", "asinh", "acosh", "atanh", "exp10", "pow", "normcdf", "tgamma", "erfc", "erfcx", "i0", "i1"]
+HARMED = [
+    (function, signature)
+    for function in map(lookup, LISTED)
+    for signature in function.signatures
+    if signature.dtype.bits >= 32
+    if set(bind(function.name, signature.args, "hip").program.symbols) & HARMED_BY_FUSION.keys()
+    and set(bind(function.name, signature.args, "hip").program.symbols) & {*HARMED_BY_FUSION}
+]
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("erfinv", F32), ("erfc", F32), ("log", F64), ("tanh", F32)], ids=str)
-def test_other_functions_lose_nothing_in_silence(name, dtype):
-    assert not examine(lookup(name), overload(name, dtype), 1000).is_silent_loss
+@pytest.mark.parametrize(("function", "signature"), HARMED, ids=lambda each: getattr(each, "name", str(each)))
+def test_with_fusion_on_a_call_keeps_the_accuracy_that_it_has_with_fusion_off(function, signature):
+    found = examine(function, signature, 400)
+    assert found.mathlib <= max(found.unfused, 1) if protected_differs(function, signature) else not found.is_loss
 
 
-def test_there_is_no_warning_for_cuda_or_where_the_result_is_too_narrow_to_suffer():
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FusionWarning)
-        launch.compile_elementwise(functions.tanh, overload("tanh", F64), Target("cuda", "90"))
-        Batch((Call.of("pow", overload("pow", BF16)),)).compile(enable_fp_fusion=True)
-    assert not [each for each in caught if each.category is FusionWarning]
-    assert harm(bind("jn", overload("jn", F16).args, "hip")) is None
+def protected_differs(function, signature):
+    binding = bind(function.name, signature.args, "hip")
+    return protected(binding) != binding.program
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("exp", F32), ("sin", F64)], ids=str)
+@pytest.mark.parametrize("name", ["sinh", "asinh", "acosh", "atanh", "normcdf", "tgamma", "j0", "j1", "y0", "y1"])
+def test_a_cure_gives_the_right_special_values(name):
+    signature = overload(name, F64)
+    (x,) = cases.inputs(lookup(name), signature, 300)
+    x = np.concatenate([x, [710.4, 710.5, -710.4, 171.6, 171.7, -177.5, -183.5, -20.0, -38.4, 1 + 2**-52, 1 - 2**-53]])
+    got, expected = stepped(Call.of(name, signature), [x], fused=True), getattr(reference, name)(x)
+    special = ~np.isfinite(expected) | (expected == 0)
+    assert same_bits(got, expected)[special].all(), x[special & ~same_bits(got, expected)]
+    ordinary = ~special & ((abs(x) >= 2.0**30) | (name[0] not in "jy"))
+    assert steps_between(got, expected, F64)[ordinary].max() <= (1 if name.endswith("h") else 8)
+
+
+def test_exact_powers_are_exact():
+    call, x, y = Call.of("pow", overload("pow", F64)), np.array([2.0, 3.0]), np.array([10.0, 1.0])
+    assert list(stepped(call, [x, y], fused=True)) == [1024, 3]
+
+
+@pytest.mark.parametrize("name", ["j0", "j1", "y0", "y1"])
+def test_bessel_functions_of_large_arguments_are_right_even_beside_their_zeros(name):
+    rng = np.random.default_rng(0)
+    near_zeros = (np.rint(2.0 ** rng.uniform(30, 50, 40)) + 0.5) * (np.pi / 2)
+    x = np.concatenate([2.0 ** rng.uniform(30, 1023, 40), near_zeros])
+    got = stepped(Call.of(name, overload(name, F64)), [x], fused=True)
+    assert steps_between(got, getattr(reference, name)(x), F64).max() <= 3
+
+
+def test_a_16_bit_call_is_left_alone_where_the_loss_cannot_show():
+    assert not protected_differs(lookup("pow"), overload("pow", BF16))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("exp", F32), ("sin", F64), ("pow", F64), ("asinh", F64)], ids=str)
 def test_protection_compiles_for_a_value_that_all_lanes_share(name, dtype, capfd):
     source = f"""
         @triton.jit
         def kernel(out, x):
-            tl.store(out, ml.{name}(x))
+            tl.store(out, ml.{name}({", ".join("x" * len(lookup(name).params))}))
     """
     types = {"out": f"*fp{dtype.bits}", "x": f"fp{dtype.bits}"}
     assert "illegal" not in compiled(define(source)["kernel"], "hip", types).asm["amdgcn"] + capfd.readouterr().err

@@ -66,7 +66,7 @@ def inputs_for(binding):
 def outcomes(bindings, calls, fused):
     """For each binding and each of Triton's stages: a label, the inputs, the stage's results and the emulator's."""
     batch, inputs = Batch(tuple(calls)), list(map(inputs_for, bindings))
-    programs = [fusion.protected(binding.program) if fused else binding.program for binding in bindings]
+    programs = [fusion.protected(binding) if fused else binding.program for binding in bindings]
     emulated = [Emulation(program).on_host()(*args) for program, args in zip(programs, inputs, strict=True)]
     stages = batch.compile(enable_fp_fusion=fused)
     for stage, kernel in (("llir", llvm_ir.Kernel), ("amdgcn", assembly.Kernel)):
@@ -103,8 +103,7 @@ def is_rare_last_place(inputs, got, expected, dtype):
 @pytest.mark.parametrize("bindings", batches(TIERS))
 def test_tiers_even_with_fusion(bindings):
     """Only the tiers that round a wider ocml result, whose bounds allow for fusion, may change at all."""
-    assert not any(map(fusion.harm, bindings))
-    calls = [Call.running(fusion.protected(binding.program)) for binding in bindings]
+    calls = [Call.running(fusion.protected(binding)) for binding in bindings]
     wrong = []
     for stage, binding, outcome in outcomes(bindings, calls, fused=True):
         may_change = stage == "amdgcn" and binding.implementation.startswith("vendor")

@@ -3,7 +3,6 @@
 import hashlib
 import linecache
 import textwrap
-import warnings
 
 import numpy as np
 import triton
@@ -16,7 +15,6 @@ from mathlib.catalog import FUNCTIONS
 from mathlib.core.formats import parse_dtype
 from mathlib.triton import launch
 from mathlib.triton.dtypes import to_triton
-from mathlib.triton.fusion import FusionWarning
 from mathlib.triton.internals import compile_binary
 
 TARGETS = {"cuda": GPUTarget("cuda", 90, 32), "hip": GPUTarget("hip", "gfx942", 64)}
@@ -49,8 +47,7 @@ def compiled(kernel, backend, types=None, constants=None, **options):
     """By default every parameter points to float32."""
     types = dict.fromkeys(kernel.arg_names, "*fp32") | (types or {}) | dict.fromkeys(constants or {}, "constexpr")
     source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, types, constants)
-    with warnings.catch_warnings(action="ignore", category=FusionWarning):
-        return triton.compile(source, target=TARGETS[backend], options={"enable_fp_fusion": True} | options)
+    return triton.compile(source, target=TARGETS[backend], options={"enable_fp_fusion": True} | options)
 
 
 def root_cause(error):
