@@ -98,8 +98,6 @@ _INTEGER: dict[str, tuple[int, Function]] = {
     "and": (2, operator.and_),
     "or": (2, operator.or_),
     "xor": (2, operator.xor),
-    "nor": (2, lambda x, y: ~(x | y)),
-    "nand": (2, lambda x, y: ~(x & y)),
     "xnor": (2, lambda x, y: ~(x ^ y)),
     "nor": (2, lambda x, y: ~(x | y)),
     "nand": (2, lambda x, y: ~(x & y)),
