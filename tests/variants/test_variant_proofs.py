@@ -11,11 +11,12 @@ from variants.judge import every_input
 from mathlib import reference
 from mathlib.algorithms import through_vendor, variants
 from mathlib.algorithms.primitives.polynomial import DERIVED, derived
-from mathlib.catalog import FUNCTIONS, Signature
+from mathlib.catalog import FUNCTIONS, STANDARD, Signature
 from mathlib.core.floats import round_to, same_bits, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import implementations, lower
+from mathlib.dispatch import implementations, lower, select
 from mathlib.reference.estimates import estimate
 from mathlib.reference.truth import truth
 from mathlib.synthesis import polynomials
@@ -106,3 +107,11 @@ def test_coefficients_are_those_that_were_specified():
     assert not polynomials.stale(), "run python -m tools.prove"
     assert polynomials.text() == DERIVED.read_text(), "run python -m tools.prove"
     assert polynomials.derive("exp") == derived()["exp"]
+
+
+@pytest.mark.parametrize("target", [H100, Target("cuda", "86"), AMD], ids=str)
+def test_standard_float32_functions_are_correctly_rounded_with_no_vendor_function(target):
+    for function in STANDARD:
+        if function.name not in ("lgamma", "j0", "j1", "y0", "y1"):
+            assert not select(function.name, (F32,), target, Request(max_ulp=0.5)).program.symbols, function.name
+            assert select(function.name, (F32,), target, Request(max_ulp=0.5, portable=True))

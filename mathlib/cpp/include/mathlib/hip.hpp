@@ -750,15 +750,23 @@ MATHLIB_ON_DEMAND f16 sinpi_vendor_float32(f16 x) {
   u32 v12 = bit_and(bitcast<u32>(select(eq(v6, 0x0p+0f), __ocml_copysign_f32(v6, v5), v6)), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v12));
 }
-MATHLIB_ON_DEMAND f16 sinpi_vendor_float64(f16 x) {
+MATHLIB_ON_DEMAND f16 sinpi_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
-  f64 v3 = __ocml_sinpi_f64(v2);
-  u64 v8 = bitcast<u64>(select(eq(v3, 0x0p+0), __ocml_copysign_f64(v3, v2), v3));
-  u64 v10 = bit_and(v8, 0x7fffffffffffffffull);
-  u64 v20 = sub(shr(add(add(v10, 0x1ffffffffffull), bit_and(shr(v10, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v28 = select(lt(v10, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v10), 0x1p+28)), v20);
-  u32 v38 = select(lt(0x7ff0000000000000ull, v10), 0x7fffu, select(lt(v10, bitcast<u64>(0x1p+16)), convert<u32>(v28), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v38, bit_and(convert<u32>(shr(v8, 48ull)), 0x8000u))));
+  f64 v3 = magnitude(v2);
+  f64 v10 = select(bit_and(lt(0x1p+30, v3), lt(v3, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v3);
+  f64 v12 = add(v10, 0x1.8p+52);
+  f64 v19 = sub(v10, sub(v12, 0x1.8p+52));
+  f64 v20 = mul(v19, v19);
+  f64 v25 = fused(fused(-0x1.60ffb80bacd13p-16, v20, 0x1.e8899dee4730fp-12), v20, -0x1.e305ba6574587p-8);
+  f64 v31 = fused(fused(fused(v25, v20, 0x1.5078312d35271p-4), v20, -0x1.32d2ccde6a06p-1), v20, 0x1.466bc67748f1ap+1);
+  f64 v36 = mul(v19, fused(fused(v31, v20, -0x1.4abbce625bc6p+2), v20, 0x1.921fb54442d16p+1));
+  bool v42 = bit_xor(ne(bit_and(bitcast<u64>(v12), 1ull), 0ull), le(0x8000000000000000ull, bitcast<u64>(v2)));
+  u64 v46 = bitcast<u64>(select(eq(v19, 0x0p+0), mul(v2, 0x0p+0), select(v42, neg(v36), v36)));
+  u64 v48 = bit_and(v46, 0x7fffffffffffffffull);
+  u64 v57 = sub(shr(add(add(v48, 0x1ffffffffffull), bit_and(shr(v48, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v65 = select(lt(v48, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v48), 0x1p+28)), v57);
+  u32 v75 = select(lt(0x7ff0000000000000ull, v48), 0x7fffu, select(lt(v48, bitcast<u64>(0x1p+16)), convert<u32>(v65), 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v46, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 sinpi_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -784,20 +792,28 @@ MATHLIB_ON_DEMAND bf16 sinpi_vendor_float32(bf16 x) {
   }
   return v84;
 }
-MATHLIB_ON_DEMAND bf16 sinpi_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 sinpi_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
   f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
-  f64 v25 = __ocml_sinpi_f64(v24);
-  u64 v30 = bitcast<u64>(select(eq(v25, 0x0p+0), __ocml_copysign_f64(v25, v24), v25));
-  u64 v32 = bit_and(v30, 0x7fffffffffffffffull);
-  u64 v42 = sub(shr(add(add(v32, 0xfffffffffffull), bit_and(shr(v32, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v50 = select(lt(v32, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v32), 0x1p-81)), v42);
-  u32 v60 = select(lt(0x7ff0000000000000ull, v32), 0x7fffu, select(lt(v32, bitcast<u64>(0x1p+128)), convert<u32>(v50), 0x7f80u));
-  bf16 v68 = bitcast<bf16>(convert<u16>(bit_or(v60, bit_and(convert<u32>(shr(v30, 48ull)), 0x8000u))));
-  return v68;
+  f64 v25 = magnitude(v24);
+  f64 v32 = select(bit_and(lt(0x1p+30, v25), lt(v25, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v25);
+  f64 v34 = add(v32, 0x1.8p+52);
+  f64 v41 = sub(v32, sub(v34, 0x1.8p+52));
+  f64 v42 = mul(v41, v41);
+  f64 v47 = fused(fused(-0x1.60ffb80bacd13p-16, v42, 0x1.e8899dee4730fp-12), v42, -0x1.e305ba6574587p-8);
+  f64 v53 = fused(fused(fused(v47, v42, 0x1.5078312d35271p-4), v42, -0x1.32d2ccde6a06p-1), v42, 0x1.466bc67748f1ap+1);
+  f64 v58 = mul(v41, fused(fused(v53, v42, -0x1.4abbce625bc6p+2), v42, 0x1.921fb54442d16p+1));
+  bool v63 = bit_xor(ne(bit_and(bitcast<u64>(v34), 1ull), 0ull), le(0x8000000000000000ull, bitcast<u64>(v24)));
+  u64 v67 = bitcast<u64>(select(eq(v41, 0x0p+0), mul(v24, 0x0p+0), select(v63, neg(v58), v58)));
+  u64 v69 = bit_and(v67, 0x7fffffffffffffffull);
+  u64 v78 = sub(shr(add(add(v69, 0xfffffffffffull), bit_and(shr(v69, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v86 = select(lt(v69, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v69), 0x1p-81)), v78);
+  u32 v96 = select(lt(0x7ff0000000000000ull, v69), 0x7fffu, select(lt(v69, bitcast<u64>(0x1p+128)), convert<u32>(v86), 0x7f80u));
+  bf16 v104 = bitcast<bf16>(convert<u16>(bit_or(v96, bit_and(convert<u32>(shr(v67, 48ull)), 0x8000u))));
+  return v104;
 }
 MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
   f32 v1 = __ocml_sinpi_f32(x);
@@ -817,50 +833,61 @@ MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
   }
   return v43;
 }
-MATHLIB_ON_DEMAND f32 sinpi_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 sinpi_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
   f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
-  f64 v20 = __ocml_sinpi_f64(v19);
-  u64 v25 = bitcast<u64>(select(eq(v20, 0x0p+0), __ocml_copysign_f64(v20, v19), v20));
-  u64 v27 = bit_and(v25, 0x7fffffffffffffffull);
-  u64 v36 = sub(shr(add(add(v27, 0xfffffffull), bit_and(shr(v27, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v44 = select(lt(v27, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v27), 0x1p-97)), v36);
-  u32 v53 = select(lt(0x7ff0000000000000ull, v27), 0x7fffffffu, select(lt(v27, bitcast<u64>(0x1p+128)), convert<u32>(v44), 0x7f800000u));
-  return bitcast<f32>(bit_or(v53, bit_and(convert<u32>(shr(v25, 32ull)), 0x80000000u)));
+  f64 v20 = magnitude(v19);
+  f64 v27 = select(bit_and(lt(0x1p+30, v20), lt(v20, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v20);
+  f64 v29 = add(v27, 0x1.8p+52);
+  f64 v36 = sub(v27, sub(v29, 0x1.8p+52));
+  f64 v37 = mul(v36, v36);
+  f64 v42 = fused(fused(-0x1.60ffb80bacd13p-16, v37, 0x1.e8899dee4730fp-12), v37, -0x1.e305ba6574587p-8);
+  f64 v48 = fused(fused(fused(v42, v37, 0x1.5078312d35271p-4), v37, -0x1.32d2ccde6a06p-1), v37, 0x1.466bc67748f1ap+1);
+  f64 v53 = mul(v36, fused(fused(v48, v37, -0x1.4abbce625bc6p+2), v37, 0x1.921fb54442d16p+1));
+  bool v58 = bit_xor(ne(bit_and(bitcast<u64>(v29), 1ull), 0ull), le(0x8000000000000000ull, bitcast<u64>(v19)));
+  u64 v62 = bitcast<u64>(select(eq(v36, 0x0p+0), mul(v19, 0x0p+0), select(v58, neg(v53), v53)));
+  u64 v64 = bit_and(v62, 0x7fffffffffffffffull);
+  u64 v72 = sub(shr(add(add(v64, 0xfffffffull), bit_and(shr(v64, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v80 = select(lt(v64, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v64), 0x1p-97)), v72);
+  u32 v89 = select(lt(0x7ff0000000000000ull, v64), 0x7fffffffu, select(lt(v64, bitcast<u64>(0x1p+128)), convert<u32>(v80), 0x7f800000u));
+  u32 v102 = bitcast<u32>(bitcast<f32>(bit_or(v89, bit_and(convert<u32>(shr(v62, 32ull)), 0x80000000u))));
+  f32 v106 = bitcast<f32>(select(bit_or(eq(v4, 0x3dfd7f58u), eq(v4, 0x3f605015u)), add(v102, 0xffffffffu), v102));
+  return v106;
 }
 template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
     { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
   } else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
   { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sinpi(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
     { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinpi_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return sinpi_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
   { MATHLIB_UNMET(sinpi(bfloat16), "max_ulp=0.5"); return sinpi(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sinpi(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(sinpi(float32)); return sinpi(x); }
+    if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
+    { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5"); return sinpi(x); }
   } else
   if constexpr (ask.ulps(5, 0x1p-120)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(5, 0)) return sinpi_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return sinpi_vendor_float64(x); else
-  { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5000152587890625"); return sinpi(x); }
+  if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
+  { MATHLIB_UNMET(sinpi(float32), "max_ulp=0.5"); return sinpi(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 sinpi(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(sinpi(float64)); return sinpi(x); }
@@ -896,75 +923,103 @@ MATHLIB_ON_DEMAND f16 cospi_vendor_float32(f16 x) {
   f16 v13 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(select(eq(v6, 0x0p+0f), 0x0p+0f, v6)), 0xfffffffeu)));
   return v13;
 }
-MATHLIB_ON_DEMAND f16 cospi_vendor_float64(f16 x) {
-  f64 v3 = __ocml_cospi_f64(convert<f64>(convert<f32>(x)));
-  u64 v7 = bitcast<u64>(select(eq(v3, 0x0p+0), 0x0p+0, v3));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 cospi_portable(f16 x) {
+  f64 v3 = magnitude(convert<f64>(convert<f32>(x)));
+  f64 v10 = select(bit_and(lt(0x1p+30, v3), lt(v3, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v3);
+  f64 v12 = add(v10, 0x1.8p+52);
+  f64 v22 = sub(0x1p-1, magnitude(sub(v10, sub(v12, 0x1.8p+52))));
+  f64 v23 = mul(v22, v22);
+  f64 v28 = fused(fused(-0x1.60ffb80bacd13p-16, v23, 0x1.e8899dee4730fp-12), v23, -0x1.e305ba6574587p-8);
+  f64 v34 = fused(fused(fused(v28, v23, 0x1.5078312d35271p-4), v23, -0x1.32d2ccde6a06p-1), v23, 0x1.466bc67748f1ap+1);
+  f64 v39 = mul(v22, fused(fused(v34, v23, -0x1.4abbce625bc6p+2), v23, 0x1.921fb54442d16p+1));
+  f64 v43 = select(bit_and(ne(bit_and(bitcast<u64>(v12), 1ull), 0ull), ne(v39, 0x0p+0)), neg(v39), v39);
+  u64 v44 = bitcast<u64>(v43);
+  u64 v46 = bit_and(v44, 0x7fffffffffffffffull);
+  u64 v55 = sub(shr(add(add(v46, 0x1ffffffffffull), bit_and(shr(v46, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v63 = select(lt(v46, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v46), 0x1p+28)), v55);
+  u32 v73 = select(lt(0x7ff0000000000000ull, v46), 0x7fffu, select(lt(v46, bitcast<u64>(0x1p+16)), convert<u32>(v63), 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v73, bit_and(convert<u32>(shr(v44, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 cospi_vendor_float32(bf16 x) {
   f32 v6 = __ocml_cospi_f32(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)));
   return convert<bf16>(select(eq(v6, 0x0p+0f), 0x0p+0f, v6));
 }
-MATHLIB_ON_DEMAND bf16 cospi_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 cospi_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  f64 v25 = __ocml_cospi_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6));
-  u64 v29 = bitcast<u64>(select(eq(v25, 0x0p+0), 0x0p+0, v25));
-  u64 v31 = bit_and(v29, 0x7fffffffffffffffull);
-  u64 v41 = sub(shr(add(add(v31, 0xfffffffffffull), bit_and(shr(v31, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v49 = select(lt(v31, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v31), 0x1p-81)), v41);
-  u32 v59 = select(lt(0x7ff0000000000000ull, v31), 0x7fffu, select(lt(v31, bitcast<u64>(0x1p+128)), convert<u32>(v49), 0x7f80u));
-  bf16 v67 = bitcast<bf16>(convert<u16>(bit_or(v59, bit_and(convert<u32>(shr(v29, 48ull)), 0x8000u))));
-  return v67;
+  f64 v25 = magnitude(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6));
+  f64 v32 = select(bit_and(lt(0x1p+30, v25), lt(v25, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v25);
+  f64 v34 = add(v32, 0x1.8p+52);
+  f64 v44 = sub(0x1p-1, magnitude(sub(v32, sub(v34, 0x1.8p+52))));
+  f64 v45 = mul(v44, v44);
+  f64 v50 = fused(fused(-0x1.60ffb80bacd13p-16, v45, 0x1.e8899dee4730fp-12), v45, -0x1.e305ba6574587p-8);
+  f64 v56 = fused(fused(fused(v50, v45, 0x1.5078312d35271p-4), v45, -0x1.32d2ccde6a06p-1), v45, 0x1.466bc67748f1ap+1);
+  f64 v61 = mul(v44, fused(fused(v56, v45, -0x1.4abbce625bc6p+2), v45, 0x1.921fb54442d16p+1));
+  f64 v65 = select(bit_and(ne(bit_and(bitcast<u64>(v34), 1ull), 0ull), ne(v61, 0x0p+0)), neg(v61), v61);
+  u64 v66 = bitcast<u64>(v65);
+  u64 v68 = bit_and(v66, 0x7fffffffffffffffull);
+  u64 v77 = sub(shr(add(add(v68, 0xfffffffffffull), bit_and(shr(v68, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v85 = select(lt(v68, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v68), 0x1p-81)), v77);
+  u32 v95 = select(lt(0x7ff0000000000000ull, v68), 0x7fffu, select(lt(v68, bitcast<u64>(0x1p+128)), convert<u32>(v85), 0x7f80u));
+  bf16 v103 = bitcast<bf16>(convert<u16>(bit_or(v95, bit_and(convert<u32>(shr(v66, 48ull)), 0x8000u))));
+  return v103;
 }
-MATHLIB_ON_DEMAND f32 cospi_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 cospi_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  f64 v20 = __ocml_cospi_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1));
-  u64 v24 = bitcast<u64>(select(eq(v20, 0x0p+0), 0x0p+0, v20));
-  u64 v26 = bit_and(v24, 0x7fffffffffffffffull);
-  u64 v35 = sub(shr(add(add(v26, 0xfffffffull), bit_and(shr(v26, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v43 = select(lt(v26, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v26), 0x1p-97)), v35);
-  u32 v52 = select(lt(0x7ff0000000000000ull, v26), 0x7fffffffu, select(lt(v26, bitcast<u64>(0x1p+128)), convert<u32>(v43), 0x7f800000u));
-  return bitcast<f32>(bit_or(v52, bit_and(convert<u32>(shr(v24, 32ull)), 0x80000000u)));
+  f64 v20 = magnitude(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1));
+  f64 v27 = select(bit_and(lt(0x1p+30, v20), lt(v20, bitcast<f64>(0x7ff0000000000000ull))), 0x0p+0, v20);
+  f64 v29 = add(v27, 0x1.8p+52);
+  f64 v39 = sub(0x1p-1, magnitude(sub(v27, sub(v29, 0x1.8p+52))));
+  f64 v40 = mul(v39, v39);
+  f64 v45 = fused(fused(-0x1.60ffb80bacd13p-16, v40, 0x1.e8899dee4730fp-12), v40, -0x1.e305ba6574587p-8);
+  f64 v51 = fused(fused(fused(v45, v40, 0x1.5078312d35271p-4), v40, -0x1.32d2ccde6a06p-1), v40, 0x1.466bc67748f1ap+1);
+  f64 v56 = mul(v39, fused(fused(v51, v40, -0x1.4abbce625bc6p+2), v40, 0x1.921fb54442d16p+1));
+  f64 v60 = select(bit_and(ne(bit_and(bitcast<u64>(v29), 1ull), 0ull), ne(v56, 0x0p+0)), neg(v56), v56);
+  u64 v61 = bitcast<u64>(v60);
+  u64 v63 = bit_and(v61, 0x7fffffffffffffffull);
+  u64 v71 = sub(shr(add(add(v63, 0xfffffffull), bit_and(shr(v63, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v79 = select(lt(v63, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v63), 0x1p-97)), v71);
+  u32 v88 = select(lt(0x7ff0000000000000ull, v63), 0x7fffffffu, select(lt(v63, bitcast<u64>(0x1p+128)), convert<u32>(v79), 0x7f800000u));
+  u32 v98 = bitcast<u32>(bitcast<f32>(bit_or(v88, bit_and(convert<u32>(shr(v61, 32ull)), 0x80000000u))));
+  u32 v108 = bitcast<u32>(bitcast<f32>(select(eq(v4, 0x398721a7u), add(v98, 1u), v98)));
+  f32 v112 = bitcast<f32>(select(bit_or(eq(v4, 0x3ec0a02au), eq(v4, 0x3f1fafebu)), add(v108, 0xffffffffu), v108));
+  return v112;
 }
 template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
     { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
   } else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
   { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cospi(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
     { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cospi_vendor_float32(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return cospi_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
   { MATHLIB_UNMET(cospi(bfloat16), "max_ulp=0.5"); return cospi(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cospi(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(cospi(float32)); return cospi(x); }
+    if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
+    { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5"); return cospi(x); }
   } else
   if constexpr (ask.ulps(5, 0)) return cospi_vendor_float32(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cospi_vendor_float64(x); else
-  { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5000152587890625"); return cospi(x); }
+  if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
+  { MATHLIB_UNMET(cospi(float32), "max_ulp=0.5"); return cospi(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 cospi(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(cospi(float64)); return cospi(x); }
@@ -1041,74 +1096,132 @@ MATHLIB_ON_DEMAND f16 asin_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_asin_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f16 asin_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_asin_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 asin_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  bool v5 = lt(0x1p-1, v3);
+  f64 v9 = select(v5, fused(v3, -0x1p-1, 0x1p-1), mul(v2, v2));
+  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
+  f64 v21 = bitcast<f64>(shl(v19, 32ull));
+  f64 v22 = mul(v9, 0x1p-1);
+  f64 v26 = fused(v21, fused(neg(mul(v22, v21)), v21, 0x1p-1), v21);
+  f64 v30 = fused(v26, fused(neg(mul(v22, v26)), v26, 0x1p-1), v26);
+  f64 v34 = fused(v30, fused(neg(mul(v22, v30)), v30, 0x1p-1), v30);
+  f64 v38 = fused(v34, fused(neg(mul(v22, v34)), v34, 0x1p-1), v34);
+  f64 v39 = mul(v9, v38);
+  f64 v51 = fused(fused(fused(0x1.056d660dae974p-5, v9, -0x1.09d2f00352e05p-6), v9, 0x1.3ff467f1f8fep-6), v9, 0x1.abcff35b561ep-8);
+  f64 v57 = fused(fused(fused(v51, v9, 0x1.8ec2e351ad2b7p-7), v9, 0x1.c6fdc70c45311p-7), v9, 0x1.1c6be147b2a7p-6);
+  f64 v63 = fused(fused(fused(v57, v9, 0x1.6e89f44887588p-6), v9, 0x1.f1c72c388338bp-6), v9, 0x1.6db6db427c427p-5);
+  f64 v70 = mul(select(v5, fused(fused(neg(v39), v39, v9), mul(v38, 0x1p-1), v39), v3), fused(fused(fused(v63, v9, 0x1.333333336e7cdp-4), v9, 0x1.555555555539p-3), v9, 0x1p+0));
+  f64 v74 = select(le(v3, 0x1p+0), magnitude(v70), bitcast<f64>(0x7ff8000000000000ull));
+  u64 v84 = bit_or(bitcast<u64>(magnitude(select(v5, fused(v74, -0x1p+1, 0x1.921fb54442d18p+0), v74))), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  u64 v86 = bitcast<u64>(bitcast<f64>(v84));
+  u64 v88 = bit_and(v86, 0x7fffffffffffffffull);
+  u64 v98 = sub(shr(add(add(v88, 0x1ffffffffffull), bit_and(shr(v88, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v106 = select(lt(v88, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v88), 0x1p+28)), v98);
+  u32 v116 = select(lt(0x7ff0000000000000ull, v88), 0x7fffu, select(lt(v88, bitcast<u64>(0x1p+16)), convert<u32>(v106), 0x7c00u));
+  f16 v124 = bitcast<f16>(convert<u16>(bit_or(v116, bit_and(convert<u32>(shr(v86, 48ull)), 0x8000u))));
+  return v124;
 }
 MATHLIB_ON_DEMAND bf16 asin_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_asin_f32(v5)));
 }
-MATHLIB_ON_DEMAND bf16 asin_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 asin_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_asin_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  bool v27 = lt(0x1p-1, v25);
+  f64 v31 = select(v27, fused(v25, -0x1p-1, 0x1p-1), mul(v24, v24));
+  u64 v41 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v31), 32ull)), 1))));
+  f64 v43 = bitcast<f64>(shl(v41, 32ull));
+  f64 v44 = mul(v31, 0x1p-1);
+  f64 v48 = fused(v43, fused(neg(mul(v44, v43)), v43, 0x1p-1), v43);
+  f64 v52 = fused(v48, fused(neg(mul(v44, v48)), v48, 0x1p-1), v48);
+  f64 v56 = fused(v52, fused(neg(mul(v44, v52)), v52, 0x1p-1), v52);
+  f64 v60 = fused(v56, fused(neg(mul(v44, v56)), v56, 0x1p-1), v56);
+  f64 v61 = mul(v31, v60);
+  f64 v73 = fused(fused(fused(0x1.056d660dae974p-5, v31, -0x1.09d2f00352e05p-6), v31, 0x1.3ff467f1f8fep-6), v31, 0x1.abcff35b561ep-8);
+  f64 v79 = fused(fused(fused(v73, v31, 0x1.8ec2e351ad2b7p-7), v31, 0x1.c6fdc70c45311p-7), v31, 0x1.1c6be147b2a7p-6);
+  f64 v85 = fused(fused(fused(v79, v31, 0x1.6e89f44887588p-6), v31, 0x1.f1c72c388338bp-6), v31, 0x1.6db6db427c427p-5);
+  f64 v91 = fused(fused(fused(v85, v31, 0x1.333333336e7cdp-4), v31, 0x1.555555555539p-3), v31, 0x1p+0);
+  f64 v94 = magnitude(mul(select(v27, fused(fused(neg(v61), v61, v31), mul(v60, 0x1p-1), v61), v25), v91));
+  f64 v96 = select(le(v25, 0x1p+0), v94, bitcast<f64>(0x7ff8000000000000ull));
+  u64 v105 = bit_or(bitcast<u64>(magnitude(select(v27, fused(v96, -0x1p+1, 0x1.921fb54442d18p+0), v96))), bit_and(bitcast<u64>(v24), 0x8000000000000000ull));
+  u64 v107 = bitcast<u64>(bitcast<f64>(v105));
+  u64 v109 = bit_and(v107, 0x7fffffffffffffffull);
+  u64 v119 = sub(shr(add(add(v109, 0xfffffffffffull), bit_and(shr(v109, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v127 = select(lt(v109, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v109), 0x1p-81)), v119);
+  u32 v137 = select(lt(0x7ff0000000000000ull, v109), 0x7fffu, select(lt(v109, bitcast<u64>(0x1p+128)), convert<u32>(v127), 0x7f80u));
+  bf16 v145 = bitcast<bf16>(convert<u16>(bit_or(v137, bit_and(convert<u32>(shr(v107, 48ull)), 0x8000u))));
+  return v145;
 }
 MATHLIB_ON_DEMAND f32 asin_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_asin_f32(x)); }
-MATHLIB_ON_DEMAND f32 asin_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 asin_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_asin_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  bool v22 = lt(0x1p-1, v20);
+  f64 v26 = select(v22, fused(v20, -0x1p-1, 0x1p-1), mul(v19, v19));
+  u64 v36 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v26), 32ull)), 1))));
+  f64 v38 = bitcast<f64>(shl(v36, 32ull));
+  f64 v39 = mul(v26, 0x1p-1);
+  f64 v43 = fused(v38, fused(neg(mul(v39, v38)), v38, 0x1p-1), v38);
+  f64 v47 = fused(v43, fused(neg(mul(v39, v43)), v43, 0x1p-1), v43);
+  f64 v51 = fused(v47, fused(neg(mul(v39, v47)), v47, 0x1p-1), v47);
+  f64 v55 = fused(v51, fused(neg(mul(v39, v51)), v51, 0x1p-1), v51);
+  f64 v56 = mul(v26, v55);
+  f64 v68 = fused(fused(fused(0x1.056d660dae974p-5, v26, -0x1.09d2f00352e05p-6), v26, 0x1.3ff467f1f8fep-6), v26, 0x1.abcff35b561ep-8);
+  f64 v74 = fused(fused(fused(v68, v26, 0x1.8ec2e351ad2b7p-7), v26, 0x1.c6fdc70c45311p-7), v26, 0x1.1c6be147b2a7p-6);
+  f64 v80 = fused(fused(fused(v74, v26, 0x1.6e89f44887588p-6), v26, 0x1.f1c72c388338bp-6), v26, 0x1.6db6db427c427p-5);
+  f64 v86 = fused(fused(fused(v80, v26, 0x1.333333336e7cdp-4), v26, 0x1.555555555539p-3), v26, 0x1p+0);
+  f64 v89 = magnitude(mul(select(v22, fused(fused(neg(v56), v56, v26), mul(v55, 0x1p-1), v56), v20), v86));
+  f64 v91 = select(le(v20, 0x1p+0), v89, bitcast<f64>(0x7ff8000000000000ull));
+  u64 v100 = bit_or(bitcast<u64>(magnitude(select(v22, fused(v91, -0x1p+1, 0x1.921fb54442d18p+0), v91))), bit_and(bitcast<u64>(v19), 0x8000000000000000ull));
+  u64 v102 = bitcast<u64>(bitcast<f64>(v100));
+  u64 v104 = bit_and(v102, 0x7fffffffffffffffull);
+  u64 v113 = sub(shr(add(add(v104, 0xfffffffull), bit_and(shr(v104, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v121 = select(lt(v104, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v104), 0x1p-97)), v113);
+  u32 v130 = select(lt(0x7ff0000000000000ull, v104), 0x7fffffffu, select(lt(v104, bitcast<u64>(0x1p+128)), convert<u32>(v121), 0x7f800000u));
+  return bitcast<f32>(bit_or(v130, bit_and(convert<u32>(shr(v102, 32ull)), 0x80000000u)));
 }
 template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
     { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
   } else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
   { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 asin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
     { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return asin_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return asin_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
   { MATHLIB_UNMET(asin(bfloat16), "max_ulp=0.5"); return asin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 asin(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(asin(float32)); return asin(x); }
+    if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
+    { MATHLIB_UNMET(asin(float32), "max_ulp=0.5"); return asin(x); }
   } else
   if constexpr (ask.ulps(5, 0x1p-120)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(5, 0)) return asin_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return asin_vendor_float64(x); else
-  { MATHLIB_UNMET(asin(float32), "max_ulp=0.5000152587890625"); return asin(x); }
+  if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
+  { MATHLIB_UNMET(asin(float32), "max_ulp=0.5"); return asin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 asin(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(asin(float64)); return asin(x); }
@@ -1128,69 +1241,133 @@ MATHLIB_ON_DEMAND f16 acos_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_acos_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f16 acos_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_acos_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 acos_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  bool v5 = lt(0x1p-1, v3);
+  f64 v9 = select(v5, fused(v3, -0x1p-1, 0x1p-1), mul(v2, v2));
+  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
+  f64 v21 = bitcast<f64>(shl(v19, 32ull));
+  f64 v22 = mul(v9, 0x1p-1);
+  f64 v26 = fused(v21, fused(neg(mul(v22, v21)), v21, 0x1p-1), v21);
+  f64 v30 = fused(v26, fused(neg(mul(v22, v26)), v26, 0x1p-1), v26);
+  f64 v34 = fused(v30, fused(neg(mul(v22, v30)), v30, 0x1p-1), v30);
+  f64 v38 = fused(v34, fused(neg(mul(v22, v34)), v34, 0x1p-1), v34);
+  f64 v39 = mul(v9, v38);
+  f64 v51 = fused(fused(fused(0x1.056d660dae974p-5, v9, -0x1.09d2f00352e05p-6), v9, 0x1.3ff467f1f8fep-6), v9, 0x1.abcff35b561ep-8);
+  f64 v57 = fused(fused(fused(v51, v9, 0x1.8ec2e351ad2b7p-7), v9, 0x1.c6fdc70c45311p-7), v9, 0x1.1c6be147b2a7p-6);
+  f64 v63 = fused(fused(fused(v57, v9, 0x1.6e89f44887588p-6), v9, 0x1.f1c72c388338bp-6), v9, 0x1.6db6db427c427p-5);
+  f64 v70 = mul(select(v5, fused(fused(neg(v39), v39, v9), mul(v38, 0x1p-1), v39), v3), fused(fused(fused(v63, v9, 0x1.333333336e7cdp-4), v9, 0x1.555555555539p-3), v9, 0x1p+0));
+  f64 v74 = select(le(v3, 0x1p+0), magnitude(v70), bitcast<f64>(0x7ff8000000000000ull));
+  f64 v88 = bitcast<f64>(bit_or(bitcast<u64>(v74), bit_and(bitcast<u64>(v2), 0x8000000000000000ull)));
+  f64 v91 = select(v5, select(lt(v2, 0x0p+0), fused(v74, -0x1p+1, 0x1.921fb54442d18p+1), mul(v74, 0x1p+1)), sub(0x1.921fb54442d18p+0, v88));
+  u64 v92 = bitcast<u64>(v91);
+  u64 v94 = bit_and(v92, 0x7fffffffffffffffull);
+  u64 v104 = sub(shr(add(add(v94, 0x1ffffffffffull), bit_and(shr(v94, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v112 = select(lt(v94, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v94), 0x1p+28)), v104);
+  u32 v122 = select(lt(0x7ff0000000000000ull, v94), 0x7fffu, select(lt(v94, bitcast<u64>(0x1p+16)), convert<u32>(v112), 0x7c00u));
+  f16 v130 = bitcast<f16>(convert<u16>(bit_or(v122, bit_and(convert<u32>(shr(v92, 48ull)), 0x8000u))));
+  return v130;
 }
 MATHLIB_ON_DEMAND bf16 acos_vendor_float32(bf16 x) { return convert<bf16>(__ocml_acos_f32(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)))); }
-MATHLIB_ON_DEMAND bf16 acos_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 acos_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_acos_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  bool v27 = lt(0x1p-1, v25);
+  f64 v31 = select(v27, fused(v25, -0x1p-1, 0x1p-1), mul(v24, v24));
+  u64 v41 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v31), 32ull)), 1))));
+  f64 v43 = bitcast<f64>(shl(v41, 32ull));
+  f64 v44 = mul(v31, 0x1p-1);
+  f64 v48 = fused(v43, fused(neg(mul(v44, v43)), v43, 0x1p-1), v43);
+  f64 v52 = fused(v48, fused(neg(mul(v44, v48)), v48, 0x1p-1), v48);
+  f64 v56 = fused(v52, fused(neg(mul(v44, v52)), v52, 0x1p-1), v52);
+  f64 v60 = fused(v56, fused(neg(mul(v44, v56)), v56, 0x1p-1), v56);
+  f64 v61 = mul(v31, v60);
+  f64 v73 = fused(fused(fused(0x1.056d660dae974p-5, v31, -0x1.09d2f00352e05p-6), v31, 0x1.3ff467f1f8fep-6), v31, 0x1.abcff35b561ep-8);
+  f64 v79 = fused(fused(fused(v73, v31, 0x1.8ec2e351ad2b7p-7), v31, 0x1.c6fdc70c45311p-7), v31, 0x1.1c6be147b2a7p-6);
+  f64 v85 = fused(fused(fused(v79, v31, 0x1.6e89f44887588p-6), v31, 0x1.f1c72c388338bp-6), v31, 0x1.6db6db427c427p-5);
+  f64 v91 = fused(fused(fused(v85, v31, 0x1.333333336e7cdp-4), v31, 0x1.555555555539p-3), v31, 0x1p+0);
+  f64 v94 = magnitude(mul(select(v27, fused(fused(neg(v61), v61, v31), mul(v60, 0x1p-1), v61), v25), v91));
+  f64 v96 = select(le(v25, 0x1p+0), v94, bitcast<f64>(0x7ff8000000000000ull));
+  f64 v109 = bitcast<f64>(bit_or(bitcast<u64>(v96), bit_and(bitcast<u64>(v24), 0x8000000000000000ull)));
+  f64 v112 = select(v27, select(lt(v24, 0x0p+0), fused(v96, -0x1p+1, 0x1.921fb54442d18p+1), mul(v96, 0x1p+1)), sub(0x1.921fb54442d18p+0, v109));
+  u64 v113 = bitcast<u64>(v112);
+  u64 v115 = bit_and(v113, 0x7fffffffffffffffull);
+  u64 v125 = sub(shr(add(add(v115, 0xfffffffffffull), bit_and(shr(v115, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v133 = select(lt(v115, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v115), 0x1p-81)), v125);
+  u32 v143 = select(lt(0x7ff0000000000000ull, v115), 0x7fffu, select(lt(v115, bitcast<u64>(0x1p+128)), convert<u32>(v133), 0x7f80u));
+  bf16 v151 = bitcast<bf16>(convert<u16>(bit_or(v143, bit_and(convert<u32>(shr(v113, 48ull)), 0x8000u))));
+  return v151;
 }
-MATHLIB_ON_DEMAND f32 acos_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 acos_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_acos_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  bool v22 = lt(0x1p-1, v20);
+  f64 v26 = select(v22, fused(v20, -0x1p-1, 0x1p-1), mul(v19, v19));
+  u64 v36 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v26), 32ull)), 1))));
+  f64 v38 = bitcast<f64>(shl(v36, 32ull));
+  f64 v39 = mul(v26, 0x1p-1);
+  f64 v43 = fused(v38, fused(neg(mul(v39, v38)), v38, 0x1p-1), v38);
+  f64 v47 = fused(v43, fused(neg(mul(v39, v43)), v43, 0x1p-1), v43);
+  f64 v51 = fused(v47, fused(neg(mul(v39, v47)), v47, 0x1p-1), v47);
+  f64 v55 = fused(v51, fused(neg(mul(v39, v51)), v51, 0x1p-1), v51);
+  f64 v56 = mul(v26, v55);
+  f64 v68 = fused(fused(fused(0x1.056d660dae974p-5, v26, -0x1.09d2f00352e05p-6), v26, 0x1.3ff467f1f8fep-6), v26, 0x1.abcff35b561ep-8);
+  f64 v74 = fused(fused(fused(v68, v26, 0x1.8ec2e351ad2b7p-7), v26, 0x1.c6fdc70c45311p-7), v26, 0x1.1c6be147b2a7p-6);
+  f64 v80 = fused(fused(fused(v74, v26, 0x1.6e89f44887588p-6), v26, 0x1.f1c72c388338bp-6), v26, 0x1.6db6db427c427p-5);
+  f64 v86 = fused(fused(fused(v80, v26, 0x1.333333336e7cdp-4), v26, 0x1.555555555539p-3), v26, 0x1p+0);
+  f64 v89 = magnitude(mul(select(v22, fused(fused(neg(v56), v56, v26), mul(v55, 0x1p-1), v56), v20), v86));
+  f64 v91 = select(le(v20, 0x1p+0), v89, bitcast<f64>(0x7ff8000000000000ull));
+  f64 v104 = bitcast<f64>(bit_or(bitcast<u64>(v91), bit_and(bitcast<u64>(v19), 0x8000000000000000ull)));
+  f64 v107 = select(v22, select(lt(v19, 0x0p+0), fused(v91, -0x1p+1, 0x1.921fb54442d18p+1), mul(v91, 0x1p+1)), sub(0x1.921fb54442d18p+0, v104));
+  u64 v108 = bitcast<u64>(v107);
+  u64 v110 = bit_and(v108, 0x7fffffffffffffffull);
+  u64 v119 = sub(shr(add(add(v110, 0xfffffffull), bit_and(shr(v110, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v127 = select(lt(v110, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v110), 0x1p-97)), v119);
+  u32 v136 = select(lt(0x7ff0000000000000ull, v110), 0x7fffffffu, select(lt(v110, bitcast<u64>(0x1p+128)), convert<u32>(v127), 0x7f800000u));
+  u32 v148 = bitcast<u32>(bitcast<f32>(bit_or(v136, bit_and(convert<u32>(shr(v108, 32ull)), 0x80000000u))));
+  f32 v152 = bitcast<f32>(select(bit_or(eq(v2, 0x328885a3u), eq(v2, 0x39826222u)), add(v148, 1u), v148));
+  return v152;
 }
 template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
     { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
   } else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
   { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 acos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
     { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
   } else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(acos_vendor_float32(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return acos_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
   { MATHLIB_UNMET(acos(bfloat16), "max_ulp=0.5"); return acos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 acos(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(acos(float32)); return acos(x); }
+    if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
+    { MATHLIB_UNMET(acos(float32), "max_ulp=0.5"); return acos(x); }
   } else
   if constexpr (ask.ulps(5, 0)) return acos_vendor_float32(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return acos_vendor_float64(x); else
-  { MATHLIB_UNMET(acos(float32), "max_ulp=0.5000152587890625"); return acos(x); }
+  if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
+  { MATHLIB_UNMET(acos(float32), "max_ulp=0.5"); return acos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 acos(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(acos(float64)); return acos(x); }
@@ -1210,74 +1387,148 @@ MATHLIB_ON_DEMAND f16 atan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_atan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f16 atan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_atan_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 atan_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  f64 v6 = select(lt(0x1p+200, v3), 0x1p+200, v3);
+  bool v8 = lt(0x1p+0, v6);
+  f64 v9 = select(v8, 0x1p+0, v6);
+  f64 v10 = select(v8, v6, 0x1p+0);
+  u64 v19 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v10), 32ull))))), 32ull);
+  f64 v20 = bitcast<f64>(v19);
+  f64 v21 = neg(v10);
+  f64 v22 = fused(v21, v20, 0x1p+0);
+  f64 v24 = fused(v20, fused(v22, v22, v22), v20);
+  f64 v25 = fused(v21, v24, 0x1p+0);
+  f64 v27 = fused(v24, fused(v25, v25, v25), v24);
+  f64 v28 = mul(v9, v27);
+  f64 v30 = fused(fused(v21, v28, v9), v27, v28);
+  f64 v31 = mul(v30, v30);
+  f64 v36 = fused(fused(0x1.05033e6c7cc9ap-15, v31, -0x1.56fc650a47f3ap-12), v31, 0x1.aab2c12776071p-10);
+  f64 v42 = fused(fused(fused(v36, v31, -0x1.50a353577d05ap-8), v31, 0x1.7e3ad37a3e58p-7), v31, -0x1.51dbde7115aacp-6);
+  f64 v48 = fused(fused(fused(v42, v31, 0x1.eea450798caddp-6), v31, -0x1.3d1e07877bb18p-5), v31, 0x1.76ea0facb098cp-5);
+  f64 v54 = fused(fused(fused(v48, v31, -0x1.aa83b65c02b9fp-5), v31, 0x1.e0c8e5f044322p-5), v31, -0x1.10f7f95fb12f2p-4);
+  f64 v60 = fused(fused(fused(v54, v31, 0x1.3b1067cc0b36ap-4), v31, -0x1.745cc9b4e9085p-4), v31, 0x1.c71c6d09ffedp-4);
+  f64 v66 = fused(fused(fused(v60, v31, -0x1.2492490e35d93p-3), v31, 0x1.999999992d967p-3), v31, -0x1.5555555554f93p-2);
+  f64 v67 = fused(v66, v31, 0x1p+0);
+  u64 v74 = bitcast<u64>(magnitude(select(v8, fused(neg(v30), v67, 0x1.921fb54442d18p+0), mul(v30, v67))));
+  u64 v80 = bitcast<u64>(bitcast<f64>(bit_or(v74, bit_and(bitcast<u64>(v2), 0x8000000000000000ull))));
+  u64 v82 = bit_and(v80, 0x7fffffffffffffffull);
+  u64 v92 = sub(shr(add(add(v82, 0x1ffffffffffull), bit_and(shr(v82, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v100 = select(lt(v82, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v82), 0x1p+28)), v92);
+  u32 v110 = select(lt(0x7ff0000000000000ull, v82), 0x7fffu, select(lt(v82, bitcast<u64>(0x1p+16)), convert<u32>(v100), 0x7c00u));
+  f16 v118 = bitcast<f16>(convert<u16>(bit_or(v110, bit_and(convert<u32>(shr(v80, 48ull)), 0x8000u))));
+  return v118;
 }
 MATHLIB_ON_DEMAND bf16 atan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_atan_f32(v5)));
 }
-MATHLIB_ON_DEMAND bf16 atan_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 atan_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_atan_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  f64 v28 = select(lt(0x1p+200, v25), 0x1p+200, v25);
+  bool v30 = lt(0x1p+0, v28);
+  f64 v31 = select(v30, 0x1p+0, v28);
+  f64 v32 = select(v30, v28, 0x1p+0);
+  u64 v41 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v32), 32ull))))), 32ull);
+  f64 v42 = bitcast<f64>(v41);
+  f64 v43 = neg(v32);
+  f64 v44 = fused(v43, v42, 0x1p+0);
+  f64 v46 = fused(v42, fused(v44, v44, v44), v42);
+  f64 v47 = fused(v43, v46, 0x1p+0);
+  f64 v49 = fused(v46, fused(v47, v47, v47), v46);
+  f64 v50 = mul(v31, v49);
+  f64 v52 = fused(fused(v43, v50, v31), v49, v50);
+  f64 v53 = mul(v52, v52);
+  f64 v58 = fused(fused(0x1.05033e6c7cc9ap-15, v53, -0x1.56fc650a47f3ap-12), v53, 0x1.aab2c12776071p-10);
+  f64 v64 = fused(fused(fused(v58, v53, -0x1.50a353577d05ap-8), v53, 0x1.7e3ad37a3e58p-7), v53, -0x1.51dbde7115aacp-6);
+  f64 v70 = fused(fused(fused(v64, v53, 0x1.eea450798caddp-6), v53, -0x1.3d1e07877bb18p-5), v53, 0x1.76ea0facb098cp-5);
+  f64 v76 = fused(fused(fused(v70, v53, -0x1.aa83b65c02b9fp-5), v53, 0x1.e0c8e5f044322p-5), v53, -0x1.10f7f95fb12f2p-4);
+  f64 v82 = fused(fused(fused(v76, v53, 0x1.3b1067cc0b36ap-4), v53, -0x1.745cc9b4e9085p-4), v53, 0x1.c71c6d09ffedp-4);
+  f64 v88 = fused(fused(fused(v82, v53, -0x1.2492490e35d93p-3), v53, 0x1.999999992d967p-3), v53, -0x1.5555555554f93p-2);
+  f64 v89 = fused(v88, v53, 0x1p+0);
+  u64 v96 = bitcast<u64>(magnitude(select(v30, fused(neg(v52), v89, 0x1.921fb54442d18p+0), mul(v52, v89))));
+  u64 v101 = bitcast<u64>(bitcast<f64>(bit_or(v96, bit_and(bitcast<u64>(v24), 0x8000000000000000ull))));
+  u64 v103 = bit_and(v101, 0x7fffffffffffffffull);
+  u64 v113 = sub(shr(add(add(v103, 0xfffffffffffull), bit_and(shr(v103, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v121 = select(lt(v103, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v103), 0x1p-81)), v113);
+  u32 v131 = select(lt(0x7ff0000000000000ull, v103), 0x7fffu, select(lt(v103, bitcast<u64>(0x1p+128)), convert<u32>(v121), 0x7f80u));
+  bf16 v139 = bitcast<bf16>(convert<u16>(bit_or(v131, bit_and(convert<u32>(shr(v101, 48ull)), 0x8000u))));
+  return v139;
 }
 MATHLIB_ON_DEMAND f32 atan_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_atan_f32(x)); }
-MATHLIB_ON_DEMAND f32 atan_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 atan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_atan_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  f64 v23 = select(lt(0x1p+200, v20), 0x1p+200, v20);
+  bool v25 = lt(0x1p+0, v23);
+  f64 v26 = select(v25, 0x1p+0, v23);
+  f64 v27 = select(v25, v23, 0x1p+0);
+  u64 v36 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v27), 32ull))))), 32ull);
+  f64 v37 = bitcast<f64>(v36);
+  f64 v38 = neg(v27);
+  f64 v39 = fused(v38, v37, 0x1p+0);
+  f64 v41 = fused(v37, fused(v39, v39, v39), v37);
+  f64 v42 = fused(v38, v41, 0x1p+0);
+  f64 v44 = fused(v41, fused(v42, v42, v42), v41);
+  f64 v45 = mul(v26, v44);
+  f64 v47 = fused(fused(v38, v45, v26), v44, v45);
+  f64 v48 = mul(v47, v47);
+  f64 v53 = fused(fused(0x1.05033e6c7cc9ap-15, v48, -0x1.56fc650a47f3ap-12), v48, 0x1.aab2c12776071p-10);
+  f64 v59 = fused(fused(fused(v53, v48, -0x1.50a353577d05ap-8), v48, 0x1.7e3ad37a3e58p-7), v48, -0x1.51dbde7115aacp-6);
+  f64 v65 = fused(fused(fused(v59, v48, 0x1.eea450798caddp-6), v48, -0x1.3d1e07877bb18p-5), v48, 0x1.76ea0facb098cp-5);
+  f64 v71 = fused(fused(fused(v65, v48, -0x1.aa83b65c02b9fp-5), v48, 0x1.e0c8e5f044322p-5), v48, -0x1.10f7f95fb12f2p-4);
+  f64 v77 = fused(fused(fused(v71, v48, 0x1.3b1067cc0b36ap-4), v48, -0x1.745cc9b4e9085p-4), v48, 0x1.c71c6d09ffedp-4);
+  f64 v83 = fused(fused(fused(v77, v48, -0x1.2492490e35d93p-3), v48, 0x1.999999992d967p-3), v48, -0x1.5555555554f93p-2);
+  f64 v84 = fused(v83, v48, 0x1p+0);
+  u64 v91 = bitcast<u64>(magnitude(select(v25, fused(neg(v47), v84, 0x1.921fb54442d18p+0), mul(v47, v84))));
+  u64 v96 = bitcast<u64>(bitcast<f64>(bit_or(v91, bit_and(bitcast<u64>(v19), 0x8000000000000000ull))));
+  u64 v98 = bit_and(v96, 0x7fffffffffffffffull);
+  u64 v107 = sub(shr(add(add(v98, 0xfffffffull), bit_and(shr(v98, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v115 = select(lt(v98, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v98), 0x1p-97)), v107);
+  u32 v124 = select(lt(0x7ff0000000000000ull, v98), 0x7fffffffu, select(lt(v98, bitcast<u64>(0x1p+128)), convert<u32>(v115), 0x7f800000u));
+  return bitcast<f32>(bit_or(v124, bit_and(convert<u32>(shr(v96, 32ull)), 0x80000000u)));
 }
 template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
     { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
   } else
   if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
   { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 atan(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
     { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return atan_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return atan_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
   { MATHLIB_UNMET(atan(bfloat16), "max_ulp=0.5"); return atan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atan(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(atan(float32)); return atan(x); }
+    if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
+    { MATHLIB_UNMET(atan(float32), "max_ulp=0.5"); return atan(x); }
   } else
   if constexpr (ask.ulps(6, 0x1p-120)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(6, 0)) return atan_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan_vendor_float64(x); else
-  { MATHLIB_UNMET(atan(float32), "max_ulp=0.5000152587890625"); return atan(x); }
+  if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
+  { MATHLIB_UNMET(atan(float32), "max_ulp=0.5"); return atan(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 atan(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(atan(float64)); return atan(x); }
@@ -1317,72 +1568,162 @@ MATHLIB_ON_DEMAND f32 atan2_vendor_float32_guarded(f32 y, f32 x) {
   }
   return v87;
 }
-MATHLIB_ON_DEMAND f16 atan2_vendor_float64(f16 y, f16 x) {
-  u64 v7 = bitcast<u64>(__ocml_atan2_f64(convert<f64>(convert<f32>(y)), convert<f64>(convert<f32>(x))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 atan2_portable(f16 y, f16 x) {
+  f64 v3 = convert<f64>(convert<f32>(y));
+  f64 v5 = convert<f64>(convert<f32>(x));
+  f64 v8 = magnitude(v5);
+  f64 v13 = select(eq(v5, 0x0p+0), 0x1p-400, select(lt(0x1p+400, v8), 0x1p+400, v8));
+  f64 v14 = magnitude(v3);
+  f64 v16 = select(lt(0x1p+400, v14), 0x1p+400, v14);
+  bool v17 = lt(v13, v16);
+  f64 v18 = select(v17, v13, v16);
+  f64 v19 = select(v17, v16, v13);
+  u64 v28 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v19), 32ull))))), 32ull);
+  f64 v29 = bitcast<f64>(v28);
+  f64 v30 = neg(v19);
+  f64 v32 = fused(v30, v29, 0x1p+0);
+  f64 v34 = fused(v29, fused(v32, v32, v32), v29);
+  f64 v35 = fused(v30, v34, 0x1p+0);
+  f64 v37 = fused(v34, fused(v35, v35, v35), v34);
+  f64 v38 = mul(v18, v37);
+  f64 v40 = fused(fused(v30, v38, v18), v37, v38);
+  f64 v41 = mul(v40, v40);
+  f64 v46 = fused(fused(0x1.05033e6c7cc9ap-15, v41, -0x1.56fc650a47f3ap-12), v41, 0x1.aab2c12776071p-10);
+  f64 v52 = fused(fused(fused(v46, v41, -0x1.50a353577d05ap-8), v41, 0x1.7e3ad37a3e58p-7), v41, -0x1.51dbde7115aacp-6);
+  f64 v58 = fused(fused(fused(v52, v41, 0x1.eea450798caddp-6), v41, -0x1.3d1e07877bb18p-5), v41, 0x1.76ea0facb098cp-5);
+  f64 v64 = fused(fused(fused(v58, v41, -0x1.aa83b65c02b9fp-5), v41, 0x1.e0c8e5f044322p-5), v41, -0x1.10f7f95fb12f2p-4);
+  f64 v70 = fused(fused(fused(v64, v41, 0x1.3b1067cc0b36ap-4), v41, -0x1.745cc9b4e9085p-4), v41, 0x1.c71c6d09ffedp-4);
+  f64 v76 = fused(fused(fused(v70, v41, -0x1.2492490e35d93p-3), v41, 0x1.999999992d967p-3), v41, -0x1.5555555554f93p-2);
+  f64 v77 = fused(v76, v41, 0x1p+0);
+  f64 v83 = magnitude(select(v17, fused(neg(v40), v77, 0x1.921fb54442d18p+0), mul(v40, v77)));
+  f64 v90 = magnitude(select(le(0x8000000000000000ull, bitcast<u64>(v5)), sub(0x1.921fb54442d18p+1, v83), v83));
+  f64 v95 = bitcast<f64>(bit_or(bitcast<u64>(v90), bit_and(bitcast<u64>(v3), 0x8000000000000000ull)));
+  u64 v96 = bitcast<u64>(v95);
+  u64 v98 = bit_and(v96, 0x7fffffffffffffffull);
+  u64 v108 = sub(shr(add(add(v98, 0x1ffffffffffull), bit_and(shr(v98, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v116 = select(lt(v98, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v98), 0x1p+28)), v108);
+  u32 v126 = select(lt(0x7ff0000000000000ull, v98), 0x7fffu, select(lt(v98, bitcast<u64>(0x1p+16)), convert<u32>(v116), 0x7c00u));
+  f16 v134 = bitcast<f16>(convert<u16>(bit_or(v126, bit_and(convert<u32>(shr(v96, 48ull)), 0x8000u))));
+  return v134;
 }
-MATHLIB_ON_DEMAND bf16 atan2_vendor_float64(bf16 y, bf16 x) {
+MATHLIB_ON_DEMAND bf16 atan2_portable(bf16 y, bf16 x) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
   f64 v7 = convert<f64>(v6);
   u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
   u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
   f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v30 = convert<f64>(v29);
   u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __ocml_atan2_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v46 = magnitude(v43);
+  f64 v51 = select(eq(v43, 0x0p+0), 0x1p-400, select(lt(0x1p+400, v46), 0x1p+400, v46));
+  f64 v52 = magnitude(v25);
+  f64 v54 = select(lt(0x1p+400, v52), 0x1p+400, v52);
+  bool v55 = lt(v51, v54);
+  f64 v56 = select(v55, v51, v54);
+  f64 v57 = select(v55, v54, v51);
+  u64 v66 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v57), 32ull))))), 32ull);
+  f64 v67 = bitcast<f64>(v66);
+  f64 v68 = neg(v57);
+  f64 v70 = fused(v68, v67, 0x1p+0);
+  f64 v72 = fused(v67, fused(v70, v70, v70), v67);
+  f64 v73 = fused(v68, v72, 0x1p+0);
+  f64 v75 = fused(v72, fused(v73, v73, v73), v72);
+  f64 v76 = mul(v56, v75);
+  f64 v78 = fused(fused(v68, v76, v56), v75, v76);
+  f64 v79 = mul(v78, v78);
+  f64 v84 = fused(fused(0x1.05033e6c7cc9ap-15, v79, -0x1.56fc650a47f3ap-12), v79, 0x1.aab2c12776071p-10);
+  f64 v90 = fused(fused(fused(v84, v79, -0x1.50a353577d05ap-8), v79, 0x1.7e3ad37a3e58p-7), v79, -0x1.51dbde7115aacp-6);
+  f64 v96 = fused(fused(fused(v90, v79, 0x1.eea450798caddp-6), v79, -0x1.3d1e07877bb18p-5), v79, 0x1.76ea0facb098cp-5);
+  f64 v102 = fused(fused(fused(v96, v79, -0x1.aa83b65c02b9fp-5), v79, 0x1.e0c8e5f044322p-5), v79, -0x1.10f7f95fb12f2p-4);
+  f64 v108 = fused(fused(fused(v102, v79, 0x1.3b1067cc0b36ap-4), v79, -0x1.745cc9b4e9085p-4), v79, 0x1.c71c6d09ffedp-4);
+  f64 v114 = fused(fused(fused(v108, v79, -0x1.2492490e35d93p-3), v79, 0x1.999999992d967p-3), v79, -0x1.5555555554f93p-2);
+  f64 v115 = fused(v114, v79, 0x1p+0);
+  f64 v121 = magnitude(select(v55, fused(neg(v78), v115, 0x1.921fb54442d18p+0), mul(v78, v115)));
+  f64 v126 = select(le(0x8000000000000000ull, bitcast<u64>(v43)), sub(0x1.921fb54442d18p+1, v121), v121);
+  f64 v132 = bitcast<f64>(bit_or(bitcast<u64>(magnitude(v126)), bit_and(bitcast<u64>(v25), 0x8000000000000000ull)));
+  u64 v133 = bitcast<u64>(v132);
+  u64 v135 = bit_and(v133, 0x7fffffffffffffffull);
+  u64 v145 = sub(shr(add(add(v135, 0xfffffffffffull), bit_and(shr(v135, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v153 = select(lt(v135, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v135), 0x1p-81)), v145);
+  u32 v163 = select(lt(0x7ff0000000000000ull, v135), 0x7fffu, select(lt(v135, bitcast<u64>(0x1p+128)), convert<u32>(v153), 0x7f80u));
+  bf16 v171 = bitcast<bf16>(convert<u16>(bit_or(v163, bit_and(convert<u32>(shr(v133, 48ull)), 0x8000u))));
+  return v171;
 }
-MATHLIB_ON_DEMAND f32 atan2_vendor_float64(f32 y, f32 x) {
+MATHLIB_ON_DEMAND f32 atan2_portable(f32 y, f32 x) {
   f64 v2 = convert<f64>(y);
   u32 v5 = bit_and(bitcast<u32>(y), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
   f64 v21 = convert<f64>(x);
   u32 v23 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __ocml_atan2_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v37 = magnitude(v34);
+  f64 v42 = select(eq(v34, 0x0p+0), 0x1p-400, select(lt(0x1p+400, v37), 0x1p+400, v37));
+  f64 v43 = magnitude(v20);
+  f64 v45 = select(lt(0x1p+400, v43), 0x1p+400, v43);
+  bool v46 = lt(v42, v45);
+  f64 v47 = select(v46, v42, v45);
+  f64 v48 = select(v46, v45, v42);
+  u64 v57 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v48), 32ull))))), 32ull);
+  f64 v58 = bitcast<f64>(v57);
+  f64 v59 = neg(v48);
+  f64 v61 = fused(v59, v58, 0x1p+0);
+  f64 v63 = fused(v58, fused(v61, v61, v61), v58);
+  f64 v64 = fused(v59, v63, 0x1p+0);
+  f64 v66 = fused(v63, fused(v64, v64, v64), v63);
+  f64 v67 = mul(v47, v66);
+  f64 v69 = fused(fused(v59, v67, v47), v66, v67);
+  f64 v70 = mul(v69, v69);
+  f64 v75 = fused(fused(0x1.05033e6c7cc9ap-15, v70, -0x1.56fc650a47f3ap-12), v70, 0x1.aab2c12776071p-10);
+  f64 v81 = fused(fused(fused(v75, v70, -0x1.50a353577d05ap-8), v70, 0x1.7e3ad37a3e58p-7), v70, -0x1.51dbde7115aacp-6);
+  f64 v87 = fused(fused(fused(v81, v70, 0x1.eea450798caddp-6), v70, -0x1.3d1e07877bb18p-5), v70, 0x1.76ea0facb098cp-5);
+  f64 v93 = fused(fused(fused(v87, v70, -0x1.aa83b65c02b9fp-5), v70, 0x1.e0c8e5f044322p-5), v70, -0x1.10f7f95fb12f2p-4);
+  f64 v99 = fused(fused(fused(v93, v70, 0x1.3b1067cc0b36ap-4), v70, -0x1.745cc9b4e9085p-4), v70, 0x1.c71c6d09ffedp-4);
+  f64 v105 = fused(fused(fused(v99, v70, -0x1.2492490e35d93p-3), v70, 0x1.999999992d967p-3), v70, -0x1.5555555554f93p-2);
+  f64 v106 = fused(v105, v70, 0x1p+0);
+  f64 v112 = magnitude(select(v46, fused(neg(v69), v106, 0x1.921fb54442d18p+0), mul(v69, v106)));
+  f64 v117 = select(le(0x8000000000000000ull, bitcast<u64>(v34)), sub(0x1.921fb54442d18p+1, v112), v112);
+  f64 v123 = bitcast<f64>(bit_or(bitcast<u64>(magnitude(v117)), bit_and(bitcast<u64>(v20), 0x8000000000000000ull)));
+  u64 v124 = bitcast<u64>(v123);
+  u64 v126 = bit_and(v124, 0x7fffffffffffffffull);
+  u64 v135 = sub(shr(add(add(v126, 0xfffffffull), bit_and(shr(v126, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v143 = select(lt(v126, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v126), 0x1p-97)), v135);
+  u32 v152 = select(lt(0x7ff0000000000000ull, v126), 0x7fffffffu, select(lt(v126, bitcast<u64>(0x1p+128)), convert<u32>(v143), 0x7f800000u));
+  return bitcast<f32>(bit_or(v152, bit_and(convert<u32>(shr(v124, 32ull)), 0x80000000u)));
 }
 template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 2, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(atan2(float16, float16)); return atan2(y, x); }
+    if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_portable(y, x); else
+    { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
   } else
   if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
-  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_vendor_float64(y, x); else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_portable(y, x); else
   { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 atan2(bf16 y, bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 2, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(atan2(bfloat16, bfloat16)); return atan2(y, x); }
+    if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_portable(y, x); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_portable(widened(y), widened(x))); else
+    { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
-  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_vendor_float64(y, x); else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return atan2_portable(y, x); else
   { MATHLIB_UNMET(atan2(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return atan2(y, x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atan2(f32 y, f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 2, 4, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(atan2(float32, float32)); return atan2(y, x); }
+    if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_portable(y, x); else
+    { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
   } else
   if constexpr (ask.ulps(14, 0)) return atan2_vendor_float32_guarded(y, x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_vendor_float64(y, x); else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return atan2_portable(y, x); else
   { MATHLIB_UNMET(atan2(float32, float32), "max_ulp=0.5000152587890625"); return atan2(y, x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 atan2(f64 y, f64 x, Request<Written>) {
@@ -3353,46 +3694,135 @@ MATHLIB_ON_DEMAND f16 pow(f16 x, i32 y) { return bitcast<f16>(__ocml_pown_f16(bi
 MATHLIB_ON_DEMAND bf16 pow(bf16 x, i32 y) { return convert<bf16>(__ocml_pown_f32(convert<f32>(x), y)); }
 MATHLIB_ON_DEMAND f32 pow(f32 x, i32 y) { return __ocml_pown_f32(x, y); }
 MATHLIB_ON_DEMAND f64 pow(f64 x, i32 y) { return __ocml_pown_f64(x, y); }
-MATHLIB_ON_DEMAND f16 pow_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__ocml_pow_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 pow_portable(f16 x, f16 y) {
+  f64 v3 = convert<f64>(convert<f32>(x));
+  f64 v5 = convert<f64>(convert<f32>(y));
+  f64 v6 = magnitude(v3);
+  u64 v7 = bitcast<u64>(v3);
+  u64 v14 = bitcast<u64>(v6);
+  i32 v21 = shr(sub(convert<i32>(shr(v14, 32ull)), 0x3fe6a09e), 20);
+  u64 v28 = sub(v14, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v21, 20))), 32ull))));
+  f64 v31 = sub(bitcast<f64>(v28), 0x1p+0);
+  f64 v36 = fused(fused(0x1.6a79f9bb0eb37p-5, v31, -0x1.8b5e7fb02b0eap-4), v31, 0x1.a3328bb0b1c43p-4);
+  f64 v42 = fused(fused(fused(v36, v31, -0x1.74facb68e6f95p-4), v31, 0x1.7e2975586c936p-4), v31, -0x1.a3e9c6f4208e4p-4);
+  f64 v48 = fused(fused(fused(v42, v31, 0x1.c78475ddad7fap-4), v31, -0x1.ecb0cb9256b5ep-4), v31, 0x1.0c95118e9bb18p-3);
+  f64 v54 = fused(fused(fused(v48, v31, -0x1.2774fa2923347p-3), v31, 0x1.484b35d1e9643p-3), v31, -0x1.7154841788d5dp-3);
+  f64 v60 = fused(fused(fused(v54, v31, 0x1.a617623beab4p-3), v31, -0x1.ec709d8cc79f2p-3), v31, 0x1.2776c50f41f8p-2);
+  f64 v66 = fused(fused(fused(v60, v31, -0x1.71547652e8b3fp-2), v31, 0x1.ec709dc3a0283p-2), v31, -0x1.71547652b8239p-1);
+  f64 v75 = select(lt(sub(bit_and(v7, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v66, v31, 0x1.71547652b82fep+0), v31, convert<f64>(v21)), select(eq(v3, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v6));
+  f64 v80 = select(bit_or(eq(v5, 0x0p+0), eq(v6, 0x1p+0)), 0x0p+0, mul(v5, v75));
+  f64 v88 = mul(select(lt(v80, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v80), 0x1.9p+7, v80)), 0x1p-1);
+  f64 v91 = fused(v88, 0x1p+1, 0x1.8p+52);
+  f64 v93 = fused(v88, 0x1p+1, sub(0x1.8p+52, v91));
+  f64 v98 = fused(fused(0x1.eb40b8f809c69p-32, v93, 0x1.e5e4d0bf3f5ccp-28), v93, 0x1.b523b430224fbp-24);
+  f64 v104 = fused(fused(fused(v98, v93, 0x1.62bfe7b0d95bbp-20), v93, 0x1.ffcbfd354a4dcp-17), v93, 0x1.430913020a616p-13);
+  f64 v110 = fused(fused(fused(v104, v93, 0x1.5d87fe786e426p-10), v93, 0x1.3b2ab6fba3f9p-7), v93, 0x1.c6b08d704a222p-5);
+  f64 v124 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v91)), 20u), 0x3ff00000u)), 32ull));
+  f64 v125 = fused(mul(v93, fused(fused(v110, v93, 0x1.ebfbdff82c58ep-3), v93, 0x1.62e42fefa39efp-1)), v124, v124);
+  f64 v126 = magnitude(v5);
+  f64 v129 = select(lt(0x1p+40, v126), 0x1p+40, v126);
+  f64 v130 = add(v129, 0x1.8p+52);
+  bool v136 = eq(sub(v130, 0x1.8p+52), v129);
+  bool v144 = bit_and(bit_and(lt(v3, 0x0p+0), bit_xor(v136, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v3), ne(v5, v5)));
+  bool v148 = bit_and(bit_and(le(0x8000000000000000ull, v7), v136), ne(bit_and(bitcast<u64>(v130), 1ull), 0ull));
+  u64 v153 = bitcast<u64>(select(v144, bitcast<f64>(0x7ff8000000000000ull), select(v148, neg(v125), v125)));
+  u64 v154 = bit_and(v153, 0x7fffffffffffffffull);
+  u64 v163 = sub(shr(add(add(v154, 0x1ffffffffffull), bit_and(shr(v154, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v171 = select(lt(v154, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v154), 0x1p+28)), v163);
+  u32 v181 = select(lt(0x7ff0000000000000ull, v154), 0x7fffu, select(lt(v154, bitcast<u64>(0x1p+16)), convert<u32>(v171), 0x7c00u));
+  f16 v189 = bitcast<f16>(convert<u16>(bit_or(v181, bit_and(convert<u32>(shr(v153, 48ull)), 0x8000u))));
+  return v189;
 }
-MATHLIB_ON_DEMAND bf16 pow_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 pow_portable(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v7 = convert<f64>(v6);
   u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
   u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
   f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
   f64 v30 = convert<f64>(v29);
   u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __ocml_pow_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = magnitude(v25);
+  u64 v45 = bitcast<u64>(v25);
+  u64 v52 = bitcast<u64>(v44);
+  i32 v59 = shr(sub(convert<i32>(shr(v52, 32ull)), 0x3fe6a09e), 20);
+  u64 v66 = sub(v52, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v59, 20))), 32ull))));
+  f64 v69 = sub(bitcast<f64>(v66), 0x1p+0);
+  f64 v74 = fused(fused(0x1.6a79f9bb0eb37p-5, v69, -0x1.8b5e7fb02b0eap-4), v69, 0x1.a3328bb0b1c43p-4);
+  f64 v80 = fused(fused(fused(v74, v69, -0x1.74facb68e6f95p-4), v69, 0x1.7e2975586c936p-4), v69, -0x1.a3e9c6f4208e4p-4);
+  f64 v86 = fused(fused(fused(v80, v69, 0x1.c78475ddad7fap-4), v69, -0x1.ecb0cb9256b5ep-4), v69, 0x1.0c95118e9bb18p-3);
+  f64 v92 = fused(fused(fused(v86, v69, -0x1.2774fa2923347p-3), v69, 0x1.484b35d1e9643p-3), v69, -0x1.7154841788d5dp-3);
+  f64 v98 = fused(fused(fused(v92, v69, 0x1.a617623beab4p-3), v69, -0x1.ec709d8cc79f2p-3), v69, 0x1.2776c50f41f8p-2);
+  f64 v104 = fused(fused(fused(v98, v69, -0x1.71547652e8b3fp-2), v69, 0x1.ec709dc3a0283p-2), v69, -0x1.71547652b8239p-1);
+  f64 v113 = select(lt(sub(bit_and(v45, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v104, v69, 0x1.71547652b82fep+0), v69, convert<f64>(v59)), select(eq(v25, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v44));
+  f64 v118 = select(bit_or(eq(v43, 0x0p+0), eq(v44, 0x1p+0)), 0x0p+0, mul(v43, v113));
+  f64 v126 = mul(select(lt(v118, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v118), 0x1.9p+7, v118)), 0x1p-1);
+  f64 v129 = fused(v126, 0x1p+1, 0x1.8p+52);
+  f64 v131 = fused(v126, 0x1p+1, sub(0x1.8p+52, v129));
+  f64 v136 = fused(fused(0x1.eb40b8f809c69p-32, v131, 0x1.e5e4d0bf3f5ccp-28), v131, 0x1.b523b430224fbp-24);
+  f64 v142 = fused(fused(fused(v136, v131, 0x1.62bfe7b0d95bbp-20), v131, 0x1.ffcbfd354a4dcp-17), v131, 0x1.430913020a616p-13);
+  f64 v148 = fused(fused(fused(v142, v131, 0x1.5d87fe786e426p-10), v131, 0x1.3b2ab6fba3f9p-7), v131, 0x1.c6b08d704a222p-5);
+  f64 v162 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v129)), 20u), 0x3ff00000u)), 32ull));
+  f64 v163 = fused(mul(v131, fused(fused(v148, v131, 0x1.ebfbdff82c58ep-3), v131, 0x1.62e42fefa39efp-1)), v162, v162);
+  f64 v164 = magnitude(v43);
+  f64 v167 = select(lt(0x1p+40, v164), 0x1p+40, v164);
+  f64 v168 = add(v167, 0x1.8p+52);
+  bool v174 = eq(sub(v168, 0x1.8p+52), v167);
+  bool v182 = bit_and(bit_and(lt(v25, 0x0p+0), bit_xor(v174, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v25), ne(v43, v43)));
+  bool v185 = bit_and(bit_and(le(0x8000000000000000ull, v45), v174), ne(bit_and(bitcast<u64>(v168), 1ull), 0ull));
+  u64 v190 = bitcast<u64>(select(v182, bitcast<f64>(0x7ff8000000000000ull), select(v185, neg(v163), v163)));
+  u64 v191 = bit_and(v190, 0x7fffffffffffffffull);
+  u64 v200 = sub(shr(add(add(v191, 0xfffffffffffull), bit_and(shr(v191, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v208 = select(lt(v191, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v191), 0x1p-81)), v200);
+  u32 v218 = select(lt(0x7ff0000000000000ull, v191), 0x7fffu, select(lt(v191, bitcast<u64>(0x1p+128)), convert<u32>(v208), 0x7f80u));
+  bf16 v226 = bitcast<bf16>(convert<u16>(bit_or(v218, bit_and(convert<u32>(shr(v190, 48ull)), 0x8000u))));
+  return v226;
 }
-MATHLIB_ON_DEMAND f32 pow_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 pow_portable(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
   f64 v21 = convert<f64>(y);
   u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __ocml_pow_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = magnitude(v20);
+  u64 v36 = bitcast<u64>(v20);
+  u64 v43 = bitcast<u64>(v35);
+  i32 v50 = shr(sub(convert<i32>(shr(v43, 32ull)), 0x3fe6a09e), 20);
+  u64 v57 = sub(v43, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v50, 20))), 32ull))));
+  f64 v60 = sub(bitcast<f64>(v57), 0x1p+0);
+  f64 v65 = fused(fused(0x1.6a79f9bb0eb37p-5, v60, -0x1.8b5e7fb02b0eap-4), v60, 0x1.a3328bb0b1c43p-4);
+  f64 v71 = fused(fused(fused(v65, v60, -0x1.74facb68e6f95p-4), v60, 0x1.7e2975586c936p-4), v60, -0x1.a3e9c6f4208e4p-4);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.c78475ddad7fap-4), v60, -0x1.ecb0cb9256b5ep-4), v60, 0x1.0c95118e9bb18p-3);
+  f64 v83 = fused(fused(fused(v77, v60, -0x1.2774fa2923347p-3), v60, 0x1.484b35d1e9643p-3), v60, -0x1.7154841788d5dp-3);
+  f64 v89 = fused(fused(fused(v83, v60, 0x1.a617623beab4p-3), v60, -0x1.ec709d8cc79f2p-3), v60, 0x1.2776c50f41f8p-2);
+  f64 v95 = fused(fused(fused(v89, v60, -0x1.71547652e8b3fp-2), v60, 0x1.ec709dc3a0283p-2), v60, -0x1.71547652b8239p-1);
+  f64 v104 = select(lt(sub(bit_and(v36, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v95, v60, 0x1.71547652b82fep+0), v60, convert<f64>(v50)), select(eq(v20, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v35));
+  f64 v109 = select(bit_or(eq(v34, 0x0p+0), eq(v35, 0x1p+0)), 0x0p+0, mul(v34, v104));
+  f64 v117 = mul(select(lt(v109, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v109), 0x1.9p+7, v109)), 0x1p-1);
+  f64 v120 = fused(v117, 0x1p+1, 0x1.8p+52);
+  f64 v122 = fused(v117, 0x1p+1, sub(0x1.8p+52, v120));
+  f64 v127 = fused(fused(0x1.eb40b8f809c69p-32, v122, 0x1.e5e4d0bf3f5ccp-28), v122, 0x1.b523b430224fbp-24);
+  f64 v133 = fused(fused(fused(v127, v122, 0x1.62bfe7b0d95bbp-20), v122, 0x1.ffcbfd354a4dcp-17), v122, 0x1.430913020a616p-13);
+  f64 v139 = fused(fused(fused(v133, v122, 0x1.5d87fe786e426p-10), v122, 0x1.3b2ab6fba3f9p-7), v122, 0x1.c6b08d704a222p-5);
+  f64 v153 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v120)), 20u), 0x3ff00000u)), 32ull));
+  f64 v154 = fused(mul(v122, fused(fused(v139, v122, 0x1.ebfbdff82c58ep-3), v122, 0x1.62e42fefa39efp-1)), v153, v153);
+  f64 v155 = magnitude(v34);
+  f64 v158 = select(lt(0x1p+40, v155), 0x1p+40, v155);
+  f64 v159 = add(v158, 0x1.8p+52);
+  bool v165 = eq(sub(v159, 0x1.8p+52), v158);
+  bool v173 = bit_and(bit_and(lt(v20, 0x0p+0), bit_xor(v165, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v20), ne(v34, v34)));
+  bool v176 = bit_and(bit_and(le(0x8000000000000000ull, v36), v165), ne(bit_and(bitcast<u64>(v159), 1ull), 0ull));
+  u64 v181 = bitcast<u64>(select(v173, bitcast<f64>(0x7ff8000000000000ull), select(v176, neg(v154), v154)));
+  u64 v182 = bit_and(v181, 0x7fffffffffffffffull);
+  u64 v190 = sub(shr(add(add(v182, 0xfffffffull), bit_and(shr(v182, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v198 = select(lt(v182, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v182), 0x1p-97)), v190);
+  u32 v207 = select(lt(0x7ff0000000000000ull, v182), 0x7fffffffu, select(lt(v182, bitcast<u64>(0x1p+128)), convert<u32>(v198), 0x7f800000u));
+  return bitcast<f32>(bit_or(v207, bit_and(convert<u32>(shr(v181, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 pow_portable(f64 x, f64 y) {
   f64 v2 = magnitude(x);
@@ -3470,6 +3900,129 @@ MATHLIB_ON_DEMAND f64 pow_portable(f64 x, f64 y) {
   }
   return v265;
 }
+MATHLIB_ON_DEMAND f16 pow_portable(f16 x, i32 y) {
+  f64 v3 = convert<f64>(convert<f32>(x));
+  f64 v4 = convert<f64>(y);
+  f64 v5 = magnitude(v3);
+  u64 v6 = bitcast<u64>(v3);
+  u64 v13 = bitcast<u64>(v5);
+  i32 v20 = shr(sub(convert<i32>(shr(v13, 32ull)), 0x3fe6a09e), 20);
+  u64 v27 = sub(v13, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v20, 20))), 32ull))));
+  f64 v30 = sub(bitcast<f64>(v27), 0x1p+0);
+  f64 v35 = fused(fused(0x1.6a79f9bb0eb37p-5, v30, -0x1.8b5e7fb02b0eap-4), v30, 0x1.a3328bb0b1c43p-4);
+  f64 v41 = fused(fused(fused(v35, v30, -0x1.74facb68e6f95p-4), v30, 0x1.7e2975586c936p-4), v30, -0x1.a3e9c6f4208e4p-4);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.c78475ddad7fap-4), v30, -0x1.ecb0cb9256b5ep-4), v30, 0x1.0c95118e9bb18p-3);
+  f64 v53 = fused(fused(fused(v47, v30, -0x1.2774fa2923347p-3), v30, 0x1.484b35d1e9643p-3), v30, -0x1.7154841788d5dp-3);
+  f64 v59 = fused(fused(fused(v53, v30, 0x1.a617623beab4p-3), v30, -0x1.ec709d8cc79f2p-3), v30, 0x1.2776c50f41f8p-2);
+  f64 v65 = fused(fused(fused(v59, v30, -0x1.71547652e8b3fp-2), v30, 0x1.ec709dc3a0283p-2), v30, -0x1.71547652b8239p-1);
+  f64 v74 = select(lt(sub(bit_and(v6, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v65, v30, 0x1.71547652b82fep+0), v30, convert<f64>(v20)), select(eq(v3, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v5));
+  f64 v79 = select(bit_or(eq(v4, 0x0p+0), eq(v5, 0x1p+0)), 0x0p+0, mul(v4, v74));
+  f64 v87 = mul(select(lt(v79, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v79), 0x1.9p+7, v79)), 0x1p-1);
+  f64 v90 = fused(v87, 0x1p+1, 0x1.8p+52);
+  f64 v92 = fused(v87, 0x1p+1, sub(0x1.8p+52, v90));
+  f64 v97 = fused(fused(0x1.eb40b8f809c69p-32, v92, 0x1.e5e4d0bf3f5ccp-28), v92, 0x1.b523b430224fbp-24);
+  f64 v103 = fused(fused(fused(v97, v92, 0x1.62bfe7b0d95bbp-20), v92, 0x1.ffcbfd354a4dcp-17), v92, 0x1.430913020a616p-13);
+  f64 v109 = fused(fused(fused(v103, v92, 0x1.5d87fe786e426p-10), v92, 0x1.3b2ab6fba3f9p-7), v92, 0x1.c6b08d704a222p-5);
+  f64 v123 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v90)), 20u), 0x3ff00000u)), 32ull));
+  f64 v124 = fused(mul(v92, fused(fused(v109, v92, 0x1.ebfbdff82c58ep-3), v92, 0x1.62e42fefa39efp-1)), v123, v123);
+  f64 v125 = magnitude(v4);
+  f64 v128 = select(lt(0x1p+40, v125), 0x1p+40, v125);
+  f64 v129 = add(v128, 0x1.8p+52);
+  bool v135 = eq(sub(v129, 0x1.8p+52), v128);
+  bool v143 = bit_and(bit_and(lt(v3, 0x0p+0), bit_xor(v135, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v3), ne(v4, v4)));
+  bool v147 = bit_and(bit_and(le(0x8000000000000000ull, v6), v135), ne(bit_and(bitcast<u64>(v129), 1ull), 0ull));
+  u64 v152 = bitcast<u64>(select(v143, bitcast<f64>(0x7ff8000000000000ull), select(v147, neg(v124), v124)));
+  u64 v153 = bit_and(v152, 0x7fffffffffffffffull);
+  u64 v162 = sub(shr(add(add(v153, 0x1ffffffffffull), bit_and(shr(v153, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v170 = select(lt(v153, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v153), 0x1p+28)), v162);
+  u32 v180 = select(lt(0x7ff0000000000000ull, v153), 0x7fffu, select(lt(v153, bitcast<u64>(0x1p+16)), convert<u32>(v170), 0x7c00u));
+  f16 v188 = bitcast<f16>(convert<u16>(bit_or(v180, bit_and(convert<u32>(shr(v152, 48ull)), 0x8000u))));
+  return v188;
+}
+MATHLIB_ON_DEMAND bf16 pow_portable(bf16 x, i32 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
+  f64 v26 = convert<f64>(y);
+  f64 v27 = magnitude(v25);
+  u64 v28 = bitcast<u64>(v25);
+  u64 v35 = bitcast<u64>(v27);
+  i32 v42 = shr(sub(convert<i32>(shr(v35, 32ull)), 0x3fe6a09e), 20);
+  u64 v49 = sub(v35, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v42, 20))), 32ull))));
+  f64 v52 = sub(bitcast<f64>(v49), 0x1p+0);
+  f64 v57 = fused(fused(0x1.6a79f9bb0eb37p-5, v52, -0x1.8b5e7fb02b0eap-4), v52, 0x1.a3328bb0b1c43p-4);
+  f64 v63 = fused(fused(fused(v57, v52, -0x1.74facb68e6f95p-4), v52, 0x1.7e2975586c936p-4), v52, -0x1.a3e9c6f4208e4p-4);
+  f64 v69 = fused(fused(fused(v63, v52, 0x1.c78475ddad7fap-4), v52, -0x1.ecb0cb9256b5ep-4), v52, 0x1.0c95118e9bb18p-3);
+  f64 v75 = fused(fused(fused(v69, v52, -0x1.2774fa2923347p-3), v52, 0x1.484b35d1e9643p-3), v52, -0x1.7154841788d5dp-3);
+  f64 v81 = fused(fused(fused(v75, v52, 0x1.a617623beab4p-3), v52, -0x1.ec709d8cc79f2p-3), v52, 0x1.2776c50f41f8p-2);
+  f64 v87 = fused(fused(fused(v81, v52, -0x1.71547652e8b3fp-2), v52, 0x1.ec709dc3a0283p-2), v52, -0x1.71547652b8239p-1);
+  f64 v96 = select(lt(sub(bit_and(v28, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v87, v52, 0x1.71547652b82fep+0), v52, convert<f64>(v42)), select(eq(v25, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v27));
+  f64 v101 = select(bit_or(eq(v26, 0x0p+0), eq(v27, 0x1p+0)), 0x0p+0, mul(v26, v96));
+  f64 v109 = mul(select(lt(v101, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v101), 0x1.9p+7, v101)), 0x1p-1);
+  f64 v112 = fused(v109, 0x1p+1, 0x1.8p+52);
+  f64 v114 = fused(v109, 0x1p+1, sub(0x1.8p+52, v112));
+  f64 v119 = fused(fused(0x1.eb40b8f809c69p-32, v114, 0x1.e5e4d0bf3f5ccp-28), v114, 0x1.b523b430224fbp-24);
+  f64 v125 = fused(fused(fused(v119, v114, 0x1.62bfe7b0d95bbp-20), v114, 0x1.ffcbfd354a4dcp-17), v114, 0x1.430913020a616p-13);
+  f64 v131 = fused(fused(fused(v125, v114, 0x1.5d87fe786e426p-10), v114, 0x1.3b2ab6fba3f9p-7), v114, 0x1.c6b08d704a222p-5);
+  f64 v145 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v112)), 20u), 0x3ff00000u)), 32ull));
+  f64 v146 = fused(mul(v114, fused(fused(v131, v114, 0x1.ebfbdff82c58ep-3), v114, 0x1.62e42fefa39efp-1)), v145, v145);
+  f64 v147 = magnitude(v26);
+  f64 v150 = select(lt(0x1p+40, v147), 0x1p+40, v147);
+  f64 v151 = add(v150, 0x1.8p+52);
+  bool v157 = eq(sub(v151, 0x1.8p+52), v150);
+  bool v165 = bit_and(bit_and(lt(v25, 0x0p+0), bit_xor(v157, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v25), ne(v26, v26)));
+  bool v168 = bit_and(bit_and(le(0x8000000000000000ull, v28), v157), ne(bit_and(bitcast<u64>(v151), 1ull), 0ull));
+  u64 v173 = bitcast<u64>(select(v165, bitcast<f64>(0x7ff8000000000000ull), select(v168, neg(v146), v146)));
+  u64 v174 = bit_and(v173, 0x7fffffffffffffffull);
+  u64 v183 = sub(shr(add(add(v174, 0xfffffffffffull), bit_and(shr(v174, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v191 = select(lt(v174, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v174), 0x1p-81)), v183);
+  u32 v201 = select(lt(0x7ff0000000000000ull, v174), 0x7fffu, select(lt(v174, bitcast<u64>(0x1p+128)), convert<u32>(v191), 0x7f80u));
+  bf16 v209 = bitcast<bf16>(convert<u16>(bit_or(v201, bit_and(convert<u32>(shr(v173, 48ull)), 0x8000u))));
+  return v209;
+}
+MATHLIB_ON_DEMAND f32 pow_portable(f32 x, i32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  f64 v22 = magnitude(v20);
+  u64 v23 = bitcast<u64>(v20);
+  u64 v30 = bitcast<u64>(v22);
+  i32 v37 = shr(sub(convert<i32>(shr(v30, 32ull)), 0x3fe6a09e), 20);
+  u64 v44 = sub(v30, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v37, 20))), 32ull))));
+  f64 v47 = sub(bitcast<f64>(v44), 0x1p+0);
+  f64 v52 = fused(fused(0x1.6a79f9bb0eb37p-5, v47, -0x1.8b5e7fb02b0eap-4), v47, 0x1.a3328bb0b1c43p-4);
+  f64 v58 = fused(fused(fused(v52, v47, -0x1.74facb68e6f95p-4), v47, 0x1.7e2975586c936p-4), v47, -0x1.a3e9c6f4208e4p-4);
+  f64 v64 = fused(fused(fused(v58, v47, 0x1.c78475ddad7fap-4), v47, -0x1.ecb0cb9256b5ep-4), v47, 0x1.0c95118e9bb18p-3);
+  f64 v70 = fused(fused(fused(v64, v47, -0x1.2774fa2923347p-3), v47, 0x1.484b35d1e9643p-3), v47, -0x1.7154841788d5dp-3);
+  f64 v76 = fused(fused(fused(v70, v47, 0x1.a617623beab4p-3), v47, -0x1.ec709d8cc79f2p-3), v47, 0x1.2776c50f41f8p-2);
+  f64 v82 = fused(fused(fused(v76, v47, -0x1.71547652e8b3fp-2), v47, 0x1.ec709dc3a0283p-2), v47, -0x1.71547652b8239p-1);
+  f64 v91 = select(lt(sub(bit_and(v23, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(v82, v47, 0x1.71547652b82fep+0), v47, convert<f64>(v37)), select(eq(v20, 0x0p+0), bitcast<f64>(0xfff0000000000000ull), v22));
+  f64 v96 = select(bit_or(eq(v21, 0x0p+0), eq(v22, 0x1p+0)), 0x0p+0, mul(v21, v91));
+  f64 v104 = mul(select(lt(v96, -0x1.9p+7), -0x1.9p+7, select(lt(0x1.9p+7, v96), 0x1.9p+7, v96)), 0x1p-1);
+  f64 v107 = fused(v104, 0x1p+1, 0x1.8p+52);
+  f64 v109 = fused(v104, 0x1p+1, sub(0x1.8p+52, v107));
+  f64 v114 = fused(fused(0x1.eb40b8f809c69p-32, v109, 0x1.e5e4d0bf3f5ccp-28), v109, 0x1.b523b430224fbp-24);
+  f64 v120 = fused(fused(fused(v114, v109, 0x1.62bfe7b0d95bbp-20), v109, 0x1.ffcbfd354a4dcp-17), v109, 0x1.430913020a616p-13);
+  f64 v126 = fused(fused(fused(v120, v109, 0x1.5d87fe786e426p-10), v109, 0x1.3b2ab6fba3f9p-7), v109, 0x1.c6b08d704a222p-5);
+  f64 v140 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v107)), 20u), 0x3ff00000u)), 32ull));
+  f64 v141 = fused(mul(v109, fused(fused(v126, v109, 0x1.ebfbdff82c58ep-3), v109, 0x1.62e42fefa39efp-1)), v140, v140);
+  f64 v142 = magnitude(v21);
+  f64 v145 = select(lt(0x1p+40, v142), 0x1p+40, v142);
+  f64 v146 = add(v145, 0x1.8p+52);
+  bool v152 = eq(sub(v146, 0x1.8p+52), v145);
+  bool v160 = bit_and(bit_and(lt(v20, 0x0p+0), bit_xor(v152, true)), bit_or(lt(bitcast<f64>(0xfff0000000000000ull), v20), ne(v21, v21)));
+  bool v163 = bit_and(bit_and(le(0x8000000000000000ull, v23), v152), ne(bit_and(bitcast<u64>(v146), 1ull), 0ull));
+  u64 v168 = bitcast<u64>(select(v160, bitcast<f64>(0x7ff8000000000000ull), select(v163, neg(v141), v141)));
+  u64 v169 = bit_and(v168, 0x7fffffffffffffffull);
+  u64 v177 = sub(shr(add(add(v169, 0xfffffffull), bit_and(shr(v169, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v185 = select(lt(v169, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v169), 0x1p-97)), v177);
+  u32 v194 = select(lt(0x7ff0000000000000ull, v169), 0x7fffffffu, select(lt(v169, bitcast<u64>(0x1p+128)), convert<u32>(v185), 0x7f800000u));
+  return bitcast<f32>(bit_or(v194, bit_and(convert<u32>(shr(v168, 32ull)), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f64 pow_portable(f64 x, i32 y) {
   f64 v2 = magnitude(x);
   f64 v3 = convert<f64>(y);
@@ -3546,27 +4099,18 @@ MATHLIB_ON_DEMAND f64 pow_portable(f64 x, i32 y) {
 }
 template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(pow(float16, float16)); return pow(x, y); }
-  } else
-  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_vendor_float64(x, y); else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_portable(x, y); else
   { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Request<Written>) {
   MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(pow(bfloat16, bfloat16)); return pow(x, y); }
-  } else
-  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_vendor_float64(x, y); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float64(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_portable(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_portable(widened(x), widened(y))); else
   { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>) {
   MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(pow(float32, float32)); return pow(x, y); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_vendor_float64(x, y); else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_portable(x, y); else
   { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Request<Written>) {
@@ -3575,13 +4119,19 @@ template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, f64 y, Request<Written>
   { MATHLIB_UNMET(pow(float64, float64), "max_ulp=0.51"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, i32 y, Request<Written>) {
-  { MATHLIB_NO_BOUND(pow(float16, int32)); return pow(x, y); }
+  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_portable(x, y); else
+  { MATHLIB_UNMET(pow(float16, int32), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, i32 y, Request<Written>) {
-  { MATHLIB_NO_BOUND(pow(bfloat16, int32)); return pow(x, y); }
+  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_portable(x, y); else
+  { MATHLIB_UNMET(pow(bfloat16, int32), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, i32 y, Request<Written>) {
-  { MATHLIB_NO_BOUND(pow(float32, int32)); return pow(x, y); }
+  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_portable(x, y); else
+  { MATHLIB_UNMET(pow(float32, int32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Request<Written>) {
   MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
@@ -3598,55 +4148,85 @@ MATHLIB_ON_DEMAND f16 sqrt(f16 x) { return bitcast<f16>(__ocml_sqrt_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 sqrt(bf16 x) { return convert<bf16>(__ocml_sqrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sqrt(f32 x) { return __ocml_sqrt_f32(x); }
 MATHLIB_ON_DEMAND f64 sqrt(f64 x) { return __ocml_sqrt_f64(x); }
-MATHLIB_ON_DEMAND f16 sqrt_vendor_float32(f16 x) {
-  f64 v7 = __ocml_sqrt_f64(convert<f64>(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
-  return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(v7)), 0xfffffffeu)));
+MATHLIB_ON_DEMAND f16 sqrt_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  u64 v5 = bitcast<u64>(v2);
+  u64 v21 = shl(convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(v5, 32ull)), 1)))), 32ull);
+  f64 v22 = bitcast<f64>(v21);
+  f64 v24 = mul(v2, 0x1p-1);
+  f64 v28 = fused(v22, fused(neg(mul(v24, v22)), v22, 0x1p-1), v22);
+  f64 v32 = fused(v28, fused(neg(mul(v24, v28)), v28, 0x1p-1), v28);
+  f64 v36 = fused(v32, fused(neg(mul(v24, v32)), v32, 0x1p-1), v32);
+  f64 v40 = fused(v36, fused(neg(mul(v24, v36)), v36, 0x1p-1), v36);
+  f64 v41 = mul(v2, v40);
+  f64 v46 = select(lt(sub(bit_and(v5, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(neg(v41), v41, v2), mul(v40, 0x1p-1), v41), v2);
+  u64 v49 = bitcast<u64>(select(lt(v2, 0x0p+0), bitcast<f64>(0x7ff8000000000000ull), v46));
+  u64 v50 = bit_and(v49, 0x7fffffffffffffffull);
+  u64 v59 = sub(shr(add(add(v50, 0x1ffffffffffull), bit_and(shr(v50, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v67 = select(lt(v50, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v50), 0x1p+28)), v59);
+  u32 v77 = select(lt(0x7ff0000000000000ull, v50), 0x7fffu, select(lt(v50, bitcast<u64>(0x1p+16)), convert<u32>(v67), 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v77, bit_and(convert<u32>(shr(v49, 48ull)), 0x8000u))));
 }
-MATHLIB_ON_DEMAND bf16 sqrt_vendor_float32(bf16 x) {
+MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
-  f32 v8 = convert<f32>(__ocml_sqrt_f64(v6));
-  u32 v11 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  bf16 v77;
-  if (bit_and(ne(v11, 0u), bit_or(lt(magnitude(v5), 0x1p-100f), lt(magnitude(v8), 0x1p-100f)))) {
-    u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v11), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-    u64 v37 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v11, 0x800000u), bitcast<f64>(v33), v6)));
-    u64 v39 = bit_and(v37, 0x7fffffffffffffffull);
-    u64 v49 = sub(shr(add(add(v39, 0xfffffffffffull), bit_and(shr(v39, 45ull), 1ull)), 45ull), 0x1c000ull);
-    u64 v57 = select(lt(v39, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v39), 0x1p-81)), v49);
-    u32 v67 = select(lt(0x7ff0000000000000ull, v39), 0x7fffu, select(lt(v39, bitcast<u64>(0x1p+128)), convert<u32>(v57), 0x7f80u));
-    bf16 v75 = bitcast<bf16>(convert<u16>(bit_or(v67, bit_and(convert<u32>(shr(v37, 48ull)), 0x8000u))));
-    v77 = v75;
-  } else {
-    v77 = convert<bf16>(v8);
-  }
-  return v77;
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  u64 v27 = bitcast<u64>(v24);
+  u64 v43 = shl(convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(v27, 32ull)), 1)))), 32ull);
+  f64 v44 = bitcast<f64>(v43);
+  f64 v46 = mul(v24, 0x1p-1);
+  f64 v50 = fused(v44, fused(neg(mul(v46, v44)), v44, 0x1p-1), v44);
+  f64 v54 = fused(v50, fused(neg(mul(v46, v50)), v50, 0x1p-1), v50);
+  f64 v58 = fused(v54, fused(neg(mul(v46, v54)), v54, 0x1p-1), v54);
+  f64 v62 = fused(v58, fused(neg(mul(v46, v58)), v58, 0x1p-1), v58);
+  f64 v63 = mul(v24, v62);
+  f64 v68 = select(lt(sub(bit_and(v27, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(neg(v63), v63, v24), mul(v62, 0x1p-1), v63), v24);
+  u64 v71 = bitcast<u64>(select(lt(v24, 0x0p+0), bitcast<f64>(0x7ff8000000000000ull), v68));
+  u64 v72 = bit_and(v71, 0x7fffffffffffffffull);
+  u64 v81 = sub(shr(add(add(v72, 0xfffffffffffull), bit_and(shr(v72, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v89 = select(lt(v72, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v72), 0x1p-81)), v81);
+  u32 v99 = select(lt(0x7ff0000000000000ull, v72), 0x7fffu, select(lt(v72, bitcast<u64>(0x1p+128)), convert<u32>(v89), 0x7f80u));
+  bf16 v107 = bitcast<bf16>(convert<u16>(bit_or(v99, bit_and(convert<u32>(shr(v71, 48ull)), 0x8000u))));
+  return v107;
 }
-MATHLIB_ON_DEMAND f32 sqrt_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 sqrt_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  u64 v22 = bitcast<u64>(v19);
+  u64 v38 = shl(convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(v22, 32ull)), 1)))), 32ull);
+  f64 v39 = bitcast<f64>(v38);
+  f64 v41 = mul(v19, 0x1p-1);
+  f64 v45 = fused(v39, fused(neg(mul(v41, v39)), v39, 0x1p-1), v39);
+  f64 v49 = fused(v45, fused(neg(mul(v41, v45)), v45, 0x1p-1), v45);
+  f64 v53 = fused(v49, fused(neg(mul(v41, v49)), v49, 0x1p-1), v49);
+  f64 v57 = fused(v53, fused(neg(mul(v41, v53)), v53, 0x1p-1), v53);
+  f64 v58 = mul(v19, v57);
+  f64 v63 = select(lt(sub(bit_and(v22, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(neg(v58), v58, v19), mul(v57, 0x1p-1), v58), v19);
+  u64 v66 = bitcast<u64>(select(lt(v19, 0x0p+0), bitcast<f64>(0x7ff8000000000000ull), v63));
+  u64 v67 = bit_and(v66, 0x7fffffffffffffffull);
+  u64 v75 = sub(shr(add(add(v67, 0xfffffffull), bit_and(shr(v67, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v83 = select(lt(v67, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v67), 0x1p-97)), v75);
+  u32 v92 = select(lt(0x7ff0000000000000ull, v67), 0x7fffffffu, select(lt(v67, bitcast<u64>(0x1p+128)), convert<u32>(v83), 0x7f800000u));
+  return bitcast<f32>(bit_or(v92, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
 template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 sqrt(f64 x, Request<Written>) {
@@ -4115,31 +4695,83 @@ MATHLIB_ON_DEMAND bf16 hypot(bf16 x, bf16 y) { return convert<bf16>(__ocml_hypot
 MATHLIB_ON_DEMAND f32 hypot(f32 x, f32 y) { return __ocml_hypot_f32(x, y); }
 MATHLIB_ON_DEMAND f64 hypot(f64 x, f64 y) { return __ocml_hypot_f64(x, y); }
 MATHLIB_ON_DEMAND f32 hypot_vendor_float32(f32 x, f32 y) { return __ocml_hypot_f32(x, y); }
-MATHLIB_ON_DEMAND f16 hypot_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__ocml_hypot_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 hypot_portable(f16 x, f16 y) {
+  f64 v3 = convert<f64>(convert<f32>(x));
+  f64 v5 = convert<f64>(convert<f32>(y));
+  f64 v7 = fused(v3, v3, mul(v5, v5));
+  u64 v17 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v7), 32ull)), 1))));
+  f64 v19 = bitcast<f64>(shl(v17, 32ull));
+  f64 v21 = mul(v7, 0x1p-1);
+  f64 v25 = fused(v19, fused(neg(mul(v21, v19)), v19, 0x1p-1), v19);
+  f64 v29 = fused(v25, fused(neg(mul(v21, v25)), v25, 0x1p-1), v25);
+  f64 v33 = fused(v29, fused(neg(mul(v21, v29)), v29, 0x1p-1), v29);
+  f64 v37 = fused(v33, fused(neg(mul(v21, v33)), v33, 0x1p-1), v33);
+  f64 v38 = mul(v7, v37);
+  bool v48 = bit_or(eq(magnitude(v3), bitcast<f64>(0x7ff0000000000000ull)), eq(magnitude(v5), bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v49 = select(v48, bitcast<f64>(0x7ff0000000000000ull), fused(fused(neg(v38), v38, v7), mul(v37, 0x1p-1), v38));
+  u64 v50 = bitcast<u64>(v49);
+  u64 v52 = bit_and(v50, 0x7fffffffffffffffull);
+  u64 v62 = sub(shr(add(add(v52, 0x1ffffffffffull), bit_and(shr(v52, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v70 = select(lt(v52, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v52), 0x1p+28)), v62);
+  u32 v80 = select(lt(0x7ff0000000000000ull, v52), 0x7fffu, select(lt(v52, bitcast<u64>(0x1p+16)), convert<u32>(v70), 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v80, bit_and(convert<u32>(shr(v50, 48ull)), 0x8000u))));
 }
-MATHLIB_ON_DEMAND bf16 hypot_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 hypot_portable(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v7 = convert<f64>(v6);
   u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
   u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
   f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
   f64 v30 = convert<f64>(v29);
   u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __ocml_hypot_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v45 = fused(v25, v25, mul(v43, v43));
+  u64 v55 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v45), 32ull)), 1))));
+  f64 v57 = bitcast<f64>(shl(v55, 32ull));
+  f64 v59 = mul(v45, 0x1p-1);
+  f64 v63 = fused(v57, fused(neg(mul(v59, v57)), v57, 0x1p-1), v57);
+  f64 v67 = fused(v63, fused(neg(mul(v59, v63)), v63, 0x1p-1), v63);
+  f64 v71 = fused(v67, fused(neg(mul(v59, v67)), v67, 0x1p-1), v67);
+  f64 v75 = fused(v71, fused(neg(mul(v59, v71)), v71, 0x1p-1), v71);
+  f64 v76 = mul(v45, v75);
+  bool v86 = bit_or(eq(magnitude(v25), bitcast<f64>(0x7ff0000000000000ull)), eq(magnitude(v43), bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v87 = select(v86, bitcast<f64>(0x7ff0000000000000ull), fused(fused(neg(v76), v76, v45), mul(v75, 0x1p-1), v76));
+  u64 v88 = bitcast<u64>(v87);
+  u64 v90 = bit_and(v88, 0x7fffffffffffffffull);
+  u64 v100 = sub(shr(add(add(v90, 0xfffffffffffull), bit_and(shr(v90, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v108 = select(lt(v90, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v90), 0x1p-81)), v100);
+  u32 v118 = select(lt(0x7ff0000000000000ull, v90), 0x7fffu, select(lt(v90, bitcast<u64>(0x1p+128)), convert<u32>(v108), 0x7f80u));
+  bf16 v126 = bitcast<bf16>(convert<u16>(bit_or(v118, bit_and(convert<u32>(shr(v88, 48ull)), 0x8000u))));
+  return v126;
+}
+MATHLIB_ON_DEMAND f32 hypot_portable(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v36 = fused(v20, v20, mul(v34, v34));
+  u64 v46 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v36), 32ull)), 1))));
+  f64 v48 = bitcast<f64>(shl(v46, 32ull));
+  f64 v50 = mul(v36, 0x1p-1);
+  f64 v54 = fused(v48, fused(neg(mul(v50, v48)), v48, 0x1p-1), v48);
+  f64 v58 = fused(v54, fused(neg(mul(v50, v54)), v54, 0x1p-1), v54);
+  f64 v62 = fused(v58, fused(neg(mul(v50, v58)), v58, 0x1p-1), v58);
+  f64 v66 = fused(v62, fused(neg(mul(v50, v62)), v62, 0x1p-1), v62);
+  f64 v67 = mul(v36, v66);
+  bool v77 = bit_or(eq(magnitude(v20), bitcast<f64>(0x7ff0000000000000ull)), eq(magnitude(v34), bitcast<f64>(0x7ff0000000000000ull)));
+  f64 v78 = select(v77, bitcast<f64>(0x7ff0000000000000ull), fused(fused(neg(v67), v67, v36), mul(v66, 0x1p-1), v67));
+  u64 v79 = bitcast<u64>(v78);
+  u64 v81 = bit_and(v79, 0x7fffffffffffffffull);
+  u64 v90 = sub(shr(add(add(v81, 0xfffffffull), bit_and(shr(v81, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v98 = select(lt(v81, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v81), 0x1p-97)), v90);
+  u32 v107 = select(lt(0x7ff0000000000000ull, v81), 0x7fffffffu, select(lt(v81, bitcast<u64>(0x1p+128)), convert<u32>(v98), 0x7f800000u));
+  return bitcast<f32>(bit_or(v107, bit_and(convert<u32>(shr(v79, 32ull)), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 hypot_vendor_float32_guarded(f32 x, f32 y) {
   f32 v2 = __ocml_hypot_f32(x, y);
@@ -4166,47 +4798,36 @@ MATHLIB_ON_DEMAND f32 hypot_vendor_float32_guarded(f32 x, f32 y) {
   }
   return v87;
 }
-MATHLIB_ON_DEMAND f32 hypot_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __ocml_hypot_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
-}
 template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(hypot(float16, float16)); return hypot(x, y); }
+    if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
+    { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
   } else
   if constexpr (ask.relative(0.0004895, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
-  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_vendor_float64(x, y); else
+  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
   { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 hypot(bf16 x, bf16 y, Request<Written>) {
   MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(hypot(bfloat16, bfloat16)); return hypot(x, y); }
+    if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_portable(x, y); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_portable(widened(x), widened(y))); else
+    { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(hypot_vendor_float32(widened(x), widened(y))); else
-  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_vendor_float64(x, y); else
+  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return hypot_portable(x, y); else
   { MATHLIB_UNMET(hypot(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return hypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 hypot(f32 x, f32 y, Request<Written>) {
   MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(hypot(float32, float32)); return hypot(x, y); }
+    if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_portable(x, y); else
+    { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
   } else
   if constexpr (ask.relative(0x1.4p-20, 0x1p-114)) return hypot_vendor_float32(x, y); else
   if constexpr (ask.ulps(10, 0)) return hypot_vendor_float32_guarded(x, y); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_vendor_float64(x, y); else
+  if constexpr (ask.ulps(0x1.0002p-1, 0)) return hypot_portable(x, y); else
   { MATHLIB_UNMET(hypot(float32, float32), "max_ulp=0.5000152587890625"); return hypot(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 hypot(f64 x, f64 y, Request<Written>) {
@@ -5006,55 +5627,175 @@ MATHLIB_ON_DEMAND f16 erfc(f16 x) { return bitcast<f16>(__ocml_erfc_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 erfc(bf16 x) { return convert<bf16>(__ocml_erfc_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfc(f32 x) { return __ocml_erfc_f32(x); }
 MATHLIB_ON_DEMAND f64 erfc(f64 x) { return __ocml_erfc_f64(x); }
-MATHLIB_ON_DEMAND f16 erfc_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_erfc_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  f64 v6 = select(lt(0x1.8p+3, v3), 0x1.8p+3, v3);
+  f64 v8 = neg(mul(v6, v6));
+  f64 v11 = fused(v8, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v15 = fused(v8, 0x1.777d0ffda0d24p-56, fused(v8, 0x1.71547652b82fep+0, sub(0x1.8p+52, v11)));
+  f64 v20 = fused(fused(0x1.eb40b8f809c69p-32, v15, 0x1.e5e4d0bf3f5ccp-28), v15, 0x1.b523b430224fbp-24);
+  f64 v26 = fused(fused(fused(v20, v15, 0x1.62bfe7b0d95bbp-20), v15, 0x1.ffcbfd354a4dcp-17), v15, 0x1.430913020a616p-13);
+  f64 v32 = fused(fused(fused(v26, v15, 0x1.5d87fe786e426p-10), v15, 0x1.3b2ab6fba3f9p-7), v15, 0x1.c6b08d704a222p-5);
+  f64 v47 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v11)), 20u), 0x3ff00000u)), 32ull));
+  f64 v48 = fused(mul(v15, fused(fused(v32, v15, 0x1.ebfbdff82c58ep-3), v15, 0x1.62e42fefa39efp-1)), v47, v47);
+  f64 v51 = fused(v6, 0x1p+1, -0x1.cp+2);
+  f64 v53 = fused(v6, 0x1p+1, 0x1.cp+2);
+  u64 v61 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v53), 32ull))))), 32ull);
+  f64 v62 = bitcast<f64>(v61);
+  f64 v63 = neg(v53);
+  f64 v65 = fused(v63, v62, 0x1p+0);
+  f64 v67 = fused(v62, fused(v65, v65, v65), v62);
+  f64 v68 = fused(v63, v67, 0x1p+0);
+  f64 v70 = fused(v67, fused(v68, v68, v68), v67);
+  f64 v71 = mul(v51, v70);
+  f64 v73 = fused(fused(v63, v71, v51), v70, v71);
+  f64 v78 = fused(fused(-0x1.38dcbafadd83fp-30, v73, 0x1.2822ac08391f8p-34), v73, 0x1.ced3b17af8554p-27);
+  f64 v84 = fused(fused(fused(v78, v73, 0x1.5940435736b0ep-31), v73, -0x1.9c6b84b2352ffp-24), v73, -0x1.24efe90fc431p-27);
+  f64 v90 = fused(fused(fused(v84, v73, 0x1.42a36390c2c5dp-21), v73, -0x1.731fa564081e3p-25), v73, -0x1.ffd8e88ecb5b2p-19);
+  f64 v96 = fused(fused(fused(v90, v73, 0x1.386197dbd4072p-19), v73, 0x1.970419f55ac5cp-16), v73, -0x1.66e1300413d75p-15);
+  f64 v102 = fused(fused(fused(v96, v73, -0x1.fda88b925145ep-14), v73, 0x1.27e6604812d94p-11), v73, -0x1.3cf3711e9d8c9p-12);
+  f64 v108 = fused(fused(fused(v102, v73, -0x1.143c4c8ca066dp-8), v73, 0x1.38ec6675570cap-6), v73, -0x1.8ff5ef772aaf8p-5);
+  f64 v114 = fused(fused(fused(v108, v73, 0x1.686106045a805p-4), v73, -0x1.d76830c350bf9p-4), v73, 0x1.8f702ec6b3e4ap-4);
+  f64 v120 = fused(fused(fused(v114, v73, -0x1.59e2c284b1832p-7), v73, -0x1.1ebd220ea5949p-3), v73, 0x1.3e0a99a0ee914p+0);
+  f64 v121 = fused(v6, 0x1p+1, 0x1p+0);
+  u64 v127 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v121), 32ull)))));
+  f64 v129 = bitcast<f64>(shl(v127, 32ull));
+  f64 v130 = neg(v121);
+  f64 v131 = fused(v130, v129, 0x1p+0);
+  f64 v133 = fused(v129, fused(v131, v131, v131), v129);
+  f64 v134 = fused(v130, v133, 0x1p+0);
+  f64 v136 = fused(v133, fused(v134, v134, v134), v133);
+  f64 v137 = mul(v120, v136);
+  f64 v139 = fused(fused(v130, v137, v120), v136, v137);
+  u64 v146 = bitcast<u64>(select(lt(v2, 0x0p+0), fused(neg(v48), v139, 0x1p+1), mul(v48, v139)));
+  u64 v148 = bit_and(v146, 0x7fffffffffffffffull);
+  u64 v158 = sub(shr(add(add(v148, 0x1ffffffffffull), bit_and(shr(v148, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v166 = select(lt(v148, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v148), 0x1p+28)), v158);
+  u32 v176 = select(lt(0x7ff0000000000000ull, v148), 0x7fffu, select(lt(v148, bitcast<u64>(0x1p+16)), convert<u32>(v166), 0x7c00u));
+  f16 v184 = bitcast<f16>(convert<u16>(bit_or(v176, bit_and(convert<u32>(shr(v146, 48ull)), 0x8000u))));
+  return v184;
 }
-MATHLIB_ON_DEMAND bf16 erfc_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_erfc_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  f64 v28 = select(lt(0x1.8p+3, v25), 0x1.8p+3, v25);
+  f64 v30 = neg(mul(v28, v28));
+  f64 v33 = fused(v30, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v37 = fused(v30, 0x1.777d0ffda0d24p-56, fused(v30, 0x1.71547652b82fep+0, sub(0x1.8p+52, v33)));
+  f64 v42 = fused(fused(0x1.eb40b8f809c69p-32, v37, 0x1.e5e4d0bf3f5ccp-28), v37, 0x1.b523b430224fbp-24);
+  f64 v48 = fused(fused(fused(v42, v37, 0x1.62bfe7b0d95bbp-20), v37, 0x1.ffcbfd354a4dcp-17), v37, 0x1.430913020a616p-13);
+  f64 v54 = fused(fused(fused(v48, v37, 0x1.5d87fe786e426p-10), v37, 0x1.3b2ab6fba3f9p-7), v37, 0x1.c6b08d704a222p-5);
+  f64 v69 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v33)), 20u), 0x3ff00000u)), 32ull));
+  f64 v70 = fused(mul(v37, fused(fused(v54, v37, 0x1.ebfbdff82c58ep-3), v37, 0x1.62e42fefa39efp-1)), v69, v69);
+  f64 v73 = fused(v28, 0x1p+1, -0x1.cp+2);
+  f64 v75 = fused(v28, 0x1p+1, 0x1.cp+2);
+  u64 v83 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v75), 32ull))))), 32ull);
+  f64 v84 = bitcast<f64>(v83);
+  f64 v85 = neg(v75);
+  f64 v87 = fused(v85, v84, 0x1p+0);
+  f64 v89 = fused(v84, fused(v87, v87, v87), v84);
+  f64 v90 = fused(v85, v89, 0x1p+0);
+  f64 v92 = fused(v89, fused(v90, v90, v90), v89);
+  f64 v93 = mul(v73, v92);
+  f64 v95 = fused(fused(v85, v93, v73), v92, v93);
+  f64 v100 = fused(fused(-0x1.38dcbafadd83fp-30, v95, 0x1.2822ac08391f8p-34), v95, 0x1.ced3b17af8554p-27);
+  f64 v106 = fused(fused(fused(v100, v95, 0x1.5940435736b0ep-31), v95, -0x1.9c6b84b2352ffp-24), v95, -0x1.24efe90fc431p-27);
+  f64 v112 = fused(fused(fused(v106, v95, 0x1.42a36390c2c5dp-21), v95, -0x1.731fa564081e3p-25), v95, -0x1.ffd8e88ecb5b2p-19);
+  f64 v118 = fused(fused(fused(v112, v95, 0x1.386197dbd4072p-19), v95, 0x1.970419f55ac5cp-16), v95, -0x1.66e1300413d75p-15);
+  f64 v124 = fused(fused(fused(v118, v95, -0x1.fda88b925145ep-14), v95, 0x1.27e6604812d94p-11), v95, -0x1.3cf3711e9d8c9p-12);
+  f64 v130 = fused(fused(fused(v124, v95, -0x1.143c4c8ca066dp-8), v95, 0x1.38ec6675570cap-6), v95, -0x1.8ff5ef772aaf8p-5);
+  f64 v136 = fused(fused(fused(v130, v95, 0x1.686106045a805p-4), v95, -0x1.d76830c350bf9p-4), v95, 0x1.8f702ec6b3e4ap-4);
+  f64 v142 = fused(fused(fused(v136, v95, -0x1.59e2c284b1832p-7), v95, -0x1.1ebd220ea5949p-3), v95, 0x1.3e0a99a0ee914p+0);
+  f64 v143 = fused(v28, 0x1p+1, 0x1p+0);
+  u64 v149 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v143), 32ull)))));
+  f64 v151 = bitcast<f64>(shl(v149, 32ull));
+  f64 v152 = neg(v143);
+  f64 v153 = fused(v152, v151, 0x1p+0);
+  f64 v155 = fused(v151, fused(v153, v153, v153), v151);
+  f64 v156 = fused(v152, v155, 0x1p+0);
+  f64 v158 = fused(v155, fused(v156, v156, v156), v155);
+  f64 v159 = mul(v142, v158);
+  f64 v161 = fused(fused(v152, v159, v142), v158, v159);
+  u64 v168 = bitcast<u64>(select(lt(v24, 0x0p+0), fused(neg(v70), v161, 0x1p+1), mul(v70, v161)));
+  u64 v170 = bit_and(v168, 0x7fffffffffffffffull);
+  u64 v180 = sub(shr(add(add(v170, 0xfffffffffffull), bit_and(shr(v170, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v188 = select(lt(v170, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v170), 0x1p-81)), v180);
+  u32 v198 = select(lt(0x7ff0000000000000ull, v170), 0x7fffu, select(lt(v170, bitcast<u64>(0x1p+128)), convert<u32>(v188), 0x7f80u));
+  bf16 v206 = bitcast<bf16>(convert<u16>(bit_or(v198, bit_and(convert<u32>(shr(v168, 48ull)), 0x8000u))));
+  return v206;
 }
-MATHLIB_ON_DEMAND f32 erfc_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_erfc_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  f64 v23 = select(lt(0x1.8p+3, v20), 0x1.8p+3, v20);
+  f64 v25 = neg(mul(v23, v23));
+  f64 v28 = fused(v25, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v32 = fused(v25, 0x1.777d0ffda0d24p-56, fused(v25, 0x1.71547652b82fep+0, sub(0x1.8p+52, v28)));
+  f64 v37 = fused(fused(0x1.eb40b8f809c69p-32, v32, 0x1.e5e4d0bf3f5ccp-28), v32, 0x1.b523b430224fbp-24);
+  f64 v43 = fused(fused(fused(v37, v32, 0x1.62bfe7b0d95bbp-20), v32, 0x1.ffcbfd354a4dcp-17), v32, 0x1.430913020a616p-13);
+  f64 v49 = fused(fused(fused(v43, v32, 0x1.5d87fe786e426p-10), v32, 0x1.3b2ab6fba3f9p-7), v32, 0x1.c6b08d704a222p-5);
+  f64 v64 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v28)), 20u), 0x3ff00000u)), 32ull));
+  f64 v65 = fused(mul(v32, fused(fused(v49, v32, 0x1.ebfbdff82c58ep-3), v32, 0x1.62e42fefa39efp-1)), v64, v64);
+  f64 v68 = fused(v23, 0x1p+1, -0x1.cp+2);
+  f64 v70 = fused(v23, 0x1p+1, 0x1.cp+2);
+  u64 v78 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v70), 32ull))))), 32ull);
+  f64 v79 = bitcast<f64>(v78);
+  f64 v80 = neg(v70);
+  f64 v82 = fused(v80, v79, 0x1p+0);
+  f64 v84 = fused(v79, fused(v82, v82, v82), v79);
+  f64 v85 = fused(v80, v84, 0x1p+0);
+  f64 v87 = fused(v84, fused(v85, v85, v85), v84);
+  f64 v88 = mul(v68, v87);
+  f64 v90 = fused(fused(v80, v88, v68), v87, v88);
+  f64 v95 = fused(fused(-0x1.38dcbafadd83fp-30, v90, 0x1.2822ac08391f8p-34), v90, 0x1.ced3b17af8554p-27);
+  f64 v101 = fused(fused(fused(v95, v90, 0x1.5940435736b0ep-31), v90, -0x1.9c6b84b2352ffp-24), v90, -0x1.24efe90fc431p-27);
+  f64 v107 = fused(fused(fused(v101, v90, 0x1.42a36390c2c5dp-21), v90, -0x1.731fa564081e3p-25), v90, -0x1.ffd8e88ecb5b2p-19);
+  f64 v113 = fused(fused(fused(v107, v90, 0x1.386197dbd4072p-19), v90, 0x1.970419f55ac5cp-16), v90, -0x1.66e1300413d75p-15);
+  f64 v119 = fused(fused(fused(v113, v90, -0x1.fda88b925145ep-14), v90, 0x1.27e6604812d94p-11), v90, -0x1.3cf3711e9d8c9p-12);
+  f64 v125 = fused(fused(fused(v119, v90, -0x1.143c4c8ca066dp-8), v90, 0x1.38ec6675570cap-6), v90, -0x1.8ff5ef772aaf8p-5);
+  f64 v131 = fused(fused(fused(v125, v90, 0x1.686106045a805p-4), v90, -0x1.d76830c350bf9p-4), v90, 0x1.8f702ec6b3e4ap-4);
+  f64 v137 = fused(fused(fused(v131, v90, -0x1.59e2c284b1832p-7), v90, -0x1.1ebd220ea5949p-3), v90, 0x1.3e0a99a0ee914p+0);
+  f64 v138 = fused(v23, 0x1p+1, 0x1p+0);
+  u64 v144 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v138), 32ull)))));
+  f64 v146 = bitcast<f64>(shl(v144, 32ull));
+  f64 v147 = neg(v138);
+  f64 v148 = fused(v147, v146, 0x1p+0);
+  f64 v150 = fused(v146, fused(v148, v148, v148), v146);
+  f64 v151 = fused(v147, v150, 0x1p+0);
+  f64 v153 = fused(v150, fused(v151, v151, v151), v150);
+  f64 v154 = mul(v137, v153);
+  f64 v156 = fused(fused(v147, v154, v137), v153, v154);
+  u64 v163 = bitcast<u64>(select(lt(v19, 0x0p+0), fused(neg(v65), v156, 0x1p+1), mul(v65, v156)));
+  u64 v165 = bit_and(v163, 0x7fffffffffffffffull);
+  u64 v174 = sub(shr(add(add(v165, 0xfffffffull), bit_and(shr(v165, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v182 = select(lt(v165, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v165), 0x1p-97)), v174);
+  u32 v191 = select(lt(0x7ff0000000000000ull, v165), 0x7fffffffu, select(lt(v165, bitcast<u64>(0x1p+128)), convert<u32>(v182), 0x7f800000u));
+  u32 v200 = bitcast<u32>(bitcast<f32>(bit_or(v191, bit_and(convert<u32>(shr(v163, 32ull)), 0x80000000u))));
+  return bitcast<f32>(select(eq(v2, 0xb76c9f62u), add(v200, 0xffffffffu), v200));
 }
 template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return erfc_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(erfc(float32)); return erfc(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfc_vendor_float64(x); else
-  { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5000152587890625"); return erfc(x); }
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+  { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfc(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(erfc(float64)); return erfc(x); }
@@ -5147,16 +5888,71 @@ MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   }
   return v39;
 }
-MATHLIB_ON_DEMAND f32 erfinv_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_erfinv_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v22 = fused(neg(v19), v19, 0x1p+0);
+  u64 v23 = bitcast<u64>(v22);
+  i32 v30 = shr(sub(convert<i32>(shr(v23, 32ull)), 0x3fe6a09e), 20);
+  u64 v37 = sub(v23, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v30, 20))), 32ull))));
+  f64 v39 = sub(bitcast<f64>(v37), 0x1p+0);
+  f64 v44 = fused(fused(0x1.6a79f9bb0eb37p-5, v39, -0x1.8b5e7fb02b0eap-4), v39, 0x1.a3328bb0b1c43p-4);
+  f64 v50 = fused(fused(fused(v44, v39, -0x1.74facb68e6f95p-4), v39, 0x1.7e2975586c936p-4), v39, -0x1.a3e9c6f4208e4p-4);
+  f64 v56 = fused(fused(fused(v50, v39, 0x1.c78475ddad7fap-4), v39, -0x1.ecb0cb9256b5ep-4), v39, 0x1.0c95118e9bb18p-3);
+  f64 v62 = fused(fused(fused(v56, v39, -0x1.2774fa2923347p-3), v39, 0x1.484b35d1e9643p-3), v39, -0x1.7154841788d5dp-3);
+  f64 v68 = fused(fused(fused(v62, v39, 0x1.a617623beab4p-3), v39, -0x1.ec709d8cc79f2p-3), v39, 0x1.2776c50f41f8p-2);
+  f64 v74 = fused(fused(fused(v68, v39, -0x1.71547652e8b3fp-2), v39, 0x1.ec709dc3a0283p-2), v39, -0x1.71547652b8239p-1);
+  f64 v79 = magnitude(fused(fused(v74, v39, 0x1.71547652b82fep+0), v39, convert<f64>(v30)));
+  f64 v260;
+  if (lt(0x1.9p+2, v79)) {
+    u64 v90 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v79), 32ull)), 1))));
+    f64 v92 = bitcast<f64>(shl(v90, 32ull));
+    f64 v94 = mul(v79, 0x1p-1);
+    f64 v98 = fused(v92, fused(neg(mul(v94, v92)), v92, 0x1p-1), v92);
+    f64 v102 = fused(v98, fused(neg(mul(v94, v98)), v98, 0x1p-1), v98);
+    f64 v106 = fused(v102, fused(neg(mul(v94, v102)), v102, 0x1p-1), v102);
+    f64 v110 = fused(v106, fused(neg(mul(v94, v106)), v106, 0x1p-1), v106);
+    f64 v111 = mul(v79, v110);
+    f64 v115 = fused(fused(neg(v111), v111, v79), mul(v110, 0x1p-1), v111);
+    f64 v117 = sub(v115, 0x1.ep+1);
+    f64 v122 = fused(fused(-0x1.4b86f07b30a07p-35, v117, 0x1.ab75add7c4f62p-34), v117, 0x1.4b79165d25f53p-32);
+    f64 v128 = fused(fused(fused(v122, v117, -0x1.a1036e9699cbep-30), v117, 0x1.9082c817580f2p-30), v117, 0x1.a3ce71255b1d5p-28);
+    f64 v134 = fused(fused(fused(v128, v117, -0x1.f4cae99c359aep-26), v117, 0x1.a6ce863900eb3p-25), v117, 0x1.1c026c1619639p-24);
+    f64 v140 = fused(fused(fused(v134, v117, -0x1.38818e8ccc4d5p-21), v117, 0x1.5a96cd76fd219p-20), v117, 0x1.fcff7dba25b4cp-23);
+    f64 v146 = fused(fused(fused(v140, v117, -0x1.3c4f992d15984p-17), v117, 0x1.bc632bdfd0d92p-16), v117, -0x1.68c291faa62a8p-16);
+    f64 v152 = fused(fused(fused(v146, v117, -0x1.7bb9b27c0e98fp-14), v117, 0x1.ba91063bd6794p-12), v117, -0x1.0a8dabf1595c9p-10);
+    f64 v158 = fused(fused(fused(v152, v117, 0x1.e28db05970d41p-10), v117, -0x1.94558701c995ap-9), v117, 0x1.4246bb9f9b5edp-8);
+    f64 v164 = sub(v115, 0x1.14p+3);
+    f64 v169 = fused(fused(0x1.181ca2c14d728p-70, v164, 0x1.ac6411232610bp-71), v164, -0x1.ba37e4128e499p-64);
+    f64 v175 = fused(fused(fused(v169, v164, 0x1.b92095e18ca3ap-64), v164, 0x1.cf45d43b781c5p-59), v164, -0x1.1d60412584289p-58);
+    f64 v181 = fused(fused(fused(v175, v164, -0x1.1658e7939f1c9p-54), v164, 0x1.5c4957f11d3e1p-54), v164, 0x1.a6c59410de7fcp-51);
+    f64 v187 = fused(fused(fused(v181, v164, -0x1.ce9cfc55d5f72p-51), v164, -0x1.d8127ae5d309ap-48), v164, 0x1.77ddf3d071acbp-47);
+    f64 v193 = fused(fused(fused(v187, v164, -0x1.d424bad6831cfp-49), v164, 0x1.4fec86ce04234p-42), v164, -0x1.9fe29fb1475f5p-39);
+    f64 v199 = fused(fused(fused(v193, v164, 0x1.a48e8c90e8033p-36), v164, -0x1.adcd4145b2883p-33), v164, 0x1.ac80c786086e1p-30);
+    f64 v205 = fused(fused(fused(v199, v164, -0x1.980fc61b52d0cp-27), v164, 0x1.6a4e71b073367p-24), v164, -0x1.19eb712081378p-21);
+    f64 v211 = fused(fused(fused(v205, v164, 0x1.314e9905ebc33p-19), v164, 0x1.89cfde4f0db0cp-18), v164, -0x1.7155084cffeefp-12);
+    f64 v218 = select(lt(v115, 0x1.4p+2), fused(fused(v158, v117, 0x1.abd5e45d7449ap-1), v117, 0x1.7a4a3101fca1ep+1), fused(fused(v211, v164, 0x1.adda7248fad68p-1), v164, 0x1.c34929477d18dp+2));
+    v260 = v218;
+  } else {
+    f64 v220 = sub(v79, 0x1.8p+1);
+    f64 v225 = fused(fused(-0x1.2fb2601ff8a17p-65, v220, 0x1.32f5bc69a392dp-62), v220, 0x1.c4ffbfcd4b13fp-59);
+    f64 v231 = fused(fused(fused(v225, v220, -0x1.c0f4b144a90f7p-55), v220, -0x1.c1ddb07fc6b6cp-56), v220, 0x1.68f7e56f41e4dp-48);
+    f64 v237 = fused(fused(fused(v231, v220, -0x1.041d5f188783ep-45), v220, -0x1.5d0a975320f4ap-42), v220, 0x1.5347339328199p-38);
+    f64 v243 = fused(fused(fused(v237, v220, -0x1.0222e432aaa98p-42), v220, -0x1.07f70c679e3abp-31), v220, 0x1.b5e3745ce5289p-29);
+    f64 v249 = fused(fused(fused(v243, v220, 0x1.d8a97fde00a18p-26), v220, -0x1.170bfc8791274p-21), v220, 0x1.c77288a3dc67p-21);
+    f64 v255 = fused(fused(fused(v249, v220, 0x1.a7167148151fdp-15), v220, -0x1.1b650bb685d31p-11), v220, -0x1.29a43e934b0fcp-10);
+    v260 = fused(fused(v255, v220, 0x1.6212c6efba999p-3), v220, 0x1.65a4ab765a69p+0);
+  }
+  f64 v266 = select(eq(v22, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  u64 v269 = bitcast<u64>(mul(v19, select(lt(0x0p+0, v22), v260, v266)));
+  u64 v271 = bit_and(v269, 0x7fffffffffffffffull);
+  u64 v280 = sub(shr(add(add(v271, 0xfffffffull), bit_and(shr(v271, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v288 = select(lt(v271, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v271), 0x1p-97)), v280);
+  u32 v297 = select(lt(0x7ff0000000000000ull, v271), 0x7fffffffu, select(lt(v271, bitcast<u64>(0x1p+128)), convert<u32>(v288), 0x7f800000u));
+  u32 v306 = bitcast<u32>(bitcast<f32>(bit_or(v297, bit_and(convert<u32>(shr(v269, 32ull)), 0x80000000u))));
+  return bitcast<f32>(select(eq(v4, 0x3e28c827u), add(v306, 0xffffffffu), v306));
 }
 template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
@@ -5181,12 +5977,13 @@ template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) 
 template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(erfinv(float32)); return erfinv(x); }
+    if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+    { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
   } else
   if constexpr (ask.ulps(5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(5, 0)) return erfinv_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfinv_vendor_float64(x); else
-  { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5000152587890625"); return erfinv(x); }
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+  { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(erfinv(float64)); return erfinv(x); }
@@ -5223,13 +6020,68 @@ MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32_guarded(f32 x) {
   }
   return v36;
 }
-MATHLIB_ON_DEMAND f16 erfcinv_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_erfcinv_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 erfcinv_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v7 = mul(v2, sub(0x1p+1, v2));
+  u64 v8 = bitcast<u64>(v7);
+  i32 v15 = shr(sub(convert<i32>(shr(v8, 32ull)), 0x3fe6a09e), 20);
+  u64 v22 = sub(v8, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v15, 20))), 32ull))));
+  f64 v24 = sub(bitcast<f64>(v22), 0x1p+0);
+  f64 v29 = fused(fused(0x1.6a79f9bb0eb37p-5, v24, -0x1.8b5e7fb02b0eap-4), v24, 0x1.a3328bb0b1c43p-4);
+  f64 v35 = fused(fused(fused(v29, v24, -0x1.74facb68e6f95p-4), v24, 0x1.7e2975586c936p-4), v24, -0x1.a3e9c6f4208e4p-4);
+  f64 v41 = fused(fused(fused(v35, v24, 0x1.c78475ddad7fap-4), v24, -0x1.ecb0cb9256b5ep-4), v24, 0x1.0c95118e9bb18p-3);
+  f64 v47 = fused(fused(fused(v41, v24, -0x1.2774fa2923347p-3), v24, 0x1.484b35d1e9643p-3), v24, -0x1.7154841788d5dp-3);
+  f64 v53 = fused(fused(fused(v47, v24, 0x1.a617623beab4p-3), v24, -0x1.ec709d8cc79f2p-3), v24, 0x1.2776c50f41f8p-2);
+  f64 v59 = fused(fused(fused(v53, v24, -0x1.71547652e8b3fp-2), v24, 0x1.ec709dc3a0283p-2), v24, -0x1.71547652b8239p-1);
+  f64 v64 = magnitude(fused(fused(v59, v24, 0x1.71547652b82fep+0), v24, convert<f64>(v15)));
+  f64 v245;
+  if (lt(0x1.9p+2, v64)) {
+    u64 v75 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v64), 32ull)), 1))));
+    f64 v77 = bitcast<f64>(shl(v75, 32ull));
+    f64 v79 = mul(v64, 0x1p-1);
+    f64 v83 = fused(v77, fused(neg(mul(v79, v77)), v77, 0x1p-1), v77);
+    f64 v87 = fused(v83, fused(neg(mul(v79, v83)), v83, 0x1p-1), v83);
+    f64 v91 = fused(v87, fused(neg(mul(v79, v87)), v87, 0x1p-1), v87);
+    f64 v95 = fused(v91, fused(neg(mul(v79, v91)), v91, 0x1p-1), v91);
+    f64 v96 = mul(v64, v95);
+    f64 v100 = fused(fused(neg(v96), v96, v64), mul(v95, 0x1p-1), v96);
+    f64 v102 = sub(v100, 0x1.ep+1);
+    f64 v107 = fused(fused(-0x1.4b86f07b30a07p-35, v102, 0x1.ab75add7c4f62p-34), v102, 0x1.4b79165d25f53p-32);
+    f64 v113 = fused(fused(fused(v107, v102, -0x1.a1036e9699cbep-30), v102, 0x1.9082c817580f2p-30), v102, 0x1.a3ce71255b1d5p-28);
+    f64 v119 = fused(fused(fused(v113, v102, -0x1.f4cae99c359aep-26), v102, 0x1.a6ce863900eb3p-25), v102, 0x1.1c026c1619639p-24);
+    f64 v125 = fused(fused(fused(v119, v102, -0x1.38818e8ccc4d5p-21), v102, 0x1.5a96cd76fd219p-20), v102, 0x1.fcff7dba25b4cp-23);
+    f64 v131 = fused(fused(fused(v125, v102, -0x1.3c4f992d15984p-17), v102, 0x1.bc632bdfd0d92p-16), v102, -0x1.68c291faa62a8p-16);
+    f64 v137 = fused(fused(fused(v131, v102, -0x1.7bb9b27c0e98fp-14), v102, 0x1.ba91063bd6794p-12), v102, -0x1.0a8dabf1595c9p-10);
+    f64 v143 = fused(fused(fused(v137, v102, 0x1.e28db05970d41p-10), v102, -0x1.94558701c995ap-9), v102, 0x1.4246bb9f9b5edp-8);
+    f64 v149 = sub(v100, 0x1.14p+3);
+    f64 v154 = fused(fused(0x1.181ca2c14d728p-70, v149, 0x1.ac6411232610bp-71), v149, -0x1.ba37e4128e499p-64);
+    f64 v160 = fused(fused(fused(v154, v149, 0x1.b92095e18ca3ap-64), v149, 0x1.cf45d43b781c5p-59), v149, -0x1.1d60412584289p-58);
+    f64 v166 = fused(fused(fused(v160, v149, -0x1.1658e7939f1c9p-54), v149, 0x1.5c4957f11d3e1p-54), v149, 0x1.a6c59410de7fcp-51);
+    f64 v172 = fused(fused(fused(v166, v149, -0x1.ce9cfc55d5f72p-51), v149, -0x1.d8127ae5d309ap-48), v149, 0x1.77ddf3d071acbp-47);
+    f64 v178 = fused(fused(fused(v172, v149, -0x1.d424bad6831cfp-49), v149, 0x1.4fec86ce04234p-42), v149, -0x1.9fe29fb1475f5p-39);
+    f64 v184 = fused(fused(fused(v178, v149, 0x1.a48e8c90e8033p-36), v149, -0x1.adcd4145b2883p-33), v149, 0x1.ac80c786086e1p-30);
+    f64 v190 = fused(fused(fused(v184, v149, -0x1.980fc61b52d0cp-27), v149, 0x1.6a4e71b073367p-24), v149, -0x1.19eb712081378p-21);
+    f64 v196 = fused(fused(fused(v190, v149, 0x1.314e9905ebc33p-19), v149, 0x1.89cfde4f0db0cp-18), v149, -0x1.7155084cffeefp-12);
+    f64 v203 = select(lt(v100, 0x1.4p+2), fused(fused(v143, v102, 0x1.abd5e45d7449ap-1), v102, 0x1.7a4a3101fca1ep+1), fused(fused(v196, v149, 0x1.adda7248fad68p-1), v149, 0x1.c34929477d18dp+2));
+    v245 = v203;
+  } else {
+    f64 v205 = sub(v64, 0x1.8p+1);
+    f64 v210 = fused(fused(-0x1.2fb2601ff8a17p-65, v205, 0x1.32f5bc69a392dp-62), v205, 0x1.c4ffbfcd4b13fp-59);
+    f64 v216 = fused(fused(fused(v210, v205, -0x1.c0f4b144a90f7p-55), v205, -0x1.c1ddb07fc6b6cp-56), v205, 0x1.68f7e56f41e4dp-48);
+    f64 v222 = fused(fused(fused(v216, v205, -0x1.041d5f188783ep-45), v205, -0x1.5d0a975320f4ap-42), v205, 0x1.5347339328199p-38);
+    f64 v228 = fused(fused(fused(v222, v205, -0x1.0222e432aaa98p-42), v205, -0x1.07f70c679e3abp-31), v205, 0x1.b5e3745ce5289p-29);
+    f64 v234 = fused(fused(fused(v228, v205, 0x1.d8a97fde00a18p-26), v205, -0x1.170bfc8791274p-21), v205, 0x1.c77288a3dc67p-21);
+    f64 v240 = fused(fused(fused(v234, v205, 0x1.a7167148151fdp-15), v205, -0x1.1b650bb685d31p-11), v205, -0x1.29a43e934b0fcp-10);
+    v245 = fused(fused(v240, v205, 0x1.6212c6efba999p-3), v205, 0x1.65a4ab765a69p+0);
+  }
+  f64 v251 = select(eq(v7, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  u64 v254 = bitcast<u64>(mul(sub(0x1p+0, v2), select(lt(0x0p+0, v7), v245, v251)));
+  u64 v256 = bit_and(v254, 0x7fffffffffffffffull);
+  u64 v266 = sub(shr(add(add(v256, 0x1ffffffffffull), bit_and(shr(v256, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v274 = select(lt(v256, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v256), 0x1p+28)), v266);
+  u32 v284 = select(lt(0x7ff0000000000000ull, v256), 0x7fffu, select(lt(v256, bitcast<u64>(0x1p+16)), convert<u32>(v274), 0x7c00u));
+  f16 v292 = bitcast<f16>(convert<u16>(bit_or(v284, bit_and(convert<u32>(shr(v254, 48ull)), 0x8000u))));
+  return v292;
 }
 MATHLIB_ON_DEMAND bf16 erfcinv_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5251,63 +6103,176 @@ MATHLIB_ON_DEMAND bf16 erfcinv_vendor_float32(bf16 x) {
   }
   return v76;
 }
-MATHLIB_ON_DEMAND bf16 erfcinv_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 erfcinv_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_erfcinv_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v29 = mul(v24, sub(0x1p+1, v24));
+  u64 v30 = bitcast<u64>(v29);
+  i32 v37 = shr(sub(convert<i32>(shr(v30, 32ull)), 0x3fe6a09e), 20);
+  u64 v44 = sub(v30, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v37, 20))), 32ull))));
+  f64 v46 = sub(bitcast<f64>(v44), 0x1p+0);
+  f64 v51 = fused(fused(0x1.6a79f9bb0eb37p-5, v46, -0x1.8b5e7fb02b0eap-4), v46, 0x1.a3328bb0b1c43p-4);
+  f64 v57 = fused(fused(fused(v51, v46, -0x1.74facb68e6f95p-4), v46, 0x1.7e2975586c936p-4), v46, -0x1.a3e9c6f4208e4p-4);
+  f64 v63 = fused(fused(fused(v57, v46, 0x1.c78475ddad7fap-4), v46, -0x1.ecb0cb9256b5ep-4), v46, 0x1.0c95118e9bb18p-3);
+  f64 v69 = fused(fused(fused(v63, v46, -0x1.2774fa2923347p-3), v46, 0x1.484b35d1e9643p-3), v46, -0x1.7154841788d5dp-3);
+  f64 v75 = fused(fused(fused(v69, v46, 0x1.a617623beab4p-3), v46, -0x1.ec709d8cc79f2p-3), v46, 0x1.2776c50f41f8p-2);
+  f64 v81 = fused(fused(fused(v75, v46, -0x1.71547652e8b3fp-2), v46, 0x1.ec709dc3a0283p-2), v46, -0x1.71547652b8239p-1);
+  f64 v86 = magnitude(fused(fused(v81, v46, 0x1.71547652b82fep+0), v46, convert<f64>(v37)));
+  f64 v267;
+  if (lt(0x1.9p+2, v86)) {
+    u64 v97 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v86), 32ull)), 1))));
+    f64 v99 = bitcast<f64>(shl(v97, 32ull));
+    f64 v101 = mul(v86, 0x1p-1);
+    f64 v105 = fused(v99, fused(neg(mul(v101, v99)), v99, 0x1p-1), v99);
+    f64 v109 = fused(v105, fused(neg(mul(v101, v105)), v105, 0x1p-1), v105);
+    f64 v113 = fused(v109, fused(neg(mul(v101, v109)), v109, 0x1p-1), v109);
+    f64 v117 = fused(v113, fused(neg(mul(v101, v113)), v113, 0x1p-1), v113);
+    f64 v118 = mul(v86, v117);
+    f64 v122 = fused(fused(neg(v118), v118, v86), mul(v117, 0x1p-1), v118);
+    f64 v124 = sub(v122, 0x1.ep+1);
+    f64 v129 = fused(fused(-0x1.4b86f07b30a07p-35, v124, 0x1.ab75add7c4f62p-34), v124, 0x1.4b79165d25f53p-32);
+    f64 v135 = fused(fused(fused(v129, v124, -0x1.a1036e9699cbep-30), v124, 0x1.9082c817580f2p-30), v124, 0x1.a3ce71255b1d5p-28);
+    f64 v141 = fused(fused(fused(v135, v124, -0x1.f4cae99c359aep-26), v124, 0x1.a6ce863900eb3p-25), v124, 0x1.1c026c1619639p-24);
+    f64 v147 = fused(fused(fused(v141, v124, -0x1.38818e8ccc4d5p-21), v124, 0x1.5a96cd76fd219p-20), v124, 0x1.fcff7dba25b4cp-23);
+    f64 v153 = fused(fused(fused(v147, v124, -0x1.3c4f992d15984p-17), v124, 0x1.bc632bdfd0d92p-16), v124, -0x1.68c291faa62a8p-16);
+    f64 v159 = fused(fused(fused(v153, v124, -0x1.7bb9b27c0e98fp-14), v124, 0x1.ba91063bd6794p-12), v124, -0x1.0a8dabf1595c9p-10);
+    f64 v165 = fused(fused(fused(v159, v124, 0x1.e28db05970d41p-10), v124, -0x1.94558701c995ap-9), v124, 0x1.4246bb9f9b5edp-8);
+    f64 v171 = sub(v122, 0x1.14p+3);
+    f64 v176 = fused(fused(0x1.181ca2c14d728p-70, v171, 0x1.ac6411232610bp-71), v171, -0x1.ba37e4128e499p-64);
+    f64 v182 = fused(fused(fused(v176, v171, 0x1.b92095e18ca3ap-64), v171, 0x1.cf45d43b781c5p-59), v171, -0x1.1d60412584289p-58);
+    f64 v188 = fused(fused(fused(v182, v171, -0x1.1658e7939f1c9p-54), v171, 0x1.5c4957f11d3e1p-54), v171, 0x1.a6c59410de7fcp-51);
+    f64 v194 = fused(fused(fused(v188, v171, -0x1.ce9cfc55d5f72p-51), v171, -0x1.d8127ae5d309ap-48), v171, 0x1.77ddf3d071acbp-47);
+    f64 v200 = fused(fused(fused(v194, v171, -0x1.d424bad6831cfp-49), v171, 0x1.4fec86ce04234p-42), v171, -0x1.9fe29fb1475f5p-39);
+    f64 v206 = fused(fused(fused(v200, v171, 0x1.a48e8c90e8033p-36), v171, -0x1.adcd4145b2883p-33), v171, 0x1.ac80c786086e1p-30);
+    f64 v212 = fused(fused(fused(v206, v171, -0x1.980fc61b52d0cp-27), v171, 0x1.6a4e71b073367p-24), v171, -0x1.19eb712081378p-21);
+    f64 v218 = fused(fused(fused(v212, v171, 0x1.314e9905ebc33p-19), v171, 0x1.89cfde4f0db0cp-18), v171, -0x1.7155084cffeefp-12);
+    f64 v225 = select(lt(v122, 0x1.4p+2), fused(fused(v165, v124, 0x1.abd5e45d7449ap-1), v124, 0x1.7a4a3101fca1ep+1), fused(fused(v218, v171, 0x1.adda7248fad68p-1), v171, 0x1.c34929477d18dp+2));
+    v267 = v225;
+  } else {
+    f64 v227 = sub(v86, 0x1.8p+1);
+    f64 v232 = fused(fused(-0x1.2fb2601ff8a17p-65, v227, 0x1.32f5bc69a392dp-62), v227, 0x1.c4ffbfcd4b13fp-59);
+    f64 v238 = fused(fused(fused(v232, v227, -0x1.c0f4b144a90f7p-55), v227, -0x1.c1ddb07fc6b6cp-56), v227, 0x1.68f7e56f41e4dp-48);
+    f64 v244 = fused(fused(fused(v238, v227, -0x1.041d5f188783ep-45), v227, -0x1.5d0a975320f4ap-42), v227, 0x1.5347339328199p-38);
+    f64 v250 = fused(fused(fused(v244, v227, -0x1.0222e432aaa98p-42), v227, -0x1.07f70c679e3abp-31), v227, 0x1.b5e3745ce5289p-29);
+    f64 v256 = fused(fused(fused(v250, v227, 0x1.d8a97fde00a18p-26), v227, -0x1.170bfc8791274p-21), v227, 0x1.c77288a3dc67p-21);
+    f64 v262 = fused(fused(fused(v256, v227, 0x1.a7167148151fdp-15), v227, -0x1.1b650bb685d31p-11), v227, -0x1.29a43e934b0fcp-10);
+    v267 = fused(fused(v262, v227, 0x1.6212c6efba999p-3), v227, 0x1.65a4ab765a69p+0);
+  }
+  f64 v273 = select(eq(v29, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  u64 v276 = bitcast<u64>(mul(sub(0x1p+0, v24), select(lt(0x0p+0, v29), v267, v273)));
+  u64 v278 = bit_and(v276, 0x7fffffffffffffffull);
+  u64 v288 = sub(shr(add(add(v278, 0xfffffffffffull), bit_and(shr(v278, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v296 = select(lt(v278, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v278), 0x1p-81)), v288);
+  u32 v306 = select(lt(0x7ff0000000000000ull, v278), 0x7fffu, select(lt(v278, bitcast<u64>(0x1p+128)), convert<u32>(v296), 0x7f80u));
+  bf16 v314 = bitcast<bf16>(convert<u16>(bit_or(v306, bit_and(convert<u32>(shr(v276, 48ull)), 0x8000u))));
+  return v314;
 }
-MATHLIB_ON_DEMAND f32 erfcinv_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 erfcinv_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_erfcinv_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v24 = mul(v19, sub(0x1p+1, v19));
+  u64 v25 = bitcast<u64>(v24);
+  i32 v32 = shr(sub(convert<i32>(shr(v25, 32ull)), 0x3fe6a09e), 20);
+  u64 v39 = sub(v25, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v32, 20))), 32ull))));
+  f64 v41 = sub(bitcast<f64>(v39), 0x1p+0);
+  f64 v46 = fused(fused(0x1.6a79f9bb0eb37p-5, v41, -0x1.8b5e7fb02b0eap-4), v41, 0x1.a3328bb0b1c43p-4);
+  f64 v52 = fused(fused(fused(v46, v41, -0x1.74facb68e6f95p-4), v41, 0x1.7e2975586c936p-4), v41, -0x1.a3e9c6f4208e4p-4);
+  f64 v58 = fused(fused(fused(v52, v41, 0x1.c78475ddad7fap-4), v41, -0x1.ecb0cb9256b5ep-4), v41, 0x1.0c95118e9bb18p-3);
+  f64 v64 = fused(fused(fused(v58, v41, -0x1.2774fa2923347p-3), v41, 0x1.484b35d1e9643p-3), v41, -0x1.7154841788d5dp-3);
+  f64 v70 = fused(fused(fused(v64, v41, 0x1.a617623beab4p-3), v41, -0x1.ec709d8cc79f2p-3), v41, 0x1.2776c50f41f8p-2);
+  f64 v76 = fused(fused(fused(v70, v41, -0x1.71547652e8b3fp-2), v41, 0x1.ec709dc3a0283p-2), v41, -0x1.71547652b8239p-1);
+  f64 v81 = magnitude(fused(fused(v76, v41, 0x1.71547652b82fep+0), v41, convert<f64>(v32)));
+  f64 v262;
+  if (lt(0x1.9p+2, v81)) {
+    u64 v92 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v81), 32ull)), 1))));
+    f64 v94 = bitcast<f64>(shl(v92, 32ull));
+    f64 v96 = mul(v81, 0x1p-1);
+    f64 v100 = fused(v94, fused(neg(mul(v96, v94)), v94, 0x1p-1), v94);
+    f64 v104 = fused(v100, fused(neg(mul(v96, v100)), v100, 0x1p-1), v100);
+    f64 v108 = fused(v104, fused(neg(mul(v96, v104)), v104, 0x1p-1), v104);
+    f64 v112 = fused(v108, fused(neg(mul(v96, v108)), v108, 0x1p-1), v108);
+    f64 v113 = mul(v81, v112);
+    f64 v117 = fused(fused(neg(v113), v113, v81), mul(v112, 0x1p-1), v113);
+    f64 v119 = sub(v117, 0x1.ep+1);
+    f64 v124 = fused(fused(-0x1.4b86f07b30a07p-35, v119, 0x1.ab75add7c4f62p-34), v119, 0x1.4b79165d25f53p-32);
+    f64 v130 = fused(fused(fused(v124, v119, -0x1.a1036e9699cbep-30), v119, 0x1.9082c817580f2p-30), v119, 0x1.a3ce71255b1d5p-28);
+    f64 v136 = fused(fused(fused(v130, v119, -0x1.f4cae99c359aep-26), v119, 0x1.a6ce863900eb3p-25), v119, 0x1.1c026c1619639p-24);
+    f64 v142 = fused(fused(fused(v136, v119, -0x1.38818e8ccc4d5p-21), v119, 0x1.5a96cd76fd219p-20), v119, 0x1.fcff7dba25b4cp-23);
+    f64 v148 = fused(fused(fused(v142, v119, -0x1.3c4f992d15984p-17), v119, 0x1.bc632bdfd0d92p-16), v119, -0x1.68c291faa62a8p-16);
+    f64 v154 = fused(fused(fused(v148, v119, -0x1.7bb9b27c0e98fp-14), v119, 0x1.ba91063bd6794p-12), v119, -0x1.0a8dabf1595c9p-10);
+    f64 v160 = fused(fused(fused(v154, v119, 0x1.e28db05970d41p-10), v119, -0x1.94558701c995ap-9), v119, 0x1.4246bb9f9b5edp-8);
+    f64 v166 = sub(v117, 0x1.14p+3);
+    f64 v171 = fused(fused(0x1.181ca2c14d728p-70, v166, 0x1.ac6411232610bp-71), v166, -0x1.ba37e4128e499p-64);
+    f64 v177 = fused(fused(fused(v171, v166, 0x1.b92095e18ca3ap-64), v166, 0x1.cf45d43b781c5p-59), v166, -0x1.1d60412584289p-58);
+    f64 v183 = fused(fused(fused(v177, v166, -0x1.1658e7939f1c9p-54), v166, 0x1.5c4957f11d3e1p-54), v166, 0x1.a6c59410de7fcp-51);
+    f64 v189 = fused(fused(fused(v183, v166, -0x1.ce9cfc55d5f72p-51), v166, -0x1.d8127ae5d309ap-48), v166, 0x1.77ddf3d071acbp-47);
+    f64 v195 = fused(fused(fused(v189, v166, -0x1.d424bad6831cfp-49), v166, 0x1.4fec86ce04234p-42), v166, -0x1.9fe29fb1475f5p-39);
+    f64 v201 = fused(fused(fused(v195, v166, 0x1.a48e8c90e8033p-36), v166, -0x1.adcd4145b2883p-33), v166, 0x1.ac80c786086e1p-30);
+    f64 v207 = fused(fused(fused(v201, v166, -0x1.980fc61b52d0cp-27), v166, 0x1.6a4e71b073367p-24), v166, -0x1.19eb712081378p-21);
+    f64 v213 = fused(fused(fused(v207, v166, 0x1.314e9905ebc33p-19), v166, 0x1.89cfde4f0db0cp-18), v166, -0x1.7155084cffeefp-12);
+    f64 v220 = select(lt(v117, 0x1.4p+2), fused(fused(v160, v119, 0x1.abd5e45d7449ap-1), v119, 0x1.7a4a3101fca1ep+1), fused(fused(v213, v166, 0x1.adda7248fad68p-1), v166, 0x1.c34929477d18dp+2));
+    v262 = v220;
+  } else {
+    f64 v222 = sub(v81, 0x1.8p+1);
+    f64 v227 = fused(fused(-0x1.2fb2601ff8a17p-65, v222, 0x1.32f5bc69a392dp-62), v222, 0x1.c4ffbfcd4b13fp-59);
+    f64 v233 = fused(fused(fused(v227, v222, -0x1.c0f4b144a90f7p-55), v222, -0x1.c1ddb07fc6b6cp-56), v222, 0x1.68f7e56f41e4dp-48);
+    f64 v239 = fused(fused(fused(v233, v222, -0x1.041d5f188783ep-45), v222, -0x1.5d0a975320f4ap-42), v222, 0x1.5347339328199p-38);
+    f64 v245 = fused(fused(fused(v239, v222, -0x1.0222e432aaa98p-42), v222, -0x1.07f70c679e3abp-31), v222, 0x1.b5e3745ce5289p-29);
+    f64 v251 = fused(fused(fused(v245, v222, 0x1.d8a97fde00a18p-26), v222, -0x1.170bfc8791274p-21), v222, 0x1.c77288a3dc67p-21);
+    f64 v257 = fused(fused(fused(v251, v222, 0x1.a7167148151fdp-15), v222, -0x1.1b650bb685d31p-11), v222, -0x1.29a43e934b0fcp-10);
+    v262 = fused(fused(v257, v222, 0x1.6212c6efba999p-3), v222, 0x1.65a4ab765a69p+0);
+  }
+  f64 v268 = select(eq(v24, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  u64 v271 = bitcast<u64>(mul(sub(0x1p+0, v19), select(lt(0x0p+0, v24), v262, v268)));
+  u64 v273 = bit_and(v271, 0x7fffffffffffffffull);
+  u64 v282 = sub(shr(add(add(v273, 0xfffffffull), bit_and(shr(v273, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v290 = select(lt(v273, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v273), 0x1p-97)), v282);
+  u32 v299 = select(lt(0x7ff0000000000000ull, v273), 0x7fffffffu, select(lt(v273, bitcast<u64>(0x1p+128)), convert<u32>(v290), 0x7f800000u));
+  u32 v308 = bitcast<u32>(bitcast<f32>(bit_or(v299, bit_and(convert<u32>(shr(v271, 32ull)), 0x80000000u))));
+  u32 v318 = bitcast<u32>(bitcast<f32>(select(eq(v2, 0x34247c90u), add(v308, 1u), v308)));
+  f32 v322 = bitcast<f32>(select(bit_or(eq(v2, 0x2b0ef360u), eq(v2, 0x303fef3cu)), add(v318, 0xffffffffu), v318));
+  return v322;
 }
 template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
     { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
   if constexpr (ask.relative(0.0004893, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
   if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
   { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfcinv(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
     { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(erfcinv_vendor_float32(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfcinv_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return erfcinv_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
   { MATHLIB_UNMET(erfcinv(bfloat16), "max_ulp=0.5"); return erfcinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfcinv(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(erfcinv(float32)); return erfcinv(x); }
+    if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
+    { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5"); return erfcinv(x); }
   } else
   if constexpr (ask.ulps(8, 0, {0x1p-126, MATHLIB_OPEN})) return erfcinv_vendor_float32(x); else
   if constexpr (ask.ulps(8, 0)) return erfcinv_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcinv_vendor_float64(x); else
-  { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5000152587890625"); return erfcinv(x); }
+  if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
+  { MATHLIB_UNMET(erfcinv(float32), "max_ulp=0.5"); return erfcinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfcinv(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(erfcinv(float64)); return erfcinv(x); }
@@ -5322,55 +6287,179 @@ MATHLIB_ON_DEMAND f16 erfcx(f16 x) { return bitcast<f16>(__ocml_erfcx_f16(bitcas
 MATHLIB_ON_DEMAND bf16 erfcx(bf16 x) { return convert<bf16>(__ocml_erfcx_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfcx(f32 x) { return __ocml_erfcx_f32(x); }
 MATHLIB_ON_DEMAND f64 erfcx(f64 x) { return __ocml_erfcx_f64(x); }
-MATHLIB_ON_DEMAND f16 erfcx_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_erfcx_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 erfcx_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  f64 v6 = select(lt(0x1p+200, v3), 0x1p+200, v3);
+  f64 v9 = fused(v6, 0x1p+1, -0x1.cp+2);
+  f64 v11 = fused(v6, 0x1p+1, 0x1.cp+2);
+  u64 v20 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v11), 32ull))))), 32ull);
+  f64 v21 = bitcast<f64>(v20);
+  f64 v22 = neg(v11);
+  f64 v24 = fused(v22, v21, 0x1p+0);
+  f64 v26 = fused(v21, fused(v24, v24, v24), v21);
+  f64 v27 = fused(v22, v26, 0x1p+0);
+  f64 v29 = fused(v26, fused(v27, v27, v27), v26);
+  f64 v30 = mul(v9, v29);
+  f64 v32 = fused(fused(v22, v30, v9), v29, v30);
+  f64 v37 = fused(fused(-0x1.38dcbafadd83fp-30, v32, 0x1.2822ac08391f8p-34), v32, 0x1.ced3b17af8554p-27);
+  f64 v43 = fused(fused(fused(v37, v32, 0x1.5940435736b0ep-31), v32, -0x1.9c6b84b2352ffp-24), v32, -0x1.24efe90fc431p-27);
+  f64 v49 = fused(fused(fused(v43, v32, 0x1.42a36390c2c5dp-21), v32, -0x1.731fa564081e3p-25), v32, -0x1.ffd8e88ecb5b2p-19);
+  f64 v55 = fused(fused(fused(v49, v32, 0x1.386197dbd4072p-19), v32, 0x1.970419f55ac5cp-16), v32, -0x1.66e1300413d75p-15);
+  f64 v61 = fused(fused(fused(v55, v32, -0x1.fda88b925145ep-14), v32, 0x1.27e6604812d94p-11), v32, -0x1.3cf3711e9d8c9p-12);
+  f64 v67 = fused(fused(fused(v61, v32, -0x1.143c4c8ca066dp-8), v32, 0x1.38ec6675570cap-6), v32, -0x1.8ff5ef772aaf8p-5);
+  f64 v73 = fused(fused(fused(v67, v32, 0x1.686106045a805p-4), v32, -0x1.d76830c350bf9p-4), v32, 0x1.8f702ec6b3e4ap-4);
+  f64 v79 = fused(fused(fused(v73, v32, -0x1.59e2c284b1832p-7), v32, -0x1.1ebd220ea5949p-3), v32, 0x1.3e0a99a0ee914p+0);
+  f64 v80 = fused(v6, 0x1p+1, 0x1p+0);
+  u64 v87 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v80), 32ull))))), 32ull);
+  f64 v88 = bitcast<f64>(v87);
+  f64 v89 = neg(v80);
+  f64 v90 = fused(v89, v88, 0x1p+0);
+  f64 v92 = fused(v88, fused(v90, v90, v90), v88);
+  f64 v93 = fused(v89, v92, 0x1p+0);
+  f64 v95 = fused(v92, fused(v93, v93, v93), v92);
+  f64 v96 = mul(v79, v95);
+  f64 v98 = fused(fused(v89, v96, v79), v95, v96);
+  f64 v101 = select(lt(0x1.8p+3, v3), 0x1.8p+3, v3);
+  f64 v104 = mul(v101, v101);
+  f64 v107 = fused(v104, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v111 = fused(v104, 0x1.777d0ffda0d24p-56, fused(v104, 0x1.71547652b82fep+0, sub(0x1.8p+52, v107)));
+  f64 v116 = fused(fused(0x1.eb40b8f809c69p-32, v111, 0x1.e5e4d0bf3f5ccp-28), v111, 0x1.b523b430224fbp-24);
+  f64 v122 = fused(fused(fused(v116, v111, 0x1.62bfe7b0d95bbp-20), v111, 0x1.ffcbfd354a4dcp-17), v111, 0x1.430913020a616p-13);
+  f64 v128 = fused(fused(fused(v122, v111, 0x1.5d87fe786e426p-10), v111, 0x1.3b2ab6fba3f9p-7), v111, 0x1.c6b08d704a222p-5);
+  f64 v142 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v107)), 20u), 0x3ff00000u)), 32ull));
+  f64 v143 = fused(mul(v111, fused(fused(v128, v111, 0x1.ebfbdff82c58ep-3), v111, 0x1.62e42fefa39efp-1)), v142, v142);
+  u64 v147 = bitcast<u64>(select(lt(v2, 0x0p+0), fused(v143, 0x1p+1, neg(v98)), v98));
+  u64 v149 = bit_and(v147, 0x7fffffffffffffffull);
+  u64 v159 = sub(shr(add(add(v149, 0x1ffffffffffull), bit_and(shr(v149, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v167 = select(lt(v149, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v149), 0x1p+28)), v159);
+  u32 v177 = select(lt(0x7ff0000000000000ull, v149), 0x7fffu, select(lt(v149, bitcast<u64>(0x1p+16)), convert<u32>(v167), 0x7c00u));
+  f16 v185 = bitcast<f16>(convert<u16>(bit_or(v177, bit_and(convert<u32>(shr(v147, 48ull)), 0x8000u))));
+  return v185;
 }
-MATHLIB_ON_DEMAND bf16 erfcx_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 erfcx_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_erfcx_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  f64 v28 = select(lt(0x1p+200, v25), 0x1p+200, v25);
+  f64 v31 = fused(v28, 0x1p+1, -0x1.cp+2);
+  f64 v33 = fused(v28, 0x1p+1, 0x1.cp+2);
+  u64 v42 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v33), 32ull))))), 32ull);
+  f64 v43 = bitcast<f64>(v42);
+  f64 v44 = neg(v33);
+  f64 v46 = fused(v44, v43, 0x1p+0);
+  f64 v48 = fused(v43, fused(v46, v46, v46), v43);
+  f64 v49 = fused(v44, v48, 0x1p+0);
+  f64 v51 = fused(v48, fused(v49, v49, v49), v48);
+  f64 v52 = mul(v31, v51);
+  f64 v54 = fused(fused(v44, v52, v31), v51, v52);
+  f64 v59 = fused(fused(-0x1.38dcbafadd83fp-30, v54, 0x1.2822ac08391f8p-34), v54, 0x1.ced3b17af8554p-27);
+  f64 v65 = fused(fused(fused(v59, v54, 0x1.5940435736b0ep-31), v54, -0x1.9c6b84b2352ffp-24), v54, -0x1.24efe90fc431p-27);
+  f64 v71 = fused(fused(fused(v65, v54, 0x1.42a36390c2c5dp-21), v54, -0x1.731fa564081e3p-25), v54, -0x1.ffd8e88ecb5b2p-19);
+  f64 v77 = fused(fused(fused(v71, v54, 0x1.386197dbd4072p-19), v54, 0x1.970419f55ac5cp-16), v54, -0x1.66e1300413d75p-15);
+  f64 v83 = fused(fused(fused(v77, v54, -0x1.fda88b925145ep-14), v54, 0x1.27e6604812d94p-11), v54, -0x1.3cf3711e9d8c9p-12);
+  f64 v89 = fused(fused(fused(v83, v54, -0x1.143c4c8ca066dp-8), v54, 0x1.38ec6675570cap-6), v54, -0x1.8ff5ef772aaf8p-5);
+  f64 v95 = fused(fused(fused(v89, v54, 0x1.686106045a805p-4), v54, -0x1.d76830c350bf9p-4), v54, 0x1.8f702ec6b3e4ap-4);
+  f64 v101 = fused(fused(fused(v95, v54, -0x1.59e2c284b1832p-7), v54, -0x1.1ebd220ea5949p-3), v54, 0x1.3e0a99a0ee914p+0);
+  f64 v102 = fused(v28, 0x1p+1, 0x1p+0);
+  u64 v108 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v102), 32ull)))));
+  f64 v110 = bitcast<f64>(shl(v108, 32ull));
+  f64 v111 = neg(v102);
+  f64 v112 = fused(v111, v110, 0x1p+0);
+  f64 v114 = fused(v110, fused(v112, v112, v112), v110);
+  f64 v115 = fused(v111, v114, 0x1p+0);
+  f64 v117 = fused(v114, fused(v115, v115, v115), v114);
+  f64 v118 = mul(v101, v117);
+  f64 v120 = fused(fused(v111, v118, v101), v117, v118);
+  f64 v123 = select(lt(0x1.8p+3, v25), 0x1.8p+3, v25);
+  f64 v126 = mul(v123, v123);
+  f64 v129 = fused(v126, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v133 = fused(v126, 0x1.777d0ffda0d24p-56, fused(v126, 0x1.71547652b82fep+0, sub(0x1.8p+52, v129)));
+  f64 v138 = fused(fused(0x1.eb40b8f809c69p-32, v133, 0x1.e5e4d0bf3f5ccp-28), v133, 0x1.b523b430224fbp-24);
+  f64 v144 = fused(fused(fused(v138, v133, 0x1.62bfe7b0d95bbp-20), v133, 0x1.ffcbfd354a4dcp-17), v133, 0x1.430913020a616p-13);
+  f64 v150 = fused(fused(fused(v144, v133, 0x1.5d87fe786e426p-10), v133, 0x1.3b2ab6fba3f9p-7), v133, 0x1.c6b08d704a222p-5);
+  f64 v164 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v129)), 20u), 0x3ff00000u)), 32ull));
+  f64 v165 = fused(mul(v133, fused(fused(v150, v133, 0x1.ebfbdff82c58ep-3), v133, 0x1.62e42fefa39efp-1)), v164, v164);
+  u64 v169 = bitcast<u64>(select(lt(v24, 0x0p+0), fused(v165, 0x1p+1, neg(v120)), v120));
+  u64 v171 = bit_and(v169, 0x7fffffffffffffffull);
+  u64 v181 = sub(shr(add(add(v171, 0xfffffffffffull), bit_and(shr(v171, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v189 = select(lt(v171, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v171), 0x1p-81)), v181);
+  u32 v199 = select(lt(0x7ff0000000000000ull, v171), 0x7fffu, select(lt(v171, bitcast<u64>(0x1p+128)), convert<u32>(v189), 0x7f80u));
+  bf16 v207 = bitcast<bf16>(convert<u16>(bit_or(v199, bit_and(convert<u32>(shr(v169, 48ull)), 0x8000u))));
+  return v207;
 }
-MATHLIB_ON_DEMAND f32 erfcx_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 erfcx_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_erfcx_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  f64 v23 = select(lt(0x1p+200, v20), 0x1p+200, v20);
+  f64 v26 = fused(v23, 0x1p+1, -0x1.cp+2);
+  f64 v28 = fused(v23, 0x1p+1, 0x1.cp+2);
+  u64 v37 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v28), 32ull))))), 32ull);
+  f64 v38 = bitcast<f64>(v37);
+  f64 v39 = neg(v28);
+  f64 v41 = fused(v39, v38, 0x1p+0);
+  f64 v43 = fused(v38, fused(v41, v41, v41), v38);
+  f64 v44 = fused(v39, v43, 0x1p+0);
+  f64 v46 = fused(v43, fused(v44, v44, v44), v43);
+  f64 v47 = mul(v26, v46);
+  f64 v49 = fused(fused(v39, v47, v26), v46, v47);
+  f64 v54 = fused(fused(-0x1.38dcbafadd83fp-30, v49, 0x1.2822ac08391f8p-34), v49, 0x1.ced3b17af8554p-27);
+  f64 v60 = fused(fused(fused(v54, v49, 0x1.5940435736b0ep-31), v49, -0x1.9c6b84b2352ffp-24), v49, -0x1.24efe90fc431p-27);
+  f64 v66 = fused(fused(fused(v60, v49, 0x1.42a36390c2c5dp-21), v49, -0x1.731fa564081e3p-25), v49, -0x1.ffd8e88ecb5b2p-19);
+  f64 v72 = fused(fused(fused(v66, v49, 0x1.386197dbd4072p-19), v49, 0x1.970419f55ac5cp-16), v49, -0x1.66e1300413d75p-15);
+  f64 v78 = fused(fused(fused(v72, v49, -0x1.fda88b925145ep-14), v49, 0x1.27e6604812d94p-11), v49, -0x1.3cf3711e9d8c9p-12);
+  f64 v84 = fused(fused(fused(v78, v49, -0x1.143c4c8ca066dp-8), v49, 0x1.38ec6675570cap-6), v49, -0x1.8ff5ef772aaf8p-5);
+  f64 v90 = fused(fused(fused(v84, v49, 0x1.686106045a805p-4), v49, -0x1.d76830c350bf9p-4), v49, 0x1.8f702ec6b3e4ap-4);
+  f64 v96 = fused(fused(fused(v90, v49, -0x1.59e2c284b1832p-7), v49, -0x1.1ebd220ea5949p-3), v49, 0x1.3e0a99a0ee914p+0);
+  f64 v97 = fused(v23, 0x1p+1, 0x1p+0);
+  u64 v104 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v97), 32ull))))), 32ull);
+  f64 v105 = bitcast<f64>(v104);
+  f64 v106 = neg(v97);
+  f64 v107 = fused(v106, v105, 0x1p+0);
+  f64 v109 = fused(v105, fused(v107, v107, v107), v105);
+  f64 v110 = fused(v106, v109, 0x1p+0);
+  f64 v112 = fused(v109, fused(v110, v110, v110), v109);
+  f64 v113 = mul(v96, v112);
+  f64 v115 = fused(fused(v106, v113, v96), v112, v113);
+  f64 v118 = select(lt(0x1.8p+3, v20), 0x1.8p+3, v20);
+  f64 v121 = mul(v118, v118);
+  f64 v124 = fused(v121, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v128 = fused(v121, 0x1.777d0ffda0d24p-56, fused(v121, 0x1.71547652b82fep+0, sub(0x1.8p+52, v124)));
+  f64 v133 = fused(fused(0x1.eb40b8f809c69p-32, v128, 0x1.e5e4d0bf3f5ccp-28), v128, 0x1.b523b430224fbp-24);
+  f64 v139 = fused(fused(fused(v133, v128, 0x1.62bfe7b0d95bbp-20), v128, 0x1.ffcbfd354a4dcp-17), v128, 0x1.430913020a616p-13);
+  f64 v145 = fused(fused(fused(v139, v128, 0x1.5d87fe786e426p-10), v128, 0x1.3b2ab6fba3f9p-7), v128, 0x1.c6b08d704a222p-5);
+  f64 v159 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v124)), 20u), 0x3ff00000u)), 32ull));
+  f64 v160 = fused(mul(v128, fused(fused(v145, v128, 0x1.ebfbdff82c58ep-3), v128, 0x1.62e42fefa39efp-1)), v159, v159);
+  u64 v164 = bitcast<u64>(select(lt(v19, 0x0p+0), fused(v160, 0x1p+1, neg(v115)), v115));
+  u64 v166 = bit_and(v164, 0x7fffffffffffffffull);
+  u64 v175 = sub(shr(add(add(v166, 0xfffffffull), bit_and(shr(v166, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v183 = select(lt(v166, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v166), 0x1p-97)), v175);
+  u32 v192 = select(lt(0x7ff0000000000000ull, v166), 0x7fffffffu, select(lt(v166, bitcast<u64>(0x1p+128)), convert<u32>(v183), 0x7f800000u));
+  u32 v204 = bitcast<u32>(bitcast<f32>(bit_or(v192, bit_and(convert<u32>(shr(v164, 32ull)), 0x80000000u))));
+  f32 v208 = bitcast<f32>(select(bit_or(eq(v2, 0x4a1d88b1u), eq(v2, 0x4a4ecf8bu)), add(v204, 0xffffffffu), v204));
+  return v208;
 }
 template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return erfcx_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfcx(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(erfcx(float32)); return erfcx(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return erfcx_vendor_float64(x); else
-  { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5000152587890625"); return erfcx(x); }
+  if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
+  { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5"); return erfcx(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(erfcx(float64)); return erfcx(x); }
@@ -5385,55 +6474,178 @@ MATHLIB_ON_DEMAND f16 normcdf(f16 x) { return bitcast<f16>(__ocml_ncdf_f16(bitca
 MATHLIB_ON_DEMAND bf16 normcdf(bf16 x) { return convert<bf16>(__ocml_ncdf_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 normcdf(f32 x) { return __ocml_ncdf_f32(x); }
 MATHLIB_ON_DEMAND f64 normcdf(f64 x) { return __ocml_ncdf_f64(x); }
-MATHLIB_ON_DEMAND f16 normcdf_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_ncdf_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v3 = magnitude(v2);
+  f64 v6 = select(lt(0x1.1p+4, v3), 0x1.1p+4, v3);
+  f64 v9 = mul(mul(v6, v6), -0x1p-1);
+  f64 v12 = fused(v9, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v16 = fused(v9, 0x1.777d0ffda0d24p-56, fused(v9, 0x1.71547652b82fep+0, sub(0x1.8p+52, v12)));
+  f64 v21 = fused(fused(0x1.eb40b8f809c69p-32, v16, 0x1.e5e4d0bf3f5ccp-28), v16, 0x1.b523b430224fbp-24);
+  f64 v27 = fused(fused(fused(v21, v16, 0x1.62bfe7b0d95bbp-20), v16, 0x1.ffcbfd354a4dcp-17), v16, 0x1.430913020a616p-13);
+  f64 v33 = fused(fused(fused(v27, v16, 0x1.5d87fe786e426p-10), v16, 0x1.3b2ab6fba3f9p-7), v16, 0x1.c6b08d704a222p-5);
+  f64 v48 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v12)), 20u), 0x3ff00000u)), 32ull));
+  f64 v49 = fused(mul(v16, fused(fused(v33, v16, 0x1.ebfbdff82c58ep-3), v16, 0x1.62e42fefa39efp-1)), v48, v48);
+  f64 v51 = mul(v6, 0x1.6a09e667f3bcdp-1);
+  f64 v54 = fused(v51, 0x1p+1, -0x1.cp+2);
+  f64 v56 = fused(v51, 0x1p+1, 0x1.cp+2);
+  u64 v64 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v56), 32ull))))), 32ull);
+  f64 v65 = bitcast<f64>(v64);
+  f64 v66 = neg(v56);
+  f64 v68 = fused(v66, v65, 0x1p+0);
+  f64 v70 = fused(v65, fused(v68, v68, v68), v65);
+  f64 v71 = fused(v66, v70, 0x1p+0);
+  f64 v73 = fused(v70, fused(v71, v71, v71), v70);
+  f64 v74 = mul(v54, v73);
+  f64 v76 = fused(fused(v66, v74, v54), v73, v74);
+  f64 v81 = fused(fused(-0x1.38dcbafadd83fp-30, v76, 0x1.2822ac08391f8p-34), v76, 0x1.ced3b17af8554p-27);
+  f64 v87 = fused(fused(fused(v81, v76, 0x1.5940435736b0ep-31), v76, -0x1.9c6b84b2352ffp-24), v76, -0x1.24efe90fc431p-27);
+  f64 v93 = fused(fused(fused(v87, v76, 0x1.42a36390c2c5dp-21), v76, -0x1.731fa564081e3p-25), v76, -0x1.ffd8e88ecb5b2p-19);
+  f64 v99 = fused(fused(fused(v93, v76, 0x1.386197dbd4072p-19), v76, 0x1.970419f55ac5cp-16), v76, -0x1.66e1300413d75p-15);
+  f64 v105 = fused(fused(fused(v99, v76, -0x1.fda88b925145ep-14), v76, 0x1.27e6604812d94p-11), v76, -0x1.3cf3711e9d8c9p-12);
+  f64 v111 = fused(fused(fused(v105, v76, -0x1.143c4c8ca066dp-8), v76, 0x1.38ec6675570cap-6), v76, -0x1.8ff5ef772aaf8p-5);
+  f64 v117 = fused(fused(fused(v111, v76, 0x1.686106045a805p-4), v76, -0x1.d76830c350bf9p-4), v76, 0x1.8f702ec6b3e4ap-4);
+  f64 v123 = fused(fused(fused(v117, v76, -0x1.59e2c284b1832p-7), v76, -0x1.1ebd220ea5949p-3), v76, 0x1.3e0a99a0ee914p+0);
+  f64 v124 = fused(v51, 0x1p+1, 0x1p+0);
+  u64 v130 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v124), 32ull)))));
+  f64 v132 = bitcast<f64>(shl(v130, 32ull));
+  f64 v133 = neg(v124);
+  f64 v134 = fused(v133, v132, 0x1p+0);
+  f64 v136 = fused(v132, fused(v134, v134, v134), v132);
+  f64 v137 = fused(v133, v136, 0x1p+0);
+  f64 v139 = fused(v136, fused(v137, v137, v137), v136);
+  f64 v140 = mul(v123, v139);
+  f64 v144 = mul(fused(fused(v133, v140, v123), v139, v140), 0x1p-1);
+  u64 v151 = bitcast<u64>(select(lt(0x0p+0, v2), fused(neg(v49), v144, 0x1p+0), mul(v49, v144)));
+  u64 v153 = bit_and(v151, 0x7fffffffffffffffull);
+  u64 v163 = sub(shr(add(add(v153, 0x1ffffffffffull), bit_and(shr(v153, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v171 = select(lt(v153, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v153), 0x1p+28)), v163);
+  u32 v181 = select(lt(0x7ff0000000000000ull, v153), 0x7fffu, select(lt(v153, bitcast<u64>(0x1p+16)), convert<u32>(v171), 0x7c00u));
+  f16 v189 = bitcast<f16>(convert<u16>(bit_or(v181, bit_and(convert<u32>(shr(v151, 48ull)), 0x8000u))));
+  return v189;
 }
-MATHLIB_ON_DEMAND bf16 normcdf_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_ncdf_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v25 = magnitude(v24);
+  f64 v28 = select(lt(0x1.1p+4, v25), 0x1.1p+4, v25);
+  f64 v31 = mul(mul(v28, v28), -0x1p-1);
+  f64 v34 = fused(v31, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v38 = fused(v31, 0x1.777d0ffda0d24p-56, fused(v31, 0x1.71547652b82fep+0, sub(0x1.8p+52, v34)));
+  f64 v43 = fused(fused(0x1.eb40b8f809c69p-32, v38, 0x1.e5e4d0bf3f5ccp-28), v38, 0x1.b523b430224fbp-24);
+  f64 v49 = fused(fused(fused(v43, v38, 0x1.62bfe7b0d95bbp-20), v38, 0x1.ffcbfd354a4dcp-17), v38, 0x1.430913020a616p-13);
+  f64 v55 = fused(fused(fused(v49, v38, 0x1.5d87fe786e426p-10), v38, 0x1.3b2ab6fba3f9p-7), v38, 0x1.c6b08d704a222p-5);
+  f64 v70 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v34)), 20u), 0x3ff00000u)), 32ull));
+  f64 v71 = fused(mul(v38, fused(fused(v55, v38, 0x1.ebfbdff82c58ep-3), v38, 0x1.62e42fefa39efp-1)), v70, v70);
+  f64 v73 = mul(v28, 0x1.6a09e667f3bcdp-1);
+  f64 v76 = fused(v73, 0x1p+1, -0x1.cp+2);
+  f64 v78 = fused(v73, 0x1p+1, 0x1.cp+2);
+  u64 v86 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v78), 32ull))))), 32ull);
+  f64 v87 = bitcast<f64>(v86);
+  f64 v88 = neg(v78);
+  f64 v90 = fused(v88, v87, 0x1p+0);
+  f64 v92 = fused(v87, fused(v90, v90, v90), v87);
+  f64 v93 = fused(v88, v92, 0x1p+0);
+  f64 v95 = fused(v92, fused(v93, v93, v93), v92);
+  f64 v96 = mul(v76, v95);
+  f64 v98 = fused(fused(v88, v96, v76), v95, v96);
+  f64 v103 = fused(fused(-0x1.38dcbafadd83fp-30, v98, 0x1.2822ac08391f8p-34), v98, 0x1.ced3b17af8554p-27);
+  f64 v109 = fused(fused(fused(v103, v98, 0x1.5940435736b0ep-31), v98, -0x1.9c6b84b2352ffp-24), v98, -0x1.24efe90fc431p-27);
+  f64 v115 = fused(fused(fused(v109, v98, 0x1.42a36390c2c5dp-21), v98, -0x1.731fa564081e3p-25), v98, -0x1.ffd8e88ecb5b2p-19);
+  f64 v121 = fused(fused(fused(v115, v98, 0x1.386197dbd4072p-19), v98, 0x1.970419f55ac5cp-16), v98, -0x1.66e1300413d75p-15);
+  f64 v127 = fused(fused(fused(v121, v98, -0x1.fda88b925145ep-14), v98, 0x1.27e6604812d94p-11), v98, -0x1.3cf3711e9d8c9p-12);
+  f64 v133 = fused(fused(fused(v127, v98, -0x1.143c4c8ca066dp-8), v98, 0x1.38ec6675570cap-6), v98, -0x1.8ff5ef772aaf8p-5);
+  f64 v139 = fused(fused(fused(v133, v98, 0x1.686106045a805p-4), v98, -0x1.d76830c350bf9p-4), v98, 0x1.8f702ec6b3e4ap-4);
+  f64 v145 = fused(fused(fused(v139, v98, -0x1.59e2c284b1832p-7), v98, -0x1.1ebd220ea5949p-3), v98, 0x1.3e0a99a0ee914p+0);
+  f64 v146 = fused(v73, 0x1p+1, 0x1p+0);
+  u64 v152 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v146), 32ull)))));
+  f64 v154 = bitcast<f64>(shl(v152, 32ull));
+  f64 v155 = neg(v146);
+  f64 v156 = fused(v155, v154, 0x1p+0);
+  f64 v158 = fused(v154, fused(v156, v156, v156), v154);
+  f64 v159 = fused(v155, v158, 0x1p+0);
+  f64 v161 = fused(v158, fused(v159, v159, v159), v158);
+  f64 v162 = mul(v145, v161);
+  f64 v166 = mul(fused(fused(v155, v162, v145), v161, v162), 0x1p-1);
+  u64 v173 = bitcast<u64>(select(lt(0x0p+0, v24), fused(neg(v71), v166, 0x1p+0), mul(v71, v166)));
+  u64 v175 = bit_and(v173, 0x7fffffffffffffffull);
+  u64 v185 = sub(shr(add(add(v175, 0xfffffffffffull), bit_and(shr(v175, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v193 = select(lt(v175, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v175), 0x1p-81)), v185);
+  u32 v203 = select(lt(0x7ff0000000000000ull, v175), 0x7fffu, select(lt(v175, bitcast<u64>(0x1p+128)), convert<u32>(v193), 0x7f80u));
+  bf16 v211 = bitcast<bf16>(convert<u16>(bit_or(v203, bit_and(convert<u32>(shr(v173, 48ull)), 0x8000u))));
+  return v211;
 }
-MATHLIB_ON_DEMAND f32 normcdf_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_ncdf_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v20 = magnitude(v19);
+  f64 v23 = select(lt(0x1.1p+4, v20), 0x1.1p+4, v20);
+  f64 v26 = mul(mul(v23, v23), -0x1p-1);
+  f64 v29 = fused(v26, 0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v33 = fused(v26, 0x1.777d0ffda0d24p-56, fused(v26, 0x1.71547652b82fep+0, sub(0x1.8p+52, v29)));
+  f64 v38 = fused(fused(0x1.eb40b8f809c69p-32, v33, 0x1.e5e4d0bf3f5ccp-28), v33, 0x1.b523b430224fbp-24);
+  f64 v44 = fused(fused(fused(v38, v33, 0x1.62bfe7b0d95bbp-20), v33, 0x1.ffcbfd354a4dcp-17), v33, 0x1.430913020a616p-13);
+  f64 v50 = fused(fused(fused(v44, v33, 0x1.5d87fe786e426p-10), v33, 0x1.3b2ab6fba3f9p-7), v33, 0x1.c6b08d704a222p-5);
+  f64 v65 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v29)), 20u), 0x3ff00000u)), 32ull));
+  f64 v66 = fused(mul(v33, fused(fused(v50, v33, 0x1.ebfbdff82c58ep-3), v33, 0x1.62e42fefa39efp-1)), v65, v65);
+  f64 v68 = mul(v23, 0x1.6a09e667f3bcdp-1);
+  f64 v71 = fused(v68, 0x1p+1, -0x1.cp+2);
+  f64 v73 = fused(v68, 0x1p+1, 0x1.cp+2);
+  u64 v81 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v73), 32ull))))), 32ull);
+  f64 v82 = bitcast<f64>(v81);
+  f64 v83 = neg(v73);
+  f64 v85 = fused(v83, v82, 0x1p+0);
+  f64 v87 = fused(v82, fused(v85, v85, v85), v82);
+  f64 v88 = fused(v83, v87, 0x1p+0);
+  f64 v90 = fused(v87, fused(v88, v88, v88), v87);
+  f64 v91 = mul(v71, v90);
+  f64 v93 = fused(fused(v83, v91, v71), v90, v91);
+  f64 v98 = fused(fused(-0x1.38dcbafadd83fp-30, v93, 0x1.2822ac08391f8p-34), v93, 0x1.ced3b17af8554p-27);
+  f64 v104 = fused(fused(fused(v98, v93, 0x1.5940435736b0ep-31), v93, -0x1.9c6b84b2352ffp-24), v93, -0x1.24efe90fc431p-27);
+  f64 v110 = fused(fused(fused(v104, v93, 0x1.42a36390c2c5dp-21), v93, -0x1.731fa564081e3p-25), v93, -0x1.ffd8e88ecb5b2p-19);
+  f64 v116 = fused(fused(fused(v110, v93, 0x1.386197dbd4072p-19), v93, 0x1.970419f55ac5cp-16), v93, -0x1.66e1300413d75p-15);
+  f64 v122 = fused(fused(fused(v116, v93, -0x1.fda88b925145ep-14), v93, 0x1.27e6604812d94p-11), v93, -0x1.3cf3711e9d8c9p-12);
+  f64 v128 = fused(fused(fused(v122, v93, -0x1.143c4c8ca066dp-8), v93, 0x1.38ec6675570cap-6), v93, -0x1.8ff5ef772aaf8p-5);
+  f64 v134 = fused(fused(fused(v128, v93, 0x1.686106045a805p-4), v93, -0x1.d76830c350bf9p-4), v93, 0x1.8f702ec6b3e4ap-4);
+  f64 v140 = fused(fused(fused(v134, v93, -0x1.59e2c284b1832p-7), v93, -0x1.1ebd220ea5949p-3), v93, 0x1.3e0a99a0ee914p+0);
+  f64 v141 = fused(v68, 0x1p+1, 0x1p+0);
+  u64 v147 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v141), 32ull)))));
+  f64 v149 = bitcast<f64>(shl(v147, 32ull));
+  f64 v150 = neg(v141);
+  f64 v151 = fused(v150, v149, 0x1p+0);
+  f64 v153 = fused(v149, fused(v151, v151, v151), v149);
+  f64 v154 = fused(v150, v153, 0x1p+0);
+  f64 v156 = fused(v153, fused(v154, v154, v154), v153);
+  f64 v157 = mul(v140, v156);
+  f64 v161 = mul(fused(fused(v150, v157, v140), v156, v157), 0x1p-1);
+  u64 v168 = bitcast<u64>(select(lt(0x0p+0, v19), fused(neg(v66), v161, 0x1p+0), mul(v66, v161)));
+  u64 v170 = bit_and(v168, 0x7fffffffffffffffull);
+  u64 v179 = sub(shr(add(add(v170, 0xfffffffull), bit_and(shr(v170, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v187 = select(lt(v170, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v170), 0x1p-97)), v179);
+  u32 v196 = select(lt(0x7ff0000000000000ull, v170), 0x7fffffffu, select(lt(v170, bitcast<u64>(0x1p+128)), convert<u32>(v187), 0x7f800000u));
+  u32 v205 = bitcast<u32>(bitcast<f32>(bit_or(v196, bit_and(convert<u32>(shr(v168, 32ull)), 0x80000000u))));
+  return bitcast<f32>(select(eq(v2, 0xb3206c99u), add(v205, 0xffffffffu), v205));
 }
 template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return normcdf_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(normcdf(float32)); return normcdf(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdf_vendor_float64(x); else
-  { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5000152587890625"); return normcdf(x); }
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+  { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(normcdf(float64)); return normcdf(x); }
@@ -5487,14 +6699,69 @@ MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32_guarded(f32 p) {
   }
   return v38;
 }
-MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float64(f16 p) {
-  f64 v3 = __ocml_ncdfinv_f64(convert<f64>(convert<f32>(p)));
-  u64 v7 = bitcast<u64>(select(eq(v3, 0x0p+0), 0x0p+0, v3));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 normcdfinv_portable(f16 p) {
+  f64 v2 = convert<f64>(convert<f32>(p));
+  f64 v9 = mul(v2, fused(v2, -0x1p+2, 0x1p+2));
+  u64 v10 = bitcast<u64>(v9);
+  i32 v17 = shr(sub(convert<i32>(shr(v10, 32ull)), 0x3fe6a09e), 20);
+  u64 v24 = sub(v10, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v17, 20))), 32ull))));
+  f64 v27 = sub(bitcast<f64>(v24), 0x1p+0);
+  f64 v32 = fused(fused(0x1.6a79f9bb0eb37p-5, v27, -0x1.8b5e7fb02b0eap-4), v27, 0x1.a3328bb0b1c43p-4);
+  f64 v38 = fused(fused(fused(v32, v27, -0x1.74facb68e6f95p-4), v27, 0x1.7e2975586c936p-4), v27, -0x1.a3e9c6f4208e4p-4);
+  f64 v44 = fused(fused(fused(v38, v27, 0x1.c78475ddad7fap-4), v27, -0x1.ecb0cb9256b5ep-4), v27, 0x1.0c95118e9bb18p-3);
+  f64 v50 = fused(fused(fused(v44, v27, -0x1.2774fa2923347p-3), v27, 0x1.484b35d1e9643p-3), v27, -0x1.7154841788d5dp-3);
+  f64 v56 = fused(fused(fused(v50, v27, 0x1.a617623beab4p-3), v27, -0x1.ec709d8cc79f2p-3), v27, 0x1.2776c50f41f8p-2);
+  f64 v62 = fused(fused(fused(v56, v27, -0x1.71547652e8b3fp-2), v27, 0x1.ec709dc3a0283p-2), v27, -0x1.71547652b8239p-1);
+  f64 v67 = magnitude(fused(fused(v62, v27, 0x1.71547652b82fep+0), v27, convert<f64>(v17)));
+  f64 v248;
+  if (lt(0x1.9p+2, v67)) {
+    u64 v78 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v67), 32ull)), 1))));
+    f64 v80 = bitcast<f64>(shl(v78, 32ull));
+    f64 v82 = mul(v67, 0x1p-1);
+    f64 v86 = fused(v80, fused(neg(mul(v82, v80)), v80, 0x1p-1), v80);
+    f64 v90 = fused(v86, fused(neg(mul(v82, v86)), v86, 0x1p-1), v86);
+    f64 v94 = fused(v90, fused(neg(mul(v82, v90)), v90, 0x1p-1), v90);
+    f64 v98 = fused(v94, fused(neg(mul(v82, v94)), v94, 0x1p-1), v94);
+    f64 v99 = mul(v67, v98);
+    f64 v103 = fused(fused(neg(v99), v99, v67), mul(v98, 0x1p-1), v99);
+    f64 v105 = sub(v103, 0x1.ep+1);
+    f64 v110 = fused(fused(-0x1.4b86f07b30a07p-35, v105, 0x1.ab75add7c4f62p-34), v105, 0x1.4b79165d25f53p-32);
+    f64 v116 = fused(fused(fused(v110, v105, -0x1.a1036e9699cbep-30), v105, 0x1.9082c817580f2p-30), v105, 0x1.a3ce71255b1d5p-28);
+    f64 v122 = fused(fused(fused(v116, v105, -0x1.f4cae99c359aep-26), v105, 0x1.a6ce863900eb3p-25), v105, 0x1.1c026c1619639p-24);
+    f64 v128 = fused(fused(fused(v122, v105, -0x1.38818e8ccc4d5p-21), v105, 0x1.5a96cd76fd219p-20), v105, 0x1.fcff7dba25b4cp-23);
+    f64 v134 = fused(fused(fused(v128, v105, -0x1.3c4f992d15984p-17), v105, 0x1.bc632bdfd0d92p-16), v105, -0x1.68c291faa62a8p-16);
+    f64 v140 = fused(fused(fused(v134, v105, -0x1.7bb9b27c0e98fp-14), v105, 0x1.ba91063bd6794p-12), v105, -0x1.0a8dabf1595c9p-10);
+    f64 v146 = fused(fused(fused(v140, v105, 0x1.e28db05970d41p-10), v105, -0x1.94558701c995ap-9), v105, 0x1.4246bb9f9b5edp-8);
+    f64 v152 = sub(v103, 0x1.14p+3);
+    f64 v157 = fused(fused(0x1.181ca2c14d728p-70, v152, 0x1.ac6411232610bp-71), v152, -0x1.ba37e4128e499p-64);
+    f64 v163 = fused(fused(fused(v157, v152, 0x1.b92095e18ca3ap-64), v152, 0x1.cf45d43b781c5p-59), v152, -0x1.1d60412584289p-58);
+    f64 v169 = fused(fused(fused(v163, v152, -0x1.1658e7939f1c9p-54), v152, 0x1.5c4957f11d3e1p-54), v152, 0x1.a6c59410de7fcp-51);
+    f64 v175 = fused(fused(fused(v169, v152, -0x1.ce9cfc55d5f72p-51), v152, -0x1.d8127ae5d309ap-48), v152, 0x1.77ddf3d071acbp-47);
+    f64 v181 = fused(fused(fused(v175, v152, -0x1.d424bad6831cfp-49), v152, 0x1.4fec86ce04234p-42), v152, -0x1.9fe29fb1475f5p-39);
+    f64 v187 = fused(fused(fused(v181, v152, 0x1.a48e8c90e8033p-36), v152, -0x1.adcd4145b2883p-33), v152, 0x1.ac80c786086e1p-30);
+    f64 v193 = fused(fused(fused(v187, v152, -0x1.980fc61b52d0cp-27), v152, 0x1.6a4e71b073367p-24), v152, -0x1.19eb712081378p-21);
+    f64 v199 = fused(fused(fused(v193, v152, 0x1.314e9905ebc33p-19), v152, 0x1.89cfde4f0db0cp-18), v152, -0x1.7155084cffeefp-12);
+    f64 v206 = select(lt(v103, 0x1.4p+2), fused(fused(v146, v105, 0x1.abd5e45d7449ap-1), v105, 0x1.7a4a3101fca1ep+1), fused(fused(v199, v152, 0x1.adda7248fad68p-1), v152, 0x1.c34929477d18dp+2));
+    v248 = v206;
+  } else {
+    f64 v208 = sub(v67, 0x1.8p+1);
+    f64 v213 = fused(fused(-0x1.2fb2601ff8a17p-65, v208, 0x1.32f5bc69a392dp-62), v208, 0x1.c4ffbfcd4b13fp-59);
+    f64 v219 = fused(fused(fused(v213, v208, -0x1.c0f4b144a90f7p-55), v208, -0x1.c1ddb07fc6b6cp-56), v208, 0x1.68f7e56f41e4dp-48);
+    f64 v225 = fused(fused(fused(v219, v208, -0x1.041d5f188783ep-45), v208, -0x1.5d0a975320f4ap-42), v208, 0x1.5347339328199p-38);
+    f64 v231 = fused(fused(fused(v225, v208, -0x1.0222e432aaa98p-42), v208, -0x1.07f70c679e3abp-31), v208, 0x1.b5e3745ce5289p-29);
+    f64 v237 = fused(fused(fused(v231, v208, 0x1.d8a97fde00a18p-26), v208, -0x1.170bfc8791274p-21), v208, 0x1.c77288a3dc67p-21);
+    f64 v243 = fused(fused(fused(v237, v208, 0x1.a7167148151fdp-15), v208, -0x1.1b650bb685d31p-11), v208, -0x1.29a43e934b0fcp-10);
+    v248 = fused(fused(v243, v208, 0x1.6212c6efba999p-3), v208, 0x1.65a4ab765a69p+0);
+  }
+  f64 v254 = select(eq(v9, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  f64 v258 = mul(mul(fused(v2, 0x1p+1, -0x1p+0), select(lt(0x0p+0, v9), v248, v254)), 0x1.6a09e667f3bcdp+0);
+  u64 v259 = bitcast<u64>(v258);
+  u64 v261 = bit_and(v259, 0x7fffffffffffffffull);
+  u64 v271 = sub(shr(add(add(v261, 0x1ffffffffffull), bit_and(shr(v261, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v279 = select(lt(v261, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v261), 0x1p+28)), v271);
+  u32 v289 = select(lt(0x7ff0000000000000ull, v261), 0x7fffu, select(lt(v261, bitcast<u64>(0x1p+16)), convert<u32>(v279), 0x7c00u));
+  f16 v297 = bitcast<f16>(convert<u16>(bit_or(v289, bit_and(convert<u32>(shr(v259, 48ull)), 0x8000u))));
+  return v297;
 }
 MATHLIB_ON_DEMAND bf16 normcdfinv_vendor_float32(bf16 p) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(p)), 16u));
@@ -5518,65 +6785,176 @@ MATHLIB_ON_DEMAND bf16 normcdfinv_vendor_float32(bf16 p) {
   }
   return v82;
 }
-MATHLIB_ON_DEMAND bf16 normcdfinv_vendor_float64(bf16 p) {
+MATHLIB_ON_DEMAND bf16 normcdfinv_portable(bf16 p) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(p)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  f64 v25 = __ocml_ncdfinv_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6));
-  u64 v29 = bitcast<u64>(select(eq(v25, 0x0p+0), 0x0p+0, v25));
-  u64 v31 = bit_and(v29, 0x7fffffffffffffffull);
-  u64 v41 = sub(shr(add(add(v31, 0xfffffffffffull), bit_and(shr(v31, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v49 = select(lt(v31, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v31), 0x1p-81)), v41);
-  u32 v59 = select(lt(0x7ff0000000000000ull, v31), 0x7fffu, select(lt(v31, bitcast<u64>(0x1p+128)), convert<u32>(v49), 0x7f80u));
-  bf16 v67 = bitcast<bf16>(convert<u16>(bit_or(v59, bit_and(convert<u32>(shr(v29, 48ull)), 0x8000u))));
-  return v67;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v31 = mul(v24, fused(v24, -0x1p+2, 0x1p+2));
+  u64 v32 = bitcast<u64>(v31);
+  i32 v39 = shr(sub(convert<i32>(shr(v32, 32ull)), 0x3fe6a09e), 20);
+  u64 v46 = sub(v32, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v39, 20))), 32ull))));
+  f64 v49 = sub(bitcast<f64>(v46), 0x1p+0);
+  f64 v54 = fused(fused(0x1.6a79f9bb0eb37p-5, v49, -0x1.8b5e7fb02b0eap-4), v49, 0x1.a3328bb0b1c43p-4);
+  f64 v60 = fused(fused(fused(v54, v49, -0x1.74facb68e6f95p-4), v49, 0x1.7e2975586c936p-4), v49, -0x1.a3e9c6f4208e4p-4);
+  f64 v66 = fused(fused(fused(v60, v49, 0x1.c78475ddad7fap-4), v49, -0x1.ecb0cb9256b5ep-4), v49, 0x1.0c95118e9bb18p-3);
+  f64 v72 = fused(fused(fused(v66, v49, -0x1.2774fa2923347p-3), v49, 0x1.484b35d1e9643p-3), v49, -0x1.7154841788d5dp-3);
+  f64 v78 = fused(fused(fused(v72, v49, 0x1.a617623beab4p-3), v49, -0x1.ec709d8cc79f2p-3), v49, 0x1.2776c50f41f8p-2);
+  f64 v84 = fused(fused(fused(v78, v49, -0x1.71547652e8b3fp-2), v49, 0x1.ec709dc3a0283p-2), v49, -0x1.71547652b8239p-1);
+  f64 v89 = magnitude(fused(fused(v84, v49, 0x1.71547652b82fep+0), v49, convert<f64>(v39)));
+  f64 v270;
+  if (lt(0x1.9p+2, v89)) {
+    u64 v100 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v89), 32ull)), 1))));
+    f64 v102 = bitcast<f64>(shl(v100, 32ull));
+    f64 v104 = mul(v89, 0x1p-1);
+    f64 v108 = fused(v102, fused(neg(mul(v104, v102)), v102, 0x1p-1), v102);
+    f64 v112 = fused(v108, fused(neg(mul(v104, v108)), v108, 0x1p-1), v108);
+    f64 v116 = fused(v112, fused(neg(mul(v104, v112)), v112, 0x1p-1), v112);
+    f64 v120 = fused(v116, fused(neg(mul(v104, v116)), v116, 0x1p-1), v116);
+    f64 v121 = mul(v89, v120);
+    f64 v125 = fused(fused(neg(v121), v121, v89), mul(v120, 0x1p-1), v121);
+    f64 v127 = sub(v125, 0x1.ep+1);
+    f64 v132 = fused(fused(-0x1.4b86f07b30a07p-35, v127, 0x1.ab75add7c4f62p-34), v127, 0x1.4b79165d25f53p-32);
+    f64 v138 = fused(fused(fused(v132, v127, -0x1.a1036e9699cbep-30), v127, 0x1.9082c817580f2p-30), v127, 0x1.a3ce71255b1d5p-28);
+    f64 v144 = fused(fused(fused(v138, v127, -0x1.f4cae99c359aep-26), v127, 0x1.a6ce863900eb3p-25), v127, 0x1.1c026c1619639p-24);
+    f64 v150 = fused(fused(fused(v144, v127, -0x1.38818e8ccc4d5p-21), v127, 0x1.5a96cd76fd219p-20), v127, 0x1.fcff7dba25b4cp-23);
+    f64 v156 = fused(fused(fused(v150, v127, -0x1.3c4f992d15984p-17), v127, 0x1.bc632bdfd0d92p-16), v127, -0x1.68c291faa62a8p-16);
+    f64 v162 = fused(fused(fused(v156, v127, -0x1.7bb9b27c0e98fp-14), v127, 0x1.ba91063bd6794p-12), v127, -0x1.0a8dabf1595c9p-10);
+    f64 v168 = fused(fused(fused(v162, v127, 0x1.e28db05970d41p-10), v127, -0x1.94558701c995ap-9), v127, 0x1.4246bb9f9b5edp-8);
+    f64 v174 = sub(v125, 0x1.14p+3);
+    f64 v179 = fused(fused(0x1.181ca2c14d728p-70, v174, 0x1.ac6411232610bp-71), v174, -0x1.ba37e4128e499p-64);
+    f64 v185 = fused(fused(fused(v179, v174, 0x1.b92095e18ca3ap-64), v174, 0x1.cf45d43b781c5p-59), v174, -0x1.1d60412584289p-58);
+    f64 v191 = fused(fused(fused(v185, v174, -0x1.1658e7939f1c9p-54), v174, 0x1.5c4957f11d3e1p-54), v174, 0x1.a6c59410de7fcp-51);
+    f64 v197 = fused(fused(fused(v191, v174, -0x1.ce9cfc55d5f72p-51), v174, -0x1.d8127ae5d309ap-48), v174, 0x1.77ddf3d071acbp-47);
+    f64 v203 = fused(fused(fused(v197, v174, -0x1.d424bad6831cfp-49), v174, 0x1.4fec86ce04234p-42), v174, -0x1.9fe29fb1475f5p-39);
+    f64 v209 = fused(fused(fused(v203, v174, 0x1.a48e8c90e8033p-36), v174, -0x1.adcd4145b2883p-33), v174, 0x1.ac80c786086e1p-30);
+    f64 v215 = fused(fused(fused(v209, v174, -0x1.980fc61b52d0cp-27), v174, 0x1.6a4e71b073367p-24), v174, -0x1.19eb712081378p-21);
+    f64 v221 = fused(fused(fused(v215, v174, 0x1.314e9905ebc33p-19), v174, 0x1.89cfde4f0db0cp-18), v174, -0x1.7155084cffeefp-12);
+    f64 v228 = select(lt(v125, 0x1.4p+2), fused(fused(v168, v127, 0x1.abd5e45d7449ap-1), v127, 0x1.7a4a3101fca1ep+1), fused(fused(v221, v174, 0x1.adda7248fad68p-1), v174, 0x1.c34929477d18dp+2));
+    v270 = v228;
+  } else {
+    f64 v230 = sub(v89, 0x1.8p+1);
+    f64 v235 = fused(fused(-0x1.2fb2601ff8a17p-65, v230, 0x1.32f5bc69a392dp-62), v230, 0x1.c4ffbfcd4b13fp-59);
+    f64 v241 = fused(fused(fused(v235, v230, -0x1.c0f4b144a90f7p-55), v230, -0x1.c1ddb07fc6b6cp-56), v230, 0x1.68f7e56f41e4dp-48);
+    f64 v247 = fused(fused(fused(v241, v230, -0x1.041d5f188783ep-45), v230, -0x1.5d0a975320f4ap-42), v230, 0x1.5347339328199p-38);
+    f64 v253 = fused(fused(fused(v247, v230, -0x1.0222e432aaa98p-42), v230, -0x1.07f70c679e3abp-31), v230, 0x1.b5e3745ce5289p-29);
+    f64 v259 = fused(fused(fused(v253, v230, 0x1.d8a97fde00a18p-26), v230, -0x1.170bfc8791274p-21), v230, 0x1.c77288a3dc67p-21);
+    f64 v265 = fused(fused(fused(v259, v230, 0x1.a7167148151fdp-15), v230, -0x1.1b650bb685d31p-11), v230, -0x1.29a43e934b0fcp-10);
+    v270 = fused(fused(v265, v230, 0x1.6212c6efba999p-3), v230, 0x1.65a4ab765a69p+0);
+  }
+  f64 v276 = select(eq(v31, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  f64 v280 = mul(mul(fused(v24, 0x1p+1, -0x1p+0), select(lt(0x0p+0, v31), v270, v276)), 0x1.6a09e667f3bcdp+0);
+  u64 v281 = bitcast<u64>(v280);
+  u64 v283 = bit_and(v281, 0x7fffffffffffffffull);
+  u64 v293 = sub(shr(add(add(v283, 0xfffffffffffull), bit_and(shr(v283, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v301 = select(lt(v283, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v283), 0x1p-81)), v293);
+  u32 v311 = select(lt(0x7ff0000000000000ull, v283), 0x7fffu, select(lt(v283, bitcast<u64>(0x1p+128)), convert<u32>(v301), 0x7f80u));
+  bf16 v319 = bitcast<bf16>(convert<u16>(bit_or(v311, bit_and(convert<u32>(shr(v281, 48ull)), 0x8000u))));
+  return v319;
 }
-MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float64(f32 p) {
+MATHLIB_ON_DEMAND f32 normcdfinv_portable(f32 p) {
   f64 v1 = convert<f64>(p);
-  u32 v4 = bit_and(bitcast<u32>(p), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(p);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  f64 v20 = __ocml_ncdfinv_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1));
-  u64 v24 = bitcast<u64>(select(eq(v20, 0x0p+0), 0x0p+0, v20));
-  u64 v26 = bit_and(v24, 0x7fffffffffffffffull);
-  u64 v35 = sub(shr(add(add(v26, 0xfffffffull), bit_and(shr(v26, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v43 = select(lt(v26, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v26), 0x1p-97)), v35);
-  u32 v52 = select(lt(0x7ff0000000000000ull, v26), 0x7fffffffu, select(lt(v26, bitcast<u64>(0x1p+128)), convert<u32>(v43), 0x7f800000u));
-  return bitcast<f32>(bit_or(v52, bit_and(convert<u32>(shr(v24, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v26 = mul(v19, fused(v19, -0x1p+2, 0x1p+2));
+  u64 v27 = bitcast<u64>(v26);
+  i32 v34 = shr(sub(convert<i32>(shr(v27, 32ull)), 0x3fe6a09e), 20);
+  u64 v41 = sub(v27, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v34, 20))), 32ull))));
+  f64 v44 = sub(bitcast<f64>(v41), 0x1p+0);
+  f64 v49 = fused(fused(0x1.6a79f9bb0eb37p-5, v44, -0x1.8b5e7fb02b0eap-4), v44, 0x1.a3328bb0b1c43p-4);
+  f64 v55 = fused(fused(fused(v49, v44, -0x1.74facb68e6f95p-4), v44, 0x1.7e2975586c936p-4), v44, -0x1.a3e9c6f4208e4p-4);
+  f64 v61 = fused(fused(fused(v55, v44, 0x1.c78475ddad7fap-4), v44, -0x1.ecb0cb9256b5ep-4), v44, 0x1.0c95118e9bb18p-3);
+  f64 v67 = fused(fused(fused(v61, v44, -0x1.2774fa2923347p-3), v44, 0x1.484b35d1e9643p-3), v44, -0x1.7154841788d5dp-3);
+  f64 v73 = fused(fused(fused(v67, v44, 0x1.a617623beab4p-3), v44, -0x1.ec709d8cc79f2p-3), v44, 0x1.2776c50f41f8p-2);
+  f64 v79 = fused(fused(fused(v73, v44, -0x1.71547652e8b3fp-2), v44, 0x1.ec709dc3a0283p-2), v44, -0x1.71547652b8239p-1);
+  f64 v84 = magnitude(fused(fused(v79, v44, 0x1.71547652b82fep+0), v44, convert<f64>(v34)));
+  f64 v265;
+  if (lt(0x1.9p+2, v84)) {
+    u64 v95 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v84), 32ull)), 1))));
+    f64 v97 = bitcast<f64>(shl(v95, 32ull));
+    f64 v99 = mul(v84, 0x1p-1);
+    f64 v103 = fused(v97, fused(neg(mul(v99, v97)), v97, 0x1p-1), v97);
+    f64 v107 = fused(v103, fused(neg(mul(v99, v103)), v103, 0x1p-1), v103);
+    f64 v111 = fused(v107, fused(neg(mul(v99, v107)), v107, 0x1p-1), v107);
+    f64 v115 = fused(v111, fused(neg(mul(v99, v111)), v111, 0x1p-1), v111);
+    f64 v116 = mul(v84, v115);
+    f64 v120 = fused(fused(neg(v116), v116, v84), mul(v115, 0x1p-1), v116);
+    f64 v122 = sub(v120, 0x1.ep+1);
+    f64 v127 = fused(fused(-0x1.4b86f07b30a07p-35, v122, 0x1.ab75add7c4f62p-34), v122, 0x1.4b79165d25f53p-32);
+    f64 v133 = fused(fused(fused(v127, v122, -0x1.a1036e9699cbep-30), v122, 0x1.9082c817580f2p-30), v122, 0x1.a3ce71255b1d5p-28);
+    f64 v139 = fused(fused(fused(v133, v122, -0x1.f4cae99c359aep-26), v122, 0x1.a6ce863900eb3p-25), v122, 0x1.1c026c1619639p-24);
+    f64 v145 = fused(fused(fused(v139, v122, -0x1.38818e8ccc4d5p-21), v122, 0x1.5a96cd76fd219p-20), v122, 0x1.fcff7dba25b4cp-23);
+    f64 v151 = fused(fused(fused(v145, v122, -0x1.3c4f992d15984p-17), v122, 0x1.bc632bdfd0d92p-16), v122, -0x1.68c291faa62a8p-16);
+    f64 v157 = fused(fused(fused(v151, v122, -0x1.7bb9b27c0e98fp-14), v122, 0x1.ba91063bd6794p-12), v122, -0x1.0a8dabf1595c9p-10);
+    f64 v163 = fused(fused(fused(v157, v122, 0x1.e28db05970d41p-10), v122, -0x1.94558701c995ap-9), v122, 0x1.4246bb9f9b5edp-8);
+    f64 v169 = sub(v120, 0x1.14p+3);
+    f64 v174 = fused(fused(0x1.181ca2c14d728p-70, v169, 0x1.ac6411232610bp-71), v169, -0x1.ba37e4128e499p-64);
+    f64 v180 = fused(fused(fused(v174, v169, 0x1.b92095e18ca3ap-64), v169, 0x1.cf45d43b781c5p-59), v169, -0x1.1d60412584289p-58);
+    f64 v186 = fused(fused(fused(v180, v169, -0x1.1658e7939f1c9p-54), v169, 0x1.5c4957f11d3e1p-54), v169, 0x1.a6c59410de7fcp-51);
+    f64 v192 = fused(fused(fused(v186, v169, -0x1.ce9cfc55d5f72p-51), v169, -0x1.d8127ae5d309ap-48), v169, 0x1.77ddf3d071acbp-47);
+    f64 v198 = fused(fused(fused(v192, v169, -0x1.d424bad6831cfp-49), v169, 0x1.4fec86ce04234p-42), v169, -0x1.9fe29fb1475f5p-39);
+    f64 v204 = fused(fused(fused(v198, v169, 0x1.a48e8c90e8033p-36), v169, -0x1.adcd4145b2883p-33), v169, 0x1.ac80c786086e1p-30);
+    f64 v210 = fused(fused(fused(v204, v169, -0x1.980fc61b52d0cp-27), v169, 0x1.6a4e71b073367p-24), v169, -0x1.19eb712081378p-21);
+    f64 v216 = fused(fused(fused(v210, v169, 0x1.314e9905ebc33p-19), v169, 0x1.89cfde4f0db0cp-18), v169, -0x1.7155084cffeefp-12);
+    f64 v223 = select(lt(v120, 0x1.4p+2), fused(fused(v163, v122, 0x1.abd5e45d7449ap-1), v122, 0x1.7a4a3101fca1ep+1), fused(fused(v216, v169, 0x1.adda7248fad68p-1), v169, 0x1.c34929477d18dp+2));
+    v265 = v223;
+  } else {
+    f64 v225 = sub(v84, 0x1.8p+1);
+    f64 v230 = fused(fused(-0x1.2fb2601ff8a17p-65, v225, 0x1.32f5bc69a392dp-62), v225, 0x1.c4ffbfcd4b13fp-59);
+    f64 v236 = fused(fused(fused(v230, v225, -0x1.c0f4b144a90f7p-55), v225, -0x1.c1ddb07fc6b6cp-56), v225, 0x1.68f7e56f41e4dp-48);
+    f64 v242 = fused(fused(fused(v236, v225, -0x1.041d5f188783ep-45), v225, -0x1.5d0a975320f4ap-42), v225, 0x1.5347339328199p-38);
+    f64 v248 = fused(fused(fused(v242, v225, -0x1.0222e432aaa98p-42), v225, -0x1.07f70c679e3abp-31), v225, 0x1.b5e3745ce5289p-29);
+    f64 v254 = fused(fused(fused(v248, v225, 0x1.d8a97fde00a18p-26), v225, -0x1.170bfc8791274p-21), v225, 0x1.c77288a3dc67p-21);
+    f64 v260 = fused(fused(fused(v254, v225, 0x1.a7167148151fdp-15), v225, -0x1.1b650bb685d31p-11), v225, -0x1.29a43e934b0fcp-10);
+    v265 = fused(fused(v260, v225, 0x1.6212c6efba999p-3), v225, 0x1.65a4ab765a69p+0);
+  }
+  f64 v271 = select(eq(v26, 0x0p+0), bitcast<f64>(0x7ff0000000000000ull), bitcast<f64>(0x7ff8000000000000ull));
+  f64 v275 = mul(mul(fused(v19, 0x1p+1, -0x1p+0), select(lt(0x0p+0, v26), v265, v271)), 0x1.6a09e667f3bcdp+0);
+  u64 v276 = bitcast<u64>(v275);
+  u64 v278 = bit_and(v276, 0x7fffffffffffffffull);
+  u64 v287 = sub(shr(add(add(v278, 0xfffffffull), bit_and(shr(v278, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v295 = select(lt(v278, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v278), 0x1p-97)), v287);
+  u32 v304 = select(lt(0x7ff0000000000000ull, v278), 0x7fffffffu, select(lt(v278, bitcast<u64>(0x1p+128)), convert<u32>(v295), 0x7f800000u));
+  u32 v313 = bitcast<u32>(bitcast<f32>(bit_or(v304, bit_and(convert<u32>(shr(v276, 32ull)), 0x80000000u))));
+  return bitcast<f32>(select(eq(v2, 0x15e77484u), add(v313, 0xffffffffu), v313));
 }
 template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>) {
   MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.relative(0.0004904, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
   if constexpr (ask.relative(0.0004904, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
-  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 normcdfinv(bf16 p, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
     { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(normcdfinv_vendor_float32(widened(p))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdfinv_vendor_float32(p); else
-  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_vendor_float64(p); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(bfloat16), "max_ulp=0.5"); return normcdfinv(p); }
 }
 template <class Written> MATHLIB_FUNCTION f32 normcdfinv(f32 p, Request<Written>) {
   MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(normcdfinv(float32)); return normcdfinv(p); }
+    if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
+    { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(17, 0, {0x1p-126, MATHLIB_OPEN})) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.ulps(17, 0)) return normcdfinv_vendor_float32_guarded(p); else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return normcdfinv_vendor_float64(p); else
-  { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5000152587890625"); return normcdfinv(p); }
+  if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
+  { MATHLIB_UNMET(normcdfinv(float32), "max_ulp=0.5"); return normcdfinv(p); }
 }
 template <class Written> MATHLIB_FUNCTION f64 normcdfinv(f64 p, Request<Written>) {
   { MATHLIB_NO_BOUND(normcdfinv(float64)); return normcdfinv(p); }
@@ -5955,59 +7333,331 @@ MATHLIB_ON_DEMAND f32 tgamma(f32 x) {
   return v7;
 }
 MATHLIB_ON_DEMAND f64 tgamma(f64 x) { return __ocml_tgamma_f64(x); }
-MATHLIB_ON_DEMAND f16 tgamma_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_tgamma_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 tgamma_portable(f16 x) {
+  f64 v2 = convert<f64>(convert<f32>(x));
+  f64 v4 = add(v2, 0x1.8p+52);
+  f64 v5 = sub(v4, 0x1.8p+52);
+  bool v10 = ne(bit_and(bitcast<u64>(v4), 1ull), 0ull);
+  f64 v11 = magnitude(v2);
+  f64 v324;
+  if (lt(0x1p+3, v11)) {
+    f64 v16 = select(lt(0x1p+6, v11), 0x1p+6, v11);
+    u64 v22 = bitcast<u64>(mul(v16, 0x1p-4));
+    i32 v29 = shr(sub(convert<i32>(shr(v22, 32ull)), 0x3fe6a09e), 20);
+    u64 v36 = sub(v22, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v29, 20))), 32ull))));
+    f64 v39 = sub(bitcast<f64>(v36), 0x1p+0);
+    f64 v44 = fused(fused(0x1.6a79f9bb0eb37p-5, v39, -0x1.8b5e7fb02b0eap-4), v39, 0x1.a3328bb0b1c43p-4);
+    f64 v50 = fused(fused(fused(v44, v39, -0x1.74facb68e6f95p-4), v39, 0x1.7e2975586c936p-4), v39, -0x1.a3e9c6f4208e4p-4);
+    f64 v56 = fused(fused(fused(v50, v39, 0x1.c78475ddad7fap-4), v39, -0x1.ecb0cb9256b5ep-4), v39, 0x1.0c95118e9bb18p-3);
+    f64 v62 = fused(fused(fused(v56, v39, -0x1.2774fa2923347p-3), v39, 0x1.484b35d1e9643p-3), v39, -0x1.7154841788d5dp-3);
+    f64 v68 = fused(fused(fused(v62, v39, 0x1.a617623beab4p-3), v39, -0x1.ec709d8cc79f2p-3), v39, 0x1.2776c50f41f8p-2);
+    f64 v74 = fused(fused(fused(v68, v39, -0x1.71547652e8b3fp-2), v39, 0x1.ec709dc3a0283p-2), v39, -0x1.71547652b8239p-1);
+    f64 v79 = mul(fused(v16, 0x1p-1, -0x1p-2), fused(fused(v74, v39, 0x1.71547652b82fep+0), v39, convert<f64>(v29)));
+    f64 v81 = fused(v79, 0x1p+1, 0x1.8p+52);
+    f64 v83 = fused(v79, 0x1p+1, sub(0x1.8p+52, v81));
+    f64 v88 = fused(fused(0x1.eb40b8f809c69p-32, v83, 0x1.e5e4d0bf3f5ccp-28), v83, 0x1.b523b430224fbp-24);
+    f64 v94 = fused(fused(fused(v88, v83, 0x1.62bfe7b0d95bbp-20), v83, 0x1.ffcbfd354a4dcp-17), v83, 0x1.430913020a616p-13);
+    f64 v100 = fused(fused(fused(v94, v83, 0x1.5d87fe786e426p-10), v83, 0x1.3b2ab6fba3f9p-7), v83, 0x1.c6b08d704a222p-5);
+    f64 v114 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v81)), 20u), 0x3ff00000u)), 32ull));
+    f64 v115 = fused(mul(v83, fused(fused(v100, v83, 0x1.ebfbdff82c58ep-3), v83, 0x1.62e42fefa39efp-1)), v114, v114);
+    f64 v117 = fused(v16, 0x1.4755c4d6a3e81p+1, 0x1.8p+52);
+    f64 v121 = fused(v16, -0x1.777d0ffda0d24p-56, fused(v16, 0x1.4755c4d6a3e81p+1, sub(0x1.8p+52, v117)));
+    f64 v123 = fused(fused(0x1.eb40b8f809c69p-32, v121, 0x1.e5e4d0bf3f5ccp-28), v121, 0x1.b523b430224fbp-24);
+    f64 v126 = fused(fused(fused(v123, v121, 0x1.62bfe7b0d95bbp-20), v121, 0x1.ffcbfd354a4dcp-17), v121, 0x1.430913020a616p-13);
+    f64 v129 = fused(fused(fused(v126, v121, 0x1.5d87fe786e426p-10), v121, 0x1.3b2ab6fba3f9p-7), v121, 0x1.c6b08d704a222p-5);
+    f64 v139 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v117)), 20u), 0x3ff00000u)), 32ull));
+    f64 v140 = fused(mul(v121, fused(fused(v129, v121, 0x1.ebfbdff82c58ep-3), v121, 0x1.62e42fefa39efp-1)), v139, v139);
+    u64 v149 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v16), 32ull))))), 32ull);
+    f64 v150 = bitcast<f64>(v149);
+    f64 v151 = neg(v16);
+    f64 v152 = fused(v151, v150, 0x1p+0);
+    f64 v154 = fused(v150, fused(v152, v152, v152), v150);
+    f64 v155 = fused(v151, v154, 0x1p+0);
+    f64 v157 = fused(v154, fused(v155, v155, v155), v154);
+    f64 v158 = mul(0x1p+0, v157);
+    f64 v160 = fused(fused(v151, v158, 0x1p+0), v157, v158);
+    f64 v165 = fused(fused(-0x1.3b5b4e1dae331p-12, v160, 0x1.5c10541dad6dap-16), v160, 0x1.0355b4608329cp-11);
+    f64 v171 = fused(fused(fused(v165, v160, -0x1.2e2173e06260fp-13), v160, -0x1.b8785866b5997p-10), v160, 0x1.1d32d4365c352p-9);
+    f64 v176 = mul(mul(v115, v140), fused(fused(v171, v160, 0x1.abcc42aa7f279p-5), v160, 0x1.40d931ff62617p-1));
+    f64 v177 = sub(v2, v5);
+    f64 v178 = mul(v177, v177);
+    f64 v183 = fused(fused(-0x1.60ffb80bacd13p-16, v178, 0x1.e8899dee4730fp-12), v178, -0x1.e305ba6574587p-8);
+    f64 v189 = fused(fused(fused(v183, v178, 0x1.5078312d35271p-4), v178, -0x1.32d2ccde6a06p-1), v178, 0x1.466bc67748f1ap+1);
+    f64 v194 = mul(v177, fused(fused(v189, v178, -0x1.4abbce625bc6p+2), v178, 0x1.921fb54442d16p+1));
+    f64 v199 = mul(mul(v16, select(v10, neg(v194), v194)), v176);
+    u64 v205 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v199), 32ull)))));
+    f64 v207 = bitcast<f64>(shl(v205, 32ull));
+    f64 v208 = neg(v199);
+    f64 v209 = fused(v208, v207, 0x1p+0);
+    f64 v211 = fused(v207, fused(v209, v209, v209), v207);
+    f64 v212 = fused(v208, v211, 0x1p+0);
+    f64 v214 = fused(v211, fused(v212, v212, v212), v211);
+    f64 v215 = mul(0x1.921fb54442d18p+1, v214);
+    v324 = select(lt(0x0p+0, v2), v176, fused(fused(v208, v215, 0x1.921fb54442d18p+1), v214, v215));
+  } else {
+    bool v222 = lt(0x0p+0, v5);
+    f64 v225 = select(v222, sub(v2, 0x1p+0), v2);
+    f64 v227 = select(v222, -0x1p+0, 0x1p+0);
+    f64 v230 = select(v222, sub(v5, 0x1p+0), sub(0x1p+0, v5));
+    f64 v237 = mul(mul(0x1p+0, select(lt(0x0p+0, v230), v225, 0x1p+0)), select(lt(0x1p+0, v230), add(v225, v227), 0x1p+0));
+    f64 v247 = mul(mul(v237, select(lt(0x1p+1, v230), fused(v227, 0x1p+1, v225), 0x1p+0)), select(lt(0x1.8p+1, v230), fused(v227, 0x1.8p+1, v225), 0x1p+0));
+    f64 v257 = mul(mul(v247, select(lt(0x1p+2, v230), fused(v227, 0x1p+2, v225), 0x1p+0)), select(lt(0x1.4p+2, v230), fused(v227, 0x1.4p+2, v225), 0x1p+0));
+    f64 v267 = mul(mul(v257, select(lt(0x1.8p+2, v230), fused(v227, 0x1.8p+2, v225), 0x1p+0)), select(lt(0x1.cp+2, v230), fused(v227, 0x1.cp+2, v225), 0x1p+0));
+    f64 v271 = mul(v267, select(lt(0x1p+3, v230), fused(v227, 0x1p+3, v225), 0x1p+0));
+    f64 v272 = sub(v2, v5);
+    f64 v277 = fused(fused(-0x1.aee08fbcffd58p-23, v272, 0x1.318484c2e1dc6p-20), v272, -0x1.5036bc239403bp-20);
+    f64 v283 = fused(fused(fused(v277, v272, -0x1.51d6746cc3889p-16), v272, 0x1.0c8ab1d15b523p-13), v272, -0x1.c364cf10eb3dbp-13);
+    f64 v289 = fused(fused(fused(v283, v272, -0x1.3171139e27fa2p-10), v272, 0x1.d919c501b6283p-8), v272, -0x1.3b4af282ed7e5p-7);
+    f64 v295 = fused(fused(fused(v289, v272, -0x1.59af103bf4802p-5), v272, 0x1.5512320b433e7p-3), v272, -0x1.5815e8fa28772p-5);
+    f64 v300 = fused(fused(fused(v295, v272, -0x1.4fcf4026afa26p-1), v272, 0x1.2788cfc6fb61bp-1), v272, 0x1p+0);
+    f64 v302 = select(v222, v300, mul(v300, v271));
+    f64 v303 = select(v222, v271, 0x1p+0);
+    u64 v311 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v302), 32ull)))));
+    f64 v313 = bitcast<f64>(shl(v311, 32ull));
+    f64 v314 = neg(v302);
+    f64 v315 = fused(v314, v313, 0x1p+0);
+    f64 v317 = fused(v313, fused(v315, v315, v315), v313);
+    f64 v318 = fused(v314, v317, 0x1p+0);
+    f64 v320 = fused(v317, fused(v318, v318, v318), v317);
+    f64 v321 = mul(v303, v320);
+    v324 = fused(fused(v314, v321, v303), v320, v321);
+  }
+  u64 v338 = bit_or(bitcast<u64>(bitcast<f64>(0x7ff0000000000000ull)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v341 = select(bit_and(lt(v2, 0x0p+0), bit_or(eq(v5, v2), lt(v2, -0x1p+30))), bitcast<f64>(0x7ff8000000000000ull), v324);
+  u64 v343 = bitcast<u64>(select(eq(v2, 0x0p+0), bitcast<f64>(v338), v341));
+  u64 v345 = bit_and(v343, 0x7fffffffffffffffull);
+  u64 v354 = sub(shr(add(add(v345, 0x1ffffffffffull), bit_and(shr(v345, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v362 = select(lt(v345, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v345), 0x1p+28)), v354);
+  u32 v372 = select(lt(0x7ff0000000000000ull, v345), 0x7fffu, select(lt(v345, bitcast<u64>(0x1p+16)), convert<u32>(v362), 0x7c00u));
+  f16 v380 = bitcast<f16>(convert<u16>(bit_or(v372, bit_and(convert<u32>(shr(v343, 48ull)), 0x8000u))));
+  return v380;
 }
-MATHLIB_ON_DEMAND bf16 tgamma_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+MATHLIB_ON_DEMAND bf16 tgamma_portable(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_tgamma_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
+  f64 v26 = add(v24, 0x1.8p+52);
+  f64 v27 = sub(v26, 0x1.8p+52);
+  bool v32 = ne(bit_and(bitcast<u64>(v26), 1ull), 0ull);
+  f64 v33 = magnitude(v24);
+  f64 v346;
+  if (lt(0x1p+3, v33)) {
+    f64 v38 = select(lt(0x1p+6, v33), 0x1p+6, v33);
+    u64 v44 = bitcast<u64>(mul(v38, 0x1p-4));
+    i32 v51 = shr(sub(convert<i32>(shr(v44, 32ull)), 0x3fe6a09e), 20);
+    u64 v58 = sub(v44, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v51, 20))), 32ull))));
+    f64 v61 = sub(bitcast<f64>(v58), 0x1p+0);
+    f64 v66 = fused(fused(0x1.6a79f9bb0eb37p-5, v61, -0x1.8b5e7fb02b0eap-4), v61, 0x1.a3328bb0b1c43p-4);
+    f64 v72 = fused(fused(fused(v66, v61, -0x1.74facb68e6f95p-4), v61, 0x1.7e2975586c936p-4), v61, -0x1.a3e9c6f4208e4p-4);
+    f64 v78 = fused(fused(fused(v72, v61, 0x1.c78475ddad7fap-4), v61, -0x1.ecb0cb9256b5ep-4), v61, 0x1.0c95118e9bb18p-3);
+    f64 v84 = fused(fused(fused(v78, v61, -0x1.2774fa2923347p-3), v61, 0x1.484b35d1e9643p-3), v61, -0x1.7154841788d5dp-3);
+    f64 v90 = fused(fused(fused(v84, v61, 0x1.a617623beab4p-3), v61, -0x1.ec709d8cc79f2p-3), v61, 0x1.2776c50f41f8p-2);
+    f64 v96 = fused(fused(fused(v90, v61, -0x1.71547652e8b3fp-2), v61, 0x1.ec709dc3a0283p-2), v61, -0x1.71547652b8239p-1);
+    f64 v101 = mul(fused(v38, 0x1p-1, -0x1p-2), fused(fused(v96, v61, 0x1.71547652b82fep+0), v61, convert<f64>(v51)));
+    f64 v103 = fused(v101, 0x1p+1, 0x1.8p+52);
+    f64 v105 = fused(v101, 0x1p+1, sub(0x1.8p+52, v103));
+    f64 v110 = fused(fused(0x1.eb40b8f809c69p-32, v105, 0x1.e5e4d0bf3f5ccp-28), v105, 0x1.b523b430224fbp-24);
+    f64 v116 = fused(fused(fused(v110, v105, 0x1.62bfe7b0d95bbp-20), v105, 0x1.ffcbfd354a4dcp-17), v105, 0x1.430913020a616p-13);
+    f64 v122 = fused(fused(fused(v116, v105, 0x1.5d87fe786e426p-10), v105, 0x1.3b2ab6fba3f9p-7), v105, 0x1.c6b08d704a222p-5);
+    f64 v136 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v103)), 20u), 0x3ff00000u)), 32ull));
+    f64 v137 = fused(mul(v105, fused(fused(v122, v105, 0x1.ebfbdff82c58ep-3), v105, 0x1.62e42fefa39efp-1)), v136, v136);
+    f64 v139 = fused(v38, 0x1.4755c4d6a3e81p+1, 0x1.8p+52);
+    f64 v143 = fused(v38, -0x1.777d0ffda0d24p-56, fused(v38, 0x1.4755c4d6a3e81p+1, sub(0x1.8p+52, v139)));
+    f64 v145 = fused(fused(0x1.eb40b8f809c69p-32, v143, 0x1.e5e4d0bf3f5ccp-28), v143, 0x1.b523b430224fbp-24);
+    f64 v148 = fused(fused(fused(v145, v143, 0x1.62bfe7b0d95bbp-20), v143, 0x1.ffcbfd354a4dcp-17), v143, 0x1.430913020a616p-13);
+    f64 v151 = fused(fused(fused(v148, v143, 0x1.5d87fe786e426p-10), v143, 0x1.3b2ab6fba3f9p-7), v143, 0x1.c6b08d704a222p-5);
+    f64 v161 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v139)), 20u), 0x3ff00000u)), 32ull));
+    f64 v162 = fused(mul(v143, fused(fused(v151, v143, 0x1.ebfbdff82c58ep-3), v143, 0x1.62e42fefa39efp-1)), v161, v161);
+    u64 v171 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v38), 32ull))))), 32ull);
+    f64 v172 = bitcast<f64>(v171);
+    f64 v173 = neg(v38);
+    f64 v174 = fused(v173, v172, 0x1p+0);
+    f64 v176 = fused(v172, fused(v174, v174, v174), v172);
+    f64 v177 = fused(v173, v176, 0x1p+0);
+    f64 v179 = fused(v176, fused(v177, v177, v177), v176);
+    f64 v180 = mul(0x1p+0, v179);
+    f64 v182 = fused(fused(v173, v180, 0x1p+0), v179, v180);
+    f64 v187 = fused(fused(-0x1.3b5b4e1dae331p-12, v182, 0x1.5c10541dad6dap-16), v182, 0x1.0355b4608329cp-11);
+    f64 v193 = fused(fused(fused(v187, v182, -0x1.2e2173e06260fp-13), v182, -0x1.b8785866b5997p-10), v182, 0x1.1d32d4365c352p-9);
+    f64 v198 = mul(mul(v137, v162), fused(fused(v193, v182, 0x1.abcc42aa7f279p-5), v182, 0x1.40d931ff62617p-1));
+    f64 v199 = sub(v24, v27);
+    f64 v200 = mul(v199, v199);
+    f64 v205 = fused(fused(-0x1.60ffb80bacd13p-16, v200, 0x1.e8899dee4730fp-12), v200, -0x1.e305ba6574587p-8);
+    f64 v211 = fused(fused(fused(v205, v200, 0x1.5078312d35271p-4), v200, -0x1.32d2ccde6a06p-1), v200, 0x1.466bc67748f1ap+1);
+    f64 v216 = mul(v199, fused(fused(v211, v200, -0x1.4abbce625bc6p+2), v200, 0x1.921fb54442d16p+1));
+    f64 v221 = mul(mul(v38, select(v32, neg(v216), v216)), v198);
+    u64 v227 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v221), 32ull)))));
+    f64 v229 = bitcast<f64>(shl(v227, 32ull));
+    f64 v230 = neg(v221);
+    f64 v231 = fused(v230, v229, 0x1p+0);
+    f64 v233 = fused(v229, fused(v231, v231, v231), v229);
+    f64 v234 = fused(v230, v233, 0x1p+0);
+    f64 v236 = fused(v233, fused(v234, v234, v234), v233);
+    f64 v237 = mul(0x1.921fb54442d18p+1, v236);
+    f64 v242 = select(lt(0x0p+0, v24), v198, fused(fused(v230, v237, 0x1.921fb54442d18p+1), v236, v237));
+    v346 = v242;
+  } else {
+    bool v244 = lt(0x0p+0, v27);
+    f64 v247 = select(v244, sub(v24, 0x1p+0), v24);
+    f64 v249 = select(v244, -0x1p+0, 0x1p+0);
+    f64 v252 = select(v244, sub(v27, 0x1p+0), sub(0x1p+0, v27));
+    f64 v259 = mul(mul(0x1p+0, select(lt(0x0p+0, v252), v247, 0x1p+0)), select(lt(0x1p+0, v252), add(v247, v249), 0x1p+0));
+    f64 v269 = mul(mul(v259, select(lt(0x1p+1, v252), fused(v249, 0x1p+1, v247), 0x1p+0)), select(lt(0x1.8p+1, v252), fused(v249, 0x1.8p+1, v247), 0x1p+0));
+    f64 v279 = mul(mul(v269, select(lt(0x1p+2, v252), fused(v249, 0x1p+2, v247), 0x1p+0)), select(lt(0x1.4p+2, v252), fused(v249, 0x1.4p+2, v247), 0x1p+0));
+    f64 v289 = mul(mul(v279, select(lt(0x1.8p+2, v252), fused(v249, 0x1.8p+2, v247), 0x1p+0)), select(lt(0x1.cp+2, v252), fused(v249, 0x1.cp+2, v247), 0x1p+0));
+    f64 v293 = mul(v289, select(lt(0x1p+3, v252), fused(v249, 0x1p+3, v247), 0x1p+0));
+    f64 v294 = sub(v24, v27);
+    f64 v299 = fused(fused(-0x1.aee08fbcffd58p-23, v294, 0x1.318484c2e1dc6p-20), v294, -0x1.5036bc239403bp-20);
+    f64 v305 = fused(fused(fused(v299, v294, -0x1.51d6746cc3889p-16), v294, 0x1.0c8ab1d15b523p-13), v294, -0x1.c364cf10eb3dbp-13);
+    f64 v311 = fused(fused(fused(v305, v294, -0x1.3171139e27fa2p-10), v294, 0x1.d919c501b6283p-8), v294, -0x1.3b4af282ed7e5p-7);
+    f64 v317 = fused(fused(fused(v311, v294, -0x1.59af103bf4802p-5), v294, 0x1.5512320b433e7p-3), v294, -0x1.5815e8fa28772p-5);
+    f64 v322 = fused(fused(fused(v317, v294, -0x1.4fcf4026afa26p-1), v294, 0x1.2788cfc6fb61bp-1), v294, 0x1p+0);
+    f64 v324 = select(v244, v322, mul(v322, v293));
+    f64 v325 = select(v244, v293, 0x1p+0);
+    u64 v333 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v324), 32ull)))));
+    f64 v335 = bitcast<f64>(shl(v333, 32ull));
+    f64 v336 = neg(v324);
+    f64 v337 = fused(v336, v335, 0x1p+0);
+    f64 v339 = fused(v335, fused(v337, v337, v337), v335);
+    f64 v340 = fused(v336, v339, 0x1p+0);
+    f64 v342 = fused(v339, fused(v340, v340, v340), v339);
+    f64 v343 = mul(v325, v342);
+    v346 = fused(fused(v336, v343, v325), v342, v343);
+  }
+  u64 v359 = bit_or(bitcast<u64>(bitcast<f64>(0x7ff0000000000000ull)), bit_and(bitcast<u64>(v24), 0x8000000000000000ull));
+  f64 v362 = select(bit_and(lt(v24, 0x0p+0), bit_or(eq(v27, v24), lt(v24, -0x1p+30))), bitcast<f64>(0x7ff8000000000000ull), v346);
+  u64 v364 = bitcast<u64>(select(eq(v24, 0x0p+0), bitcast<f64>(v359), v362));
+  u64 v366 = bit_and(v364, 0x7fffffffffffffffull);
+  u64 v375 = sub(shr(add(add(v366, 0xfffffffffffull), bit_and(shr(v366, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v383 = select(lt(v366, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v366), 0x1p-81)), v375);
+  u32 v393 = select(lt(0x7ff0000000000000ull, v366), 0x7fffu, select(lt(v366, bitcast<u64>(0x1p+128)), convert<u32>(v383), 0x7f80u));
+  bf16 v401 = bitcast<bf16>(convert<u16>(bit_or(v393, bit_and(convert<u32>(shr(v364, 48ull)), 0x8000u))));
+  u16 v404 = bitcast<u16>(v401);
+  return bitcast<bf16>(select(eq(v1, u16(0x4110u)), add(v404, u16(0x1u)), v404));
 }
-MATHLIB_ON_DEMAND f32 tgamma_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 tgamma_portable(f32 x) {
   f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_tgamma_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
+  f64 v21 = add(v19, 0x1.8p+52);
+  f64 v22 = sub(v21, 0x1.8p+52);
+  bool v27 = ne(bit_and(bitcast<u64>(v21), 1ull), 0ull);
+  f64 v28 = magnitude(v19);
+  f64 v341;
+  if (lt(0x1p+3, v28)) {
+    f64 v33 = select(lt(0x1p+6, v28), 0x1p+6, v28);
+    u64 v39 = bitcast<u64>(mul(v33, 0x1p-4));
+    i32 v46 = shr(sub(convert<i32>(shr(v39, 32ull)), 0x3fe6a09e), 20);
+    u64 v53 = sub(v39, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v46, 20))), 32ull))));
+    f64 v56 = sub(bitcast<f64>(v53), 0x1p+0);
+    f64 v61 = fused(fused(0x1.6a79f9bb0eb37p-5, v56, -0x1.8b5e7fb02b0eap-4), v56, 0x1.a3328bb0b1c43p-4);
+    f64 v67 = fused(fused(fused(v61, v56, -0x1.74facb68e6f95p-4), v56, 0x1.7e2975586c936p-4), v56, -0x1.a3e9c6f4208e4p-4);
+    f64 v73 = fused(fused(fused(v67, v56, 0x1.c78475ddad7fap-4), v56, -0x1.ecb0cb9256b5ep-4), v56, 0x1.0c95118e9bb18p-3);
+    f64 v79 = fused(fused(fused(v73, v56, -0x1.2774fa2923347p-3), v56, 0x1.484b35d1e9643p-3), v56, -0x1.7154841788d5dp-3);
+    f64 v85 = fused(fused(fused(v79, v56, 0x1.a617623beab4p-3), v56, -0x1.ec709d8cc79f2p-3), v56, 0x1.2776c50f41f8p-2);
+    f64 v91 = fused(fused(fused(v85, v56, -0x1.71547652e8b3fp-2), v56, 0x1.ec709dc3a0283p-2), v56, -0x1.71547652b8239p-1);
+    f64 v96 = mul(fused(v33, 0x1p-1, -0x1p-2), fused(fused(v91, v56, 0x1.71547652b82fep+0), v56, convert<f64>(v46)));
+    f64 v98 = fused(v96, 0x1p+1, 0x1.8p+52);
+    f64 v100 = fused(v96, 0x1p+1, sub(0x1.8p+52, v98));
+    f64 v105 = fused(fused(0x1.eb40b8f809c69p-32, v100, 0x1.e5e4d0bf3f5ccp-28), v100, 0x1.b523b430224fbp-24);
+    f64 v111 = fused(fused(fused(v105, v100, 0x1.62bfe7b0d95bbp-20), v100, 0x1.ffcbfd354a4dcp-17), v100, 0x1.430913020a616p-13);
+    f64 v117 = fused(fused(fused(v111, v100, 0x1.5d87fe786e426p-10), v100, 0x1.3b2ab6fba3f9p-7), v100, 0x1.c6b08d704a222p-5);
+    f64 v131 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v98)), 20u), 0x3ff00000u)), 32ull));
+    f64 v132 = fused(mul(v100, fused(fused(v117, v100, 0x1.ebfbdff82c58ep-3), v100, 0x1.62e42fefa39efp-1)), v131, v131);
+    f64 v134 = fused(v33, 0x1.4755c4d6a3e81p+1, 0x1.8p+52);
+    f64 v138 = fused(v33, -0x1.777d0ffda0d24p-56, fused(v33, 0x1.4755c4d6a3e81p+1, sub(0x1.8p+52, v134)));
+    f64 v140 = fused(fused(0x1.eb40b8f809c69p-32, v138, 0x1.e5e4d0bf3f5ccp-28), v138, 0x1.b523b430224fbp-24);
+    f64 v143 = fused(fused(fused(v140, v138, 0x1.62bfe7b0d95bbp-20), v138, 0x1.ffcbfd354a4dcp-17), v138, 0x1.430913020a616p-13);
+    f64 v146 = fused(fused(fused(v143, v138, 0x1.5d87fe786e426p-10), v138, 0x1.3b2ab6fba3f9p-7), v138, 0x1.c6b08d704a222p-5);
+    f64 v156 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v134)), 20u), 0x3ff00000u)), 32ull));
+    f64 v157 = fused(mul(v138, fused(fused(v146, v138, 0x1.ebfbdff82c58ep-3), v138, 0x1.62e42fefa39efp-1)), v156, v156);
+    u64 v166 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v33), 32ull))))), 32ull);
+    f64 v167 = bitcast<f64>(v166);
+    f64 v168 = neg(v33);
+    f64 v169 = fused(v168, v167, 0x1p+0);
+    f64 v171 = fused(v167, fused(v169, v169, v169), v167);
+    f64 v172 = fused(v168, v171, 0x1p+0);
+    f64 v174 = fused(v171, fused(v172, v172, v172), v171);
+    f64 v175 = mul(0x1p+0, v174);
+    f64 v177 = fused(fused(v168, v175, 0x1p+0), v174, v175);
+    f64 v182 = fused(fused(-0x1.3b5b4e1dae331p-12, v177, 0x1.5c10541dad6dap-16), v177, 0x1.0355b4608329cp-11);
+    f64 v188 = fused(fused(fused(v182, v177, -0x1.2e2173e06260fp-13), v177, -0x1.b8785866b5997p-10), v177, 0x1.1d32d4365c352p-9);
+    f64 v193 = mul(mul(v132, v157), fused(fused(v188, v177, 0x1.abcc42aa7f279p-5), v177, 0x1.40d931ff62617p-1));
+    f64 v194 = sub(v19, v22);
+    f64 v195 = mul(v194, v194);
+    f64 v200 = fused(fused(-0x1.60ffb80bacd13p-16, v195, 0x1.e8899dee4730fp-12), v195, -0x1.e305ba6574587p-8);
+    f64 v206 = fused(fused(fused(v200, v195, 0x1.5078312d35271p-4), v195, -0x1.32d2ccde6a06p-1), v195, 0x1.466bc67748f1ap+1);
+    f64 v211 = mul(v194, fused(fused(v206, v195, -0x1.4abbce625bc6p+2), v195, 0x1.921fb54442d16p+1));
+    f64 v216 = mul(mul(v33, select(v27, neg(v211), v211)), v193);
+    u64 v222 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v216), 32ull)))));
+    f64 v224 = bitcast<f64>(shl(v222, 32ull));
+    f64 v225 = neg(v216);
+    f64 v226 = fused(v225, v224, 0x1p+0);
+    f64 v228 = fused(v224, fused(v226, v226, v226), v224);
+    f64 v229 = fused(v225, v228, 0x1p+0);
+    f64 v231 = fused(v228, fused(v229, v229, v229), v228);
+    f64 v232 = mul(0x1.921fb54442d18p+1, v231);
+    f64 v237 = select(lt(0x0p+0, v19), v193, fused(fused(v225, v232, 0x1.921fb54442d18p+1), v231, v232));
+    v341 = v237;
+  } else {
+    bool v239 = lt(0x0p+0, v22);
+    f64 v242 = select(v239, sub(v19, 0x1p+0), v19);
+    f64 v244 = select(v239, -0x1p+0, 0x1p+0);
+    f64 v247 = select(v239, sub(v22, 0x1p+0), sub(0x1p+0, v22));
+    f64 v254 = mul(mul(0x1p+0, select(lt(0x0p+0, v247), v242, 0x1p+0)), select(lt(0x1p+0, v247), add(v242, v244), 0x1p+0));
+    f64 v264 = mul(mul(v254, select(lt(0x1p+1, v247), fused(v244, 0x1p+1, v242), 0x1p+0)), select(lt(0x1.8p+1, v247), fused(v244, 0x1.8p+1, v242), 0x1p+0));
+    f64 v274 = mul(mul(v264, select(lt(0x1p+2, v247), fused(v244, 0x1p+2, v242), 0x1p+0)), select(lt(0x1.4p+2, v247), fused(v244, 0x1.4p+2, v242), 0x1p+0));
+    f64 v284 = mul(mul(v274, select(lt(0x1.8p+2, v247), fused(v244, 0x1.8p+2, v242), 0x1p+0)), select(lt(0x1.cp+2, v247), fused(v244, 0x1.cp+2, v242), 0x1p+0));
+    f64 v288 = mul(v284, select(lt(0x1p+3, v247), fused(v244, 0x1p+3, v242), 0x1p+0));
+    f64 v289 = sub(v19, v22);
+    f64 v294 = fused(fused(-0x1.aee08fbcffd58p-23, v289, 0x1.318484c2e1dc6p-20), v289, -0x1.5036bc239403bp-20);
+    f64 v300 = fused(fused(fused(v294, v289, -0x1.51d6746cc3889p-16), v289, 0x1.0c8ab1d15b523p-13), v289, -0x1.c364cf10eb3dbp-13);
+    f64 v306 = fused(fused(fused(v300, v289, -0x1.3171139e27fa2p-10), v289, 0x1.d919c501b6283p-8), v289, -0x1.3b4af282ed7e5p-7);
+    f64 v312 = fused(fused(fused(v306, v289, -0x1.59af103bf4802p-5), v289, 0x1.5512320b433e7p-3), v289, -0x1.5815e8fa28772p-5);
+    f64 v317 = fused(fused(fused(v312, v289, -0x1.4fcf4026afa26p-1), v289, 0x1.2788cfc6fb61bp-1), v289, 0x1p+0);
+    f64 v319 = select(v239, v317, mul(v317, v288));
+    f64 v320 = select(v239, v288, 0x1p+0);
+    u64 v328 = convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v319), 32ull)))));
+    f64 v330 = bitcast<f64>(shl(v328, 32ull));
+    f64 v331 = neg(v319);
+    f64 v332 = fused(v331, v330, 0x1p+0);
+    f64 v334 = fused(v330, fused(v332, v332, v332), v330);
+    f64 v335 = fused(v331, v334, 0x1p+0);
+    f64 v337 = fused(v334, fused(v335, v335, v335), v334);
+    f64 v338 = mul(v320, v337);
+    v341 = fused(fused(v331, v338, v320), v337, v338);
+  }
+  u64 v354 = bit_or(bitcast<u64>(bitcast<f64>(0x7ff0000000000000ull)), bit_and(bitcast<u64>(v19), 0x8000000000000000ull));
+  f64 v357 = select(bit_and(lt(v19, 0x0p+0), bit_or(eq(v22, v19), lt(v19, -0x1p+30))), bitcast<f64>(0x7ff8000000000000ull), v341);
+  u64 v359 = bitcast<u64>(select(eq(v19, 0x0p+0), bitcast<f64>(v354), v357));
+  u64 v361 = bit_and(v359, 0x7fffffffffffffffull);
+  u64 v369 = sub(shr(add(add(v361, 0xfffffffull), bit_and(shr(v361, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v377 = select(lt(v361, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v361), 0x1p-97)), v369);
+  u32 v386 = select(lt(0x7ff0000000000000ull, v361), 0x7fffffffu, select(lt(v361, bitcast<u64>(0x1p+128)), convert<u32>(v377), 0x7f800000u));
+  u32 v396 = bitcast<u32>(bitcast<f32>(bit_or(v386, bit_and(convert<u32>(shr(v359, 32ull)), 0x80000000u))));
+  u32 v406 = bitcast<u32>(bitcast<f32>(select(eq(v2, 0x41af750fu), add(v396, 1u), v396)));
+  f32 v410 = bitcast<f32>(select(bit_or(eq(v2, 0x27de86a9u), eq(v2, 0x27e05475u)), add(v406, 0xffffffffu), v406));
+  return v410;
 }
 template <class Written> MATHLIB_FUNCTION f16 tgamma(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return tgamma_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tgamma_portable(x); else
   { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tgamma(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(tgamma(bfloat16)); return tgamma(x); }
-  } else
-  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return tgamma_vendor_float64(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(tgamma_vendor_float64(widened(x))); else
-  { MATHLIB_UNMET(tgamma(bfloat16), "max_ulp=0.5000000002328306"); return tgamma(x); }
+  if constexpr (ask.ulps(0.5, 0)) return tgamma_portable(x); else
+  { MATHLIB_UNMET(tgamma(bfloat16), "max_ulp=0.5"); return tgamma(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tgamma(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(tgamma(float32)); return tgamma(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return tgamma_vendor_float64(x); else
-  { MATHLIB_UNMET(tgamma(float32), "max_ulp=0.5000152587890625"); return tgamma(x); }
+  if constexpr (ask.ulps(0.5, 0)) return tgamma_portable(x); else
+  { MATHLIB_UNMET(tgamma(float32), "max_ulp=0.5"); return tgamma(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 tgamma(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(tgamma(float64)); return tgamma(x); }
@@ -6726,55 +8376,155 @@ MATHLIB_ON_DEMAND f16 cyl_bessel_i0(f16 x) { return bitcast<f16>(__ocml_i0_f16(b
 MATHLIB_ON_DEMAND bf16 cyl_bessel_i0(bf16 x) { return convert<bf16>(__ocml_i0_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cyl_bessel_i0(f32 x) { return __ocml_i0_f32(x); }
 MATHLIB_ON_DEMAND f64 cyl_bessel_i0(f64 x) { return __ocml_i0_f64(x); }
-MATHLIB_ON_DEMAND f16 cyl_bessel_i0_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_i0_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f16 cyl_bessel_i0_portable(f16 x) {
+  f64 v3 = magnitude(convert<f64>(convert<f32>(x)));
+  f64 v6 = select(lt(0x1.9p+6, v3), 0x1.9p+6, v3);
+  f64 v142;
+  if (lt(0x1.8p+3, v6)) {
+    u64 v18 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v6), 32ull)), 1))));
+    f64 v20 = bitcast<f64>(shl(v18, 32ull));
+    f64 v22 = mul(v6, 0x1p-1);
+    f64 v26 = fused(v20, fused(neg(mul(v22, v20)), v20, 0x1p-1), v20);
+    f64 v30 = fused(v26, fused(neg(mul(v22, v26)), v26, 0x1p-1), v26);
+    f64 v34 = fused(v30, fused(neg(mul(v22, v30)), v30, 0x1p-1), v30);
+    f64 v38 = fused(v34, fused(neg(mul(v22, v34)), v34, 0x1p-1), v34);
+    f64 v41 = fused(v6, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v45 = fused(v6, 0x1.777d0ffda0d24p-56, fused(v6, 0x1.71547652b82fep+0, sub(0x1.8p+52, v41)));
+    f64 v50 = fused(fused(0x1.eb40b8f809c69p-32, v45, 0x1.e5e4d0bf3f5ccp-28), v45, 0x1.b523b430224fbp-24);
+    f64 v56 = fused(fused(fused(v50, v45, 0x1.62bfe7b0d95bbp-20), v45, 0x1.ffcbfd354a4dcp-17), v45, 0x1.430913020a616p-13);
+    f64 v62 = fused(fused(fused(v56, v45, 0x1.5d87fe786e426p-10), v45, 0x1.3b2ab6fba3f9p-7), v45, 0x1.c6b08d704a222p-5);
+    f64 v76 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v41)), 20u), 0x3ff00000u)), 32ull));
+    f64 v77 = fused(mul(v45, fused(fused(v62, v45, 0x1.ebfbdff82c58ep-3), v45, 0x1.62e42fefa39efp-1)), v76, v76);
+    f64 v79 = mul(v38, v38);
+    f64 v84 = fused(fused(-0x1.7e12934ecb6efp+18, v79, 0x1.a7690e2c8bd32p+17), v79, -0x1.93a43b05e845p+15);
+    f64 v90 = fused(fused(fused(v84, v79, 0x1.bff923efd0c1fp+12), v79, -0x1.3fe702632ec4dp+9), v79, 0x1.407f39e81ba77p+5);
+    f64 v96 = fused(fused(fused(v90, v79, -0x1.760e5fc888592p+0), v79, 0x1.2214719a568c6p-3), v79, 0x1.65b97e3faa095p-5);
+    f64 v102 = fused(fused(fused(v96, v79, 0x1.defb6e4e426bbp-6), v79, 0x1.cb944689f53e6p-6), v79, 0x1.988453a35f611p-5);
+    v142 = mul(mul(v77, v38), fused(v102, v79, 0x1.9884533d3be45p-2));
+  } else {
+    f64 v106 = mul(v6, v6);
+    f64 v111 = fused(fused(0x1.7d0b3df29c612p-130, v106, 0x1.b76a7b70c1bd3p-123), v106, 0x1.badbc44005704p-111);
+    f64 v117 = fused(fused(fused(v111, v106, 0x1.2d30f9a6d9ee4p-101), v106, 0x1.ec1b0be86c5ecp-92), v106, 0x1.411137cf2ec32p-82);
+    f64 v123 = fused(fused(fused(v117, v106, 0x1.69df933336457p-73), v106, 0x1.55ff1c6653322p-64), v106, 0x1.0b31677b0d0ffp-55);
+    f64 v129 = fused(fused(fused(v123, v106, 0x1.522a3d5908f25p-47), v106, 0x1.522a448e31cebp-39), v106, 0x1.02e85bff197b4p-31);
+    f64 v135 = fused(fused(fused(v129, v106, 0x1.2345678a76eb7p-24), v106, 0x1.c71c71c7072ddp-18), v106, 0x1.c71c71c71db4fp-12);
+    f64 v141 = fused(fused(fused(v135, v106, 0x1.ffffffffffedbp-7), v106, 0x1.0000000000005p-2), v106, 0x1p+0);
+    v142 = v141;
+  }
+  u64 v143 = bitcast<u64>(v142);
+  u64 v145 = bit_and(v143, 0x7fffffffffffffffull);
+  u64 v155 = sub(shr(add(add(v145, 0x1ffffffffffull), bit_and(shr(v145, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v163 = select(lt(v145, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v145), 0x1p+28)), v155);
+  u32 v173 = select(lt(0x7ff0000000000000ull, v145), 0x7fffu, select(lt(v145, bitcast<u64>(0x1p+16)), convert<u32>(v163), 0x7c00u));
+  f16 v181 = bitcast<f16>(convert<u16>(bit_or(v173, bit_and(convert<u32>(shr(v143, 48ull)), 0x8000u))));
+  return v181;
 }
-MATHLIB_ON_DEMAND bf16 cyl_bessel_i0_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 cyl_bessel_i0_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_i0_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  f64 v25 = magnitude(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6));
+  f64 v28 = select(lt(0x1.9p+6, v25), 0x1.9p+6, v25);
+  f64 v164;
+  if (lt(0x1.8p+3, v28)) {
+    u64 v40 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v28), 32ull)), 1))));
+    f64 v42 = bitcast<f64>(shl(v40, 32ull));
+    f64 v44 = mul(v28, 0x1p-1);
+    f64 v48 = fused(v42, fused(neg(mul(v44, v42)), v42, 0x1p-1), v42);
+    f64 v52 = fused(v48, fused(neg(mul(v44, v48)), v48, 0x1p-1), v48);
+    f64 v56 = fused(v52, fused(neg(mul(v44, v52)), v52, 0x1p-1), v52);
+    f64 v60 = fused(v56, fused(neg(mul(v44, v56)), v56, 0x1p-1), v56);
+    f64 v63 = fused(v28, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v67 = fused(v28, 0x1.777d0ffda0d24p-56, fused(v28, 0x1.71547652b82fep+0, sub(0x1.8p+52, v63)));
+    f64 v72 = fused(fused(0x1.eb40b8f809c69p-32, v67, 0x1.e5e4d0bf3f5ccp-28), v67, 0x1.b523b430224fbp-24);
+    f64 v78 = fused(fused(fused(v72, v67, 0x1.62bfe7b0d95bbp-20), v67, 0x1.ffcbfd354a4dcp-17), v67, 0x1.430913020a616p-13);
+    f64 v84 = fused(fused(fused(v78, v67, 0x1.5d87fe786e426p-10), v67, 0x1.3b2ab6fba3f9p-7), v67, 0x1.c6b08d704a222p-5);
+    f64 v98 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v63)), 20u), 0x3ff00000u)), 32ull));
+    f64 v99 = fused(mul(v67, fused(fused(v84, v67, 0x1.ebfbdff82c58ep-3), v67, 0x1.62e42fefa39efp-1)), v98, v98);
+    f64 v101 = mul(v60, v60);
+    f64 v106 = fused(fused(-0x1.7e12934ecb6efp+18, v101, 0x1.a7690e2c8bd32p+17), v101, -0x1.93a43b05e845p+15);
+    f64 v112 = fused(fused(fused(v106, v101, 0x1.bff923efd0c1fp+12), v101, -0x1.3fe702632ec4dp+9), v101, 0x1.407f39e81ba77p+5);
+    f64 v118 = fused(fused(fused(v112, v101, -0x1.760e5fc888592p+0), v101, 0x1.2214719a568c6p-3), v101, 0x1.65b97e3faa095p-5);
+    f64 v124 = fused(fused(fused(v118, v101, 0x1.defb6e4e426bbp-6), v101, 0x1.cb944689f53e6p-6), v101, 0x1.988453a35f611p-5);
+    v164 = mul(mul(v99, v60), fused(v124, v101, 0x1.9884533d3be45p-2));
+  } else {
+    f64 v128 = mul(v28, v28);
+    f64 v133 = fused(fused(0x1.7d0b3df29c612p-130, v128, 0x1.b76a7b70c1bd3p-123), v128, 0x1.badbc44005704p-111);
+    f64 v139 = fused(fused(fused(v133, v128, 0x1.2d30f9a6d9ee4p-101), v128, 0x1.ec1b0be86c5ecp-92), v128, 0x1.411137cf2ec32p-82);
+    f64 v145 = fused(fused(fused(v139, v128, 0x1.69df933336457p-73), v128, 0x1.55ff1c6653322p-64), v128, 0x1.0b31677b0d0ffp-55);
+    f64 v151 = fused(fused(fused(v145, v128, 0x1.522a3d5908f25p-47), v128, 0x1.522a448e31cebp-39), v128, 0x1.02e85bff197b4p-31);
+    f64 v157 = fused(fused(fused(v151, v128, 0x1.2345678a76eb7p-24), v128, 0x1.c71c71c7072ddp-18), v128, 0x1.c71c71c71db4fp-12);
+    f64 v163 = fused(fused(fused(v157, v128, 0x1.ffffffffffedbp-7), v128, 0x1.0000000000005p-2), v128, 0x1p+0);
+    v164 = v163;
+  }
+  u64 v165 = bitcast<u64>(v164);
+  u64 v167 = bit_and(v165, 0x7fffffffffffffffull);
+  u64 v177 = sub(shr(add(add(v167, 0xfffffffffffull), bit_and(shr(v167, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v185 = select(lt(v167, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v167), 0x1p-81)), v177);
+  u32 v195 = select(lt(0x7ff0000000000000ull, v167), 0x7fffu, select(lt(v167, bitcast<u64>(0x1p+128)), convert<u32>(v185), 0x7f80u));
+  bf16 v203 = bitcast<bf16>(convert<u16>(bit_or(v195, bit_and(convert<u32>(shr(v165, 48ull)), 0x8000u))));
+  return v203;
 }
-MATHLIB_ON_DEMAND f32 cyl_bessel_i0_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 cyl_bessel_i0_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_i0_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  f64 v20 = magnitude(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1));
+  f64 v23 = select(lt(0x1.9p+6, v20), 0x1.9p+6, v20);
+  f64 v159;
+  if (lt(0x1.8p+3, v23)) {
+    u64 v35 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v23), 32ull)), 1))));
+    f64 v37 = bitcast<f64>(shl(v35, 32ull));
+    f64 v39 = mul(v23, 0x1p-1);
+    f64 v43 = fused(v37, fused(neg(mul(v39, v37)), v37, 0x1p-1), v37);
+    f64 v47 = fused(v43, fused(neg(mul(v39, v43)), v43, 0x1p-1), v43);
+    f64 v51 = fused(v47, fused(neg(mul(v39, v47)), v47, 0x1p-1), v47);
+    f64 v55 = fused(v51, fused(neg(mul(v39, v51)), v51, 0x1p-1), v51);
+    f64 v58 = fused(v23, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v62 = fused(v23, 0x1.777d0ffda0d24p-56, fused(v23, 0x1.71547652b82fep+0, sub(0x1.8p+52, v58)));
+    f64 v67 = fused(fused(0x1.eb40b8f809c69p-32, v62, 0x1.e5e4d0bf3f5ccp-28), v62, 0x1.b523b430224fbp-24);
+    f64 v73 = fused(fused(fused(v67, v62, 0x1.62bfe7b0d95bbp-20), v62, 0x1.ffcbfd354a4dcp-17), v62, 0x1.430913020a616p-13);
+    f64 v79 = fused(fused(fused(v73, v62, 0x1.5d87fe786e426p-10), v62, 0x1.3b2ab6fba3f9p-7), v62, 0x1.c6b08d704a222p-5);
+    f64 v93 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+    f64 v94 = fused(mul(v62, fused(fused(v79, v62, 0x1.ebfbdff82c58ep-3), v62, 0x1.62e42fefa39efp-1)), v93, v93);
+    f64 v96 = mul(v55, v55);
+    f64 v101 = fused(fused(-0x1.7e12934ecb6efp+18, v96, 0x1.a7690e2c8bd32p+17), v96, -0x1.93a43b05e845p+15);
+    f64 v107 = fused(fused(fused(v101, v96, 0x1.bff923efd0c1fp+12), v96, -0x1.3fe702632ec4dp+9), v96, 0x1.407f39e81ba77p+5);
+    f64 v113 = fused(fused(fused(v107, v96, -0x1.760e5fc888592p+0), v96, 0x1.2214719a568c6p-3), v96, 0x1.65b97e3faa095p-5);
+    f64 v119 = fused(fused(fused(v113, v96, 0x1.defb6e4e426bbp-6), v96, 0x1.cb944689f53e6p-6), v96, 0x1.988453a35f611p-5);
+    v159 = mul(mul(v94, v55), fused(v119, v96, 0x1.9884533d3be45p-2));
+  } else {
+    f64 v123 = mul(v23, v23);
+    f64 v128 = fused(fused(0x1.7d0b3df29c612p-130, v123, 0x1.b76a7b70c1bd3p-123), v123, 0x1.badbc44005704p-111);
+    f64 v134 = fused(fused(fused(v128, v123, 0x1.2d30f9a6d9ee4p-101), v123, 0x1.ec1b0be86c5ecp-92), v123, 0x1.411137cf2ec32p-82);
+    f64 v140 = fused(fused(fused(v134, v123, 0x1.69df933336457p-73), v123, 0x1.55ff1c6653322p-64), v123, 0x1.0b31677b0d0ffp-55);
+    f64 v146 = fused(fused(fused(v140, v123, 0x1.522a3d5908f25p-47), v123, 0x1.522a448e31cebp-39), v123, 0x1.02e85bff197b4p-31);
+    f64 v152 = fused(fused(fused(v146, v123, 0x1.2345678a76eb7p-24), v123, 0x1.c71c71c7072ddp-18), v123, 0x1.c71c71c71db4fp-12);
+    f64 v158 = fused(fused(fused(v152, v123, 0x1.ffffffffffedbp-7), v123, 0x1.0000000000005p-2), v123, 0x1p+0);
+    v159 = v158;
+  }
+  u64 v160 = bitcast<u64>(v159);
+  u64 v162 = bit_and(v160, 0x7fffffffffffffffull);
+  u64 v171 = sub(shr(add(add(v162, 0xfffffffull), bit_and(shr(v162, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v179 = select(lt(v162, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v162), 0x1p-97)), v171);
+  u32 v188 = select(lt(0x7ff0000000000000ull, v162), 0x7fffffffu, select(lt(v162, bitcast<u64>(0x1p+128)), convert<u32>(v179), 0x7f800000u));
+  return bitcast<f32>(bit_or(v188, bit_and(convert<u32>(shr(v160, 32ull)), 0x80000000u)));
 }
 template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
-  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_portable(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i0(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
-  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_vendor_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_portable(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(bfloat16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i0(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(cyl_bessel_i0(float32)); return cyl_bessel_i0(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i0_vendor_float64(x); else
-  { MATHLIB_UNMET(cyl_bessel_i0(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i0(x); }
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_portable(x); else
+  { MATHLIB_UNMET(cyl_bessel_i0(float32), "max_ulp=0.5"); return cyl_bessel_i0(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i0(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(cyl_bessel_i0(float64)); return cyl_bessel_i0(x); }
@@ -6790,65 +8540,158 @@ MATHLIB_ON_DEMAND f16 cyl_bessel_i1(f16 x) { return bitcast<f16>(__ocml_i1_f16(b
 MATHLIB_ON_DEMAND bf16 cyl_bessel_i1(bf16 x) { return convert<bf16>(__ocml_i1_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cyl_bessel_i1(f32 x) { return __ocml_i1_f32(x); }
 MATHLIB_ON_DEMAND f64 cyl_bessel_i1(f64 x) { return __ocml_copysign_f64(__ocml_i1_f64(magnitude(x)), x); }
-MATHLIB_ON_DEMAND f16 cyl_bessel_i1_vendor_float64(f16 x) {
+MATHLIB_ON_DEMAND f16 cyl_bessel_i1_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
-  u64 v6 = bitcast<u64>(__ocml_copysign_f64(__ocml_i1_f64(magnitude(v2)), v2));
-  u64 v8 = bit_and(v6, 0x7fffffffffffffffull);
-  u64 v18 = sub(shr(add(add(v8, 0x1ffffffffffull), bit_and(shr(v8, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v27 = convert<u32>(select(lt(v8, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v8), 0x1p+28)), v18));
-  u32 v36 = select(lt(0x7ff0000000000000ull, v8), 0x7fffu, select(lt(v8, bitcast<u64>(0x1p+16)), v27, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v36, bit_and(convert<u32>(shr(v6, 48ull)), 0x8000u))));
+  f64 v3 = magnitude(v2);
+  f64 v6 = select(lt(0x1.9p+6, v3), 0x1.9p+6, v3);
+  f64 v141;
+  if (lt(0x1.8p+3, v6)) {
+    u64 v18 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v6), 32ull)), 1))));
+    f64 v20 = bitcast<f64>(shl(v18, 32ull));
+    f64 v22 = mul(v6, 0x1p-1);
+    f64 v26 = fused(v20, fused(neg(mul(v22, v20)), v20, 0x1p-1), v20);
+    f64 v30 = fused(v26, fused(neg(mul(v22, v26)), v26, 0x1p-1), v26);
+    f64 v34 = fused(v30, fused(neg(mul(v22, v30)), v30, 0x1p-1), v30);
+    f64 v38 = fused(v34, fused(neg(mul(v22, v34)), v34, 0x1p-1), v34);
+    f64 v41 = fused(v6, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v45 = fused(v6, 0x1.777d0ffda0d24p-56, fused(v6, 0x1.71547652b82fep+0, sub(0x1.8p+52, v41)));
+    f64 v50 = fused(fused(0x1.eb40b8f809c69p-32, v45, 0x1.e5e4d0bf3f5ccp-28), v45, 0x1.b523b430224fbp-24);
+    f64 v56 = fused(fused(fused(v50, v45, 0x1.62bfe7b0d95bbp-20), v45, 0x1.ffcbfd354a4dcp-17), v45, 0x1.430913020a616p-13);
+    f64 v62 = fused(fused(fused(v56, v45, 0x1.5d87fe786e426p-10), v45, 0x1.3b2ab6fba3f9p-7), v45, 0x1.c6b08d704a222p-5);
+    f64 v76 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v41)), 20u), 0x3ff00000u)), 32ull));
+    f64 v77 = fused(mul(v45, fused(fused(v62, v45, 0x1.ebfbdff82c58ep-3), v45, 0x1.62e42fefa39efp-1)), v76, v76);
+    f64 v79 = mul(v38, v38);
+    f64 v84 = fused(fused(0x1.8cb87e4f50e5p+18, v79, -0x1.b946bb07335fep+17), v79, 0x1.a5b1ef775158fp+15);
+    f64 v90 = fused(fused(fused(v84, v79, -0x1.d50d2e29771c9p+12), v79, 0x1.4f6fb8b10ce45p+9), v79, -0x1.514bae986949bp+5);
+    f64 v96 = fused(fused(fused(v90, v79, 0x1.820a6bf60233cp+0), v79, -0x1.50f1574236ee7p-3), v79, -0x1.cdf5b52719393p-5);
+    f64 v102 = fused(fused(fused(v96, v79, -0x1.4f3e8e2484b0ep-5), v79, -0x1.7efbbe18b4afbp-5), v79, -0x1.32633e88fd2a2p-3);
+    v141 = mul(mul(v77, v38), fused(v102, v79, 0x1.9884533d4b59ep-2));
+  } else {
+    f64 v106 = mul(v6, v6);
+    f64 v111 = fused(fused(0x1.9ad47615a6d97p-125, v106, 0x1.8b06065da7d1cp-118), v106, 0x1.a3c75e1b5fa65p-106);
+    f64 v117 = fused(fused(fused(v111, v106, 0x1.066be9cbdbb27p-96), v106, 0x1.903154ca63b07p-87), v106, 0x1.e185e14511f63p-78);
+    f64 v123 = fused(fused(fused(v117, v106, 0x1.f1967735f27ebp-69), v106, 0x1.ab7e8fb8f801ap-60), v106, 0x1.2c979a9f2306dp-51);
+    f64 v129 = fused(fused(fused(v123, v106, 0x1.522a3cbd522f2p-43), v106, 0x1.27e4fc0584dbfp-35), v106, 0x1.845c89fe3a22p-28);
+    f64 v135 = fused(fused(fused(v129, v106, 0x1.6c16c16d0ceb8p-21), v106, 0x1.c71c71c709bebp-15), v106, 0x1.555555555609dp-9);
+    v141 = mul(v6, fused(fused(v135, v106, 0x1.fffffffffff62p-5), v106, 0x1.0000000000001p-1));
+  }
+  f64 v148 = bitcast<f64>(bit_or(bitcast<u64>(magnitude(v141)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull)));
+  u64 v149 = bitcast<u64>(v148);
+  u64 v151 = bit_and(v149, 0x7fffffffffffffffull);
+  u64 v161 = sub(shr(add(add(v151, 0x1ffffffffffull), bit_and(shr(v151, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u64 v169 = select(lt(v151, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v151), 0x1p+28)), v161);
+  u32 v179 = select(lt(0x7ff0000000000000ull, v151), 0x7fffu, select(lt(v151, bitcast<u64>(0x1p+16)), convert<u32>(v169), 0x7c00u));
+  f16 v187 = bitcast<f16>(convert<u16>(bit_or(v179, bit_and(convert<u32>(shr(v149, 48ull)), 0x8000u))));
+  return v187;
 }
-MATHLIB_ON_DEMAND bf16 cyl_bessel_i1_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 cyl_bessel_i1_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
   f64 v24 = select(lt(v9, 0x800000u), bitcast<f64>(v22), v6);
-  u64 v28 = bitcast<u64>(__ocml_copysign_f64(__ocml_i1_f64(magnitude(v24)), v24));
-  u64 v30 = bit_and(v28, 0x7fffffffffffffffull);
-  u64 v40 = sub(shr(add(add(v30, 0xfffffffffffull), bit_and(shr(v30, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v48 = select(lt(v30, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v30), 0x1p-81)), v40);
-  u32 v58 = select(lt(0x7ff0000000000000ull, v30), 0x7fffu, select(lt(v30, bitcast<u64>(0x1p+128)), convert<u32>(v48), 0x7f80u));
-  bf16 v66 = bitcast<bf16>(convert<u16>(bit_or(v58, bit_and(convert<u32>(shr(v28, 48ull)), 0x8000u))));
-  return v66;
+  f64 v25 = magnitude(v24);
+  f64 v28 = select(lt(0x1.9p+6, v25), 0x1.9p+6, v25);
+  f64 v163;
+  if (lt(0x1.8p+3, v28)) {
+    u64 v40 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v28), 32ull)), 1))));
+    f64 v42 = bitcast<f64>(shl(v40, 32ull));
+    f64 v44 = mul(v28, 0x1p-1);
+    f64 v48 = fused(v42, fused(neg(mul(v44, v42)), v42, 0x1p-1), v42);
+    f64 v52 = fused(v48, fused(neg(mul(v44, v48)), v48, 0x1p-1), v48);
+    f64 v56 = fused(v52, fused(neg(mul(v44, v52)), v52, 0x1p-1), v52);
+    f64 v60 = fused(v56, fused(neg(mul(v44, v56)), v56, 0x1p-1), v56);
+    f64 v63 = fused(v28, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v67 = fused(v28, 0x1.777d0ffda0d24p-56, fused(v28, 0x1.71547652b82fep+0, sub(0x1.8p+52, v63)));
+    f64 v72 = fused(fused(0x1.eb40b8f809c69p-32, v67, 0x1.e5e4d0bf3f5ccp-28), v67, 0x1.b523b430224fbp-24);
+    f64 v78 = fused(fused(fused(v72, v67, 0x1.62bfe7b0d95bbp-20), v67, 0x1.ffcbfd354a4dcp-17), v67, 0x1.430913020a616p-13);
+    f64 v84 = fused(fused(fused(v78, v67, 0x1.5d87fe786e426p-10), v67, 0x1.3b2ab6fba3f9p-7), v67, 0x1.c6b08d704a222p-5);
+    f64 v98 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v63)), 20u), 0x3ff00000u)), 32ull));
+    f64 v99 = fused(mul(v67, fused(fused(v84, v67, 0x1.ebfbdff82c58ep-3), v67, 0x1.62e42fefa39efp-1)), v98, v98);
+    f64 v101 = mul(v60, v60);
+    f64 v106 = fused(fused(0x1.8cb87e4f50e5p+18, v101, -0x1.b946bb07335fep+17), v101, 0x1.a5b1ef775158fp+15);
+    f64 v112 = fused(fused(fused(v106, v101, -0x1.d50d2e29771c9p+12), v101, 0x1.4f6fb8b10ce45p+9), v101, -0x1.514bae986949bp+5);
+    f64 v118 = fused(fused(fused(v112, v101, 0x1.820a6bf60233cp+0), v101, -0x1.50f1574236ee7p-3), v101, -0x1.cdf5b52719393p-5);
+    f64 v124 = fused(fused(fused(v118, v101, -0x1.4f3e8e2484b0ep-5), v101, -0x1.7efbbe18b4afbp-5), v101, -0x1.32633e88fd2a2p-3);
+    v163 = mul(mul(v99, v60), fused(v124, v101, 0x1.9884533d4b59ep-2));
+  } else {
+    f64 v128 = mul(v28, v28);
+    f64 v133 = fused(fused(0x1.9ad47615a6d97p-125, v128, 0x1.8b06065da7d1cp-118), v128, 0x1.a3c75e1b5fa65p-106);
+    f64 v139 = fused(fused(fused(v133, v128, 0x1.066be9cbdbb27p-96), v128, 0x1.903154ca63b07p-87), v128, 0x1.e185e14511f63p-78);
+    f64 v145 = fused(fused(fused(v139, v128, 0x1.f1967735f27ebp-69), v128, 0x1.ab7e8fb8f801ap-60), v128, 0x1.2c979a9f2306dp-51);
+    f64 v151 = fused(fused(fused(v145, v128, 0x1.522a3cbd522f2p-43), v128, 0x1.27e4fc0584dbfp-35), v128, 0x1.845c89fe3a22p-28);
+    f64 v157 = fused(fused(fused(v151, v128, 0x1.6c16c16d0ceb8p-21), v128, 0x1.c71c71c709bebp-15), v128, 0x1.555555555609dp-9);
+    v163 = mul(v28, fused(fused(v157, v128, 0x1.fffffffffff62p-5), v128, 0x1.0000000000001p-1));
+  }
+  f64 v169 = bitcast<f64>(bit_or(bitcast<u64>(magnitude(v163)), bit_and(bitcast<u64>(v24), 0x8000000000000000ull)));
+  u64 v170 = bitcast<u64>(v169);
+  u64 v172 = bit_and(v170, 0x7fffffffffffffffull);
+  u64 v182 = sub(shr(add(add(v172, 0xfffffffffffull), bit_and(shr(v172, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v190 = select(lt(v172, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v172), 0x1p-81)), v182);
+  u32 v200 = select(lt(0x7ff0000000000000ull, v172), 0x7fffu, select(lt(v172, bitcast<u64>(0x1p+128)), convert<u32>(v190), 0x7f80u));
+  bf16 v208 = bitcast<bf16>(convert<u16>(bit_or(v200, bit_and(convert<u32>(shr(v170, 48ull)), 0x8000u))));
+  return v208;
 }
-MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 cyl_bessel_i1_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
   f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
-  u64 v23 = bitcast<u64>(__ocml_copysign_f64(__ocml_i1_f64(magnitude(v19)), v19));
-  u64 v25 = bit_and(v23, 0x7fffffffffffffffull);
-  u64 v34 = sub(shr(add(add(v25, 0xfffffffull), bit_and(shr(v25, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v42 = select(lt(v25, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v25), 0x1p-97)), v34);
-  u32 v51 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(lt(v25, bitcast<u64>(0x1p+128)), convert<u32>(v42), 0x7f800000u));
-  return bitcast<f32>(bit_or(v51, bit_and(convert<u32>(shr(v23, 32ull)), 0x80000000u)));
+  f64 v20 = magnitude(v19);
+  f64 v23 = select(lt(0x1.9p+6, v20), 0x1.9p+6, v20);
+  f64 v158;
+  if (lt(0x1.8p+3, v23)) {
+    u64 v35 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v23), 32ull)), 1))));
+    f64 v37 = bitcast<f64>(shl(v35, 32ull));
+    f64 v39 = mul(v23, 0x1p-1);
+    f64 v43 = fused(v37, fused(neg(mul(v39, v37)), v37, 0x1p-1), v37);
+    f64 v47 = fused(v43, fused(neg(mul(v39, v43)), v43, 0x1p-1), v43);
+    f64 v51 = fused(v47, fused(neg(mul(v39, v47)), v47, 0x1p-1), v47);
+    f64 v55 = fused(v51, fused(neg(mul(v39, v51)), v51, 0x1p-1), v51);
+    f64 v58 = fused(v23, 0x1.71547652b82fep+0, 0x1.8p+52);
+    f64 v62 = fused(v23, 0x1.777d0ffda0d24p-56, fused(v23, 0x1.71547652b82fep+0, sub(0x1.8p+52, v58)));
+    f64 v67 = fused(fused(0x1.eb40b8f809c69p-32, v62, 0x1.e5e4d0bf3f5ccp-28), v62, 0x1.b523b430224fbp-24);
+    f64 v73 = fused(fused(fused(v67, v62, 0x1.62bfe7b0d95bbp-20), v62, 0x1.ffcbfd354a4dcp-17), v62, 0x1.430913020a616p-13);
+    f64 v79 = fused(fused(fused(v73, v62, 0x1.5d87fe786e426p-10), v62, 0x1.3b2ab6fba3f9p-7), v62, 0x1.c6b08d704a222p-5);
+    f64 v93 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+    f64 v94 = fused(mul(v62, fused(fused(v79, v62, 0x1.ebfbdff82c58ep-3), v62, 0x1.62e42fefa39efp-1)), v93, v93);
+    f64 v96 = mul(v55, v55);
+    f64 v101 = fused(fused(0x1.8cb87e4f50e5p+18, v96, -0x1.b946bb07335fep+17), v96, 0x1.a5b1ef775158fp+15);
+    f64 v107 = fused(fused(fused(v101, v96, -0x1.d50d2e29771c9p+12), v96, 0x1.4f6fb8b10ce45p+9), v96, -0x1.514bae986949bp+5);
+    f64 v113 = fused(fused(fused(v107, v96, 0x1.820a6bf60233cp+0), v96, -0x1.50f1574236ee7p-3), v96, -0x1.cdf5b52719393p-5);
+    f64 v119 = fused(fused(fused(v113, v96, -0x1.4f3e8e2484b0ep-5), v96, -0x1.7efbbe18b4afbp-5), v96, -0x1.32633e88fd2a2p-3);
+    v158 = mul(mul(v94, v55), fused(v119, v96, 0x1.9884533d4b59ep-2));
+  } else {
+    f64 v123 = mul(v23, v23);
+    f64 v128 = fused(fused(0x1.9ad47615a6d97p-125, v123, 0x1.8b06065da7d1cp-118), v123, 0x1.a3c75e1b5fa65p-106);
+    f64 v134 = fused(fused(fused(v128, v123, 0x1.066be9cbdbb27p-96), v123, 0x1.903154ca63b07p-87), v123, 0x1.e185e14511f63p-78);
+    f64 v140 = fused(fused(fused(v134, v123, 0x1.f1967735f27ebp-69), v123, 0x1.ab7e8fb8f801ap-60), v123, 0x1.2c979a9f2306dp-51);
+    f64 v146 = fused(fused(fused(v140, v123, 0x1.522a3cbd522f2p-43), v123, 0x1.27e4fc0584dbfp-35), v123, 0x1.845c89fe3a22p-28);
+    f64 v152 = fused(fused(fused(v146, v123, 0x1.6c16c16d0ceb8p-21), v123, 0x1.c71c71c709bebp-15), v123, 0x1.555555555609dp-9);
+    v158 = mul(v23, fused(fused(v152, v123, 0x1.fffffffffff62p-5), v123, 0x1.0000000000001p-1));
+  }
+  f64 v164 = bitcast<f64>(bit_or(bitcast<u64>(magnitude(v158)), bit_and(bitcast<u64>(v19), 0x8000000000000000ull)));
+  u64 v165 = bitcast<u64>(v164);
+  u64 v167 = bit_and(v165, 0x7fffffffffffffffull);
+  u64 v176 = sub(shr(add(add(v167, 0xfffffffull), bit_and(shr(v167, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+  u64 v184 = select(lt(v167, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v167), 0x1p-97)), v176);
+  u32 v193 = select(lt(0x7ff0000000000000ull, v167), 0x7fffffffu, select(lt(v167, bitcast<u64>(0x1p+128)), convert<u32>(v184), 0x7f800000u));
+  return bitcast<f32>(bit_or(v193, bit_and(convert<u32>(shr(v165, 32ull)), 0x80000000u)));
 }
 template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(cyl_bessel_i1(float16)); return cyl_bessel_i1(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0000001p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
-  { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5000000018626451"); return cyl_bessel_i1(x); }
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i1_portable(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5"); return cyl_bessel_i1(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cyl_bessel_i1(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(cyl_bessel_i1(bfloat16)); return cyl_bessel_i1(x); }
-  } else
-  if constexpr (ask.ulps(0x1.00000002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cyl_bessel_i1_vendor_float64(widened(x))); else
-  { MATHLIB_UNMET(cyl_bessel_i1(bfloat16), "max_ulp=0.5000000002328306"); return cyl_bessel_i1(x); }
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i1_portable(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(bfloat16), "max_ulp=0.5"); return cyl_bessel_i1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cyl_bessel_i1(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    { MATHLIB_NO_BOUND(cyl_bessel_i1(float32)); return cyl_bessel_i1(x); }
-  } else
-  if constexpr (ask.ulps(0x1.0002p-1, 0)) return cyl_bessel_i1_vendor_float64(x); else
-  { MATHLIB_UNMET(cyl_bessel_i1(float32), "max_ulp=0.5000152587890625"); return cyl_bessel_i1(x); }
+  if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i1_portable(x); else
+  { MATHLIB_UNMET(cyl_bessel_i1(float32), "max_ulp=0.5"); return cyl_bessel_i1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Written>) {
   { MATHLIB_NO_BOUND(cyl_bessel_i1(float64)); return cyl_bessel_i1(x); }
