@@ -11,7 +11,7 @@ from tools.bindgen.cpp_choices import Definitions
 def chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
     """The overload's line. The implementation that it calls is added to `definitions`."""
     name, program = function.name, exact.binding(function, signature, backend).program
-    if program != bind(name, signature.args, backend, pointer_outputs=False).program:
+    if program != bind(name, signature.args, backend).program:
         name += "_unflushed"
         definitions[name, signature] = program
     params = [f"{type_name(dtype)} {param}" for dtype, param in zip(signature.args, function.params, strict=True)]
