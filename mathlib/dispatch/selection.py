@@ -205,6 +205,9 @@ def _cure(plain: Binding, target: Target, request: Request) -> str:
         if floats != signature and floats in function.signatures and (rungs := ladder(function, floats, target, False)):
             best = as_keywords(replace(rungs[-1].guarantees[-1].bound, portable=False))
             return f"the best bound on offer is {best}, for floats only. Write 2.0 for 2, or convert the integer."
+        if function.name.startswith("sincos"):
+            sin, cos = (function.name.replace("sincos", each) for each in ("sin", "cos"))
+            return f"a request is for one result. Make it of {sin} and of {cos}, which share what work they can."
         exact = "its result is exact, subnormals aside" if function.exact else "no bound is proven for all inputs"
         return f"{exact}, so none is on offer. Call it without {str(request).partition('=')[0]}."
 

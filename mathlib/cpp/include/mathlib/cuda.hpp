@@ -4149,39 +4149,6 @@ MATHLIB_ON_DEMAND f16 pow(f16 x, i32 y) { return convert<f16>(__nv_powif(convert
 MATHLIB_ON_DEMAND bf16 pow(bf16 x, i32 y) { return convert<bf16>(__nv_powif(convert<f32>(x), y)); }
 MATHLIB_ON_DEMAND f32 pow(f32 x, i32 y) { return __nv_powif(x, y); }
 MATHLIB_ON_DEMAND f64 pow(f64 x, i32 y) { return __nv_powi(x, y); }
-MATHLIB_ON_DEMAND f32 pow_vendor_float32(f32 x, f32 y) {
-  u32 v2 = bitcast<u32>(x);
-  u32 v8 = bitcast<u32>(y);
-  f32 v13 = __nv_powf(bitcast<f32>(bit_xor(v2, convert<u32>(eq(v2, 0x7fffffffu)))), bitcast<f32>(bit_xor(v8, convert<u32>(eq(v8, 0x7fffffffu)))));
-  return v13;
-}
-MATHLIB_ON_DEMAND f32 pow_vendor_float32_guarded(f32 x, f32 y) {
-  u32 v2 = bitcast<u32>(x);
-  u32 v8 = bitcast<u32>(y);
-  f32 v13 = __nv_powf(bitcast<f32>(bit_xor(v2, convert<u32>(eq(v2, 0x7fffffffu)))), bitcast<f32>(bit_xor(v8, convert<u32>(eq(v8, 0x7fffffffu)))));
-  f32 v14 = magnitude(v13);
-  u32 v20 = bit_and(v2, 0x7fffffffu);
-  u32 v23 = bitcast<u32>(0x1p-100f);
-  u32 v26 = bit_and(v8, 0x7fffffffu);
-  bool v29 = bit_or(bit_or(bit_or(lt(v14, 0x1p-100f), lt(0x1p+127f, v14)), lt(sub(v20, 1u), v23)), lt(sub(v26, 1u), v23));
-  f32 v95;
-  if (v29) {
-    f64 v30 = convert<f64>(x);
-    u64 v43 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v20), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-    f64 v46 = convert<f64>(y);
-    u64 v55 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v26), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v46), 0x8000000000000000ull));
-    f64 v58 = __nv_pow(select(lt(v20, 0x800000u), bitcast<f64>(v43), v30), select(lt(v26, 0x800000u), bitcast<f64>(v55), v46));
-    u64 v59 = bitcast<u64>(v58);
-    u64 v61 = bit_and(v59, 0x7fffffffffffffffull);
-    u64 v70 = sub(shr(add(add(v61, 0xfffffffull), bit_and(shr(v61, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-    u64 v78 = select(lt(v61, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v61), 0x1p-97)), v70);
-    u32 v87 = select(lt(0x7ff0000000000000ull, v61), 0x7fffffffu, select(lt(v61, bitcast<u64>(0x1p+128)), convert<u32>(v78), 0x7f800000u));
-    v95 = bitcast<f32>(bit_or(v87, bit_and(convert<u32>(shr(v59, 32ull)), 0x80000000u)));
-  } else {
-    v95 = v13;
-  }
-  return v95;
-}
 MATHLIB_ON_DEMAND f16 pow_portable(f16 x, f16 y) {
   f64 v3 = convert<f64>(convert<f32>(x));
   f64 v5 = convert<f64>(convert<f32>(y));
@@ -4587,35 +4554,17 @@ MATHLIB_ON_DEMAND f64 pow_portable(f64 x, i32 y) {
 }
 template <class Written> MATHLIB_FUNCTION f16 pow(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_portable(x, y); else
-    { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
-  } else
-  if constexpr (ask.relative(0.0004894, 0x1p-24, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return rounded_to_f16(pow_vendor_float32(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(pow_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return pow_portable(x, y); else
   { MATHLIB_UNMET(pow(float16, float16), "max_ulp=0.5000000018626451"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 pow(bf16 x, bf16 y, Request<Written>) {
   MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_portable(x, y); else
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_portable(widened(x), widened(y))); else
-    { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
-  } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return rounded_to_bf16(pow_vendor_float32(widened(x), widened(y))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.00000002p-1, 0)) return pow_portable(x, y); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(pow_portable(widened(x), widened(y))); else
   { MATHLIB_UNMET(pow(bfloat16, bfloat16), "max_ulp=0.5000000002328306"); return pow(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 pow(f32 x, f32 y, Request<Written>) {
   MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_portable(x, y); else
-    { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
-  } else
-  if constexpr (ask.relative(0x1.2p-20, 0x1p-120, {{0x1p-126, 0x1.fffffep+127}, {-MATHLIB_OPEN, MATHLIB_OPEN}})) return pow_vendor_float32(x, y); else
-  if constexpr (ask.ulps(9, 0)) return pow_vendor_float32_guarded(x, y); else
   if constexpr (ask.ulps(0x1.0002p-1, 0)) return pow_portable(x, y); else
   { MATHLIB_UNMET(pow(float32, float32), "max_ulp=0.5000152587890625"); return pow(x, y); }
 }
