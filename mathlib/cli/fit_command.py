@@ -1,0 +1,71 @@
+"""Make a fast device function from a formula, proven on every input.
+
+The file needs nothing from mathlib. Example: mathlib fit "x*tanh(log1p(exp(x)))" --name mish --rtol 2**-9 -o mish.py
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mathlib.cli.options import number, word
+from mathlib.cli.output import prints_to_stderr
+from mathlib.core.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("function", metavar="FORMULA", help="a formula in x, or FILE.py:NAME for an mpmath function")
+    parser.add_argument("--name", help="of the device function (default: the output file's)")
+    parser.add_argument("--dtype", metavar="D", default="float32", help="float32 (default), bfloat16 or float16")
+    parser.add_argument("-o", "--output", metavar="FILE", help="a .py or .hpp file (default: standard output)")
+    parser.add_argument("--via", type=word, help="triton (default for .py), numba or cpp")
+    parser.add_argument(
+        "--target",
+        metavar="T",
+        action="append",
+        help="cuda, hip, an architecture such as sm_75, or portable; may be repeated (default: cuda and hip)",
+    )
+    parser.add_argument("--time-limit", metavar="S", type=number, default=120, help="for the search (default: 120)")
+    bound = parser.add_argument_group("the bound")
+    bound.add_argument(
+        "--max-ulp", metavar="U", type=number, help="the greatest error in ULPs; 0.5 is correct rounding"
+    )
+    bound.add_argument("--rtol", metavar="R", type=number, help="the greatest relative error, such as 2**-9")
+    bound.add_argument("--atol", metavar="A", type=number, help="an absolute error of at most A always passes")
+    bound.add_argument("--range", metavar="LO:HI", help="the inputs that matter, such as -20:20 or 0:")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.max_ulp is None and args.rtol is None and args.atol is None:
+        raise UsageError("say how accurate it must be: --rtol 2**-9, --max-ulp 1 or --atol 1e-6.")
+    from mathlib.synthesis.fit import fit
+
+    output = None if args.output == "-" else args.output
+    options = {
+        key: getattr(args, key) for key in ("name", "dtype", "max_ulp", "rtol", "atol", "range", "target", "via")
+    }
+    with prints_to_stderr(), _progress() as progress:
+        result = fit(args.function, **options, output=output, time_limit=args.time_limit, progress=progress)
+    print(result, file=sys.stdout if output else sys.stderr)
+    print(f"wrote {output}" if output else result.source, end="\n" if output else "")
+    return 0
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar on a terminal. Elsewhere, a line for each step and for each quarter of a proof."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, last = Console(stderr=True), [""]
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+
+        def show(doing: str, done: float) -> None:
+            bar.update(task, completed=done, description=doing)
+            line = doing + f": {25 * int(4 * done)}%" * (done >= 0.25)
+            if not console.is_terminal and line != last[0]:
+                print(line, file=sys.stderr, flush=True)
+            last[0] = line
+
+        yield show

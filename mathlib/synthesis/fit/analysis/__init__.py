@@ -1,0 +1,1 @@
+"""What the function does, and which results the request allows at each input."""

@@ -1,0 +1,1 @@
+"""The kinds of code that the search may try."""

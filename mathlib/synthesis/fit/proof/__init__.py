@@ -1,0 +1,1 @@
+"""Judges finished programs on every input. Nothing here relies on how the search made them."""

@@ -1,0 +1,189 @@
+"""Sweeps on an NVIDIA GPU: the same programs as on the CPU, and also the emitted text as its own compiler builds it."""
+
+from __future__ import annotations
+
+import importlib.util
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mathlib.accuracy.candidates.kinds import DeviceRun, launcher, over_arrays
+from mathlib.accuracy.gpu import THREADS, Gpu
+from mathlib.accuracy.judging.sources import judge_source
+from mathlib.accuracy.user_code import FileFunction
+from mathlib.catalog import Signature
+from mathlib.core.floats import Array, from_ordinals
+from mathlib.core.formats import F32, F64, Format
+from mathlib.core.numbers import Interval
+from mathlib.cuda import nvrtc
+from mathlib.hip.emulator import Emulation
+from mathlib.ir import Program, trace
+from mathlib.synthesis.fit import emitters
+from mathlib.synthesis.fit.analysis.allowance import Allowance
+from mathlib.synthesis.fit.analysis.exact import Exact
+from mathlib.synthesis.fit.emitters.statements import least_capability
+from mathlib.synthesis.fit.proof.sweep import Outcome, Run, all_runs, judge
+from mathlib.synthesis.fit.proof.verdict import bound_of, error_figures, figure
+from mathlib.synthesis.fit.result import FittedCode
+
+_BLOCKS = 1 << 12
+_RUN = 1 << 25
+_HOST_BATCH = 1 << 16
+
+_KERNELS = """
+extern "C" __global__ void exact_values(long long first, long long count, const double* table, float* x, double* value,
+                                        double* error) {
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    int ordinal = first + i;
+    double wide = x[i] = __int_as_float(ordinal < 0 ? ordinal ^ 0x7fffffff : ordinal);
+    auto exact = sweep::estimate(&wide, table);
+    value[i] = exact.hi;
+    error[i] = exact.error;
+  }
+}
+
+// Figures are never negative, so their bits are in the same order. found = {the greatest that passes, how many do
+// not}. Without `doubts` to list those in, the count stops at 1.
+extern "C" __global__ void sift(const unsigned* figures, long long count, unsigned bound, unsigned* found,
+                                int* doubts) {
+  unsigned greatest = 0;
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    if (figures[i] < bound) greatest = max(greatest, figures[i]);
+    else if (doubts) doubts[atomicAdd(found + 1, 1)] = i;
+    else found[1] = 1;
+  }
+  if (greatest > *found) atomicMax(found, greatest);
+}
+"""
+
+_APPLY = """
+extern "C" __global__ void apply(const {storage}* x, {storage}* y, long long count) {{
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {{
+    {statement}
+  }}
+}}
+"""
+_STATEMENTS = {
+    "float32": "y[i] = fitted(x[i]);",
+    "float16": 'float wide; asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x[i]));'
+    ' asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y[i]) : "f"(fitted(wide)));',
+    "bfloat16": "unsigned bits = __float_as_uint(fitted(__uint_as_float(x[i] << 16)));"
+    " y[i] = bits << 1 > 0xff000000 ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;",
+}
+_PACKAGES = {"triton": "triton", "numba": "numba_cuda", "cpp": "cupy"}
+
+
+def can_run(language: str) -> bool:
+    """A file may be fitted for a language that is not installed here."""
+    return importlib.util.find_spec(_PACKAGES[language]) is not None
+
+
+def runs_on(variant: FittedCode, gpu: Gpu) -> bool:
+    backend = variant.platform.backend
+    return backend is None or (backend == "cuda" and least_capability(variant) <= int(gpu.arch))
+
+
+def compiled(variant: FittedCode, language: str, fmt: Format, gpu: Gpu) -> list[DeviceRun]:
+    """The variant's text, built with flushing and without. In C++, fusion is on in the one and off in the other."""
+    source = emitters.source(language, "fitted", fmt, [variant])
+    if language == "cpp":
+        source += _APPLY.format(storage="float" if fmt == F32 else "unsigned short", statement=_STATEMENTS[fmt.name])
+        binaries = (nvrtc.build(source, gpu.arch, options) for options in (["--use_fast_math"], ["--fmad=false"]))
+        return [over_arrays(*gpu.load(binary, "apply")) for binary in binaries]
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "fitted.py")).write_text(source, encoding="utf-8")
+        function = FileFunction(path, "fitted").load()
+        return [launcher(language).user(function, Signature((fmt,), (fmt,)), ftz=ftz) for ftz in (True, False)]
+
+
+class DeviceSweep:
+    def __init__(self, exact: Exact, allowance: Allowance, span: Interval, gpu: Gpu) -> None:
+        self._exact, self._allowance, self._gpu, self.fmt = exact, allowance, gpu, allowance.fmt
+        self._runs = all_runs(span, allowance.fmt, _RUN)
+        if self.fmt == F32:
+            oracle = exact.oracle()
+            binary = gpu.compile(judge_source(oracle, "cuda", None, False, False) + _KERNELS)
+            self._exact_values, self._sift = gpu.load(binary, "exact_values", "sift")
+            self._table = gpu.xp.asarray(oracle.table_data)
+
+    def sweep(
+        self, programs: Sequence[Program], runners: Sequence[DeviceRun], advance: Callable[[float], None]
+    ) -> list[Outcome]:
+        """An outcome for each program from `extremes`, then for each compiled file. It stops early at a failure."""
+        on_host = [Emulation(program).on_host() for program in programs]
+        results = [
+            *(lambda x, run=run: run(x.astype(np.float32)) for run in on_host),
+            *map(self._through_device, runners),
+        ]
+        totals = [Outcome() for _ in results]
+        first_look = self._first_look(programs, runners) if self.fmt == F32 else None
+        for k, run in enumerate(self._runs):
+            looks = first_look(run) if first_look else [(0.0, np.arange(*run))] * len(totals)
+            for total, result, (error, doubts) in zip(totals, results, looks, strict=True):
+                total.add(Outcome(error))
+                for start in range(0, len(doubts), _HOST_BATCH):
+                    ordinals = doubts[start : start + _HOST_BATCH]
+                    with np.errstate(invalid="ignore"):
+                        outcome = judge(
+                            self._exact, self._allowance, ordinals, result(from_ordinals(ordinals, self.fmt))
+                        )
+                    total.add(outcome)
+                    if outcome.failures:
+                        break
+            advance((k + 1) / len(self._runs))
+            if k % 8 == 7 and any(total.failures for total in totals):
+                break
+        return totals
+
+    def _through_device(self, runner: DeviceRun) -> Callable[[Array], Sequence[Array]]:
+        def run(x: Array) -> Sequence[Array]:
+            padded = np.resize(x.view(self.fmt.storage.numpy), -(-len(x) // THREADS) * THREADS)
+            y = self._gpu.xp.empty_like(given := self._gpu.xp.asarray(padded))
+            runner([given], [y])
+            return [y.get()[: len(x)].view(self.fmt.numpy).astype(np.float32)]
+
+        return run
+
+    def _first_look(
+        self, programs: Sequence[Program], runners: Sequence[DeviceRun]
+    ) -> Callable[[Run], list[tuple[float, Array]]]:
+        """For each program and file: the greatest error among the inputs that surely pass, and the other ordinals."""
+        gpu, xp, allowance = self._gpu, self._gpu.xp, self._allowance
+        of_result = trace(lambda ops, y, value, error: figure(ops, [y], value, error, allowance), [F32, F64, F64])
+        judges = [*(error_figures([program], allowance) for program in programs), of_result]
+        *bounded, measured = (over_arrays(*gpu.load(Emulation(each).ptx(gpu.arch), "apply")) for each in judges)
+        most = -(-max(end - first for first, end in self._runs) // THREADS) * THREADS
+        buffers = [
+            xp.empty(most, dtype) for dtype in (np.uint32, np.uint32, np.uint32, np.float64, np.float64, np.int32)
+        ]
+        bound = np.float32(bound_of(allowance) * (1 - 2.0**-23)).view(np.uint32)
+
+        def look(run: Run) -> list[tuple[float, Array]]:
+            count = run[1] - run[0]
+            x, y, figures, value, error, doubts = (each[: -(-count // THREADS) * THREADS] for each in buffers)
+            self._exact_values(_BLOCKS, np.int64(run[0]), np.int64(count), self._table, x, value, error)
+
+            def sift(k: int, found: Any, listed: Any) -> None:
+                if k >= len(bounded):
+                    runners[k - len(bounded)]([x], [y])
+                    measured([y, value, error], [figures])
+                else:
+                    bounded[k]([x, value, error], [figures])
+                self._sift(_BLOCKS, figures, np.int64(count), max(bound, np.uint32(1)), found, listed)
+
+            def doubted(k: int) -> Array:
+                sift(k, found := xp.zeros(2, np.uint32), doubts)
+                return run[0] + np.sort(doubts[: int(found.get()[1])].get()).astype(np.int64)
+
+            rows = xp.zeros((len(bounded) + len(runners), 2), np.uint32)
+            for k in range(len(rows)):
+                sift(k, rows[k], np.uint64(0))
+            return [
+                (float(greatest.view(np.float32)), doubted(k) if has_doubts else np.arange(0))
+                for k, (greatest, has_doubts) in enumerate(rows.get())
+            ]
+
+        return look

@@ -1,0 +1,221 @@
+"""Search and proof in turn: the inputs at which a draft fails go back to the search, until none does."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mathlib.accuracy.gpu import Gpu
+from mathlib.core.errors import MathlibError, UnsupportedError, UsageError
+from mathlib.core.floats import Array, decimal_and_hex
+from mathlib.core.formats import F32, Format
+from mathlib.core.request import Request
+from mathlib.ir import Program
+from mathlib.synthesis.fit.analysis.allowance import Allowance
+from mathlib.synthesis.fit.analysis.probes import Probes, inputs, make_probes, scattered
+from mathlib.synthesis.fit.analysis.shape import analyse
+from mathlib.synthesis.fit.forms.typed import with_plain_calls
+from mathlib.synthesis.fit.platform import Platform, platform_of
+from mathlib.synthesis.fit.problem import Problem
+from mathlib.synthesis.fit.proof.device import DeviceSweep, compiled, runs_on
+from mathlib.synthesis.fit.proof.stretches import Stretches
+from mathlib.synthesis.fit.proof.sweep import HostSweep, Outcome, all_runs
+from mathlib.synthesis.fit.proof.verdict import extremes
+from mathlib.synthesis.fit.result import FittedCode, bound_in_words
+from mathlib.synthesis.fit.search.assembly import Draft
+from mathlib.synthesis.fit.search.builder import Builder
+from mathlib.synthesis.fit.search.searcher import Searcher
+from mathlib.synthesis.fit.timing import seconds_each
+
+Progress = Callable[[str, float], None]
+"""Takes what is being done, and which fraction of that is finished."""
+Sweep = Callable[[dict[Platform, Draft]], list[Outcome]]
+
+MOST_ROUNDS = 12
+"""Of proving and searching again."""
+
+_MOST_FED_BACK = 200
+_OTHER_CYCLES = ({"special": 4, "integer": 1}, {"special": 14})
+_CLOSE, _CLEARLY_FASTER = 1.3, 0.97
+
+
+class Session:
+    def __init__(self, problem: Problem, time_limit: float, progress: Progress) -> None:
+        self.problem, self._progress, self._time_limit = problem, progress, time_limit
+        self._searching = 0.0
+        progress("finding what the function does", 0)
+        self._shape = analyse(problem.exact, problem.allowance, problem.span)
+        self._searcher = Searcher(problem.exact, problem.allowance, problem.span, self._shape)
+        self._rounds = 0
+        self._enclosures: dict[str, Program] = {}
+        self.assumptions = list(problem.exact.assumptions)
+
+    def search(self, platform: Platform) -> list[Draft]:
+        """Cheapest first. Each has passed samples only."""
+        self._progress(f"searching for {platform} code", 0)
+        start = time.thread_time()
+        drafts = self._searcher.drafts(platform, start + self._time_limit - self._searching)
+        self._searching += time.thread_time() - start
+        if not drafts:
+            raise self._out_of_reach()
+        return drafts
+
+    def best(self, platform: Platform, gpu: Gpu | None) -> Draft:
+        """By cost. If its GPU is here, by the clock among those that other plausible costs would have chosen."""
+        best = self.search(platform)[0]
+        if gpu is None or platform.backend != gpu.target.backend or best.uses_float64:
+            return best
+        finalists = {best.program.digest: best}
+        for cycles in _OTHER_CYCLES:
+            costs = replace(platform.costs, cycles=platform.costs.cycles._replace(**cycles))
+            for draft in self._searcher.drafts_by(costs, platform)[:1]:
+                finalists.setdefault(draft.program.digest, replace(draft, cost=platform.costs.of(draft.program)))
+        close = [each for each in finalists.values() if each.cost <= _CLOSE * best.cost]
+        variants = [self.described(platform, each) for each in close]
+        if len(close) == 1 or not runs_on(variants[0], gpu):
+            return best
+        self._progress(f"timing {len(close)} finalists", 0)
+        times = seconds_each(gpu, variants, self.problem.span)
+        return close[times.index(min(times))] if min(times) < _CLEARLY_FASTER * times[0] else best
+
+    def prove(self, drafts: dict[Platform, Draft], sweeps: Sequence[Sweep]) -> dict[Platform, tuple[Draft, float]]:
+        """Puts the drafts through each sweep, replacing those that fail. Gives the last ones, with their errors."""
+        errors: dict[tuple[str, int], float] = {}
+        while True:
+            for stage, sweep in enumerate(sweeps):
+                waiting = {key: draft for key, draft in drafts.items() if (draft.program.digest, stage) not in errors}
+                outcomes = dict(zip(waiting, sweep(waiting) if waiting else (), strict=True))
+                if failed := [platform for platform, outcome in outcomes.items() if outcome.failures]:
+                    drafts = drafts | self._again(failed, [each for key in failed for each in outcomes[key].failures])
+                    break
+                errors |= {(waiting[key].program.digest, stage): each.error for key, each in outcomes.items()}
+            else:
+                return {
+                    key: (draft, max(errors[draft.program.digest, stage] for stage in range(len(sweeps))))
+                    for key, draft in drafts.items()
+                }
+
+    def _again(self, platforms: list[Platform], failures: list[int]) -> dict[Platform, Draft]:
+        self._rounds += 1
+        if self._rounds > MOST_ROUNDS:
+            raise self._out_of_reach()
+        self._searcher.learn(np.array(failures[:: len(failures) // _MOST_FED_BACK + 1]))
+        return {platform: self.search(platform)[0] for platform in platforms}
+
+    def _sample_sweeps(self) -> list[Sweep]:
+        """For float32: half a million inputs, simulated. They show most faults in a second."""
+
+        def samples(drafts: dict[Platform, Draft]) -> list[Outcome]:
+            self._progress("trying samples", 0)
+            ordinals, probes = self._samples
+            outcomes = []
+            for platform, draft in drafts.items():
+                failed = ordinals[Builder(platform, self.problem.allowance, 0).failures(draft.program, probes)]
+                outcomes.append(Outcome(0, failed.tolist()))
+            return outcomes
+
+        return [samples] * (self.problem.allowance.fmt == F32)
+
+    def host_sweeps(self, is_complete: bool = True) -> list[Sweep]:
+        """Unless `is_complete`, float32 is judged as in a proof but only at the search's own probes."""
+        problem, fmt = self.problem, self.problem.allowance.fmt
+
+        def sweep(drafts: dict[Platform, Draft]) -> list[Outcome]:
+            stretches = self._stretches if fmt == F32 and is_complete else None
+            self._progress("compiling", 0)
+            host = HostSweep(problem.exact, problem.allowance, self._extremes(drafts))
+            if fmt == F32 and not is_complete:
+                return host.at(self._searcher.ordinals)
+            return host.over(all_runs(problem.span, fmt), stretches, lambda done: self._progress("proving", done))
+
+        return [*self._sample_sweeps(), sweep]
+
+    def _extremes(self, drafts: dict[Platform, Draft]) -> list[Program]:
+        for platform, draft in drafts.items():
+            if draft.program.digest not in self._enclosures:
+                self._enclosures[draft.program.digest] = extremes(draft.program, platform.hardware)
+        return [self._enclosures[draft.program.digest] for draft in drafts.values()]
+
+    def device_sweeps(self, gpu: Gpu, language: str | None) -> list[Sweep]:
+        """As on the host. With a `language`, the file is also compiled and run, once its programs have passed."""
+        problem = self.problem
+        device = DeviceSweep(problem.exact, problem.allowance, problem.span, gpu)
+
+        def everything(drafts: dict[Platform, Draft]) -> list[Outcome]:
+            programs = self._extremes(drafts)
+            variants = [self.described(platform, draft) for platform, draft in drafts.items()]
+            self._progress("compiling", 0)
+            runners = [
+                run
+                for each in variants
+                if language and runs_on(each, gpu)
+                for run in compiled(each, language, device.fmt, gpu)
+            ]
+            outcomes = device.sweep(programs, runners, lambda done: self._progress("proving", done))
+            failing = [each for each in outcomes if each.failures]
+            if failing and not any(each.failures for each in outcomes[: len(programs)]):
+                x = inputs(np.array(failing[0].failures[0]), device.fmt)
+                raise UnsupportedError(
+                    f"the code is proven, but as {language} compiles it for this {gpu.name} it misses the bound at "
+                    f"x = {decimal_and_hex(float(x))}. The compiler or the GPU does not do what is documented."
+                )
+            return outcomes[: len(programs)]
+
+        return [*self._sample_sweeps(), everything]
+
+    @cached_property
+    def _samples(self) -> tuple[Array, Probes]:
+        problem, ordinals = self.problem, scattered(self.problem.span, 1 << 14, 1 << 6)
+        return ordinals, make_probes(problem.exact, problem.allowance, ordinals, 1.0, ())
+
+    @cached_property
+    def _stretches(self) -> Stretches:
+        self._progress("bounding the function", 0)
+        stretches = Stretches(self.problem.exact, self.problem.allowance, all_runs(self.problem.span, F32))
+        if stretches.sampled and self.problem.exact.formula:
+            self.assumptions.append(
+                f"the formula, which cancels too much to be bounded at {stretches.sampled:,} inputs, is smooth between "
+                "the samples taken there (with a GPU, nothing is assumed)"
+            )
+        return stretches
+
+    def described(self, platform: Platform, draft: Draft) -> FittedCode:
+        formula, typed_cost = self.problem.exact.formula, None
+        if formula and platform.backend:
+            try:
+                typed_cost = platform.costs.of(with_plain_calls(formula.root, platform.backend))
+            except (MathlibError, TypeError, KeyError):  # such as a function of integers, which has no float32 overload
+                typed_cost = None
+        return FittedCode(platform, draft.program, draft.description, draft.cost, draft.uses_float64, typed_cost)
+
+    def _out_of_reach(self) -> UsageError:
+        """Looks for the nearest looser request that samples pass, to give as a hint."""
+        problem, request, fmt = self.problem, self.problem.allowance.request, self.problem.allowance.fmt
+        head = f"no code was found for {problem.exact.label} that is {bound_in_words(request, fmt)}."
+        self._progress("looking for a bound that can be met", 0)
+        deadline = time.thread_time() + self._time_limit / 2
+        for looser in _looser(request, fmt):
+            try:
+                searcher = Searcher(problem.exact, Allowance(looser, fmt), problem.span, self._shape)
+                if searcher.drafts(platform_of("portable"), deadline):
+                    return UsageError(f"{head} The best found, on samples, is {looser}.")
+            except UsageError:
+                break
+        return UsageError(f"{head} Nor was any for a looser bound. Give a narrower range, or an absolute tolerance.")
+
+
+def _looser(request: Request, fmt: Format) -> Iterator[Request]:
+    half_step = 2.0**-fmt.precision
+    if request.max_ulp is not None:
+        yield from (replace(request, max_ulp=each) for each in (0.51, 1, 4) if each > request.max_ulp)
+    elif request.rtol is not None:
+        yield from (replace(request, rtol=k * half_step) for k in (2, 8) if k * half_step > request.rtol)
+    else:
+        yield replace(request, rtol=2 * half_step)
+    yield replace(
+        request, max_ulp=None, rtol=max(request.rtol or 0, 2.0**-9, 2 * half_step), atol=max(request.atol or 0, 1e-6)
+    )
