@@ -166,7 +166,12 @@ def _panel(side: str, result: Measurement, beside: Sequence[Measurement]) -> str
     if setup.against:
         figures += [phrases.amount(result.max_abs, "abs"), phrases.amount(result.max_rel, "rel")]
     detail = phrases.name(setup).removeprefix(result.function).strip()
-    notes = (*_code(result), *phrases.claim_notes(result), *phrases.gate_notes(result))
+    notes = (
+        *_code(result),
+        *phrases.claim_notes(result),
+        *phrases.gate_notes(result),
+        *phrases.range_notes(result.setup),
+    )
     items = [f"<li>{_escape(note)}</li>" for note in notes]
     items += [f'<li class="warning">{_escape(note)}</li>' for note in phrases.warnings(result)]
     bound = f" (bound: {phrases.bound(result)})" if setup.claims else ""

@@ -226,10 +226,10 @@ def warnings(result: Measurement) -> list[str]:
 
 
 def notes(result: Measurement) -> list[str]:
-    return claim_notes(result) + gate_notes(result) + _range_notes(result.setup) + warnings(result)
+    return claim_notes(result) + gate_notes(result) + range_notes(result.setup) + warnings(result)
 
 
-def _range_notes(setup: Setup) -> list[str]:
+def range_notes(setup: Setup) -> list[str]:
     fmt = next((each for each in NARROW if each.name == (setup.result_dtype or setup.dtype)), None)
     return [f"beyond {fmt.max:g}, saturating and overflowing both count as right"] if fmt else []
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from mathlib.accuracy.oracles import double_double
+from mathlib.accuracy.oracles.formula_parts import PartTables
 from mathlib.accuracy.results.gate import Gate
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, Rounding
@@ -32,14 +33,14 @@ __device__ inline Bounded bounded(Estimate e) {{
 {library}
 {structs}
 {functions}
-__device__ inline Outcome evaluate(const double* x) {{
+__device__ inline Outcome evaluate(const double* x, const double* table) {{
 {body}
 }}
 }}  // namespace formula
 
 namespace sweep {{
-__device__ inline Estimate estimate(const double* x, const double*) {{
-  formula::Outcome exact = formula::evaluate(x);
+__device__ inline Estimate estimate(const double* x, const double* table) {{
+  formula::Outcome exact = formula::evaluate(x, table);
   if (exact.error == 0) return sum(exact.high, exact.low);
   double error = exact.error + fabs(exact.low);
   bool overflows_unsurely = fabs(exact.high) >= {beyond!r} && !(fabs(exact.high) - error > {overflow!r});
@@ -84,11 +85,17 @@ class FormulaOracle:
         return np.where(unsure, 0, value), np.where(unsure, np.inf, error)
 
     def screen(self, backend: str) -> str | None:
-        return _screen(self.formula, len(self.signature.args), self.result) if self.is_quick else None
+        return _screen(self.formula, len(self.signature.args), self.result, self._tables) if self.is_quick else None
 
     @property
     def table_data(self) -> Array:
-        return np.zeros(1)
+        return self._tables.data if self._tables else np.zeros(1)
+
+    @property
+    def _tables(self) -> PartTables | None:
+        first, *others = self.signature.args
+        are_short = isinstance(first, Format) and first.bits <= 16 and set(others) == {first}
+        return _part_tables(self.formula, first) if are_short else None
 
 
 def _overflow_limits(fmt: Format) -> tuple[float, float]:
@@ -97,9 +104,12 @@ def _overflow_limits(fmt: Format) -> tuple[float, float]:
     return beyond, beyond * (1 - 2.0 ** (-fmt.precision - 1))
 
 
+_part_tables = lru_cache(maxsize=4)(PartTables)
+
+
 @lru_cache(maxsize=16)
-def _screen(formula: Formula, arity: int, result: Format) -> str:
-    trace = formula.traced(arity)
+def _screen(formula: Formula, arity: int, result: Format, tables: PartTables | None) -> str:
+    trace = formula.traced(arity, tables.lookups if tables else None)
     names = sorted(trace.library | {"exp"})
     beyond, overflow = _overflow_limits(result)
     return _SOURCE.format(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -97,20 +97,23 @@ class Formula:
             broadcast[0].shape
         )
 
-    def traced(self, arity: int) -> Trace:
-        """`estimate` as C++. Its lines take `const double* x`, and return an `Outcome`."""
-        shortcuts = self._shortcuts
+    def traced(self, arity: int, lookups: Mapping[Node, Shortcut] | None = None) -> Trace:
+        """`estimate` as C++. Its lines take `const double* x`, and return an `Outcome`.
+
+        `lookups` give the values of some subtrees by other means.
+        """
+        shortcuts = {**self.shortcuts, **(lookups or {})}
         with lanes.tracing() as trace, np.errstate(all="ignore"):
             result = outcome(Evaluation(self.lowered, shortcuts, [Symbol(f"x[{a}]") for a in range(arity)]).result())
             trace.lines.append(f"return {trace.spelled(result)};")
         return trace
 
     @cached_property
-    def _shortcuts(self) -> dict[Node, Shortcut]:
+    def shortcuts(self) -> dict[Node, Shortcut]:
         return find_shortcuts(self.lowered)
 
     def _outcome(self, args: Sequence[Lane]) -> Outcome:
-        return outcome(Evaluation(self.lowered, self._shortcuts, args).result())
+        return outcome(Evaluation(self.lowered, self.shortcuts, args).result())
 
     def _settled(self, args: Sequence[float], bits: int, needs_side: bool) -> Raw | float:
         """With `needs_side`, the result is also on the right side of every tie and power of two."""
@@ -162,7 +165,7 @@ class Formula:
         if abs(magnitude(short)) > 400:
             return None
         with np.errstate(all="ignore"):
-            value = Evaluation(self.lowered, self._shortcuts, [np.float64(arg) for arg in args]).result()
+            value = Evaluation(self.lowered, self.shortcuts, [np.float64(arg) for arg in args]).result()
             top = libmp.to_float(short)
             number = pairs.add(pairs.exactly(top), pairs.exactly(libmp.to_float(libmp.mpf_sub(short, _raw(top)))))
             side = pairs.order(value, number)

@@ -54,6 +54,10 @@ class Evaluation:
         has_nan = functools.reduce(lambda a, b: a | b, (x != x for x in self._args))
         return cases((has_nan, lambda: NAN), self._branch(self._root))
 
+    def of(self, node: Node) -> Pair:
+        """One subtree, with the tags that it has in the whole."""
+        return self._value(node)
+
     def _branch(self, node: Node, how: Callable[[Node], Pair] | None = None) -> Callable[[], Pair]:
         """What a branch computes is right only for the inputs that take it, so it is forgotten afterwards."""
 

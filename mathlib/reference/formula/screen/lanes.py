@@ -26,7 +26,7 @@ _SPLITTER = 2.0**27 + 1
 
 
 def _operator(form: str, kind: str = "double") -> Any:
-    return lambda *operands: _emit(form, *operands, kind=kind)
+    return lambda *operands: declare(form, *operands, kind=kind)
 
 
 class Symbol:
@@ -130,7 +130,8 @@ def _is_lanes(value: Any) -> bool:
     return isinstance(value, tuple | Symbol | float | np.ndarray | np.bool_)
 
 
-def _emit(form: str, *operands: Lane, kind: str = "double") -> Symbol:
+def declare(form: str, *operands: Lane, kind: str = "double") -> Symbol:
+    """A new C++ variable, whose value is `form` with the operands filled in."""
     trace = _TRACE.get()
     assert trace is not None
     name = trace.fresh()
@@ -153,7 +154,7 @@ def rule(function: F, qualifier: str = "inline") -> F:
             return _on_active_inputs(function, args)
         name, like = trace.define(function, args, qualifier)
         given = ", ".join(trace.spelled(arg) for arg in args if _is_lanes(arg))
-        return trace.named(_emit("{}", Symbol(f"{name}({given})"), kind=trace.type_of(like)).text, like)
+        return trace.named(declare("{}", Symbol(f"{name}({given})"), kind=trace.type_of(like)).text, like)
 
     return cast(F, call)
 
@@ -218,14 +219,14 @@ def _traced_branch(condition: Symbol, then: Callable[[], T], otherwise: Callable
 def pick(condition: Lane, a: Any, b: Any) -> Any:
     """Between two values that are already computed."""
     if isinstance(condition, Symbol):
-        return _mapped(lambda x, y: _emit("{} ? {} : {}", condition, x, y), a, b)
+        return _mapped(lambda x, y: declare("{} ? {} : {}", condition, x, y), a, b)
     if not np.ndim(condition):
         return _mapped(lambda x: np.float64(x) if isinstance(x, float) else x, a if condition else b)
     return _mapped(lambda x, y: x if x is y else np.where(condition, x, y), a, b)
 
 
 def _primitive(form: str, on_arrays: Callable[..., Lane]) -> Callable[..., Lane]:
-    return lambda *lanes: _emit(form, *lanes) if _TRACE.get() else on_arrays(*lanes)
+    return lambda *lanes: declare(form, *lanes) if _TRACE.get() else on_arrays(*lanes)
 
 
 def _dekker(a: Lane, b: Lane, product: Lane) -> Lane:
@@ -253,7 +254,7 @@ def library_in_parts(name: str, x: Lane) -> tuple[Lane, Lane | None, Lane]:
     """As a high part, a low part and an error. Only the device has a low part."""
     if trace := _TRACE.get():
         trace.library.add(name)
-        result = _emit(f"library_{name}({{}})", x, kind="auto")
+        result = declare(f"library_{name}({{}})", x, kind="auto")
         return Symbol(f"{result.text}.hi"), Symbol(f"{result.text}.lo"), Symbol(f"{result.text}.error")
     entry = ENTRIES[name]
     assert isinstance(entry, Real)
