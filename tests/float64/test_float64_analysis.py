@@ -52,7 +52,7 @@ def with_constant(name, old, new):
 
 
 CUBE = exponential.FROM_CUBE.coefficients[0]
-CHUNK = trigonometric._chunks(25)[17]
+CHUNK = trigonometric._CHUNKS[17]
 FAULTS = {
     "a coefficient one ULP off": ("exp", CUBE, CUBE + 2.0**-55),
     "ln 2 a little short": ("exp", -exponential.LN2_LOW, -exponential.LN2_LOW * 0.9999),

@@ -52,12 +52,15 @@ def _chunks(count: int) -> list[float]:
         return [int(mp.ldexp(1 / mp.pi, CHUNK_BITS * (n + 1))) % 2**CHUNK_BITS / 2**CHUNK_BITS for n in range(count)]
 
 
+_CHUNKS = _chunks((F64.emax - 53) // CHUNK_BITS + _WINDOW)
+
+
 def _window(ops: Ops, size: Value) -> tuple[Value, list[Value]]:
     """Skip the leading chunks of 1 / pi, whose product with `size` is even, and scale `size` down to match.
 
     With no table to index, each of five steps skips a fixed number of chunks or none.
     """
-    chunks = [ops.const(chunk, F64) for chunk in _chunks((F64.emax - 53) // CHUNK_BITS + _WINDOW)]
+    chunks = [ops.const(chunk, F64) for chunk in _CHUNKS]
     for step in (16, 8, 4, 2, 1):
         skips = size >= 2.0 ** (53 + CHUNK_BITS * step)
         size = ops.select(skips, size * 2.0 ** (-CHUNK_BITS * step), size)

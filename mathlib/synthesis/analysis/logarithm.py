@@ -21,6 +21,7 @@ from mathlib.synthesis.analysis.steps import (
     Range,
     above,
     below,
+    both_signs,
     cover,
     once,
     pair_near,
@@ -32,6 +33,7 @@ from mathlib.synthesis.analysis.steps import (
 
 _FRACTIONS = (-0.2929, 0.41422)
 """The range of f."""
+_SMALL = 2.0**-5
 _KS = (-1074, 1024)
 _TURN = mpq(SQRT_HALF_WORD % 2**20 + 2**20, 2**20)
 """About sqrt 2: where in a binade k rises."""
@@ -89,8 +91,11 @@ def _series(subject: Subject, given: Callable[[Form, bool], dict[str, Number]], 
             subject.check(values, partial(claim, k * series.LN2 + logarithm))
 
     cover(*_FRACTIONS, partial(on_piece, [(_KS[0], -1), (1, _KS[1])]), pieces=8)
-    for low, high in ((_FRACTIONS[0], -least), (least, _FRACTIONS[1])):
+    # Wide pieces are slow to fail, so the larger f start out in narrow ones.
+    for low, high in both_signs(least, _SMALL):
         cover(low, high, partial(on_piece, [(0, 0)]))
+    for low, high in ((_FRACTIONS[0], -_SMALL), (_SMALL, _FRACTIONS[1])):
+        cover(low, high, partial(on_piece, [(0, 0)]), pieces=5)
 
 
 def of_positive(subject: Subject, claim: Claim) -> None:

@@ -17,7 +17,7 @@ from mathlib.synthesis.analysis.steps import both_signs, once, require_copy, req
 
 _DOMAIN = (-745.5, 710.0)
 _SATURATING = 746
-_LOG_ERROR, _LOG_LOW = 2.0**-70.6, 2.0**-42
+_LOG_ERROR, _LOG_LOW = 2.0**-70.3, 2.0**-42
 """Relative to the high part of the logarithm."""
 _LOG_BINADES = range(-54, 10)
 _PRODUCT_ERROR, _PRODUCT_LOW = 2.0**-75, 2.0**-31.4
