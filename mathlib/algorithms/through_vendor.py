@@ -37,16 +37,8 @@ _QUICKER_BY_OWN_RECIPE = {
     *("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tanh", "asinh", "erf", "erfinv"),
 }
 
-# With more than twice the bits, rounding a sum, product, quotient or root a second time does no harm.
-# copysign is left out, since widening loses the sign of a NaN.
-_EXACT_IN_FLOAT64 = {"sqrt": "sqrt_rn", "fdiv": "div_rn"} | {
-    name: name
-    for name in (
-        *("add_rn", "sub_rn", "mul_rn", "div_rn", "rcp_rn", "sqrt_rn"),
-        *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "fmod", "remainder"),
-        *("abs", "fabs", "fmin", "fmax", "logb"),
-    )
-}
+# With more than twice the bits, rounding a quotient or root a second time does no harm.
+_EXACT_IN_FLOAT64 = {"sqrt": "sqrt_rn", "fdiv": "div_rn"}
 
 
 def through_float64(name: str, fmt: Format) -> Recipe:

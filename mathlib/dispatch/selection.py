@@ -13,7 +13,7 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F16, F32, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import Request, spelled
 from mathlib.core.targets import Target
-from mathlib.dispatch import store
+from mathlib.dispatch import exact, store
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.growth import growth
 from mathlib.dispatch.implication import after_rounding, implies
@@ -82,7 +82,9 @@ def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Re
     function, signature = plain.function, plain.signature
     check_ranges(function, request)
     for offer in ladder(function, signature, target, request.portable):
-        if _meets(offer.guarantees, request, offer.binding):
+        if function.exact and exact.meets(function, signature, request):
+            return offer.binding
+        if not function.exact and _meets(offer.guarantees, request, offer.binding):
             return offer.binding
     call = f"{function.name}({', '.join(map(str, arg_types))})"
     raise UnsupportedError(
@@ -105,6 +107,8 @@ def _format(signature: Signature) -> Format:
 @cache
 def offers(function: Function, signature: Signature, target: Target) -> tuple[Offer, ...]:
     """Every implementation of an overload, proven or not, cheapest first."""
+    if function.exact:
+        return (_exact_offer(function, signature, target),) if target.backend in BACKENDS else ()
     found = [
         Offer(each.binding, each.cost, each.guarantees, each.portable)
         for each in implementations(function.name, signature.dtype, target)
@@ -134,6 +138,8 @@ def _first_alike(name: str, target: Target) -> Target:
 
 @cache
 def _ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
+    if function.exact:
+        return offers(function, signature, target)
     candidates = _portable(function, signature, target) if portable else offers(function, signature, target)
     rungs: list[Offer] = []
     known: list[Guarantee] = []
@@ -145,6 +151,13 @@ def _ladder(function: Function, signature: Signature, target: Target, portable: 
         if new := tuple(known[start:]):
             rungs.append(replace(offer, guarantees=new))
     return tuple(rungs)
+
+
+def _exact_offer(function: Function, signature: Signature, target: Target) -> Offer:
+    binding = exact.binding(function, signature, target.backend)
+    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(binding.program)
+    bound = Request(max_ulp=exact.rounding_error(function, signature), portable=True)
+    return Offer(binding, cost, (Guarantee(bound, exact.BASIS),), portable=True)
 
 
 def _portable(function: Function, signature: Signature, target: Target) -> list[Offer]:
@@ -200,16 +213,14 @@ def _wrapped(program: Program, fmt: Format) -> Program:
 
 def _cure(plain: Binding, target: Target, request: Request) -> str:
     function, signature = plain.function, plain.signature
+    if function.exact:
+        return "its result is rounded. The best bound on offer is `max_ulp=0.5`, which is correct rounding."
     if not ladder(function, signature, target, False):
-        floats = Signature((signature.dtype,) * len(signature.args), signature.results)
-        if floats != signature and floats in function.signatures and (rungs := ladder(function, floats, target, False)):
-            best = as_keywords(replace(rungs[-1].guarantees[-1].bound, portable=False))
-            return f"the best bound on offer is {best}, for floats only. Write 2.0 for 2, or convert the integer."
         if function.name.startswith("sincos"):
             sin, cos = (function.name.replace("sincos", each) for each in ("sin", "cos"))
             return f"a request is for one result. Make it of {sin} and of {cos}, which share what work they can."
-        exact = "its result is exact, subnormals aside" if function.exact else "no bound is proven for all inputs"
-        return f"{exact}, so none is on offer. Call it without {str(request).partition('=')[0]}."
+        keyword = str(request).partition("=")[0]
+        return f"no bound is proven for all inputs, so none is on offer. Call it without {keyword}."
 
     fmt = _format(signature)
     choices = []

@@ -41,9 +41,9 @@ def test_portable_selects_one_program_everywhere(name, fmt, tolerance):
 
 def test_portable_takes_a_vendors_code_only_if_it_rounds_correctly():
     assert selection.select("fdiv", (F64, F64), H100, Request(rtol=1e-9, portable=True))
-    assert selection.select("atan2", (F32, F32), H100, Request(max_ulp=1))
+    assert selection.select("rhypot", (F32, F32), H100, Request(max_ulp=1))
     with pytest.raises(UnsupportedError, match=r"nearest request that can be met is `max_ulp=1`"):
-        selection.select("atan2", (F32, F32), H100, Request(max_ulp=1, portable=True))
+        selection.select("rhypot", (F32, F32), H100, Request(max_ulp=1, portable=True))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.floats import c_hex, same_bits, steps_between, to_float64
 from mathlib.cpp.callers import call_statements
 from mathlib.cuda import nvrtc
-from mathlib.dispatch import bind, tiers
+from mathlib.dispatch import bind, implementations, select
 
 INCLUDES = "#include <mathlib.hpp>\n#include <mathlib/candidate.hpp>\n"
 WORDS = 4
@@ -44,9 +44,9 @@ def bounded_calls(target, functions=None):
     """A call for each implementation that some max_ulp selects."""
     calls = {}
     for function, signature, _ in plain_calls(functions):
-        for offer in tiers.implementations(function.name, signature.dtype, target):
+        for offer in implementations(function.name, signature.dtype, target):
             if offer.bound is not None and offer.binding.signature == signature:
-                chosen = tiers.select(function.name, signature.args, target, offer.bound)
+                chosen = select(function.name, signature.args, target, offer.bound)
                 calls[function.name, signature, chosen.implementation] = Call(function, signature, offer.bound)
     return list(calls.values())
 

@@ -13,7 +13,7 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.targets import Target
 from mathlib.cpp.callers import library_call, program_call
-from mathlib.dispatch import tiers
+from mathlib.dispatch import implementations, select
 
 HEADER = "#include <mathlib.hpp>\n"
 SAME = "template <class, class> constexpr bool same = false; template <class T> constexpr bool same<T, T> = true;\n"
@@ -134,17 +134,17 @@ def test_a_refusal_says_what_would_work(call, message):
 @pytest.mark.parametrize(("name", "dtype"), [("tanh", BF16), ("log", F16), ("exp", F32)])
 def test_max_ulp_picks_what_python_picks(name, dtype, max_ulp, arch):
     kernel = 'extern "C" __global__ void k(unsigned long long* p) { candidate(p, p + 1); }'
-    binding = tiers.select(name, (dtype,), Target("cuda", arch), max_ulp)
+    binding = select(name, (dtype,), Target("cuda", arch), max_ulp)
     through_header = ptx(library_call(FUNCTIONS[name], binding.signature, max_ulp) + kernel, arch)
     assert instructions(through_header) == instructions(ptx(program_call(binding.program, "cuda") + kernel, arch))
 
 
 def test_a_bound_is_compared_exactly():
-    function, target = FUNCTIONS["erfc"], Target("cuda", "90")
+    function, target = FUNCTIONS["rhypot"], Target("cuda", "90")
     signature = next(each for each in function.signatures if each.dtype == F32)
-    best = min(each.bound for each in tiers.implementations("erfc", F32, target) if each.bound is not None)
+    best = min(each.bound for each in implementations("rhypot", F32, target) if each.bound is not None)
     assert ".version" in ptx(library_call(function, signature, best))
     with pytest.raises(UnsupportedError):
-        tiers.select("erfc", (F32,), target, math.nextafter(best, 0))
+        select("rhypot", (F32, F32), target, math.nextafter(best, 0))
     with pytest.raises(UsageError, match="the best on offer"):
         ptx(library_call(function, signature, math.nextafter(best, 0)))

@@ -15,7 +15,7 @@ from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import steps_between
 from mathlib.core.formats import FORMATS
 from mathlib.core.targets import Target
-from mathlib.dispatch import bind, tiers
+from mathlib.dispatch import bind, implementations
 from mathlib.hip.emulator import Emulation
 from mathlib.triton import fusion
 from tools.amdgpu import assembly, llvm_ir
@@ -46,7 +46,7 @@ TIERS = thinned(
         offer.binding
         for name in FUNCTIONS
         for fmt in FORMATS
-        for offer in tiers.implementations(name, fmt, Target("hip", "gfx942"))
+        for offer in implementations(name, fmt, Target("hip", "gfx942"))
     ]
 )
 

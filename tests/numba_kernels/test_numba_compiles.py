@@ -21,7 +21,7 @@ from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64
 from mathlib.core.request import KEYWORDS
 from mathlib.core.targets import Target
-from mathlib.dispatch import tiers
+from mathlib.dispatch import select
 from mathlib.numba import launch
 from mathlib.numba.extension import numba_type, result_type
 
@@ -143,7 +143,7 @@ def test_constants_are_seen_inside_device_functions(h100, inline):
 
 @pytest.mark.parametrize(("arch", "cc"), [("75", (7, 5)), ("90", (9, 0))])
 def test_max_ulp_follows_the_architecture(arch, cc):
-    program = tiers.select("tanh", (BF16,), Target("cuda", arch), 1).program
+    program = select("tanh", (BF16,), Target("cuda", arch), 1).program
     text = compiled(lambda x: ml.tanh(x, max_ulp=1), bfloat16, cc=cc)[0]
     assert ("tanh.approx" in text) == ("tanh.approx" in repr(program))
     assert arch != "75" or "cvt.rn.bf16" not in text

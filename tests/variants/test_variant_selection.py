@@ -10,7 +10,7 @@ from mathlib.catalog import STANDARD
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import BF16, F16, F32, F64, I32
 from mathlib.core.targets import Target, parse_target
-from mathlib.dispatch import tiers
+from mathlib.dispatch import architectures, implementations, select
 
 TARGETS = [parse_target(each) for each in ("cuda", "cuda:70", "cuda:80", "cuda:90", "cuda:120", "gfx942", "gfx1100")]
 H100 = Target("cuda", "90")
@@ -25,9 +25,9 @@ def instructions(binding):
 @pytest.mark.parametrize("target", TARGETS, ids=str)
 def test_the_cheapest_that_meets_the_request_is_chosen(target):
     for name, fmt in [(name, fmt) for fmt in (F16, BF16) for name in NARROW] + [(name, F32) for name in SINGLE]:
-        offers = [offer for offer in tiers.implementations(name, fmt, target) if offer.bound is not None]
+        offers = [offer for offer in implementations(name, fmt, target) if offer.bound is not None]
         for request in (0.5, 0.6, 1, 4, math.inf):
-            chosen = tiers.select(name, (fmt,), target, request)
+            chosen = select(name, (fmt,), target, request)
             (offer,) = (offer for offer in offers if offer.binding == chosen)
             assert offer.bound <= request
             assert offer.cost == min(other.cost for other in offers if other.bound <= request)
@@ -35,33 +35,33 @@ def test_the_cheapest_that_meets_the_request_is_chosen(target):
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
 def test_correctly_rounded_float32_calls_no_vendor_function(target):
-    assert not any(instructions(tiers.select(name, (F32,), target, 0.5)) for name in SINGLE)
+    assert not any(instructions(select(name, (F32,), target, 0.5)) for name in SINGLE)
 
 
 @pytest.mark.parametrize("target", [H100, Target("hip", "gfx942")], ids=str)
 def test_all_but_a_few_standard_functions_are_on_offer(target):
     for function in STANDARD:
         for fmt in (F16, BF16, F32):
-            bounds = [offer.bound for offer in tiers.implementations(function.name, fmt, target) if offer.bound]
+            bounds = [offer.bound for offer in implementations(function.name, fmt, target) if offer.bound]
             is_refused = function.name in ("j0", "j1", "y0", "y1") or (function.name, fmt) == ("lgamma", F32)
             assert not bounds if is_refused else min(bounds) < 0.501
 
 
 def test_a_measurement_of_an_instruction_counts_only_where_it_was_made():
-    assert "tanh.approx" in instructions(tiers.select("tanh", (F16,), H100, 1))
-    assert "tanh.approx" not in instructions(tiers.select("tanh", (F16,), Target("cuda", "100"), 1))
-    assert not instructions(tiers.select("exp", (F16,), Target("cuda", "100"), 0.5))
+    assert "tanh.approx" in instructions(select("tanh", (F16,), H100, 1))
+    assert "tanh.approx" not in instructions(select("tanh", (F16,), Target("cuda", "100"), 1))
+    assert not instructions(select("exp", (F16,), Target("cuda", "100"), 0.5))
 
 
 def test_a_documented_error_counts_wherever_the_instruction_exists():
-    assert "tanh.approx" in instructions(tiers.select("tanh", (BF16,), Target("cuda", "80"), 1))
-    assert "tanh.approx" not in instructions(tiers.select("tanh", (BF16,), Target("cuda", "70"), 1))
+    assert "tanh.approx" in instructions(select("tanh", (BF16,), Target("cuda", "80"), 1))
+    assert "tanh.approx" not in instructions(select("tanh", (BF16,), Target("cuda", "70"), 1))
 
 
 def test_unlisted_architectures_get_the_general_choice():
-    assert {"70", "90"} <= set(tiers.architectures("cuda")) and "86" not in tiers.architectures("cuda")
+    assert {"70", "90"} <= set(architectures("cuda")) and "86" not in architectures("cuda")
     for name in NARROW:
-        listed, general = (tiers.implementations(name, F16, t) for t in (Target("cuda", "86"), Target("cuda")))
+        listed, general = (implementations(name, F16, t) for t in (Target("cuda", "86"), Target("cuda")))
         assert [(offer.binding, offer.bound) for offer in listed] == [(offer.binding, offer.bound) for offer in general]
 
 
@@ -69,39 +69,39 @@ def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
     (variant,) = (each for each in variants()["erf", F32] if each.name == "portable")
     changed = replace(variant, recipe=lambda ops, x: variant.recipe(ops, -x))
     monkeypatch.setitem(variants(), ("erf", F32), [changed])
-    (offer,) = tiers.implementations.__wrapped__("erf", F32, H100)
+    (offer,) = implementations.__wrapped__("erf", F32, H100)
     assert not offer.guarantees
 
 
 @pytest.mark.parametrize(
     ("name", "types", "request_", "message"),
     [
-        ("erfc", (F32,), 0.5, r"erfc\(float32\) meets max_ulp=0.5 on cuda:90: the best bound on offer is 0\.5000"),
+        ("rhypot", (F32, F32), 0.5, r"rhypot\(float32, float32\) meets max_ulp=0.5 on cuda:90: the best .* is 0\.5000"),
         ("exp", (F16,), 0.4, "best bound on offer is 0.5 ULP, which is correct rounding"),
         ("exp", (F16,), 0, "best bound on offer is 0.5 ULP"),
         ("exp", (F16,), -1, "best bound on offer is 0.5 ULP"),
         ("erf", (F64,), 4, "no bound is proven .* without max_ulp"),
         ("j0", (F32,), 100, "no bound is proven"),
-        ("pow", (F32, I32), 1, r"pow\(float32, int32\).*0\.5000\d*, for floats only. Write 2\.0"),
-        ("popc", (I32,), 1, "exact"),
+        ("pow", (F32, I32), 0.5, r"pow\(float32, int32\).*0\.5000\d* ULP"),
+        ("sincos", (F32,), 1, "Make it of sin and of cos"),
     ],
 )
 def test_a_refusal_names_the_best_on_offer(name, types, request_, message):
     with pytest.raises(UnsupportedError, match=message):
-        tiers.select(name, types, H100, request_)
+        select(name, types, H100, request_)
 
 
 @pytest.mark.parametrize("request_", ["1", True, math.nan, 1j, [1]])
 def test_a_request_must_be_a_number(request_):
     with pytest.raises(UsageError, match="max_ulp must be a constant number"):
-        tiers.select("exp", (F16,), H100, request_)
+        select("exp", (F16,), H100, request_)
 
 
 @pytest.mark.parametrize("request_", [np.float32(1), np.int64(1), Fraction(3, 2), 10**400])
 def test_any_real_number_is_a_request(request_):
-    assert tiers.select("exp", (F16,), H100, request_) == tiers.select("exp", (F16,), H100, 1)
+    assert select("exp", (F16,), H100, request_) == select("exp", (F16,), H100, 1)
 
 
 def test_an_unknown_back_end_is_named():
     with pytest.raises(UnsupportedError, match=r"exp.*'cpu'"):
-        tiers.select("exp", (F16,), Target("cpu"), 1)
+        select("exp", (F16,), Target("cpu"), 1)

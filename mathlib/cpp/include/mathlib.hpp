@@ -998,43 +998,41 @@ MATHLIB_FUNCTION auto round(ArgX x, Request<Written>... request) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llrint)
 /// Nearest int64, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto llrint(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto llrint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::llrint takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::llrint(Call::take(x));
+  return detail::bound::llrint(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llround)
 /// Nearest int64, ties away from zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto llround(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto llround(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::llround takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::llround(Call::take(x));
+  return detail::bound::llround(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_floor_divide)
 /// x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto floor_divide(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto floor_divide(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float | detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::floor_divide takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64), (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::floor_divide has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::floor_divide(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::floor_divide(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mod)
 /// x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto mod(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto mod(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float | detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mod takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64), (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mod has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mod(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mod(Call::take(x), Call::take(y), request...));
 }
 #endif
 
@@ -1061,11 +1059,10 @@ MATHLIB_FUNCTION auto remainder(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_remquo)
 /// The pair remainder(x, y), quotient; the quotient keeps its sign and its low 3 bits.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, Request<Written>...) {
+MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::remquo takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::remquo has no proven max_ulp, rtol or atol");
-  auto pair = detail::bound::remquo(Call::take(x), Call::take(y));
+  auto pair = detail::bound::remquo(Call::take(x), Call::take(y), request...);
   *quotient = pair.second;
   return Call::give(pair.first);
 }
@@ -1074,11 +1071,10 @@ MATHLIB_FUNCTION auto remquo(ArgX x, ArgY y, int* quotient, Request<Written>...)
 #if MATHLIB_ALL || defined(MATHLIB_USE_modf)
 /// The pair fractional part, whole part; both have the sign of x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto modf(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* whole, Request<Written>...) {
+MATHLIB_FUNCTION auto modf(ArgX x, typename detail::Overload<detail::is_float, ArgX>::Result* whole, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::modf takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::modf has no proven max_ulp, rtol or atol");
-  auto pair = detail::bound::modf(Call::take(x));
+  auto pair = detail::bound::modf(Call::take(x), request...);
   *whole = Call::give(pair.second);
   return Call::give(pair.first);
 }
@@ -1107,11 +1103,10 @@ MATHLIB_FUNCTION auto fabs(ArgX x, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_copysign)
 /// The magnitude of x with the sign of y.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto copysign(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto copysign(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::copysign takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::copysign has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::copysign(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::copysign(Call::take(x), Call::take(y), request...));
 }
 #endif
 
@@ -1138,66 +1133,60 @@ MATHLIB_FUNCTION auto fmax(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdim)
 /// x - y if x > y, else +0.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto fdim(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto fdim(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::fdim takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fdim has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fdim(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::fdim(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_saturatef)
 /// x clamped to [+0, 1]; NaN gives +0.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto saturatef(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto saturatef(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::saturatef takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::saturatef has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::saturatef(Call::take(x)));
+  return Call::give(detail::bound::saturatef(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nextafter)
 /// The neighbour of x toward y, in the type of x.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto nextafter(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto nextafter(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::nextafter takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::nextafter has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::nextafter(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::nextafter(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ldexp)
 /// x 2^n.
 template <class ArgX, class ArgN, class... Written>
-MATHLIB_FUNCTION auto ldexp(ArgX x, ArgN n, Request<Written>...) {
+MATHLIB_FUNCTION auto ldexp(ArgX x, ArgN n, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::ldexp takes (float16, int32), (bfloat16, int32), (float32, int32), (float64, int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ldexp has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::ldexp(Call::take(x), detail::clamp_to_int(n)));
+  return Call::give(detail::bound::ldexp(Call::take(x), detail::clamp_to_int(n), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_scalbn)
 /// x 2^n.
 template <class ArgX, class ArgN, class... Written>
-MATHLIB_FUNCTION auto scalbn(ArgX x, ArgN n, Request<Written>...) {
+MATHLIB_FUNCTION auto scalbn(ArgX x, ArgN n, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists && detail::integral<ArgN>(), "mathlib::scalbn takes (float16, int32), (bfloat16, int32), (float32, int32), (float64, int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::scalbn has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::scalbn(Call::take(x), detail::clamp_to_int(n)));
+  return Call::give(detail::bound::scalbn(Call::take(x), detail::clamp_to_int(n), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_frexp)
 /// The pair m, e with x = m 2^e and 0.5 <= |m| < 1; x, 0 for zeros, infinities and NaN.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto frexp(ArgX x, int* exponent, Request<Written>...) {
+MATHLIB_FUNCTION auto frexp(ArgX x, int* exponent, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::frexp takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::frexp has no proven max_ulp, rtol or atol");
-  auto pair = detail::bound::frexp(Call::take(x));
+  auto pair = detail::bound::frexp(Call::take(x), request...);
   *exponent = pair.second;
   return Call::give(pair.first);
 }
@@ -1205,11 +1194,11 @@ MATHLIB_FUNCTION auto frexp(ArgX x, int* exponent, Request<Written>...) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ilogb)
 /// floor(log2 |x|); the least int32 for 0 and NaN, the greatest for infinities.
-template <class ArgX>
-MATHLIB_FUNCTION auto ilogb(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ilogb(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::ilogb takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::ilogb(Call::take(x));
+  return detail::bound::ilogb(Call::take(x), request...);
 }
 #endif
 
@@ -1225,72 +1214,71 @@ MATHLIB_FUNCTION auto logb(ArgX x, Request<Written>... request) {
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_signbit)
 /// Nonzero if the sign bit is set.
-template <class ArgX>
-MATHLIB_FUNCTION auto signbit(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto signbit(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::signbit takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::signbit(Call::take(x));
+  return detail::bound::signbit(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isnan)
 /// Whether x is NaN.
-template <class ArgX>
-MATHLIB_FUNCTION auto isnan(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto isnan(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::isnan takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::isnan(Call::take(x));
+  return detail::bound::isnan(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isinf)
 /// Whether x is infinite.
-template <class ArgX>
-MATHLIB_FUNCTION auto isinf(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto isinf(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::isinf takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::isinf(Call::take(x));
+  return detail::bound::isinf(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinite)
 /// Whether x is neither infinite nor NaN.
-template <class ArgX>
-MATHLIB_FUNCTION auto isfinite(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto isfinite(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::isfinite takes (float16), (bfloat16), (float32), (float64)");
-  return detail::bound::isfinite(Call::take(x));
+  return detail::bound::isfinite(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_finitef)
 /// isfinite for float32 and narrower.
-template <class ArgX>
-MATHLIB_FUNCTION auto finitef(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto finitef(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::finitef takes (float16), (bfloat16), (float32)");
-  return detail::bound::finitef(Call::take(x));
+  return detail::bound::finitef(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinited)
 /// isfinite for float64.
-template <class ArgX>
-MATHLIB_FUNCTION auto isfinited(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto isfinited(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::isfinited takes (float64)");
-  return detail::bound::isfinited(Call::take(x));
+  return detail::bound::isfinited(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma)
 /// x y + z, rounded once.
 template <class ArgX, class ArgY, class ArgZ, class... Written>
-MATHLIB_FUNCTION auto fma(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
+MATHLIB_FUNCTION auto fma(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fma has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fma(Call::take(x), Call::take(y), Call::take(z)));
+  return Call::give(detail::bound::fma(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
@@ -1307,33 +1295,30 @@ MATHLIB_FUNCTION auto add_rn(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rz)
 /// x + y, rounded toward zero.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto add_rz(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto add_rz(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::add_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::add_rz(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::add_rz(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rd)
 /// x + y, rounded down.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto add_rd(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto add_rd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::add_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::add_rd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::add_rd(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_ru)
 /// x + y, rounded up.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto add_ru(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto add_ru(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::add_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::add_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::add_ru(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::add_ru(Call::take(x), Call::take(y), request...));
 }
 #endif
 
@@ -1350,33 +1335,30 @@ MATHLIB_FUNCTION auto sub_rn(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rz)
 /// x - y, rounded toward zero.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto sub_rz(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto sub_rz(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sub_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sub_rz(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::sub_rz(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rd)
 /// x - y, rounded down.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto sub_rd(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto sub_rd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sub_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sub_rd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::sub_rd(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_ru)
 /// x - y, rounded up.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto sub_ru(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto sub_ru(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::sub_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sub_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sub_ru(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::sub_ru(Call::take(x), Call::take(y), request...));
 }
 #endif
 
@@ -1393,33 +1375,30 @@ MATHLIB_FUNCTION auto mul_rn(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rz)
 /// x y, rounded toward zero.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto mul_rz(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto mul_rz(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mul_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mul_rz(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mul_rz(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rd)
 /// x y, rounded down.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto mul_rd(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto mul_rd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mul_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mul_rd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mul_rd(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_ru)
 /// x y, rounded up.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto mul_ru(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto mul_ru(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mul_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mul_ru(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mul_ru(Call::take(x), Call::take(y), request...));
 }
 #endif
 
@@ -1436,77 +1415,70 @@ MATHLIB_FUNCTION auto div_rn(ArgX x, ArgY y, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rz)
 /// x / y, rounded toward zero.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto div_rz(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto div_rz(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_rz takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::div_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::div_rz(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::div_rz(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rd)
 /// x / y, rounded down.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto div_rd(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto div_rd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_rd takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::div_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::div_rd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::div_rd(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_ru)
 /// x / y, rounded up.
 template <class ArgX, class ArgY, class... Written>
-MATHLIB_FUNCTION auto div_ru(ArgX x, ArgY y, Request<Written>...) {
+MATHLIB_FUNCTION auto div_ru(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::div_ru takes (float16, float16), (bfloat16, bfloat16), (float32, float32), (float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::div_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::div_ru(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::div_ru(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rn)
 /// x y + z, rounded to nearest, ties to even.
 template <class ArgX, class ArgY, class ArgZ, class... Written>
-MATHLIB_FUNCTION auto fma_rn(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
+MATHLIB_FUNCTION auto fma_rn(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rn takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fma_rn has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fma_rn(Call::take(x), Call::take(y), Call::take(z)));
+  return Call::give(detail::bound::fma_rn(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rz)
 /// x y + z, rounded toward zero.
 template <class ArgX, class ArgY, class ArgZ, class... Written>
-MATHLIB_FUNCTION auto fma_rz(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
+MATHLIB_FUNCTION auto fma_rz(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rz takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fma_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fma_rz(Call::take(x), Call::take(y), Call::take(z)));
+  return Call::give(detail::bound::fma_rz(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rd)
 /// x y + z, rounded down.
 template <class ArgX, class ArgY, class ArgZ, class... Written>
-MATHLIB_FUNCTION auto fma_rd(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
+MATHLIB_FUNCTION auto fma_rd(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_rd takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fma_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fma_rd(Call::take(x), Call::take(y), Call::take(z)));
+  return Call::give(detail::bound::fma_rd(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_ru)
 /// x y + z, rounded up.
 template <class ArgX, class ArgY, class ArgZ, class... Written>
-MATHLIB_FUNCTION auto fma_ru(ArgX x, ArgY y, ArgZ z, Request<Written>...) {
+MATHLIB_FUNCTION auto fma_ru(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX, ArgY, ArgZ>;
   static_assert(Call::exists, "mathlib::fma_ru takes (float16, float16, float16), (bfloat16, bfloat16, bfloat16), (float32, float32, float32), (float64, float64, float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::fma_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::fma_ru(Call::take(x), Call::take(y), Call::take(z)));
+  return Call::give(detail::bound::fma_ru(Call::take(x), Call::take(y), Call::take(z), request...));
 }
 #endif
 
@@ -1523,33 +1495,30 @@ MATHLIB_FUNCTION auto rcp_rn(ArgX x, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rz)
 /// 1 / x, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto rcp_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto rcp_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_rz takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::rcp_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::rcp_rz(Call::take(x)));
+  return Call::give(detail::bound::rcp_rz(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rd)
 /// 1 / x, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto rcp_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto rcp_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_rd takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::rcp_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::rcp_rd(Call::take(x)));
+  return Call::give(detail::bound::rcp_rd(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_ru)
 /// 1 / x, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto rcp_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto rcp_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::rcp_ru takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::rcp_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::rcp_ru(Call::take(x)));
+  return Call::give(detail::bound::rcp_ru(Call::take(x), request...));
 }
 #endif
 
@@ -1566,898 +1535,860 @@ MATHLIB_FUNCTION auto sqrt_rn(ArgX x, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rz)
 /// The square root of x, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto sqrt_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto sqrt_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_rz takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_rz has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sqrt_rz(Call::take(x)));
+  return Call::give(detail::bound::sqrt_rz(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rd)
 /// The square root of x, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto sqrt_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto sqrt_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_rd takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_rd has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sqrt_rd(Call::take(x)));
+  return Call::give(detail::bound::sqrt_rd(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_ru)
 /// The square root of x, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto sqrt_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto sqrt_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sqrt_ru takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sqrt_ru has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sqrt_ru(Call::take(x)));
+  return Call::give(detail::bound::sqrt_ru(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rsqrt_rn)
 /// 1 / sqrt(x), rounded to nearest.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto rsqrt_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto rsqrt_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::rsqrt_rn takes (float16), (bfloat16), (float32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::rsqrt_rn has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::rsqrt_rn(Call::take(x)));
+  return Call::give(detail::bound::rsqrt_rn(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rn)
 /// x as float32, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto double2float_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto double2float_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rn takes (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::double2float_rn(Call::take(x));
+  return detail::bound::double2float_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rz)
 /// x as float32, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto double2float_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto double2float_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rz takes (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::double2float_rz(Call::take(x));
+  return detail::bound::double2float_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rd)
 /// x as float32, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto double2float_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto double2float_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_rd takes (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::double2float_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::double2float_rd(Call::take(x));
+  return detail::bound::double2float_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_ru)
 /// x as float32, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto double2float_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto double2float_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2float_ru takes (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::double2float_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::double2float_ru(Call::take(x));
+  return detail::bound::double2float_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rn)
 /// x as int32, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2int_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2int_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2int_rn takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2int_rn(Call::take(x));
+  return detail::bound::float2int_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rz)
 /// x as int32, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2int_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2int_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2int_rz takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2int_rz(Call::take(x));
+  return detail::bound::float2int_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rd)
 /// x as int32, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2int_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2int_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2int_rd takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2int_rd(Call::take(x));
+  return detail::bound::float2int_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_ru)
 /// x as int32, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2int_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2int_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2int_ru takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2int_ru(Call::take(x));
+  return detail::bound::float2int_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rn)
 /// x as uint32, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2uint_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2uint_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2uint_rn takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2uint_rn(Call::take(x));
+  return detail::bound::float2uint_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rz)
 /// x as uint32, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2uint_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2uint_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2uint_rz takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2uint_rz(Call::take(x));
+  return detail::bound::float2uint_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rd)
 /// x as uint32, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2uint_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2uint_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2uint_rd takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2uint_rd(Call::take(x));
+  return detail::bound::float2uint_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_ru)
 /// x as uint32, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2uint_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2uint_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2uint_ru takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2uint_ru(Call::take(x));
+  return detail::bound::float2uint_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rn)
 /// x as int64, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ll_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ll_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ll_rn takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ll_rn(Call::take(x));
+  return detail::bound::float2ll_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rz)
 /// x as int64, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ll_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ll_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ll_rz takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ll_rz(Call::take(x));
+  return detail::bound::float2ll_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rd)
 /// x as int64, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ll_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ll_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ll_rd takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ll_rd(Call::take(x));
+  return detail::bound::float2ll_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_ru)
 /// x as int64, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ll_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ll_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ll_ru takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ll_ru(Call::take(x));
+  return detail::bound::float2ll_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rn)
 /// x as uint64, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ull_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ull_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ull_rn takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ull_rn(Call::take(x));
+  return detail::bound::float2ull_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rz)
 /// x as uint64, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ull_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ull_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ull_rz takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ull_rz(Call::take(x));
+  return detail::bound::float2ull_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rd)
 /// x as uint64, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ull_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ull_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ull_rd takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ull_rd(Call::take(x));
+  return detail::bound::float2ull_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_ru)
 /// x as uint64, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto float2ull_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float2ull_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_bf16 | detail::is_f16 | detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float2ull_ru takes (float16), (bfloat16), (float32)");
-  return detail::bound::float2ull_ru(Call::take(x));
+  return detail::bound::float2ull_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rn)
 /// x as int32, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2int_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2int_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2int_rn takes (float64)");
-  return detail::bound::double2int_rn(Call::take(x));
+  return detail::bound::double2int_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rz)
 /// x as int32, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2int_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2int_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2int_rz takes (float64)");
-  return detail::bound::double2int_rz(Call::take(x));
+  return detail::bound::double2int_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rd)
 /// x as int32, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2int_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2int_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2int_rd takes (float64)");
-  return detail::bound::double2int_rd(Call::take(x));
+  return detail::bound::double2int_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_ru)
 /// x as int32, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2int_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2int_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2int_ru takes (float64)");
-  return detail::bound::double2int_ru(Call::take(x));
+  return detail::bound::double2int_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rn)
 /// x as uint32, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2uint_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2uint_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2uint_rn takes (float64)");
-  return detail::bound::double2uint_rn(Call::take(x));
+  return detail::bound::double2uint_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rz)
 /// x as uint32, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2uint_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2uint_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2uint_rz takes (float64)");
-  return detail::bound::double2uint_rz(Call::take(x));
+  return detail::bound::double2uint_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rd)
 /// x as uint32, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2uint_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2uint_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2uint_rd takes (float64)");
-  return detail::bound::double2uint_rd(Call::take(x));
+  return detail::bound::double2uint_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_ru)
 /// x as uint32, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2uint_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2uint_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2uint_ru takes (float64)");
-  return detail::bound::double2uint_ru(Call::take(x));
+  return detail::bound::double2uint_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rn)
 /// x as int64, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ll_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ll_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ll_rn takes (float64)");
-  return detail::bound::double2ll_rn(Call::take(x));
+  return detail::bound::double2ll_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rz)
 /// x as int64, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ll_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ll_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ll_rz takes (float64)");
-  return detail::bound::double2ll_rz(Call::take(x));
+  return detail::bound::double2ll_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rd)
 /// x as int64, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ll_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ll_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ll_rd takes (float64)");
-  return detail::bound::double2ll_rd(Call::take(x));
+  return detail::bound::double2ll_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_ru)
 /// x as int64, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ll_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ll_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ll_ru takes (float64)");
-  return detail::bound::double2ll_ru(Call::take(x));
+  return detail::bound::double2ll_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rn)
 /// x as uint64, rounded to nearest, ties to even; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ull_rn(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ull_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ull_rn takes (float64)");
-  return detail::bound::double2ull_rn(Call::take(x));
+  return detail::bound::double2ull_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rz)
 /// x as uint64, rounded toward zero; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ull_rz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ull_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ull_rz takes (float64)");
-  return detail::bound::double2ull_rz(Call::take(x));
+  return detail::bound::double2ull_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rd)
 /// x as uint64, rounded down; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ull_rd(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ull_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ull_rd takes (float64)");
-  return detail::bound::double2ull_rd(Call::take(x));
+  return detail::bound::double2ull_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_ru)
 /// x as uint64, rounded up; saturates.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2ull_ru(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2ull_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2ull_ru takes (float64)");
-  return detail::bound::double2ull_ru(Call::take(x));
+  return detail::bound::double2ull_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rn)
 /// x as float32, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto int2float_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto int2float_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rn takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::int2float_rn(Call::take(x));
+  return detail::bound::int2float_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rz)
 /// x as float32, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto int2float_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto int2float_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rz takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::int2float_rz(Call::take(x));
+  return detail::bound::int2float_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rd)
 /// x as float32, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto int2float_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto int2float_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_rd takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int2float_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::int2float_rd(Call::take(x));
+  return detail::bound::int2float_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_ru)
 /// x as float32, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto int2float_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto int2float_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2float_ru takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int2float_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::int2float_ru(Call::take(x));
+  return detail::bound::int2float_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rn)
 /// x as float32, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto uint2float_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto uint2float_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rn takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::uint2float_rn(Call::take(x));
+  return detail::bound::uint2float_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rz)
 /// x as float32, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto uint2float_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto uint2float_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rz takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::uint2float_rz(Call::take(x));
+  return detail::bound::uint2float_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rd)
 /// x as float32, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto uint2float_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto uint2float_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_rd takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::uint2float_rd(Call::take(x));
+  return detail::bound::uint2float_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_ru)
 /// x as float32, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto uint2float_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto uint2float_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2float_ru takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint2float_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::uint2float_ru(Call::take(x));
+  return detail::bound::uint2float_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rn)
 /// x as float32, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2float_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2float_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rn takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2float_rn(Call::take(x));
+  return detail::bound::ll2float_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rz)
 /// x as float32, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2float_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2float_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rz takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2float_rz(Call::take(x));
+  return detail::bound::ll2float_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rd)
 /// x as float32, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2float_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2float_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_rd takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2float_rd(Call::take(x));
+  return detail::bound::ll2float_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_ru)
 /// x as float32, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2float_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2float_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2float_ru takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2float_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2float_ru(Call::take(x));
+  return detail::bound::ll2float_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rn)
 /// x as float32, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2float_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2float_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rn takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2float_rn(Call::take(x));
+  return detail::bound::ull2float_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rz)
 /// x as float32, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2float_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2float_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rz takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2float_rz(Call::take(x));
+  return detail::bound::ull2float_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rd)
 /// x as float32, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2float_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2float_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_rd takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2float_rd(Call::take(x));
+  return detail::bound::ull2float_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_ru)
 /// x as float32, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2float_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2float_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2float_ru takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2float_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2float_ru(Call::take(x));
+  return detail::bound::ull2float_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2double_rn)
 /// x as float64, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto int2double_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto int2double_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgX>;
   static_assert(Call::exists, "mathlib::int2double_rn takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int2double_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::int2double_rn(Call::take(x));
+  return detail::bound::int2double_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2double_rn)
 /// x as float64, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto uint2double_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto uint2double_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgX>;
   static_assert(Call::exists, "mathlib::uint2double_rn takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint2double_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::uint2double_rn(Call::take(x));
+  return detail::bound::uint2double_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rn)
 /// x as float64, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2double_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2double_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rn takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2double_rn(Call::take(x));
+  return detail::bound::ll2double_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rz)
 /// x as float64, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2double_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2double_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rz takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2double_rz(Call::take(x));
+  return detail::bound::ll2double_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rd)
 /// x as float64, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2double_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2double_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_rd takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2double_rd(Call::take(x));
+  return detail::bound::ll2double_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_ru)
 /// x as float64, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ll2double_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ll2double_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgX>;
   static_assert(Call::exists, "mathlib::ll2double_ru takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ll2double_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::ll2double_ru(Call::take(x));
+  return detail::bound::ll2double_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rn)
 /// x as float64, rounded to nearest, ties to even.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2double_rn(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2double_rn(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rn takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rn has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2double_rn(Call::take(x));
+  return detail::bound::ull2double_rn(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rz)
 /// x as float64, rounded toward zero.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2double_rz(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2double_rz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rz takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rz has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2double_rz(Call::take(x));
+  return detail::bound::ull2double_rz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rd)
 /// x as float64, rounded down.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2double_rd(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2double_rd(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_rd takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_rd has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2double_rd(Call::take(x));
+  return detail::bound::ull2double_rd(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_ru)
 /// x as float64, rounded up.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto ull2double_ru(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto ull2double_ru(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ull2double_ru takes (uint64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::ull2double_ru has no proven max_ulp, rtol or atol");
-  return detail::bound::ull2double_ru(Call::take(x));
+  return detail::bound::ull2double_ru(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int_as_float)
 /// The float32 with these bits.
 template <class ArgBits, class... Written>
-MATHLIB_FUNCTION auto int_as_float(ArgBits bits, Request<Written>...) {
+MATHLIB_FUNCTION auto int_as_float(ArgBits bits, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgBits>;
   static_assert(Call::exists, "mathlib::int_as_float takes (int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::int_as_float has no proven max_ulp, rtol or atol");
-  return detail::bound::int_as_float(Call::take(bits));
+  return detail::bound::int_as_float(Call::take(bits), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint_as_float)
 /// The float32 with these bits.
 template <class ArgBits, class... Written>
-MATHLIB_FUNCTION auto uint_as_float(ArgBits bits, Request<Written>...) {
+MATHLIB_FUNCTION auto uint_as_float(ArgBits bits, Request<Written>... request) {
   using Call = detail::Overload<detail::is_u32, ArgBits>;
   static_assert(Call::exists, "mathlib::uint_as_float takes (uint32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::uint_as_float has no proven max_ulp, rtol or atol");
-  return detail::bound::uint_as_float(Call::take(bits));
+  return detail::bound::uint_as_float(Call::take(bits), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_int)
 /// The bits of a float32, signed.
-template <class ArgX>
-MATHLIB_FUNCTION auto float_as_int(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float_as_int(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float_as_int takes (float32)");
-  return detail::bound::float_as_int(Call::take(x));
+  return detail::bound::float_as_int(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_uint)
 /// The bits of a float32, unsigned.
-template <class ArgX>
-MATHLIB_FUNCTION auto float_as_uint(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto float_as_uint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f32, ArgX>;
   static_assert(Call::exists, "mathlib::float_as_uint takes (float32)");
-  return detail::bound::float_as_uint(Call::take(x));
+  return detail::bound::float_as_uint(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_longlong_as_double)
 /// The float64 with these bits.
 template <class ArgBits, class... Written>
-MATHLIB_FUNCTION auto longlong_as_double(ArgBits bits, Request<Written>...) {
+MATHLIB_FUNCTION auto longlong_as_double(ArgBits bits, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i64, ArgBits>;
   static_assert(Call::exists, "mathlib::longlong_as_double takes (int64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::longlong_as_double has no proven max_ulp, rtol or atol");
-  return detail::bound::longlong_as_double(Call::take(bits));
+  return detail::bound::longlong_as_double(Call::take(bits), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double_as_longlong)
 /// The bits of a float64, signed.
-template <class ArgX>
-MATHLIB_FUNCTION auto double_as_longlong(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double_as_longlong(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double_as_longlong takes (float64)");
-  return detail::bound::double_as_longlong(Call::take(x));
+  return detail::bound::double_as_longlong(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hiloint2double)
 /// The float64 with these high and low words.
 template <class ArgHi, class ArgLo, class... Written>
-MATHLIB_FUNCTION auto hiloint2double(ArgHi hi, ArgLo lo, Request<Written>...) {
+MATHLIB_FUNCTION auto hiloint2double(ArgHi hi, ArgLo lo, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32, ArgHi, ArgLo>;
   static_assert(Call::exists, "mathlib::hiloint2double takes (int32, int32)");
-  static_assert(sizeof...(Written) == 0, "mathlib::hiloint2double has no proven max_ulp, rtol or atol");
-  return detail::bound::hiloint2double(Call::take(hi), Call::take(lo));
+  return detail::bound::hiloint2double(Call::take(hi), Call::take(lo), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2hiint)
 /// The high word of a float64.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2hiint(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2hiint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2hiint takes (float64)");
-  return detail::bound::double2hiint(Call::take(x));
+  return detail::bound::double2hiint(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2loint)
 /// The low word of a float64.
-template <class ArgX>
-MATHLIB_FUNCTION auto double2loint(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto double2loint(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_f64, ArgX>;
   static_assert(Call::exists, "mathlib::double2loint takes (float64)");
-  return detail::bound::double2loint(Call::take(x));
+  return detail::bound::double2loint(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_clz)
 /// Number of leading zero bits.
-template <class ArgX>
-MATHLIB_FUNCTION auto clz(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto clz(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::clz takes (int32), (uint32), (int64), (uint64)");
-  return detail::bound::clz(Call::take(x));
+  return detail::bound::clz(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_popc)
 /// Number of set bits.
-template <class ArgX>
-MATHLIB_FUNCTION auto popc(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto popc(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::popc takes (int32), (uint32), (int64), (uint64)");
-  return detail::bound::popc(Call::take(x));
+  return detail::bound::popc(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ffs)
 /// Position of the lowest set bit, from 1; 0 if there is none.
-template <class ArgX>
-MATHLIB_FUNCTION auto ffs(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto ffs(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::ffs takes (int32), (uint32), (int64), (uint64)");
-  return detail::bound::ffs(Call::take(x));
+  return detail::bound::ffs(Call::take(x), request...);
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_brev)
 /// The bits of x in reverse order.
-template <class ArgX>
-MATHLIB_FUNCTION auto brev(ArgX x) {
+template <class ArgX, class... Written>
+MATHLIB_FUNCTION auto brev(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX>;
   static_assert(Call::exists, "mathlib::brev takes (int32), (uint32), (int64), (uint64)");
-  return Call::give(detail::bound::brev(Call::take(x)));
+  return Call::give(detail::bound::brev(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_byte_perm)
 /// Four of the eight bytes of y:x, one per selector nibble.
-template <class ArgX, class ArgY, class ArgSelector>
-MATHLIB_FUNCTION auto byte_perm(ArgX x, ArgY y, ArgSelector selector) {
+template <class ArgX, class ArgY, class ArgSelector, class... Written>
+MATHLIB_FUNCTION auto byte_perm(ArgX x, ArgY y, ArgSelector selector, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_u32, ArgX, ArgY, ArgSelector>;
   static_assert(Call::exists, "mathlib::byte_perm takes (int32, int32, int32), (uint32, uint32, uint32)");
-  return Call::give(detail::bound::byte_perm(Call::take(x), Call::take(y), Call::take(selector)));
+  return Call::give(detail::bound::byte_perm(Call::take(x), Call::take(y), Call::take(selector), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mulhi)
 /// High half of the full product.
-template <class ArgX, class ArgY>
-MATHLIB_FUNCTION auto mulhi(ArgX x, ArgY y) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mulhi(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mulhi takes (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
-  return Call::give(detail::bound::mulhi(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mulhi(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_umulhi)
 /// High half of the full product, reading both as unsigned.
-template <class ArgX, class ArgY>
-MATHLIB_FUNCTION auto umulhi(ArgX x, ArgY y) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto umulhi(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_i64 | detail::is_u32 | detail::is_u64, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::umulhi takes (int32, int32), (uint32, uint32), (int64, int64), (uint64, uint64)");
-  return Call::give(detail::bound::umulhi(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::umulhi(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul24)
 /// Low 32 bits of the product of the low 24 bits of x and y.
-template <class ArgX, class ArgY>
-MATHLIB_FUNCTION auto mul24(ArgX x, ArgY y) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto mul24(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_u32, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::mul24 takes (int32, int32), (uint32, uint32)");
-  return Call::give(detail::bound::mul24(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::mul24(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sad)
 /// |x - y| + z.
-template <class ArgX, class ArgY, class ArgZ>
-MATHLIB_FUNCTION auto sad(ArgX x, ArgY y, ArgZ z) {
+template <class ArgX, class ArgY, class ArgZ, class... Written>
+MATHLIB_FUNCTION auto sad(ArgX x, ArgY y, ArgZ z, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_u32, ArgX, ArgY>;
   static_assert(Call::exists && detail::integral<ArgZ>(), "mathlib::sad takes (int32, int32, uint32), (uint32, uint32, uint32)");
-  return Call::give(detail::bound::sad(Call::take(x), Call::take(y), detail::u32(z)));
+  return Call::give(detail::bound::sad(Call::take(x), Call::take(y), detail::u32(z), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hadd)
 /// (x + y) >> 1, without overflow.
-template <class ArgX, class ArgY>
-MATHLIB_FUNCTION auto hadd(ArgX x, ArgY y) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto hadd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_u32, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::hadd takes (int32, int32), (uint32, uint32)");
-  return Call::give(detail::bound::hadd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::hadd(Call::take(x), Call::take(y), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rhadd)
 /// (x + y + 1) >> 1, without overflow.
-template <class ArgX, class ArgY>
-MATHLIB_FUNCTION auto rhadd(ArgX x, ArgY y) {
+template <class ArgX, class ArgY, class... Written>
+MATHLIB_FUNCTION auto rhadd(ArgX x, ArgY y, Request<Written>... request) {
   using Call = detail::Overload<detail::is_i32 | detail::is_u32, ArgX, ArgY>;
   static_assert(Call::exists, "mathlib::rhadd takes (int32, int32), (uint32, uint32)");
-  return Call::give(detail::bound::rhadd(Call::take(x), Call::take(y)));
+  return Call::give(detail::bound::rhadd(Call::take(x), Call::take(y), request...));
 }
 #endif
 

@@ -11369,59 +11369,20 @@ MATHLIB_ON_DEMAND f16 floor(f16 x) { return convert<f16>(__nv_floorf(convert<f32
 MATHLIB_ON_DEMAND bf16 floor(bf16 x) { return convert<bf16>(__nv_floorf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 floor(f32 x) { return __nv_floorf(x); }
 MATHLIB_ON_DEMAND f64 floor(f64 x) { return __nv_floor(x); }
-MATHLIB_ON_DEMAND f16 floor_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_floor(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 floor_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return convert<bf16>(__nv_floorf(convert<f32>(bitcast<bf16>(v10))));
 }
-MATHLIB_ON_DEMAND bf16 floor_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_floor(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 floor_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_floorf(v11);
 }
-MATHLIB_ON_DEMAND f32 floor_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_floor(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 floor_vendor_float64(f64 x) { return __nv_floor(x); }
-template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float16), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(bfloat16), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float32), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float64), "max_ulp=0.5"); return floor(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) { return floor(x); }
+template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) { return floor_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) { return floor_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) { return floor(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ceil)
@@ -11431,59 +11392,20 @@ MATHLIB_ON_DEMAND f16 ceil(f16 x) { return convert<f16>(__nv_ceilf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 ceil(bf16 x) { return convert<bf16>(__nv_ceilf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 ceil(f32 x) { return __nv_ceilf(x); }
 MATHLIB_ON_DEMAND f64 ceil(f64 x) { return __nv_ceil(x); }
-MATHLIB_ON_DEMAND f16 ceil_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_ceil(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 ceil_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return convert<bf16>(__nv_ceilf(convert<f32>(bitcast<bf16>(v10))));
 }
-MATHLIB_ON_DEMAND bf16 ceil_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_ceil(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 ceil_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_ceilf(v11);
 }
-MATHLIB_ON_DEMAND f32 ceil_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_ceil(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 ceil_vendor_float64(f64 x) { return __nv_ceil(x); }
-template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float16), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(bfloat16), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float32), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float64), "max_ulp=0.5"); return ceil(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) { return ceil(x); }
+template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) { return ceil_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) { return ceil_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) { return ceil(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_trunc)
@@ -11493,59 +11415,10 @@ MATHLIB_ON_DEMAND f16 trunc(f16 x) { return convert<f16>(__nv_truncf(convert<f32
 MATHLIB_ON_DEMAND bf16 trunc(bf16 x) { return convert<bf16>(__nv_truncf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 trunc(f32 x) { return __nv_truncf(x); }
 MATHLIB_ON_DEMAND f64 trunc(f64 x) { return __nv_trunc(x); }
-MATHLIB_ON_DEMAND f16 trunc_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_trunc(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 trunc_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_trunc(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 trunc_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_trunc(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 trunc_vendor_float64(f64 x) { return __nv_trunc(x); }
-template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float16), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(bfloat16), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float32), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float64), "max_ulp=0.5"); return trunc(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) { return trunc(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rint)
@@ -11555,59 +11428,10 @@ MATHLIB_ON_DEMAND f16 rint(f16 x) { return convert<f16>(__nv_rintf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 rint(bf16 x) { return convert<bf16>(__nv_rintf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rint(f32 x) { return __nv_rintf(x); }
 MATHLIB_ON_DEMAND f64 rint(f64 x) { return __nv_rint(x); }
-MATHLIB_ON_DEMAND f16 rint_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_rint(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 rint_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_rint(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 rint_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_rint(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 rint_vendor_float64(f64 x) { return __nv_rint(x); }
-template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float16), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(bfloat16), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float32), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float64), "max_ulp=0.5"); return rint(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) { return rint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nearbyint)
@@ -11617,59 +11441,10 @@ MATHLIB_ON_DEMAND f16 nearbyint(f16 x) { return convert<f16>(__nv_nearbyintf(con
 MATHLIB_ON_DEMAND bf16 nearbyint(bf16 x) { return convert<bf16>(__nv_nearbyintf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 nearbyint(f32 x) { return __nv_nearbyintf(x); }
 MATHLIB_ON_DEMAND f64 nearbyint(f64 x) { return __nv_nearbyint(x); }
-MATHLIB_ON_DEMAND f16 nearbyint_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_nearbyint(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 nearbyint_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_nearbyint(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 nearbyint_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_nearbyint(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 nearbyint_vendor_float64(f64 x) { return __nv_nearbyint(x); }
-template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float16), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(bfloat16), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float32), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float64), "max_ulp=0.5"); return nearbyint(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) { return nearbyint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_round)
@@ -11679,59 +11454,10 @@ MATHLIB_ON_DEMAND f16 round(f16 x) { return convert<f16>(__nv_roundf(convert<f32
 MATHLIB_ON_DEMAND bf16 round(bf16 x) { return convert<bf16>(__nv_roundf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 round(f32 x) { return __nv_roundf(x); }
 MATHLIB_ON_DEMAND f64 round(f64 x) { return __nv_round(x); }
-MATHLIB_ON_DEMAND f16 round_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_round(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 round_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_round(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 round_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_round(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 round_vendor_float64(f64 x) { return __nv_round(x); }
-template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float16), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(bfloat16), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float32), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float64), "max_ulp=0.5"); return round(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) { return round(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llrint)
@@ -11741,6 +11467,10 @@ MATHLIB_ON_DEMAND i64 llrint(f16 x) { return __nv_llrintf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llrint(bf16 x) { return __nv_llrintf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llrint(f32 x) { return __nv_llrintf(x); }
 MATHLIB_ON_DEMAND i64 llrint(f64 x) { return __nv_llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f16 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(bf16 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f32 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f64 x, Request<Written>) { return llrint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llround)
@@ -11750,6 +11480,10 @@ MATHLIB_ON_DEMAND i64 llround(f16 x) { return __nv_llroundf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llround(bf16 x) { return __nv_llroundf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 llround(f32 x) { return __nv_llroundf(x); }
 MATHLIB_ON_DEMAND i64 llround(f64 x) { return __nv_llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(f16 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(bf16 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(f32 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(f64 x, Request<Written>) { return llround(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_floor_divide)
@@ -11835,6 +11569,83 @@ MATHLIB_ON_DEMAND u64 floor_divide(u64 x, u64 y) {
   bool v3 = eq(y, 0ull);
   return select(v3, 0ull, divide(x, select(v3, 1ull, y)));
 }
+MATHLIB_ON_DEMAND bf16 floor_divide_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v29 = select(lt(v14, 0x800000u), bitcast<f64>(v27), v11);
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = __nv_ddiv_rn(v29, v43);
+  f64 v49 = select(eq(v44, 0x0p+0), v29, fused(neg(v44), v43, v29));
+  u64 v54 = bitcast<u64>(v44);
+  f64 v64 = sub(v44, bitcast<f64>(select(le(0x8000000000000000ull, v54), add(v54, 1ull), sub(v54, 1ull))));
+  f64 v68 = select(lt(0x1p+53, magnitude(v44)), mul(v64, 0x1p-1), 0x1p+0);
+  f64 v69 = magnitude(v43);
+  f64 v74 = __nv_floor(v44);
+  bool v79 = bit_and(bit_and(eq(v74, v44), lt(0x0p+0, select(lt(v43, 0x0p+0), v49, neg(v49)))), bit_or(eq(v68, 0x1p+0), lt(fused(v68, v69, neg(magnitude(v49))), v69)));
+  f64 v88 = select(bit_and(eq(magnitude(v29), bitcast<f64>(0x7ff0000000000000ull)), ne(v43, 0x0p+0)), bitcast<f64>(0x7ff8000000000000ull), select(v79, sub(v44, v68), v74));
+  u64 v89 = bitcast<u64>(v88);
+  u64 v92 = bit_and(v89, 0x7fffffffffffffffull);
+  u64 v94 = shr(v92, 52ull);
+  u64 v96 = select(lt(1ull, v94), v94, 1ull);
+  u64 v99 = select(lt(v96, 897ull), v96, 897ull);
+  u64 v102 = sub(v92, shl(sub(v99, 1ull), 52ull));
+  u64 v104 = sub(926ull, v99);
+  u64 v107 = select(lt(v104, 54ull), v104, 54ull);
+  u64 v115 = shr(add(v102, add(shr(sub(shl(1ull, v107), 1ull), 1ull), bit_and(shr(v102, v107), 1ull))), v107);
+  u32 v119 = convert<u32>(select(lt(v115, 0x7f800000ull), v115, 0x7f800000ull));
+  u32 v125 = select(lt(0x7ff0000000000000ull, v92), 0x7fffffffu, select(le(0x8000000000000000ull, v89), bit_or(v119, 0x80000000u), v119));
+  u32 v127 = bitcast<u32>(bitcast<f32>(v125));
+  u32 v129 = bit_and(v127, 0x7fffffffu);
+  u32 v136 = shr(add(v129, add(0x7fffu, bit_and(shr(v129, 16u), 1u))), 16u);
+  u32 v139 = select(lt(v136, 0x7f80u), v136, 0x7f80u);
+  u32 v145 = select(lt(0x7f800000u, v129), 0x7fffu, select(le(0x80000000u, v127), bit_or(v139, 0x8000u), v139));
+  return bitcast<bf16>(convert<u16>(v145));
+}
+MATHLIB_ON_DEMAND f32 floor_divide_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = __nv_ddiv_rn(v20, v34);
+  f64 v40 = select(eq(v35, 0x0p+0), v20, fused(neg(v35), v34, v20));
+  u64 v45 = bitcast<u64>(v35);
+  f64 v55 = sub(v35, bitcast<f64>(select(le(0x8000000000000000ull, v45), add(v45, 1ull), sub(v45, 1ull))));
+  f64 v59 = select(lt(0x1p+53, magnitude(v35)), mul(v55, 0x1p-1), 0x1p+0);
+  f64 v60 = magnitude(v34);
+  f64 v65 = __nv_floor(v35);
+  bool v70 = bit_and(bit_and(eq(v65, v35), lt(0x0p+0, select(lt(v34, 0x0p+0), v40, neg(v40)))), bit_or(eq(v59, 0x1p+0), lt(fused(v59, v60, neg(magnitude(v40))), v60)));
+  f64 v79 = select(bit_and(eq(magnitude(v20), bitcast<f64>(0x7ff0000000000000ull)), ne(v34, 0x0p+0)), bitcast<f64>(0x7ff8000000000000ull), select(v70, sub(v35, v59), v65));
+  u64 v80 = bitcast<u64>(v79);
+  u64 v83 = bit_and(v80, 0x7fffffffffffffffull);
+  u64 v85 = shr(v83, 52ull);
+  u64 v87 = select(lt(1ull, v85), v85, 1ull);
+  u64 v90 = select(lt(v87, 897ull), v87, 897ull);
+  u64 v93 = sub(v83, shl(sub(v90, 1ull), 52ull));
+  u64 v95 = sub(926ull, v90);
+  u64 v98 = select(lt(v95, 54ull), v95, 54ull);
+  u64 v106 = shr(add(v93, add(shr(sub(shl(1ull, v98), 1ull), 1ull), bit_and(shr(v93, v98), 1ull))), v98);
+  u32 v110 = convert<u32>(select(lt(v106, 0x7f800000ull), v106, 0x7f800000ull));
+  u32 v116 = select(lt(0x7ff0000000000000ull, v83), 0x7fffffffu, select(le(0x8000000000000000ull, v80), bit_or(v110, 0x80000000u), v110));
+  return bitcast<f32>(v116);
+}
+template <class Written> MATHLIB_FUNCTION f16 floor_divide(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 floor_divide(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return floor_divide_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 floor_divide(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return floor_divide_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 floor_divide(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 floor_divide(i32 x, i32 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 floor_divide(u32 x, u32 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 floor_divide(i64 x, i64 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 floor_divide(u64 x, u64 y, Request<Written>) { return floor_divide(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mod)
@@ -11894,6 +11705,73 @@ MATHLIB_ON_DEMAND u64 mod(u64 x, u64 y) {
   u64 v5 = select(eq(y, 0ull), 1ull, y);
   return sub(x, mul(divide(x, v5), v5));
 }
+MATHLIB_ON_DEMAND bf16 mod_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = __nv_fmod(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), v43);
+  u64 v49 = bitcast<u64>(v44);
+  u64 v55 = bitcast<u64>(v43);
+  f64 v60 = add(bitcast<f64>(bit_xor(v49, convert<u64>(eq(v49, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v55, convert<u64>(eq(v55, 0x7fffffffffffffffull)))));
+  f64 v64 = select(eq(v44, 0x0p+0), __nv_copysign(v44, v43), select(bit_xor(lt(v44, 0x0p+0), lt(v43, 0x0p+0)), v60, v44));
+  u64 v65 = bitcast<u64>(v64);
+  u64 v67 = bit_and(v65, 0x7fffffffffffffffull);
+  u64 v69 = shr(v67, 52ull);
+  u64 v72 = select(lt(1ull, v69), v69, 1ull);
+  u64 v75 = select(lt(v72, 897ull), v72, 897ull);
+  u64 v78 = sub(v67, shl(sub(v75, 1ull), 52ull));
+  u64 v80 = sub(926ull, v75);
+  u64 v83 = select(lt(v80, 54ull), v80, 54ull);
+  u64 v91 = shr(add(v78, add(shr(sub(shl(1ull, v83), 1ull), 1ull), bit_and(shr(v78, v83), 1ull))), v83);
+  u32 v95 = convert<u32>(select(lt(v91, 0x7f800000ull), v91, 0x7f800000ull));
+  u32 v101 = select(lt(0x7ff0000000000000ull, v67), 0x7fffffffu, select(le(0x8000000000000000ull, v65), bit_or(v95, 0x80000000u), v95));
+  u32 v103 = bitcast<u32>(bitcast<f32>(v101));
+  u32 v105 = bit_and(v103, 0x7fffffffu);
+  u32 v112 = shr(add(v105, add(0x7fffu, bit_and(shr(v105, 16u), 1u))), 16u);
+  u32 v115 = select(lt(v112, 0x7f80u), v112, 0x7f80u);
+  u32 v121 = select(lt(0x7f800000u, v105), 0x7fffu, select(le(0x80000000u, v103), bit_or(v115, 0x8000u), v115));
+  return bitcast<bf16>(convert<u16>(v121));
+}
+MATHLIB_ON_DEMAND f32 mod_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = __nv_fmod(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), v34);
+  u64 v40 = bitcast<u64>(v35);
+  u64 v46 = bitcast<u64>(v34);
+  f64 v51 = add(bitcast<f64>(bit_xor(v40, convert<u64>(eq(v40, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v46, convert<u64>(eq(v46, 0x7fffffffffffffffull)))));
+  f64 v55 = select(eq(v35, 0x0p+0), __nv_copysign(v35, v34), select(bit_xor(lt(v35, 0x0p+0), lt(v34, 0x0p+0)), v51, v35));
+  u64 v56 = bitcast<u64>(v55);
+  u64 v58 = bit_and(v56, 0x7fffffffffffffffull);
+  u64 v60 = shr(v58, 52ull);
+  u64 v63 = select(lt(1ull, v60), v60, 1ull);
+  u64 v66 = select(lt(v63, 897ull), v63, 897ull);
+  u64 v69 = sub(v58, shl(sub(v66, 1ull), 52ull));
+  u64 v71 = sub(926ull, v66);
+  u64 v74 = select(lt(v71, 54ull), v71, 54ull);
+  u64 v82 = shr(add(v69, add(shr(sub(shl(1ull, v74), 1ull), 1ull), bit_and(shr(v69, v74), 1ull))), v74);
+  u32 v86 = convert<u32>(select(lt(v82, 0x7f800000ull), v82, 0x7f800000ull));
+  u32 v92 = select(lt(0x7ff0000000000000ull, v58), 0x7fffffffu, select(le(0x8000000000000000ull, v56), bit_or(v86, 0x80000000u), v86));
+  return bitcast<f32>(v92);
+}
+template <class Written> MATHLIB_FUNCTION f16 mod(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mod(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return mod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mod(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return mod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mod(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 mod(i32 x, i32 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mod(u32 x, u32 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 mod(i64 x, i64 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 mod(u64 x, u64 y, Request<Written>) { return mod(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmod)
@@ -11903,33 +11781,35 @@ MATHLIB_ON_DEMAND f16 fmod(f16 x, f16 y) { return convert<f16>(__nv_fmodf(conver
 MATHLIB_ON_DEMAND bf16 fmod(bf16 x, bf16 y) { return convert<bf16>(__nv_fmodf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fmod(f32 x, f32 y) { return __nv_fmodf(x, y); }
 MATHLIB_ON_DEMAND f64 fmod(f64 x, f64 y) { return __nv_fmod(x, y); }
-MATHLIB_ON_DEMAND f16 fmod_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_fmod(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmod_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmod_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_fmod(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = __nv_fmod(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
 }
-MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 fmod_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -11938,33 +11818,22 @@ MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
   f64 v35 = __nv_fmod(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
 }
-MATHLIB_ON_DEMAND f64 fmod_vendor_float64(f64 x, f64 y) { return __nv_fmod(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float16, float16), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(bfloat16, bfloat16), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float32, float32), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float64, float64), "max_ulp=0.5"); return fmod(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) { return fmod(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) { return fmod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) { return fmod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) { return fmod(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remainder)
@@ -11974,33 +11843,35 @@ MATHLIB_ON_DEMAND f16 remainder(f16 x, f16 y) { return convert<f16>(__nv_remaind
 MATHLIB_ON_DEMAND bf16 remainder(bf16 x, bf16 y) { return convert<bf16>(__nv_remainderf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 remainder(f32 x, f32 y) { return __nv_remainderf(x, y); }
 MATHLIB_ON_DEMAND f64 remainder(f64 x, f64 y) { return __nv_remainder(x, y); }
-MATHLIB_ON_DEMAND f16 remainder_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_remainder(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 remainder_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 remainder_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_remainder(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = __nv_remainder(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
 }
-MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 remainder_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -12009,38 +11880,33 @@ MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
   f64 v35 = __nv_remainder(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
 }
-MATHLIB_ON_DEMAND f64 remainder_vendor_float64(f64 x, f64 y) { return __nv_remainder(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float16, float16), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(bfloat16, bfloat16), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float32, float32), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float64, float64), "max_ulp=0.5"); return remainder(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) { return remainder(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) { return remainder_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) { return remainder_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) { return remainder(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remquo)
 MATHLIB_IMPORT(f32, __nv_remquof, (f32, f32, Private<i32>));
 MATHLIB_IMPORT(f64, __nv_remquo, (f64, f64, Private<i32>));
+MATHLIB_IMPORT(f32, __nv_remainderf, (f32, f32));
+MATHLIB_IMPORT(f32, __nv_fmodf, (f32, f32));
+MATHLIB_IMPORT(f32, __nv_fdiv_rn, (f32, f32));
+MATHLIB_IMPORT(f64, __nv_remainder, (f64, f64));
+MATHLIB_IMPORT(f64, __nv_fmod, (f64, f64));
+MATHLIB_IMPORT(f64, __nv_ddiv_rn, (f64, f64));
 MATHLIB_ON_DEMAND Pair<f16, i32> remquo(f16 x, f16 y) {
   i32 v5;
   f32 v4 = __nv_remquof(convert<f32>(x), convert<f32>(y), (Private<i32>)&v5);
@@ -12061,11 +11927,100 @@ MATHLIB_ON_DEMAND Pair<f64, i32> remquo(f64 x, f64 y) {
   f64 v2 = __nv_remquo(x, y, (Private<i32>)&v3);
   return {v2, v3};
 }
+MATHLIB_ON_DEMAND Pair<f16, i32> remquo_unflushed(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __nv_remainderf(v2, v3);
+  f32 v5 = magnitude(v3);
+  bool v11 = lt(v2, 0x0p+0f);
+  f32 v16 = sub(__nv_fdiv_rn(__nv_fmodf(magnitude(v2), mul(v5, 0x1p+3f)), v5), __nv_fdiv_rn(select(v11, neg(v4), v4), v5));
+  i32 v23 = bit_and(convert<i32>(select(eq(v16, v16), add(v16, 0x1p-1f), 0x0p+0f)), 7);
+  return {convert<f16>(v4), select(bit_xor(v11, lt(v3, 0x0p+0f)), sub(0, v23), v23)};
+}
+MATHLIB_ON_DEMAND Pair<bf16, i32> remquo_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v29 = select(lt(v14, 0x800000u), bitcast<f64>(v27), v11);
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = __nv_remainder(v29, v43);
+  f64 v45 = magnitude(v43);
+  bool v51 = lt(v29, 0x0p+0);
+  f64 v56 = sub(__nv_ddiv_rn(__nv_fmod(magnitude(v29), mul(v45, 0x1p+3)), v45), __nv_ddiv_rn(select(v51, neg(v44), v44), v45));
+  i32 v63 = bit_and(convert<i32>(select(eq(v56, v56), add(v56, 0x1p-1), 0x0p+0)), 7);
+  u64 v69 = bitcast<u64>(v44);
+  u64 v72 = bit_and(v69, 0x7fffffffffffffffull);
+  u64 v74 = shr(v72, 52ull);
+  u64 v77 = select(lt(1ull, v74), v74, 1ull);
+  u64 v80 = select(lt(v77, 897ull), v77, 897ull);
+  u64 v83 = sub(v72, shl(sub(v80, 1ull), 52ull));
+  u64 v85 = sub(926ull, v80);
+  u64 v88 = select(lt(v85, 54ull), v85, 54ull);
+  u64 v96 = shr(add(v83, add(shr(sub(shl(1ull, v88), 1ull), 1ull), bit_and(shr(v83, v88), 1ull))), v88);
+  u32 v100 = convert<u32>(select(lt(v96, 0x7f800000ull), v96, 0x7f800000ull));
+  u32 v106 = select(lt(0x7ff0000000000000ull, v72), 0x7fffffffu, select(le(0x8000000000000000ull, v69), bit_or(v100, 0x80000000u), v100));
+  u32 v108 = bitcast<u32>(bitcast<f32>(v106));
+  u32 v110 = bit_and(v108, 0x7fffffffu);
+  u32 v117 = shr(add(v110, add(0x7fffu, bit_and(shr(v110, 16u), 1u))), 16u);
+  u32 v120 = select(lt(v117, 0x7f80u), v117, 0x7f80u);
+  u32 v126 = select(lt(0x7f800000u, v110), 0x7fffu, select(le(0x80000000u, v108), bit_or(v120, 0x8000u), v120));
+  return {bitcast<bf16>(convert<u16>(v126)), select(bit_xor(v51, lt(v43, 0x0p+0)), sub(0, v63), v63)};
+}
+MATHLIB_ON_DEMAND Pair<f32, i32> remquo_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = __nv_remainder(v20, v34);
+  f64 v36 = magnitude(v34);
+  bool v42 = lt(v20, 0x0p+0);
+  f64 v47 = sub(__nv_ddiv_rn(__nv_fmod(magnitude(v20), mul(v36, 0x1p+3)), v36), __nv_ddiv_rn(select(v42, neg(v35), v35), v36));
+  i32 v54 = bit_and(convert<i32>(select(eq(v47, v47), add(v47, 0x1p-1), 0x0p+0)), 7);
+  u64 v60 = bitcast<u64>(v35);
+  u64 v63 = bit_and(v60, 0x7fffffffffffffffull);
+  u64 v65 = shr(v63, 52ull);
+  u64 v68 = select(lt(1ull, v65), v65, 1ull);
+  u64 v71 = select(lt(v68, 897ull), v68, 897ull);
+  u64 v74 = sub(v63, shl(sub(v71, 1ull), 52ull));
+  u64 v76 = sub(926ull, v71);
+  u64 v79 = select(lt(v76, 54ull), v76, 54ull);
+  u64 v87 = shr(add(v74, add(shr(sub(shl(1ull, v79), 1ull), 1ull), bit_and(shr(v74, v79), 1ull))), v79);
+  u32 v91 = convert<u32>(select(lt(v87, 0x7f800000ull), v87, 0x7f800000ull));
+  u32 v97 = select(lt(0x7ff0000000000000ull, v63), 0x7fffffffu, select(le(0x8000000000000000ull, v60), bit_or(v91, 0x80000000u), v91));
+  return {bitcast<f32>(v97), select(bit_xor(v42, lt(v34, 0x0p+0)), sub(0, v54), v54)};
+}
+MATHLIB_ON_DEMAND Pair<f64, i32> remquo_unflushed(f64 x, f64 y) {
+  f64 v2 = __nv_remainder(x, y);
+  f64 v3 = magnitude(y);
+  bool v9 = lt(x, 0x0p+0);
+  f64 v14 = sub(__nv_ddiv_rn(__nv_fmod(magnitude(x), mul(v3, 0x1p+3)), v3), __nv_ddiv_rn(select(v9, neg(v2), v2), v3));
+  i32 v21 = bit_and(convert<i32>(select(eq(v14, v14), add(v14, 0x1p-1), 0x0p+0)), 7);
+  return {v2, select(bit_xor(v9, lt(y, 0x0p+0)), sub(0, v21), v21)};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, i32> remquo(f16 x, f16 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, i32> remquo(bf16 x, bf16 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, i32> remquo(f32 x, f32 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, i32> remquo(f64 x, f64 y, Request<Written>) { return remquo_unflushed(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_modf)
 MATHLIB_IMPORT(f32, __nv_modff, (f32, Private<f32>));
 MATHLIB_IMPORT(f64, __nv_modf, (f64, Private<f64>));
+MATHLIB_IMPORT(f32, __nv_truncf, (f32));
+MATHLIB_IMPORT(i32, __nv_isinff, (f32));
+MATHLIB_IMPORT(f32, __nv_copysignf, (f32, f32));
+MATHLIB_IMPORT(f64, __nv_trunc, (f64));
+MATHLIB_IMPORT(i32, __nv_isinfd, (f64));
+MATHLIB_IMPORT(f64, __nv_copysign, (f64, f64));
 MATHLIB_ON_DEMAND Pair<f16, f16> modf(f16 x) {
   f32 v3;
   f32 v2 = __nv_modff(convert<f32>(x), (Private<f32>)&v3);
@@ -12086,6 +12041,46 @@ MATHLIB_ON_DEMAND Pair<f64, f64> modf(f64 x) {
   f64 v1 = __nv_modf(x, (Private<f64>)&v2);
   return {v1, v2};
 }
+MATHLIB_ON_DEMAND Pair<f16, f16> modf_unflushed(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = __nv_truncf(v1);
+  u32 v6 = bitcast<u32>(v1);
+  f32 v14 = select(ne(__nv_isinff(v1), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v6, convert<u32>(eq(v6, 0x7fffffffu)))), v2));
+  return {convert<f16>(__nv_copysignf(v14, v1)), convert<f16>(v2)};
+}
+MATHLIB_ON_DEMAND Pair<bf16, bf16> modf_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = __nv_truncf(v5);
+  u32 v10 = bitcast<u32>(v5);
+  f32 v18 = select(ne(__nv_isinff(v5), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v10, convert<u32>(eq(v10, 0x7fffffffu)))), v6));
+  u32 v26 = bitcast<u32>(select(lt(sub(bit_and(v10, 0x7fffffffu), 1u), 0x7fffffu), v5, __nv_copysignf(v18, v5)));
+  u32 v29 = bit_and(v26, 0x7fffffffu);
+  u32 v35 = shr(add(v29, add(0x7fffu, bit_and(shr(v29, 16u), 1u))), 16u);
+  u32 v38 = select(lt(v35, 0x7f80u), v35, 0x7f80u);
+  u32 v44 = select(lt(0x7f800000u, v29), 0x7fffu, select(le(0x80000000u, v26), bit_or(v38, 0x8000u), v38));
+  u32 v47 = bitcast<u32>(v6);
+  u32 v49 = bit_and(v47, 0x7fffffffu);
+  u32 v54 = shr(add(v49, add(0x7fffu, bit_and(shr(v49, 16u), 1u))), 16u);
+  u32 v56 = select(lt(v54, 0x7f80u), v54, 0x7f80u);
+  u32 v60 = select(lt(0x7f800000u, v49), 0x7fffu, select(le(0x80000000u, v47), bit_or(v56, 0x8000u), v56));
+  return {bitcast<bf16>(convert<u16>(v44)), bitcast<bf16>(convert<u16>(v60))};
+}
+MATHLIB_ON_DEMAND Pair<f32, f32> modf_unflushed(f32 x) {
+  f32 v1 = __nv_truncf(x);
+  u32 v5 = bitcast<u32>(x);
+  f32 v13 = select(ne(__nv_isinff(x), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v5, convert<u32>(eq(v5, 0x7fffffffu)))), v1));
+  return {select(lt(sub(bit_and(v5, 0x7fffffffu), 1u), 0x7fffffu), x, __nv_copysignf(v13, x)), v1};
+}
+MATHLIB_ON_DEMAND Pair<f64, f64> modf_unflushed(f64 x) {
+  f64 v1 = __nv_trunc(x);
+  u64 v5 = bitcast<u64>(x);
+  f64 v13 = select(ne(__nv_isinfd(x), 0), 0x0p+0, sub(bitcast<f64>(bit_xor(v5, convert<u64>(eq(v5, 0x7fffffffffffffffull)))), v1));
+  return {__nv_copysign(v13, x), v1};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, f16> modf(f16 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, bf16> modf(bf16 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, f32> modf(f32 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, f64> modf(f64 x, Request<Written>) { return modf_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_abs)
@@ -12099,65 +12094,13 @@ MATHLIB_ON_DEMAND f32 abs(f32 x) { return __nv_fabsf(x); }
 MATHLIB_ON_DEMAND f64 abs(f64 x) { return __nv_fabs(x); }
 MATHLIB_ON_DEMAND i32 abs(i32 x) { return __nv_abs(x); }
 MATHLIB_ON_DEMAND i64 abs(i64 x) { return __nv_llabs(x); }
-MATHLIB_ON_DEMAND f16 abs_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_fabs(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 abs_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_fabs(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 abs_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_fabs(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 abs_vendor_float64(f64 x) { return __nv_fabs(x); }
-template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float16), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(bfloat16), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float32), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float64), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(abs(int32)); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(abs(int64)); return abs(x); }
-}
+MATHLIB_ON_DEMAND f32 abs_unflushed(f32 x) { return bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu)); }
+template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) { return abs_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) { return abs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fabs)
@@ -12167,59 +12110,11 @@ MATHLIB_ON_DEMAND f16 fabs(f16 x) { return bitcast<f16>(bit_and(bitcast<u16>(x),
 MATHLIB_ON_DEMAND bf16 fabs(bf16 x) { return bitcast<bf16>(bit_and(bitcast<u16>(x), u16(0x7fffu))); }
 MATHLIB_ON_DEMAND f32 fabs(f32 x) { return __nv_fabsf(x); }
 MATHLIB_ON_DEMAND f64 fabs(f64 x) { return __nv_fabs(x); }
-MATHLIB_ON_DEMAND f16 fabs_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_fabs(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fabs_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_fabs(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 fabs_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_fabs(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 fabs_vendor_float64(f64 x) { return __nv_fabs(x); }
-template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float16), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(bfloat16), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float32), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float64), "max_ulp=0.5"); return fabs(x); }
-}
+MATHLIB_ON_DEMAND f32 fabs_unflushed(f32 x) { return bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu)); }
+template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) { return fabs(x); }
+template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) { return fabs(x); }
+template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) { return fabs_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) { return fabs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_copysign)
@@ -12235,6 +12130,14 @@ MATHLIB_ON_DEMAND bf16 copysign(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 copysign(f32 x, f32 y) { return __nv_copysignf(x, y); }
 MATHLIB_ON_DEMAND f64 copysign(f64 x, f64 y) { return __nv_copysign(x, y); }
+MATHLIB_ON_DEMAND f32 copysign_unflushed(f32 x, f32 y) {
+  f32 v9 = bitcast<f32>(bit_or(bit_and(bitcast<u32>(x), 0x7fffffffu), bit_and(bitcast<u32>(y), 0x80000000u)));
+  return v9;
+}
+template <class Written> MATHLIB_FUNCTION f16 copysign(f16 x, f16 y, Request<Written>) { return copysign(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 copysign(bf16 x, bf16 y, Request<Written>) { return copysign(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 copysign(f32 x, f32 y, Request<Written>) { return copysign_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 copysign(f64 x, f64 y, Request<Written>) { return copysign(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmin)
@@ -12244,68 +12147,31 @@ MATHLIB_ON_DEMAND f16 fmin(f16 x, f16 y) { return convert<f16>(__nv_fminf(conver
 MATHLIB_ON_DEMAND bf16 fmin(bf16 x, bf16 y) { return convert<bf16>(__nv_fminf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fmin(f32 x, f32 y) { return __nv_fminf(x, y); }
 MATHLIB_ON_DEMAND f64 fmin(f64 x, f64 y) { return __nv_fmin(x, y); }
-MATHLIB_ON_DEMAND f16 fmin_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_fmin(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmin_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmin_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_fmin(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  i32 v21 = bitcast<i32>(v6);
+  i32 v27 = bitcast<i32>(v10);
+  bool v31 = lt(bit_xor(v21, bit_and(shr(v21, 31), 0x7fffffff)), bit_xor(v27, bit_and(shr(v27, 31), 0x7fffffff)));
+  bool v33 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(v10), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(v6), 0x7fffffffu)), true), v31));
+  u32 v35 = bitcast<u32>(select(v33, v6, v10));
+  u32 v38 = bit_and(v35, 0x7fffffffu);
+  u32 v45 = shr(add(v38, add(0x7fffu, bit_and(shr(v38, 16u), 1u))), 16u);
+  u32 v48 = select(lt(v45, 0x7f80u), v45, 0x7f80u);
+  u32 v53 = select(lt(0x7f800000u, v38), 0x7fffu, select(le(0x80000000u, v35), bit_or(v48, 0x8000u), v48));
+  return bitcast<bf16>(convert<u16>(v53));
 }
-MATHLIB_ON_DEMAND f32 fmin_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_fmin(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+MATHLIB_ON_DEMAND f32 fmin_unflushed(f32 x, f32 y) {
+  i32 v12 = bitcast<i32>(x);
+  i32 v18 = bitcast<i32>(y);
+  bool v22 = lt(bit_xor(v12, bit_and(shr(v12, 31), 0x7fffffff)), bit_xor(v18, bit_and(shr(v18, 31), 0x7fffffff)));
+  bool v24 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(y), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(x), 0x7fffffffu)), true), v22));
+  return select(v24, x, y);
 }
-MATHLIB_ON_DEMAND f64 fmin_vendor_float64(f64 x, f64 y) { return __nv_fmin(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float16, float16), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(bfloat16, bfloat16), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float32, float32), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float64, float64), "max_ulp=0.5"); return fmin(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) { return fmin(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) { return fmin_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) { return fmin_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) { return fmin(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmax)
@@ -12315,68 +12181,31 @@ MATHLIB_ON_DEMAND f16 fmax(f16 x, f16 y) { return convert<f16>(__nv_fmaxf(conver
 MATHLIB_ON_DEMAND bf16 fmax(bf16 x, bf16 y) { return convert<bf16>(__nv_fmaxf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fmax(f32 x, f32 y) { return __nv_fmaxf(x, y); }
 MATHLIB_ON_DEMAND f64 fmax(f64 x, f64 y) { return __nv_fmax(x, y); }
-MATHLIB_ON_DEMAND f16 fmax_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_fmax(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmax_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmax_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_fmax(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  i32 v21 = bitcast<i32>(v6);
+  i32 v27 = bitcast<i32>(v10);
+  bool v31 = lt(bit_xor(v27, bit_and(shr(v27, 31), 0x7fffffff)), bit_xor(v21, bit_and(shr(v21, 31), 0x7fffffff)));
+  bool v33 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(v10), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(v6), 0x7fffffffu)), true), v31));
+  u32 v35 = bitcast<u32>(select(v33, v6, v10));
+  u32 v38 = bit_and(v35, 0x7fffffffu);
+  u32 v45 = shr(add(v38, add(0x7fffu, bit_and(shr(v38, 16u), 1u))), 16u);
+  u32 v48 = select(lt(v45, 0x7f80u), v45, 0x7f80u);
+  u32 v53 = select(lt(0x7f800000u, v38), 0x7fffu, select(le(0x80000000u, v35), bit_or(v48, 0x8000u), v48));
+  return bitcast<bf16>(convert<u16>(v53));
 }
-MATHLIB_ON_DEMAND f32 fmax_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_fmax(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+MATHLIB_ON_DEMAND f32 fmax_unflushed(f32 x, f32 y) {
+  i32 v12 = bitcast<i32>(x);
+  i32 v18 = bitcast<i32>(y);
+  bool v22 = lt(bit_xor(v18, bit_and(shr(v18, 31), 0x7fffffff)), bit_xor(v12, bit_and(shr(v12, 31), 0x7fffffff)));
+  bool v24 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(y), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(x), 0x7fffffffu)), true), v22));
+  return select(v24, x, y);
 }
-MATHLIB_ON_DEMAND f64 fmax_vendor_float64(f64 x, f64 y) { return __nv_fmax(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float16, float16), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(bfloat16, bfloat16), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float32, float32), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float64, float64), "max_ulp=0.5"); return fmax(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) { return fmax(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) { return fmax_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) { return fmax_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) { return fmax(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdim)
@@ -12386,6 +12215,59 @@ MATHLIB_ON_DEMAND f16 fdim(f16 x, f16 y) { return convert<f16>(__nv_fdimf(conver
 MATHLIB_ON_DEMAND bf16 fdim(bf16 x, bf16 y) { return convert<bf16>(__nv_fdimf(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fdim(f32 x, f32 y) { return __nv_fdimf(x, y); }
 MATHLIB_ON_DEMAND f64 fdim(f64 x, f64 y) { return __nv_fdim(x, y); }
+MATHLIB_ON_DEMAND bf16 fdim_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = __nv_fdim(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
+}
+MATHLIB_ON_DEMAND f32 fdim_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = __nv_fdim(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
+}
+template <class Written> MATHLIB_FUNCTION f16 fdim(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fdim(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fdim(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fdim_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fdim(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fdim_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fdim(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fdim(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_saturatef)
@@ -12393,6 +12275,24 @@ MATHLIB_IMPORT(f32, __nv_saturatef, (f32));
 MATHLIB_ON_DEMAND f16 saturatef(f16 x) { return convert<f16>(__nv_saturatef(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 saturatef(bf16 x) { return convert<bf16>(__nv_saturatef(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 saturatef(f32 x) { return __nv_saturatef(x); }
+MATHLIB_ON_DEMAND bf16 saturatef_unflushed(bf16 x) {
+  u32 v7 = bitcast<u32>(0x1p+0f);
+  u32 v8 = bitcast<u32>(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)));
+  u32 v16 = bitcast<u32>(bitcast<f32>(select(le(v8, 0x7f800000u), select(lt(v8, v7), v8, v7), 0u)));
+  u32 v20 = bit_and(v16, 0x7fffffffu);
+  u32 v27 = shr(add(v20, add(0x7fffu, bit_and(shr(v20, 16u), 1u))), 16u);
+  u32 v30 = select(lt(v27, 0x7f80u), v27, 0x7f80u);
+  u32 v35 = select(lt(0x7f800000u, v20), 0x7fffu, select(le(0x80000000u, v16), bit_or(v30, 0x8000u), v30));
+  return bitcast<bf16>(convert<u16>(v35));
+}
+MATHLIB_ON_DEMAND f32 saturatef_unflushed(f32 x) {
+  u32 v2 = bitcast<u32>(0x1p+0f);
+  u32 v3 = bitcast<u32>(x);
+  return bitcast<f32>(select(le(v3, 0x7f800000u), select(lt(v3, v2), v3, v2), 0u));
+}
+template <class Written> MATHLIB_FUNCTION f16 saturatef(f16 x, Request<Written>) { return saturatef(x); }
+template <class Written> MATHLIB_FUNCTION bf16 saturatef(bf16 x, Request<Written>) { return saturatef_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 saturatef(f32 x, Request<Written>) { return saturatef_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nextafter)
@@ -12418,6 +12318,19 @@ MATHLIB_ON_DEMAND bf16 nextafter(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 nextafter(f32 x, f32 y) { return __nv_nextafterf(x, y); }
 MATHLIB_ON_DEMAND f64 nextafter(f64 x, f64 y) { return __nv_nextafter(x, y); }
+MATHLIB_ON_DEMAND f32 nextafter_unflushed(f32 x, f32 y) {
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
+  u32 v5 = bitcast<u32>(y);
+  u32 v6 = bit_and(v5, 0x7fffffffu);
+  u32 v20 = select(bit_or(bit_xor(le(0x80000000u, v2), le(0x80000000u, v5)), lt(v6, v4)), sub(v2, 1u), add(v2, 1u));
+  u32 v30 = select(bit_or(bit_or(eq(v2, v5), eq(bit_or(v4, v6), 0u)), lt(0x7f800000u, v6)), v5, select(eq(v4, 0u), bit_or(bit_and(v5, 0x80000000u), 1u), v20));
+  return bitcast<f32>(select(lt(0x7f800000u, v4), v2, v30));
+}
+template <class Written> MATHLIB_FUNCTION f16 nextafter(f16 x, f16 y, Request<Written>) { return nextafter(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 nextafter(bf16 x, bf16 y, Request<Written>) { return nextafter(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 nextafter(f32 x, f32 y, Request<Written>) { return nextafter_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 nextafter(f64 x, f64 y, Request<Written>) { return nextafter(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ldexp)
@@ -12427,6 +12340,50 @@ MATHLIB_ON_DEMAND f16 ldexp(f16 x, i32 n) { return convert<f16>(__nv_ldexpf(conv
 MATHLIB_ON_DEMAND bf16 ldexp(bf16 x, i32 n) { return convert<bf16>(__nv_ldexpf(convert<f32>(x), n)); }
 MATHLIB_ON_DEMAND f32 ldexp(f32 x, i32 n) { return __nv_ldexpf(x, n); }
 MATHLIB_ON_DEMAND f64 ldexp(f64 x, i32 n) { return __nv_ldexp(x, n); }
+MATHLIB_ON_DEMAND bf16 ldexp_unflushed(bf16 x, i32 n) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(__nv_ldexp(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), n));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
+}
+MATHLIB_ON_DEMAND f32 ldexp_unflushed(f32 x, i32 n) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(__nv_ldexp(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), n));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
+}
+template <class Written> MATHLIB_FUNCTION f16 ldexp(f16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return ldexp(x, n); }
+template <class Written> MATHLIB_FUNCTION bf16 ldexp(bf16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return ldexp_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f32 ldexp(f32 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ldexp_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f64 ldexp(f64 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ldexp(x, n); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_scalbn)
@@ -12436,12 +12393,57 @@ MATHLIB_ON_DEMAND f16 scalbn(f16 x, i32 n) { return convert<f16>(__nv_scalbnf(co
 MATHLIB_ON_DEMAND bf16 scalbn(bf16 x, i32 n) { return convert<bf16>(__nv_scalbnf(convert<f32>(x), n)); }
 MATHLIB_ON_DEMAND f32 scalbn(f32 x, i32 n) { return __nv_scalbnf(x, n); }
 MATHLIB_ON_DEMAND f64 scalbn(f64 x, i32 n) { return __nv_scalbn(x, n); }
+MATHLIB_ON_DEMAND bf16 scalbn_unflushed(bf16 x, i32 n) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(__nv_scalbn(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), n));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
+}
+MATHLIB_ON_DEMAND f32 scalbn_unflushed(f32 x, i32 n) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(__nv_scalbn(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), n));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
+}
+template <class Written> MATHLIB_FUNCTION f16 scalbn(f16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return scalbn(x, n); }
+template <class Written> MATHLIB_FUNCTION bf16 scalbn(bf16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return scalbn_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f32 scalbn(f32 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return scalbn_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f64 scalbn(f64 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return scalbn(x, n); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_frexp)
 MATHLIB_IMPORT(f32, __nv_frexpf, (f32, Private<i32>));
 MATHLIB_IMPORT(i32, __nv_clz, (u32));
 MATHLIB_IMPORT(f64, __nv_frexp, (f64, Private<i32>));
+MATHLIB_IMPORT(i32, __nv_clzll, (u64));
 MATHLIB_ON_DEMAND Pair<f16, i32> frexp(f16 x) {
   i32 v3;
   f32 v2 = __nv_frexpf(convert<f32>(x), (Private<i32>)&v3);
@@ -12467,77 +12469,104 @@ MATHLIB_ON_DEMAND Pair<f64, i32> frexp(f64 x) {
   f64 v1 = __nv_frexp(x, (Private<i32>)&v2);
   return {v1, v2};
 }
+MATHLIB_ON_DEMAND Pair<f16, i32> frexp_unflushed(f16 x) {
+  f32 v1 = convert<f32>(x);
+  u32 v2 = bitcast<u32>(v1);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
+  i32 v7 = sub(__nv_clz(v4), 8);
+  i32 v10 = select(lt(0, v7), v7, 0);
+  u32 v12 = shl(v4, convert<u32>(v10));
+  bool v30 = bit_and(ne(v4, 0u), lt(v4, 0x7f800000u));
+  f32 v31 = bitcast<f32>(bit_or(bit_or(bit_and(v2, 0x80000000u), 0x3f000000u), bit_and(v12, 0x7fffffu)));
+  return {convert<f16>(select(v30, v31, v1)), select(v30, sub(sub(convert<i32>(shr(v12, 23u)), v10), 126), 0)};
+}
+MATHLIB_ON_DEMAND Pair<f32, i32> frexp_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  i32 v6 = sub(__nv_clz(v3), 8);
+  i32 v9 = select(lt(0, v6), v6, 0);
+  u32 v11 = shl(v3, convert<u32>(v9));
+  bool v29 = bit_and(ne(v3, 0u), lt(v3, 0x7f800000u));
+  f32 v30 = bitcast<f32>(bit_or(bit_or(bit_and(v1, 0x80000000u), 0x3f000000u), bit_and(v11, 0x7fffffu)));
+  return {select(v29, v30, x), select(v29, sub(sub(convert<i32>(shr(v11, 23u)), v9), 126), 0)};
+}
+MATHLIB_ON_DEMAND Pair<f64, i32> frexp_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v3 = bit_and(v1, 0x7fffffffffffffffull);
+  i32 v6 = sub(__nv_clzll(v3), 11);
+  i32 v9 = select(lt(0, v6), v6, 0);
+  u64 v11 = shl(v3, convert<u64>(v9));
+  u64 v24 = bit_or(bit_or(bit_and(v1, 0x8000000000000000ull), 0x3fe0000000000000ull), bit_and(v11, 0xfffffffffffffull));
+  bool v29 = bit_and(ne(v3, 0ull), lt(v3, 0x7ff0000000000000ull));
+  return {select(v29, bitcast<f64>(v24), x), select(v29, sub(sub(convert<i32>(shr(v11, 52ull)), v9), 1022), 0)};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, i32> frexp(f16 x, Request<Written>) { return frexp_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, i32> frexp(bf16 x, Request<Written>) { return frexp(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, i32> frexp(f32 x, Request<Written>) { return frexp_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, i32> frexp(f64 x, Request<Written>) { return frexp_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ilogb)
 MATHLIB_IMPORT(i32, __nv_ilogbf, (f32));
 MATHLIB_IMPORT(i32, __nv_ilogb, (f64));
+MATHLIB_IMPORT(i32, __nv_clz, (u32));
 MATHLIB_ON_DEMAND i32 ilogb(f16 x) { return __nv_ilogbf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 ilogb(bf16 x) { return __nv_ilogbf(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 ilogb(f32 x) { return __nv_ilogbf(x); }
 MATHLIB_ON_DEMAND i32 ilogb(f64 x) { return __nv_ilogb(x); }
+MATHLIB_ON_DEMAND i32 ilogb_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  i32 v16 = sub(__nv_clz(v9), 8);
+  i32 v19 = select(lt(0, v16), v16, 0);
+  i32 v33 = select(bit_and(ne(v9, 0u), lt(v9, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v9, convert<u32>(v19)), 23u)), v19), 126), 0);
+  return select(lt(sub(v9, 1u), 0x7fffffu), sub(v33, 1), __nv_ilogbf(v5));
+}
+MATHLIB_ON_DEMAND i32 ilogb_unflushed(f32 x) {
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  i32 v11 = sub(__nv_clz(v4), 8);
+  i32 v14 = select(lt(0, v11), v11, 0);
+  i32 v28 = select(bit_and(ne(v4, 0u), lt(v4, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v4, convert<u32>(v14)), 23u)), v14), 126), 0);
+  return select(lt(sub(v4, 1u), 0x7fffffu), sub(v28, 1), __nv_ilogbf(x));
+}
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f16 x, Request<Written>) { return ilogb(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(bf16 x, Request<Written>) { return ilogb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f32 x, Request<Written>) { return ilogb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f64 x, Request<Written>) { return ilogb(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logb)
 MATHLIB_IMPORT(f32, __nv_logbf, (f32));
 MATHLIB_IMPORT(f64, __nv_logb, (f64));
+MATHLIB_IMPORT(i32, __nv_clz, (u32));
 MATHLIB_ON_DEMAND f16 logb(f16 x) { return convert<f16>(__nv_logbf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 logb(bf16 x) { return convert<bf16>(__nv_logbf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 logb(f32 x) { return __nv_logbf(x); }
 MATHLIB_ON_DEMAND f64 logb(f64 x) { return __nv_logb(x); }
-MATHLIB_ON_DEMAND f16 logb_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_logb(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 logb_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 logb_unflushed(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_logb(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  i32 v16 = sub(__nv_clz(v9), 8);
+  i32 v19 = select(lt(0, v16), v16, 0);
+  i32 v33 = select(bit_and(ne(v9, 0u), lt(v9, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v9, convert<u32>(v19)), 23u)), v19), 126), 0);
+  u32 v38 = bitcast<u32>(select(lt(sub(v9, 1u), 0x7fffffu), convert<f32>(sub(v33, 1)), __nv_logbf(v5)));
+  u32 v41 = bit_and(v38, 0x7fffffffu);
+  u32 v47 = shr(add(v41, add(0x7fffu, bit_and(shr(v41, 16u), 1u))), 16u);
+  u32 v50 = select(lt(v47, 0x7f80u), v47, 0x7f80u);
+  u32 v55 = select(lt(0x7f800000u, v41), 0x7fffu, select(le(0x80000000u, v38), bit_or(v50, 0x8000u), v50));
+  return bitcast<bf16>(convert<u16>(v55));
 }
-MATHLIB_ON_DEMAND f32 logb_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
+MATHLIB_ON_DEMAND f32 logb_unflushed(f32 x) {
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_logb(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  i32 v11 = sub(__nv_clz(v4), 8);
+  i32 v14 = select(lt(0, v11), v11, 0);
+  i32 v28 = select(bit_and(ne(v4, 0u), lt(v4, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v4, convert<u32>(v14)), 23u)), v14), 126), 0);
+  return select(lt(sub(v4, 1u), 0x7fffffu), convert<f32>(sub(v28, 1)), __nv_logbf(x));
 }
-MATHLIB_ON_DEMAND f64 logb_vendor_float64(f64 x) { return __nv_logb(x); }
-template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float16), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(bfloat16), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float32), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float64), "max_ulp=0.5"); return logb(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) { return logb(x); }
+template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) { return logb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) { return logb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) { return logb(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_signbit)
@@ -12547,6 +12576,11 @@ MATHLIB_ON_DEMAND i32 signbit(f16 x) { return convert<i32>(le(u16(0x8000u), bitc
 MATHLIB_ON_DEMAND i32 signbit(bf16 x) { return convert<i32>(le(u16(0x8000u), bitcast<u16>(x))); }
 MATHLIB_ON_DEMAND i32 signbit(f32 x) { return __nv_signbitf(x); }
 MATHLIB_ON_DEMAND i32 signbit(f64 x) { return __nv_signbitd(x); }
+MATHLIB_ON_DEMAND i32 signbit_unflushed(f32 x) { return convert<i32>(le(0x80000000u, bitcast<u32>(x))); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f16 x, Request<Written>) { return signbit(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(bf16 x, Request<Written>) { return signbit(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f32 x, Request<Written>) { return signbit_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f64 x, Request<Written>) { return signbit(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isnan)
@@ -12556,6 +12590,10 @@ MATHLIB_ON_DEMAND bool isnan(f16 x) { return ne(__nv_isnanf(convert<f32>(x)), 0)
 MATHLIB_ON_DEMAND bool isnan(bf16 x) { return ne(__nv_isnanf(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isnan(f32 x) { return ne(__nv_isnanf(x), 0); }
 MATHLIB_ON_DEMAND bool isnan(f64 x) { return ne(__nv_isnand(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f16 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(bf16 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f32 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f64 x, Request<Written>) { return isnan(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isinf)
@@ -12565,6 +12603,10 @@ MATHLIB_ON_DEMAND bool isinf(f16 x) { return ne(__nv_isinff(convert<f32>(x)), 0)
 MATHLIB_ON_DEMAND bool isinf(bf16 x) { return ne(__nv_isinff(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isinf(f32 x) { return ne(__nv_isinff(x), 0); }
 MATHLIB_ON_DEMAND bool isinf(f64 x) { return ne(__nv_isinfd(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f16 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(bf16 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f32 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f64 x, Request<Written>) { return isinf(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinite)
@@ -12574,6 +12616,10 @@ MATHLIB_ON_DEMAND bool isfinite(f16 x) { return ne(__nv_finitef(convert<f32>(x))
 MATHLIB_ON_DEMAND bool isfinite(bf16 x) { return ne(__nv_finitef(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isfinite(f32 x) { return ne(__nv_finitef(x), 0); }
 MATHLIB_ON_DEMAND bool isfinite(f64 x) { return ne(__nv_isfinited(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f16 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(bf16 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f32 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f64 x, Request<Written>) { return isfinite(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_finitef)
@@ -12581,11 +12627,15 @@ MATHLIB_IMPORT(i32, __nv_finitef, (f32));
 MATHLIB_ON_DEMAND bool finitef(f16 x) { return ne(__nv_finitef(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool finitef(bf16 x) { return ne(__nv_finitef(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool finitef(f32 x) { return ne(__nv_finitef(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool finitef(f16 x, Request<Written>) { return finitef(x); }
+template <class Written> MATHLIB_FUNCTION bool finitef(bf16 x, Request<Written>) { return finitef(x); }
+template <class Written> MATHLIB_FUNCTION bool finitef(f32 x, Request<Written>) { return finitef(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinited)
 MATHLIB_IMPORT(i32, __nv_isfinited, (f64));
 MATHLIB_ON_DEMAND bool isfinited(f64 x) { return ne(__nv_isfinited(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isfinited(f64 x, Request<Written>) { return isfinited(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma)
@@ -12611,6 +12661,30 @@ MATHLIB_ON_DEMAND bf16 fma(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma(f32 x, f32 y, f32 z) { return __nv_fmaf(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma(f64 x, f64 y, f64 z) { return __nv_fma(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f32 v16;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v16) : "f"(v7), "f"(v11), "f"(v15));
+  f32 v17;
+  asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(v17) : "f"(v7), "f"(v11), "f"(v15));
+  u32 v24 = bitcast<u32>(select(ne(bit_and(bitcast<u32>(v16), 1u), 0u), v16, v17));
+  u32 v28 = bit_and(v24, 0x7fffffffu);
+  u32 v34 = shr(add(v28, add(0x7fffu, bit_and(shr(v28, 16u), 1u))), 16u);
+  u32 v37 = select(lt(v34, 0x7f80u), v34, 0x7f80u);
+  u32 v43 = select(lt(0x7f800000u, v28), 0x7fffu, select(le(0x80000000u, v24), bit_or(v37, 0x8000u), v37));
+  return bitcast<bf16>(convert<u16>(v43));
+}
+MATHLIB_ON_DEMAND f32 fma_unflushed(f32 x, f32 y, f32 z) {
+  f32 v3;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(y), "f"(z));
+  return v3;
+}
+template <class Written> MATHLIB_FUNCTION f16 fma(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fma(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fma_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fma_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fma(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rn)
@@ -12620,68 +12694,25 @@ MATHLIB_ON_DEMAND f16 add_rn(f16 x, f16 y) { return convert<f16>(__nv_fadd_rn(co
 MATHLIB_ON_DEMAND bf16 add_rn(bf16 x, bf16 y) { return convert<bf16>(__nv_fadd_rn(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 add_rn(f32 x, f32 y) { return __nv_fadd_rn(x, y); }
 MATHLIB_ON_DEMAND f64 add_rn(f64 x, f64 y) { return __nv_dadd_rn(x, y); }
-MATHLIB_ON_DEMAND f16 add_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_dadd_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 add_rn_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v23 = shr(add(v16, add(0x7fffu, bit_and(shr(v16, 16u), 1u))), 16u);
+  u32 v26 = select(lt(v23, 0x7f80u), v23, 0x7f80u);
+  u32 v32 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v26, 0x8000u), v26));
+  return bitcast<bf16>(convert<u16>(v32));
 }
-MATHLIB_ON_DEMAND bf16 add_rn_vendor_float64(bf16 x, bf16 y) {
-  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_dadd_rn(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+MATHLIB_ON_DEMAND f32 add_rn_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
 }
-MATHLIB_ON_DEMAND f32 add_rn_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_dadd_rn(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 add_rn_vendor_float64(f64 x, f64 y) { return __nv_dadd_rn(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float16, float16), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(bfloat16, bfloat16), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float32, float32), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float64, float64), "max_ulp=0.5"); return add_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return add_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return add_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return add_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return add_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rz)
@@ -12707,6 +12738,26 @@ MATHLIB_ON_DEMAND bf16 add_rz(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 add_rz(f32 x, f32 y) { return __nv_fadd_rz(x, y); }
 MATHLIB_ON_DEMAND f64 add_rz(f64 x, f64 y) { return __nv_dadd_rz(x, y); }
+MATHLIB_ON_DEMAND bf16 add_rz_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("add.rz.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v17 = shr(v16, 16u);
+  u32 v22 = add(convert<u32>(eq(v16, 0x7f800000u)), 0x7f7fu);
+  u32 v24 = select(lt(v17, v22), v17, v22);
+  u32 v30 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v24, 0x8000u), v24));
+  return bitcast<bf16>(convert<u16>(v30));
+}
+MATHLIB_ON_DEMAND f32 add_rz_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("add.rz.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 add_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rd)
@@ -12728,6 +12779,27 @@ MATHLIB_ON_DEMAND bf16 add_rd(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 add_rd(f32 x, f32 y) { return __nv_fadd_rd(x, y); }
 MATHLIB_ON_DEMAND f64 add_rd(f64 x, f64 y) { return __nv_dadd_rd(x, y); }
+MATHLIB_ON_DEMAND bf16 add_rd_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("add.rm.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v21 = shr(add(v16, select(v14, 0xffffu, 0u)), 16u);
+  u32 v27 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v14)), 0x7f7fu);
+  u32 v29 = select(lt(v21, v27), v21, v27);
+  u16 v36 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v29, 0x8000u), v29)));
+  return bitcast<bf16>(v36);
+}
+MATHLIB_ON_DEMAND f32 add_rd_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("add.rm.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 add_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_ru)
@@ -12749,6 +12821,28 @@ MATHLIB_ON_DEMAND bf16 add_ru(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 add_ru(f32 x, f32 y) { return __nv_fadd_ru(x, y); }
 MATHLIB_ON_DEMAND f64 add_ru(f64 x, f64 y) { return __nv_dadd_ru(x, y); }
+MATHLIB_ON_DEMAND bf16 add_ru_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("add.rp.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  bool v18 = bit_xor(v14, true);
+  u32 v23 = shr(add(v16, select(v18, 0xffffu, 0u)), 16u);
+  u32 v29 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v18)), 0x7f7fu);
+  u32 v31 = select(lt(v23, v29), v23, v29);
+  u16 v38 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v31, 0x8000u), v31)));
+  return bitcast<bf16>(v38);
+}
+MATHLIB_ON_DEMAND f32 add_ru_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("add.rp.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 add_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rn)
@@ -12758,68 +12852,25 @@ MATHLIB_ON_DEMAND f16 sub_rn(f16 x, f16 y) { return convert<f16>(__nv_fsub_rn(co
 MATHLIB_ON_DEMAND bf16 sub_rn(bf16 x, bf16 y) { return convert<bf16>(__nv_fsub_rn(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 sub_rn(f32 x, f32 y) { return __nv_fsub_rn(x, y); }
 MATHLIB_ON_DEMAND f64 sub_rn(f64 x, f64 y) { return __nv_dsub_rn(x, y); }
-MATHLIB_ON_DEMAND f16 sub_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_dsub_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 sub_rn_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("sub.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v23 = shr(add(v16, add(0x7fffu, bit_and(shr(v16, 16u), 1u))), 16u);
+  u32 v26 = select(lt(v23, 0x7f80u), v23, 0x7f80u);
+  u32 v32 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v26, 0x8000u), v26));
+  return bitcast<bf16>(convert<u16>(v32));
 }
-MATHLIB_ON_DEMAND bf16 sub_rn_vendor_float64(bf16 x, bf16 y) {
-  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_dsub_rn(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+MATHLIB_ON_DEMAND f32 sub_rn_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("sub.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
 }
-MATHLIB_ON_DEMAND f32 sub_rn_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_dsub_rn(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 sub_rn_vendor_float64(f64 x, f64 y) { return __nv_dsub_rn(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float16, float16), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(bfloat16, bfloat16), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float32, float32), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float64, float64), "max_ulp=0.5"); return sub_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return sub_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return sub_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return sub_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return sub_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rz)
@@ -12845,6 +12896,26 @@ MATHLIB_ON_DEMAND bf16 sub_rz(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 sub_rz(f32 x, f32 y) { return __nv_fsub_rz(x, y); }
 MATHLIB_ON_DEMAND f64 sub_rz(f64 x, f64 y) { return __nv_dsub_rz(x, y); }
+MATHLIB_ON_DEMAND bf16 sub_rz_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("sub.rz.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v17 = shr(v16, 16u);
+  u32 v22 = add(convert<u32>(eq(v16, 0x7f800000u)), 0x7f7fu);
+  u32 v24 = select(lt(v17, v22), v17, v22);
+  u32 v30 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v24, 0x8000u), v24));
+  return bitcast<bf16>(convert<u16>(v30));
+}
+MATHLIB_ON_DEMAND f32 sub_rz_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("sub.rz.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rd)
@@ -12866,6 +12937,27 @@ MATHLIB_ON_DEMAND bf16 sub_rd(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 sub_rd(f32 x, f32 y) { return __nv_fsub_rd(x, y); }
 MATHLIB_ON_DEMAND f64 sub_rd(f64 x, f64 y) { return __nv_dsub_rd(x, y); }
+MATHLIB_ON_DEMAND bf16 sub_rd_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("sub.rm.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v21 = shr(add(v16, select(v14, 0xffffu, 0u)), 16u);
+  u32 v27 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v14)), 0x7f7fu);
+  u32 v29 = select(lt(v21, v27), v21, v27);
+  u16 v36 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v29, 0x8000u), v29)));
+  return bitcast<bf16>(v36);
+}
+MATHLIB_ON_DEMAND f32 sub_rd_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("sub.rm.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_ru)
@@ -12887,6 +12979,28 @@ MATHLIB_ON_DEMAND bf16 sub_ru(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 sub_ru(f32 x, f32 y) { return __nv_fsub_ru(x, y); }
 MATHLIB_ON_DEMAND f64 sub_ru(f64 x, f64 y) { return __nv_dsub_ru(x, y); }
+MATHLIB_ON_DEMAND bf16 sub_ru_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("sub.rp.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  bool v18 = bit_xor(v14, true);
+  u32 v23 = shr(add(v16, select(v18, 0xffffu, 0u)), 16u);
+  u32 v29 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v18)), 0x7f7fu);
+  u32 v31 = select(lt(v23, v29), v23, v29);
+  u16 v38 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v31, 0x8000u), v31)));
+  return bitcast<bf16>(v38);
+}
+MATHLIB_ON_DEMAND f32 sub_ru_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("sub.rp.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rn)
@@ -12896,68 +13010,25 @@ MATHLIB_ON_DEMAND f16 mul_rn(f16 x, f16 y) { return convert<f16>(__nv_fmul_rn(co
 MATHLIB_ON_DEMAND bf16 mul_rn(bf16 x, bf16 y) { return convert<bf16>(__nv_fmul_rn(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 mul_rn(f32 x, f32 y) { return __nv_fmul_rn(x, y); }
 MATHLIB_ON_DEMAND f64 mul_rn(f64 x, f64 y) { return __nv_dmul_rn(x, y); }
-MATHLIB_ON_DEMAND f16 mul_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_dmul_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 mul_rn_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v23 = shr(add(v16, add(0x7fffu, bit_and(shr(v16, 16u), 1u))), 16u);
+  u32 v26 = select(lt(v23, 0x7f80u), v23, 0x7f80u);
+  u32 v32 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v26, 0x8000u), v26));
+  return bitcast<bf16>(convert<u16>(v32));
 }
-MATHLIB_ON_DEMAND bf16 mul_rn_vendor_float64(bf16 x, bf16 y) {
-  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_dmul_rn(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+MATHLIB_ON_DEMAND f32 mul_rn_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
 }
-MATHLIB_ON_DEMAND f32 mul_rn_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_dmul_rn(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 mul_rn_vendor_float64(f64 x, f64 y) { return __nv_dmul_rn(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float16, float16), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(bfloat16, bfloat16), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float32, float32), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float64, float64), "max_ulp=0.5"); return mul_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return mul_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return mul_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return mul_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return mul_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rz)
@@ -12983,6 +13054,26 @@ MATHLIB_ON_DEMAND bf16 mul_rz(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 mul_rz(f32 x, f32 y) { return __nv_fmul_rz(x, y); }
 MATHLIB_ON_DEMAND f64 mul_rz(f64 x, f64 y) { return __nv_dmul_rz(x, y); }
+MATHLIB_ON_DEMAND bf16 mul_rz_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("mul.rz.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v17 = shr(v16, 16u);
+  u32 v22 = add(convert<u32>(eq(v16, 0x7f800000u)), 0x7f7fu);
+  u32 v24 = select(lt(v17, v22), v17, v22);
+  u32 v30 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v24, 0x8000u), v24));
+  return bitcast<bf16>(convert<u16>(v30));
+}
+MATHLIB_ON_DEMAND f32 mul_rz_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("mul.rz.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rd)
@@ -13004,6 +13095,27 @@ MATHLIB_ON_DEMAND bf16 mul_rd(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 mul_rd(f32 x, f32 y) { return __nv_fmul_rd(x, y); }
 MATHLIB_ON_DEMAND f64 mul_rd(f64 x, f64 y) { return __nv_dmul_rd(x, y); }
+MATHLIB_ON_DEMAND bf16 mul_rd_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("mul.rm.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v21 = shr(add(v16, select(v14, 0xffffu, 0u)), 16u);
+  u32 v27 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v14)), 0x7f7fu);
+  u32 v29 = select(lt(v21, v27), v21, v27);
+  u16 v36 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v29, 0x8000u), v29)));
+  return bitcast<bf16>(v36);
+}
+MATHLIB_ON_DEMAND f32 mul_rd_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("mul.rm.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_ru)
@@ -13025,6 +13137,28 @@ MATHLIB_ON_DEMAND bf16 mul_ru(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 mul_ru(f32 x, f32 y) { return __nv_fmul_ru(x, y); }
 MATHLIB_ON_DEMAND f64 mul_ru(f64 x, f64 y) { return __nv_dmul_ru(x, y); }
+MATHLIB_ON_DEMAND bf16 mul_ru_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("mul.rp.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  bool v18 = bit_xor(v14, true);
+  u32 v23 = shr(add(v16, select(v18, 0xffffu, 0u)), 16u);
+  u32 v29 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v18)), 0x7f7fu);
+  u32 v31 = select(lt(v23, v29), v23, v29);
+  u16 v38 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v31, 0x8000u), v31)));
+  return bitcast<bf16>(v38);
+}
+MATHLIB_ON_DEMAND f32 mul_ru_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("mul.rp.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rn)
@@ -13034,68 +13168,25 @@ MATHLIB_ON_DEMAND f16 div_rn(f16 x, f16 y) { return convert<f16>(__nv_fdiv_rn(co
 MATHLIB_ON_DEMAND bf16 div_rn(bf16 x, bf16 y) { return convert<bf16>(__nv_fdiv_rn(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 div_rn(f32 x, f32 y) { return __nv_fdiv_rn(x, y); }
 MATHLIB_ON_DEMAND f64 div_rn(f64 x, f64 y) { return __nv_ddiv_rn(x, y); }
-MATHLIB_ON_DEMAND f16 div_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__nv_ddiv_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 div_rn_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("div.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v23 = shr(add(v16, add(0x7fffu, bit_and(shr(v16, 16u), 1u))), 16u);
+  u32 v26 = select(lt(v23, 0x7f80u), v23, 0x7f80u);
+  u32 v32 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v26, 0x8000u), v26));
+  return bitcast<bf16>(convert<u16>(v32));
 }
-MATHLIB_ON_DEMAND bf16 div_rn_vendor_float64(bf16 x, bf16 y) {
-  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __nv_ddiv_rn(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+MATHLIB_ON_DEMAND f32 div_rn_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
 }
-MATHLIB_ON_DEMAND f32 div_rn_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v35 = __nv_ddiv_rn(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
-  u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 div_rn_vendor_float64(f64 x, f64 y) { return __nv_ddiv_rn(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float16, float16), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(bfloat16, bfloat16), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float32, float32), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float64, float64), "max_ulp=0.5"); return div_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return div_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return div_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return div_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return div_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rz)
@@ -13121,6 +13212,26 @@ MATHLIB_ON_DEMAND bf16 div_rz(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 div_rz(f32 x, f32 y) { return __nv_fdiv_rz(x, y); }
 MATHLIB_ON_DEMAND f64 div_rz(f64 x, f64 y) { return __nv_ddiv_rz(x, y); }
+MATHLIB_ON_DEMAND bf16 div_rz_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("div.rz.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v17 = shr(v16, 16u);
+  u32 v22 = add(convert<u32>(eq(v16, 0x7f800000u)), 0x7f7fu);
+  u32 v24 = select(lt(v17, v22), v17, v22);
+  u32 v30 = select(lt(0x7f800000u, v16), 0x7fffu, select(le(0x80000000u, v12), bit_or(v24, 0x8000u), v24));
+  return bitcast<bf16>(convert<u16>(v30));
+}
+MATHLIB_ON_DEMAND f32 div_rz_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rz.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 div_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rd)
@@ -13142,6 +13253,27 @@ MATHLIB_ON_DEMAND bf16 div_rd(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 div_rd(f32 x, f32 y) { return __nv_fdiv_rd(x, y); }
 MATHLIB_ON_DEMAND f64 div_rd(f64 x, f64 y) { return __nv_ddiv_rd(x, y); }
+MATHLIB_ON_DEMAND bf16 div_rd_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("div.rm.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  u32 v21 = shr(add(v16, select(v14, 0xffffu, 0u)), 16u);
+  u32 v27 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v14)), 0x7f7fu);
+  u32 v29 = select(lt(v21, v27), v21, v27);
+  u16 v36 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v29, 0x8000u), v29)));
+  return bitcast<bf16>(v36);
+}
+MATHLIB_ON_DEMAND f32 div_rd_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rm.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 div_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_ru)
@@ -13163,6 +13295,28 @@ MATHLIB_ON_DEMAND bf16 div_ru(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 div_ru(f32 x, f32 y) { return __nv_fdiv_ru(x, y); }
 MATHLIB_ON_DEMAND f64 div_ru(f64 x, f64 y) { return __nv_ddiv_ru(x, y); }
+MATHLIB_ON_DEMAND bf16 div_ru_unflushed(bf16 x, bf16 y) {
+  f32 v11;
+  asm("div.rp.f32 %0, %1, %2;" : "=f"(v11) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))));
+  u32 v12 = bitcast<u32>(v11);
+  bool v14 = le(0x80000000u, v12);
+  u32 v16 = bit_and(v12, 0x7fffffffu);
+  bool v18 = bit_xor(v14, true);
+  u32 v23 = shr(add(v16, select(v18, 0xffffu, 0u)), 16u);
+  u32 v29 = add(convert<u32>(bit_or(eq(v16, 0x7f800000u), v18)), 0x7f7fu);
+  u32 v31 = select(lt(v23, v29), v23, v29);
+  u16 v38 = convert<u16>(select(lt(0x7f800000u, v16), 0x7fffu, select(v14, bit_or(v31, 0x8000u), v31)));
+  return bitcast<bf16>(v38);
+}
+MATHLIB_ON_DEMAND f32 div_ru_unflushed(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rp.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+template <class Written> MATHLIB_FUNCTION f16 div_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rn)
@@ -13188,6 +13342,30 @@ MATHLIB_ON_DEMAND bf16 fma_rn(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma_rn(f32 x, f32 y, f32 z) { return __nv_fmaf_rn(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma_rn(f64 x, f64 y, f64 z) { return __nv_fma_rn(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_rn_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f32 v16;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v16) : "f"(v7), "f"(v11), "f"(v15));
+  f32 v17;
+  asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(v17) : "f"(v7), "f"(v11), "f"(v15));
+  u32 v24 = bitcast<u32>(select(ne(bit_and(bitcast<u32>(v16), 1u), 0u), v16, v17));
+  u32 v28 = bit_and(v24, 0x7fffffffu);
+  u32 v34 = shr(add(v28, add(0x7fffu, bit_and(shr(v28, 16u), 1u))), 16u);
+  u32 v37 = select(lt(v34, 0x7f80u), v34, 0x7f80u);
+  u32 v43 = select(lt(0x7f800000u, v28), 0x7fffu, select(le(0x80000000u, v24), bit_or(v37, 0x8000u), v37));
+  return bitcast<bf16>(convert<u16>(v43));
+}
+MATHLIB_ON_DEMAND f32 fma_rn_unflushed(f32 x, f32 y, f32 z) {
+  f32 v3;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(y), "f"(z));
+  return v3;
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rn(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fma_rn(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rn(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fma_rn_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rn(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fma_rn_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rn(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fma_rn(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rz)
@@ -13213,6 +13391,26 @@ MATHLIB_ON_DEMAND bf16 fma_rz(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma_rz(f32 x, f32 y, f32 z) { return __nv_fmaf_rz(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma_rz(f64 x, f64 y, f64 z) { return __nv_fma_rz(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_rz_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v16;
+  asm("fma.rz.f32 %0, %1, %2, %3;" : "=f"(v16) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u))));
+  u32 v17 = bitcast<u32>(v16);
+  u32 v21 = bit_and(v17, 0x7fffffffu);
+  u32 v22 = shr(v21, 16u);
+  u32 v27 = add(convert<u32>(eq(v21, 0x7f800000u)), 0x7f7fu);
+  u32 v29 = select(lt(v22, v27), v22, v27);
+  u32 v35 = select(lt(0x7f800000u, v21), 0x7fffu, select(le(0x80000000u, v17), bit_or(v29, 0x8000u), v29));
+  return bitcast<bf16>(convert<u16>(v35));
+}
+MATHLIB_ON_DEMAND f32 fma_rz_unflushed(f32 x, f32 y, f32 z) {
+  f32 v3;
+  asm("fma.rz.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(y), "f"(z));
+  return v3;
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rz(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_rz(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rz(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_rz_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rz(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_rz_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rz(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_rz(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rd)
@@ -13235,6 +13433,27 @@ MATHLIB_ON_DEMAND bf16 fma_rd(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma_rd(f32 x, f32 y, f32 z) { return __nv_fmaf_rd(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma_rd(f64 x, f64 y, f64 z) { return __nv_fma_rd(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_rd_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v16;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v16) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u))));
+  u32 v17 = bitcast<u32>(v16);
+  bool v19 = le(0x80000000u, v17);
+  u32 v21 = bit_and(v17, 0x7fffffffu);
+  u32 v26 = shr(add(v21, select(v19, 0xffffu, 0u)), 16u);
+  u32 v32 = add(convert<u32>(bit_or(eq(v21, 0x7f800000u), v19)), 0x7f7fu);
+  u32 v34 = select(lt(v26, v32), v26, v32);
+  u16 v41 = convert<u16>(select(lt(0x7f800000u, v21), 0x7fffu, select(v19, bit_or(v34, 0x8000u), v34)));
+  return bitcast<bf16>(v41);
+}
+MATHLIB_ON_DEMAND f32 fma_rd_unflushed(f32 x, f32 y, f32 z) {
+  f32 v3;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(y), "f"(z));
+  return v3;
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rd(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_rd(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rd(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_rd_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rd(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_rd_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rd(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_rd(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_ru)
@@ -13256,6 +13475,28 @@ MATHLIB_ON_DEMAND bf16 fma_ru(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma_ru(f32 x, f32 y, f32 z) { return __nv_fmaf_ru(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma_ru(f64 x, f64 y, f64 z) { return __nv_fma_ru(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_ru_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v16;
+  asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(v16) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u))), "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u))));
+  u32 v17 = bitcast<u32>(v16);
+  bool v19 = le(0x80000000u, v17);
+  u32 v21 = bit_and(v17, 0x7fffffffu);
+  bool v23 = bit_xor(v19, true);
+  u32 v28 = shr(add(v21, select(v23, 0xffffu, 0u)), 16u);
+  u32 v34 = add(convert<u32>(bit_or(eq(v21, 0x7f800000u), v23)), 0x7f7fu);
+  u32 v36 = select(lt(v28, v34), v28, v34);
+  u16 v43 = convert<u16>(select(lt(0x7f800000u, v21), 0x7fffu, select(v19, bit_or(v36, 0x8000u), v36)));
+  return bitcast<bf16>(v43);
+}
+MATHLIB_ON_DEMAND f32 fma_ru_unflushed(f32 x, f32 y, f32 z) {
+  f32 v3;
+  asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(y), "f"(z));
+  return v3;
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_ru(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_ru(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_ru(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_ru_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_ru(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_ru_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_ru(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_ru(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rn)
@@ -13265,59 +13506,25 @@ MATHLIB_ON_DEMAND f16 rcp_rn(f16 x) { return convert<f16>(__nv_frcp_rn(convert<f
 MATHLIB_ON_DEMAND bf16 rcp_rn(bf16 x) { return convert<bf16>(__nv_frcp_rn(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rcp_rn(f32 x) { return __nv_frcp_rn(x); }
 MATHLIB_ON_DEMAND f64 rcp_rn(f64 x) { return __nv_drcp_rn(x); }
-MATHLIB_ON_DEMAND f16 rcp_rn_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_drcp_rn(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 rcp_rn_unflushed(bf16 x) {
+  f32 v6;
+  asm("rcp.rn.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v18 = shr(add(v11, add(0x7fffu, bit_and(shr(v11, 16u), 1u))), 16u);
+  u32 v21 = select(lt(v18, 0x7f80u), v18, 0x7f80u);
+  u32 v27 = select(lt(0x7f800000u, v11), 0x7fffu, select(le(0x80000000u, v7), bit_or(v21, 0x8000u), v21));
+  return bitcast<bf16>(convert<u16>(v27));
 }
-MATHLIB_ON_DEMAND bf16 rcp_rn_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_drcp_rn(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 rcp_rn_unflushed(f32 x) {
+  f32 v1;
+  asm("rcp.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
-MATHLIB_ON_DEMAND f32 rcp_rn_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_drcp_rn(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 rcp_rn_vendor_float64(f64 x) { return __nv_drcp_rn(x); }
-template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float16), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(bfloat16), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float32), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float64), "max_ulp=0.5"); return rcp_rn(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return rcp_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return rcp_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return rcp_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return rcp_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rz)
@@ -13343,6 +13550,26 @@ MATHLIB_ON_DEMAND bf16 rcp_rz(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 rcp_rz(f32 x) { return __nv_frcp_rz(x); }
 MATHLIB_ON_DEMAND f64 rcp_rz(f64 x) { return __nv_drcp_rz(x); }
+MATHLIB_ON_DEMAND bf16 rcp_rz_unflushed(bf16 x) {
+  f32 v6;
+  asm("rcp.rz.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v12 = shr(v11, 16u);
+  u32 v17 = add(convert<u32>(eq(v11, 0x7f800000u)), 0x7f7fu);
+  u32 v19 = select(lt(v12, v17), v12, v17);
+  u32 v25 = select(lt(0x7f800000u, v11), 0x7fffu, select(le(0x80000000u, v7), bit_or(v19, 0x8000u), v19));
+  return bitcast<bf16>(convert<u16>(v25));
+}
+MATHLIB_ON_DEMAND f32 rcp_rz_unflushed(f32 x) {
+  f32 v1;
+  asm("rcp.rz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rz(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_rz(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rz(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rz(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rd)
@@ -13364,6 +13591,27 @@ MATHLIB_ON_DEMAND bf16 rcp_rd(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 rcp_rd(f32 x) { return __nv_frcp_rd(x); }
 MATHLIB_ON_DEMAND f64 rcp_rd(f64 x) { return __nv_drcp_rd(x); }
+MATHLIB_ON_DEMAND bf16 rcp_rd_unflushed(bf16 x) {
+  f32 v6;
+  asm("rcp.rm.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  bool v9 = le(0x80000000u, v7);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v16 = shr(add(v11, select(v9, 0xffffu, 0u)), 16u);
+  u32 v22 = add(convert<u32>(bit_or(eq(v11, 0x7f800000u), v9)), 0x7f7fu);
+  u32 v24 = select(lt(v16, v22), v16, v22);
+  u16 v31 = convert<u16>(select(lt(0x7f800000u, v11), 0x7fffu, select(v9, bit_or(v24, 0x8000u), v24)));
+  return bitcast<bf16>(v31);
+}
+MATHLIB_ON_DEMAND f32 rcp_rd_unflushed(f32 x) {
+  f32 v1;
+  asm("rcp.rm.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rd(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_rd(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rd(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rd(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_ru)
@@ -13385,6 +13633,28 @@ MATHLIB_ON_DEMAND bf16 rcp_ru(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 rcp_ru(f32 x) { return __nv_frcp_ru(x); }
 MATHLIB_ON_DEMAND f64 rcp_ru(f64 x) { return __nv_drcp_ru(x); }
+MATHLIB_ON_DEMAND bf16 rcp_ru_unflushed(bf16 x) {
+  f32 v6;
+  asm("rcp.rp.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  bool v9 = le(0x80000000u, v7);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  bool v13 = bit_xor(v9, true);
+  u32 v18 = shr(add(v11, select(v13, 0xffffu, 0u)), 16u);
+  u32 v24 = add(convert<u32>(bit_or(eq(v11, 0x7f800000u), v13)), 0x7f7fu);
+  u32 v26 = select(lt(v18, v24), v18, v24);
+  u16 v33 = convert<u16>(select(lt(0x7f800000u, v11), 0x7fffu, select(v9, bit_or(v26, 0x8000u), v26)));
+  return bitcast<bf16>(v33);
+}
+MATHLIB_ON_DEMAND f32 rcp_ru_unflushed(f32 x) {
+  f32 v1;
+  asm("rcp.rp.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_ru(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_ru(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_ru(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_ru(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rn)
@@ -13394,59 +13664,25 @@ MATHLIB_ON_DEMAND f16 sqrt_rn(f16 x) { return convert<f16>(__nv_fsqrt_rn(convert
 MATHLIB_ON_DEMAND bf16 sqrt_rn(bf16 x) { return convert<bf16>(__nv_fsqrt_rn(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sqrt_rn(f32 x) { return __nv_fsqrt_rn(x); }
 MATHLIB_ON_DEMAND f64 sqrt_rn(f64 x) { return __nv_dsqrt_rn(x); }
-MATHLIB_ON_DEMAND f16 sqrt_rn_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_dsqrt_rn(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 sqrt_rn_unflushed(bf16 x) {
+  f32 v6;
+  asm("sqrt.rn.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v18 = shr(add(v11, add(0x7fffu, bit_and(shr(v11, 16u), 1u))), 16u);
+  u32 v21 = select(lt(v18, 0x7f80u), v18, 0x7f80u);
+  u32 v27 = select(lt(0x7f800000u, v11), 0x7fffu, select(le(0x80000000u, v7), bit_or(v21, 0x8000u), v21));
+  return bitcast<bf16>(convert<u16>(v27));
 }
-MATHLIB_ON_DEMAND bf16 sqrt_rn_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__nv_dsqrt_rn(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 sqrt_rn_unflushed(f32 x) {
+  f32 v1;
+  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
-MATHLIB_ON_DEMAND f32 sqrt_rn_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__nv_dsqrt_rn(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 sqrt_rn_vendor_float64(f64 x) { return __nv_dsqrt_rn(x); }
-template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float16), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(bfloat16), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float32), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float64), "max_ulp=0.5"); return sqrt_rn(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return sqrt_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return sqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return sqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return sqrt_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rz)
@@ -13472,6 +13708,26 @@ MATHLIB_ON_DEMAND bf16 sqrt_rz(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 sqrt_rz(f32 x) { return __nv_fsqrt_rz(x); }
 MATHLIB_ON_DEMAND f64 sqrt_rz(f64 x) { return __nv_dsqrt_rz(x); }
+MATHLIB_ON_DEMAND bf16 sqrt_rz_unflushed(bf16 x) {
+  f32 v6;
+  asm("sqrt.rz.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v12 = shr(v11, 16u);
+  u32 v17 = add(convert<u32>(eq(v11, 0x7f800000u)), 0x7f7fu);
+  u32 v19 = select(lt(v12, v17), v12, v17);
+  u32 v25 = select(lt(0x7f800000u, v11), 0x7fffu, select(le(0x80000000u, v7), bit_or(v19, 0x8000u), v19));
+  return bitcast<bf16>(convert<u16>(v25));
+}
+MATHLIB_ON_DEMAND f32 sqrt_rz_unflushed(f32 x) {
+  f32 v1;
+  asm("sqrt.rz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rz(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_rz(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rz(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rz(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rd)
@@ -13493,6 +13749,27 @@ MATHLIB_ON_DEMAND bf16 sqrt_rd(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 sqrt_rd(f32 x) { return __nv_fsqrt_rd(x); }
 MATHLIB_ON_DEMAND f64 sqrt_rd(f64 x) { return __nv_dsqrt_rd(x); }
+MATHLIB_ON_DEMAND bf16 sqrt_rd_unflushed(bf16 x) {
+  f32 v6;
+  asm("sqrt.rm.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  bool v9 = le(0x80000000u, v7);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  u32 v16 = shr(add(v11, select(v9, 0xffffu, 0u)), 16u);
+  u32 v22 = add(convert<u32>(bit_or(eq(v11, 0x7f800000u), v9)), 0x7f7fu);
+  u32 v24 = select(lt(v16, v22), v16, v22);
+  u16 v31 = convert<u16>(select(lt(0x7f800000u, v11), 0x7fffu, select(v9, bit_or(v24, 0x8000u), v24)));
+  return bitcast<bf16>(v31);
+}
+MATHLIB_ON_DEMAND f32 sqrt_rd_unflushed(f32 x) {
+  f32 v1;
+  asm("sqrt.rm.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rd(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_rd(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rd(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rd(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_ru)
@@ -13514,33 +13791,162 @@ MATHLIB_ON_DEMAND bf16 sqrt_ru(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 sqrt_ru(f32 x) { return __nv_fsqrt_ru(x); }
 MATHLIB_ON_DEMAND f64 sqrt_ru(f64 x) { return __nv_dsqrt_ru(x); }
+MATHLIB_ON_DEMAND bf16 sqrt_ru_unflushed(bf16 x) {
+  f32 v6;
+  asm("sqrt.rp.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
+  u32 v7 = bitcast<u32>(v6);
+  bool v9 = le(0x80000000u, v7);
+  u32 v11 = bit_and(v7, 0x7fffffffu);
+  bool v13 = bit_xor(v9, true);
+  u32 v18 = shr(add(v11, select(v13, 0xffffu, 0u)), 16u);
+  u32 v24 = add(convert<u32>(bit_or(eq(v11, 0x7f800000u), v13)), 0x7f7fu);
+  u32 v26 = select(lt(v18, v24), v18, v24);
+  u16 v33 = convert<u16>(select(lt(0x7f800000u, v11), 0x7fffu, select(v9, bit_or(v26, 0x8000u), v26)));
+  return bitcast<bf16>(v33);
+}
+MATHLIB_ON_DEMAND f32 sqrt_ru_unflushed(f32 x) {
+  f32 v1;
+  asm("sqrt.rp.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_ru(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_ru(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_ru(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_ru(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rsqrt_rn)
 MATHLIB_IMPORT(f32, __nv_frsqrt_rn, (f32));
+MATHLIB_IMPORT(f64, __nv_dsqrt_rn, (f64));
+MATHLIB_IMPORT(f64, __nv_drcp_rn, (f64));
 MATHLIB_ON_DEMAND f16 rsqrt_rn(f16 x) { return convert<f16>(__nv_frsqrt_rn(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 rsqrt_rn(bf16 x) { return convert<bf16>(__nv_frsqrt_rn(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rsqrt_rn(f32 x) { return __nv_frsqrt_rn(x); }
+MATHLIB_ON_DEMAND bf16 rsqrt_rn_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(__nv_drcp_rn(__nv_dsqrt_rn(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6))));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_rn_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(__nv_drcp_rn(__nv_dsqrt_rn(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1))));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
+}
+template <class Written> MATHLIB_FUNCTION f16 rsqrt_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return rsqrt_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rsqrt_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return rsqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rsqrt_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return rsqrt_rn_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rn)
 MATHLIB_IMPORT(f32, __nv_double2float_rn, (f64));
 MATHLIB_ON_DEMAND f32 double2float_rn(f64 x) { return __nv_double2float_rn(x); }
+MATHLIB_ON_DEMAND f32 double2float_rn_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v16 = sub(v5, shl(sub(v13, 1ull), 52ull));
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  u64 v29 = shr(add(v16, add(shr(sub(shl(1ull, v21), 1ull), 1ull), bit_and(shr(v16, v21), 1ull))), v21);
+  u32 v33 = convert<u32>(select(lt(v29, 0x7f800000ull), v29, 0x7f800000ull));
+  u32 v40 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(le(0x8000000000000000ull, v1), bit_or(v33, 0x80000000u), v33));
+  return bitcast<f32>(v40);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return double2float_rn_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rz)
 MATHLIB_IMPORT(f32, __nv_double2float_rz, (f64));
 MATHLIB_ON_DEMAND f32 double2float_rz(f64 x) { return __nv_double2float_rz(x); }
+MATHLIB_ON_DEMAND f32 double2float_rz_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v22 = shr(sub(v5, shl(sub(v13, 1ull), 52ull)), select(lt(v18, 54ull), v18, 54ull));
+  u64 v27 = add(convert<u64>(eq(v5, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v30 = convert<u32>(select(lt(v22, v27), v22, v27));
+  u32 v36 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(le(0x8000000000000000ull, v1), bit_or(v30, 0x80000000u), v30));
+  return bitcast<f32>(v36);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_rz_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rd)
 MATHLIB_IMPORT(f32, __nv_double2float_rd, (f64));
 MATHLIB_ON_DEMAND f32 double2float_rd(f64 x) { return __nv_double2float_rd(x); }
+MATHLIB_ON_DEMAND f32 double2float_rd_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  bool v3 = le(0x8000000000000000ull, v1);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  u64 v27 = shr(add(sub(v5, shl(sub(v13, 1ull), 52ull)), select(v3, sub(shl(1ull, v21), 1ull), 0ull)), v21);
+  u64 v33 = add(convert<u64>(bit_or(eq(v5, 0x7ff0000000000000ull), v3)), 0x7f7fffffull);
+  u32 v36 = convert<u32>(select(lt(v27, v33), v27, v33));
+  u32 v42 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(v3, bit_or(v36, 0x80000000u), v36));
+  return bitcast<f32>(v42);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_ru)
 MATHLIB_IMPORT(f32, __nv_double2float_ru, (f64));
 MATHLIB_ON_DEMAND f32 double2float_ru(f64 x) { return __nv_double2float_ru(x); }
+MATHLIB_ON_DEMAND f32 double2float_ru_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  bool v3 = le(0x8000000000000000ull, v1);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  bool v25 = bit_xor(v3, true);
+  u64 v29 = shr(add(sub(v5, shl(sub(v13, 1ull), 52ull)), select(v25, sub(shl(1ull, v21), 1ull), 0ull)), v21);
+  u64 v35 = add(convert<u64>(bit_or(eq(v5, 0x7ff0000000000000ull), v25)), 0x7f7fffffull);
+  u32 v38 = convert<u32>(select(lt(v29, v35), v29, v35));
+  u32 v44 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(v3, bit_or(v38, 0x80000000u), v38));
+  return bitcast<f32>(v44);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rn)
@@ -13548,6 +13954,9 @@ MATHLIB_IMPORT(i32, __nv_float2int_rn, (f32));
 MATHLIB_ON_DEMAND i32 float2int_rn(f16 x) { return __nv_float2int_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rn(bf16 x) { return __nv_float2int_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rn(f32 x) { return __nv_float2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(f16 x, Request<Written>) { return float2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(bf16 x, Request<Written>) { return float2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(f32 x, Request<Written>) { return float2int_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rz)
@@ -13555,6 +13964,9 @@ MATHLIB_IMPORT(i32, __nv_float2int_rz, (f32));
 MATHLIB_ON_DEMAND i32 float2int_rz(f16 x) { return __nv_float2int_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rz(bf16 x) { return __nv_float2int_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rz(f32 x) { return __nv_float2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(f16 x, Request<Written>) { return float2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(bf16 x, Request<Written>) { return float2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(f32 x, Request<Written>) { return float2int_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rd)
@@ -13562,6 +13974,19 @@ MATHLIB_IMPORT(i32, __nv_float2int_rd, (f32));
 MATHLIB_ON_DEMAND i32 float2int_rd(f16 x) { return __nv_float2int_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rd(bf16 x) { return __nv_float2int_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_rd(f32 x) { return __nv_float2int_rd(x); }
+MATHLIB_ON_DEMAND i32 float2int_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2int_rd(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND i32 float2int_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2int_rd(v11);
+}
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(f16 x, Request<Written>) { return float2int_rd(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(bf16 x, Request<Written>) { return float2int_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(f32 x, Request<Written>) { return float2int_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_ru)
@@ -13569,6 +13994,19 @@ MATHLIB_IMPORT(i32, __nv_float2int_ru, (f32));
 MATHLIB_ON_DEMAND i32 float2int_ru(f16 x) { return __nv_float2int_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_ru(bf16 x) { return __nv_float2int_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i32 float2int_ru(f32 x) { return __nv_float2int_ru(x); }
+MATHLIB_ON_DEMAND i32 float2int_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2int_ru(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND i32 float2int_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2int_ru(v11);
+}
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(f16 x, Request<Written>) { return float2int_ru(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(bf16 x, Request<Written>) { return float2int_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(f32 x, Request<Written>) { return float2int_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rn)
@@ -13576,6 +14014,9 @@ MATHLIB_IMPORT(u32, __nv_float2uint_rn, (f32));
 MATHLIB_ON_DEMAND u32 float2uint_rn(f16 x) { return __nv_float2uint_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rn(bf16 x) { return __nv_float2uint_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rn(f32 x) { return __nv_float2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(f16 x, Request<Written>) { return float2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(bf16 x, Request<Written>) { return float2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(f32 x, Request<Written>) { return float2uint_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rz)
@@ -13583,6 +14024,9 @@ MATHLIB_IMPORT(u32, __nv_float2uint_rz, (f32));
 MATHLIB_ON_DEMAND u32 float2uint_rz(f16 x) { return __nv_float2uint_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rz(bf16 x) { return __nv_float2uint_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rz(f32 x) { return __nv_float2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(f16 x, Request<Written>) { return float2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(bf16 x, Request<Written>) { return float2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(f32 x, Request<Written>) { return float2uint_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rd)
@@ -13590,6 +14034,19 @@ MATHLIB_IMPORT(u32, __nv_float2uint_rd, (f32));
 MATHLIB_ON_DEMAND u32 float2uint_rd(f16 x) { return __nv_float2uint_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rd(bf16 x) { return __nv_float2uint_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_rd(f32 x) { return __nv_float2uint_rd(x); }
+MATHLIB_ON_DEMAND u32 float2uint_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2uint_rd(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND u32 float2uint_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2uint_rd(v11);
+}
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(f16 x, Request<Written>) { return float2uint_rd(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(bf16 x, Request<Written>) { return float2uint_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(f32 x, Request<Written>) { return float2uint_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_ru)
@@ -13597,6 +14054,19 @@ MATHLIB_IMPORT(u32, __nv_float2uint_ru, (f32));
 MATHLIB_ON_DEMAND u32 float2uint_ru(f16 x) { return __nv_float2uint_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_ru(bf16 x) { return __nv_float2uint_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u32 float2uint_ru(f32 x) { return __nv_float2uint_ru(x); }
+MATHLIB_ON_DEMAND u32 float2uint_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2uint_ru(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND u32 float2uint_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2uint_ru(v11);
+}
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(f16 x, Request<Written>) { return float2uint_ru(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(bf16 x, Request<Written>) { return float2uint_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(f32 x, Request<Written>) { return float2uint_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rn)
@@ -13604,6 +14074,9 @@ MATHLIB_IMPORT(i64, __nv_float2ll_rn, (f32));
 MATHLIB_ON_DEMAND i64 float2ll_rn(f16 x) { return __nv_float2ll_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rn(bf16 x) { return __nv_float2ll_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rn(f32 x) { return __nv_float2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(f16 x, Request<Written>) { return float2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(bf16 x, Request<Written>) { return float2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(f32 x, Request<Written>) { return float2ll_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rz)
@@ -13611,6 +14084,9 @@ MATHLIB_IMPORT(i64, __nv_float2ll_rz, (f32));
 MATHLIB_ON_DEMAND i64 float2ll_rz(f16 x) { return __nv_float2ll_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rz(bf16 x) { return __nv_float2ll_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rz(f32 x) { return __nv_float2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(f16 x, Request<Written>) { return float2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(bf16 x, Request<Written>) { return float2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(f32 x, Request<Written>) { return float2ll_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rd)
@@ -13618,6 +14094,19 @@ MATHLIB_IMPORT(i64, __nv_float2ll_rd, (f32));
 MATHLIB_ON_DEMAND i64 float2ll_rd(f16 x) { return __nv_float2ll_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rd(bf16 x) { return __nv_float2ll_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_rd(f32 x) { return __nv_float2ll_rd(x); }
+MATHLIB_ON_DEMAND i64 float2ll_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2ll_rd(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND i64 float2ll_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2ll_rd(v11);
+}
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(f16 x, Request<Written>) { return float2ll_rd(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(bf16 x, Request<Written>) { return float2ll_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(f32 x, Request<Written>) { return float2ll_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_ru)
@@ -13625,6 +14114,19 @@ MATHLIB_IMPORT(i64, __nv_float2ll_ru, (f32));
 MATHLIB_ON_DEMAND i64 float2ll_ru(f16 x) { return __nv_float2ll_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_ru(bf16 x) { return __nv_float2ll_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND i64 float2ll_ru(f32 x) { return __nv_float2ll_ru(x); }
+MATHLIB_ON_DEMAND i64 float2ll_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2ll_ru(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND i64 float2ll_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2ll_ru(v11);
+}
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(f16 x, Request<Written>) { return float2ll_ru(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(bf16 x, Request<Written>) { return float2ll_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(f32 x, Request<Written>) { return float2ll_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rn)
@@ -13632,6 +14134,9 @@ MATHLIB_IMPORT(u64, __nv_float2ull_rn, (f32));
 MATHLIB_ON_DEMAND u64 float2ull_rn(f16 x) { return __nv_float2ull_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rn(bf16 x) { return __nv_float2ull_rn(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rn(f32 x) { return __nv_float2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(f16 x, Request<Written>) { return float2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(bf16 x, Request<Written>) { return float2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(f32 x, Request<Written>) { return float2ull_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rz)
@@ -13639,6 +14144,9 @@ MATHLIB_IMPORT(u64, __nv_float2ull_rz, (f32));
 MATHLIB_ON_DEMAND u64 float2ull_rz(f16 x) { return __nv_float2ull_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rz(bf16 x) { return __nv_float2ull_rz(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rz(f32 x) { return __nv_float2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(f16 x, Request<Written>) { return float2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(bf16 x, Request<Written>) { return float2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(f32 x, Request<Written>) { return float2ull_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rd)
@@ -13646,6 +14154,19 @@ MATHLIB_IMPORT(u64, __nv_float2ull_rd, (f32));
 MATHLIB_ON_DEMAND u64 float2ull_rd(f16 x) { return __nv_float2ull_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rd(bf16 x) { return __nv_float2ull_rd(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_rd(f32 x) { return __nv_float2ull_rd(x); }
+MATHLIB_ON_DEMAND u64 float2ull_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2ull_rd(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND u64 float2ull_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2ull_rd(v11);
+}
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(f16 x, Request<Written>) { return float2ull_rd(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(bf16 x, Request<Written>) { return float2ull_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(f32 x, Request<Written>) { return float2ull_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_ru)
@@ -13653,261 +14174,325 @@ MATHLIB_IMPORT(u64, __nv_float2ull_ru, (f32));
 MATHLIB_ON_DEMAND u64 float2ull_ru(f16 x) { return __nv_float2ull_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_ru(bf16 x) { return __nv_float2ull_ru(convert<f32>(x)); }
 MATHLIB_ON_DEMAND u64 float2ull_ru(f32 x) { return __nv_float2ull_ru(x); }
+MATHLIB_ON_DEMAND u64 float2ull_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return __nv_float2ull_ru(convert<f32>(bitcast<bf16>(v10)));
+}
+MATHLIB_ON_DEMAND u64 float2ull_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __nv_float2ull_ru(v11);
+}
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(f16 x, Request<Written>) { return float2ull_ru(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(bf16 x, Request<Written>) { return float2ull_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(f32 x, Request<Written>) { return float2ull_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rn)
 MATHLIB_IMPORT(i32, __nv_double2int_rn, (f64));
 MATHLIB_ON_DEMAND i32 double2int_rn(f64 x) { return __nv_double2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rn(f64 x, Request<Written>) { return double2int_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rz)
 MATHLIB_IMPORT(i32, __nv_double2int_rz, (f64));
 MATHLIB_ON_DEMAND i32 double2int_rz(f64 x) { return __nv_double2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rz(f64 x, Request<Written>) { return double2int_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rd)
 MATHLIB_IMPORT(i32, __nv_double2int_rd, (f64));
 MATHLIB_ON_DEMAND i32 double2int_rd(f64 x) { return __nv_double2int_rd(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rd(f64 x, Request<Written>) { return double2int_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_ru)
 MATHLIB_IMPORT(i32, __nv_double2int_ru, (f64));
 MATHLIB_ON_DEMAND i32 double2int_ru(f64 x) { return __nv_double2int_ru(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2int_ru(f64 x, Request<Written>) { return double2int_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rn)
 MATHLIB_IMPORT(u32, __nv_double2uint_rn, (f64));
 MATHLIB_ON_DEMAND u32 double2uint_rn(f64 x) { return __nv_double2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rn(f64 x, Request<Written>) { return double2uint_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rz)
 MATHLIB_IMPORT(u32, __nv_double2uint_rz, (f64));
 MATHLIB_ON_DEMAND u32 double2uint_rz(f64 x) { return __nv_double2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rz(f64 x, Request<Written>) { return double2uint_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rd)
 MATHLIB_IMPORT(u32, __nv_double2uint_rd, (f64));
 MATHLIB_ON_DEMAND u32 double2uint_rd(f64 x) { return __nv_double2uint_rd(x); }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rd(f64 x, Request<Written>) { return double2uint_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_ru)
 MATHLIB_IMPORT(u32, __nv_double2uint_ru, (f64));
 MATHLIB_ON_DEMAND u32 double2uint_ru(f64 x) { return __nv_double2uint_ru(x); }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_ru(f64 x, Request<Written>) { return double2uint_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rn)
 MATHLIB_IMPORT(i64, __nv_double2ll_rn, (f64));
 MATHLIB_ON_DEMAND i64 double2ll_rn(f64 x) { return __nv_double2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rn(f64 x, Request<Written>) { return double2ll_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rz)
 MATHLIB_IMPORT(i64, __nv_double2ll_rz, (f64));
 MATHLIB_ON_DEMAND i64 double2ll_rz(f64 x) { return __nv_double2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rz(f64 x, Request<Written>) { return double2ll_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rd)
 MATHLIB_IMPORT(i64, __nv_double2ll_rd, (f64));
 MATHLIB_ON_DEMAND i64 double2ll_rd(f64 x) { return __nv_double2ll_rd(x); }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rd(f64 x, Request<Written>) { return double2ll_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_ru)
 MATHLIB_IMPORT(i64, __nv_double2ll_ru, (f64));
 MATHLIB_ON_DEMAND i64 double2ll_ru(f64 x) { return __nv_double2ll_ru(x); }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_ru(f64 x, Request<Written>) { return double2ll_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rn)
 MATHLIB_IMPORT(u64, __nv_double2ull_rn, (f64));
 MATHLIB_ON_DEMAND u64 double2ull_rn(f64 x) { return __nv_double2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rn(f64 x, Request<Written>) { return double2ull_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rz)
 MATHLIB_IMPORT(u64, __nv_double2ull_rz, (f64));
 MATHLIB_ON_DEMAND u64 double2ull_rz(f64 x) { return __nv_double2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rz(f64 x, Request<Written>) { return double2ull_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rd)
 MATHLIB_IMPORT(u64, __nv_double2ull_rd, (f64));
 MATHLIB_ON_DEMAND u64 double2ull_rd(f64 x) { return __nv_double2ull_rd(x); }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rd(f64 x, Request<Written>) { return double2ull_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_ru)
 MATHLIB_IMPORT(u64, __nv_double2ull_ru, (f64));
 MATHLIB_ON_DEMAND u64 double2ull_ru(f64 x) { return __nv_double2ull_ru(x); }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_ru(f64 x, Request<Written>) { return double2ull_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rn)
 MATHLIB_IMPORT(f32, __nv_int2float_rn, (i32));
 MATHLIB_ON_DEMAND f32 int2float_rn(i32 x) { return __nv_int2float_rn(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rn(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return int2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rz)
 MATHLIB_IMPORT(f32, __nv_int2float_rz, (i32));
 MATHLIB_ON_DEMAND f32 int2float_rz(i32 x) { return __nv_int2float_rz(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rz(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rd)
 MATHLIB_IMPORT(f32, __nv_int2float_rd, (i32));
 MATHLIB_ON_DEMAND f32 int2float_rd(i32 x) { return __nv_int2float_rd(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rd(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_ru)
 MATHLIB_IMPORT(f32, __nv_int2float_ru, (i32));
 MATHLIB_ON_DEMAND f32 int2float_ru(i32 x) { return __nv_int2float_ru(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_ru(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rn)
 MATHLIB_IMPORT(f32, __nv_uint2float_rn, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_rn(u32 x) { return __nv_uint2float_rn(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rn(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return uint2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rz)
 MATHLIB_IMPORT(f32, __nv_uint2float_rz, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_rz(u32 x) { return __nv_uint2float_rz(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rz(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rd)
 MATHLIB_IMPORT(f32, __nv_uint2float_rd, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_rd(u32 x) { return __nv_uint2float_rd(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rd(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_ru)
 MATHLIB_IMPORT(f32, __nv_uint2float_ru, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_ru(u32 x) { return __nv_uint2float_ru(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_ru(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rn)
 MATHLIB_IMPORT(f32, __nv_ll2float_rn, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_rn(i64 x) { return __nv_ll2float_rn(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rn(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ll2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rz)
 MATHLIB_IMPORT(f32, __nv_ll2float_rz, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_rz(i64 x) { return __nv_ll2float_rz(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rz(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rd)
 MATHLIB_IMPORT(f32, __nv_ll2float_rd, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_rd(i64 x) { return __nv_ll2float_rd(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rd(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_ru)
 MATHLIB_IMPORT(f32, __nv_ll2float_ru, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_ru(i64 x) { return __nv_ll2float_ru(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_ru(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rn)
 MATHLIB_IMPORT(f32, __nv_ull2float_rn, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_rn(u64 x) { return __nv_ull2float_rn(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rn(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ull2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rz)
 MATHLIB_IMPORT(f32, __nv_ull2float_rz, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_rz(u64 x) { return __nv_ull2float_rz(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rz(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rd)
 MATHLIB_IMPORT(f32, __nv_ull2float_rd, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_rd(u64 x) { return __nv_ull2float_rd(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rd(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_ru)
 MATHLIB_IMPORT(f32, __nv_ull2float_ru, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_ru(u64 x) { return __nv_ull2float_ru(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_ru(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2double_rn)
 MATHLIB_IMPORT(f64, __nv_int2double_rn, (i32));
 MATHLIB_ON_DEMAND f64 int2double_rn(i32 x) { return __nv_int2double_rn(x); }
+template <class Written> MATHLIB_FUNCTION f64 int2double_rn(i32 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return int2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2double_rn)
 MATHLIB_IMPORT(f64, __nv_uint2double_rn, (u32));
 MATHLIB_ON_DEMAND f64 uint2double_rn(u32 x) { return __nv_uint2double_rn(x); }
+template <class Written> MATHLIB_FUNCTION f64 uint2double_rn(u32 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return uint2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rn)
 MATHLIB_IMPORT(f64, __nv_ll2double_rn, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_rn(i64 x) { return __nv_ll2double_rn(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rn(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ll2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rz)
 MATHLIB_IMPORT(f64, __nv_ll2double_rz, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_rz(i64 x) { return __nv_ll2double_rz(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rz(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rd)
 MATHLIB_IMPORT(f64, __nv_ll2double_rd, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_rd(i64 x) { return __nv_ll2double_rd(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rd(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_ru)
 MATHLIB_IMPORT(f64, __nv_ll2double_ru, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_ru(i64 x) { return __nv_ll2double_ru(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_ru(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rn)
 MATHLIB_IMPORT(f64, __nv_ull2double_rn, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_rn(u64 x) { return __nv_ull2double_rn(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rn(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ull2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rz)
 MATHLIB_IMPORT(f64, __nv_ull2double_rz, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_rz(u64 x) { return __nv_ull2double_rz(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rz(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rd)
 MATHLIB_IMPORT(f64, __nv_ull2double_rd, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_rd(u64 x) { return __nv_ull2double_rd(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rd(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_ru)
 MATHLIB_IMPORT(f64, __nv_ull2double_ru, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_ru(u64 x) { return __nv_ull2double_ru(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_ru(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int_as_float)
 MATHLIB_IMPORT(f32, __nv_int_as_float, (i32));
 MATHLIB_ON_DEMAND f32 int_as_float(i32 bits) { return __nv_int_as_float(bits); }
+template <class Written> MATHLIB_FUNCTION f32 int_as_float(i32 bits, Request<Written>) { return int_as_float(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint_as_float)
 MATHLIB_IMPORT(f32, __nv_uint_as_float, (u32));
 MATHLIB_ON_DEMAND f32 uint_as_float(u32 bits) { return __nv_uint_as_float(bits); }
+template <class Written> MATHLIB_FUNCTION f32 uint_as_float(u32 bits, Request<Written>) { return uint_as_float(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_int)
 MATHLIB_IMPORT(i32, __nv_float_as_int, (f32));
 MATHLIB_ON_DEMAND i32 float_as_int(f32 x) { return __nv_float_as_int(x); }
+template <class Written> MATHLIB_FUNCTION i32 float_as_int(f32 x, Request<Written>) { return float_as_int(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_uint)
 MATHLIB_IMPORT(u32, __nv_float_as_uint, (f32));
 MATHLIB_ON_DEMAND u32 float_as_uint(f32 x) { return __nv_float_as_uint(x); }
+template <class Written> MATHLIB_FUNCTION u32 float_as_uint(f32 x, Request<Written>) { return float_as_uint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_longlong_as_double)
 MATHLIB_IMPORT(f64, __nv_longlong_as_double, (i64));
 MATHLIB_ON_DEMAND f64 longlong_as_double(i64 bits) { return __nv_longlong_as_double(bits); }
+template <class Written> MATHLIB_FUNCTION f64 longlong_as_double(i64 bits, Request<Written>) { return longlong_as_double(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double_as_longlong)
 MATHLIB_IMPORT(i64, __nv_double_as_longlong, (f64));
 MATHLIB_ON_DEMAND i64 double_as_longlong(f64 x) { return __nv_double_as_longlong(x); }
+template <class Written> MATHLIB_FUNCTION i64 double_as_longlong(f64 x, Request<Written>) { return double_as_longlong(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hiloint2double)
 MATHLIB_IMPORT(f64, __nv_hiloint2double, (i32, i32));
 MATHLIB_ON_DEMAND f64 hiloint2double(i32 hi, i32 lo) { return __nv_hiloint2double(hi, lo); }
+template <class Written> MATHLIB_FUNCTION f64 hiloint2double(i32 hi, i32 lo, Request<Written>) { return hiloint2double(hi, lo); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2hiint)
 MATHLIB_IMPORT(i32, __nv_double2hiint, (f64));
 MATHLIB_ON_DEMAND i32 double2hiint(f64 x) { return __nv_double2hiint(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2hiint(f64 x, Request<Written>) { return double2hiint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2loint)
 MATHLIB_IMPORT(i32, __nv_double2loint, (f64));
 MATHLIB_ON_DEMAND i32 double2loint(f64 x) { return __nv_double2loint(x); }
+template <class Written> MATHLIB_FUNCTION i32 double2loint(f64 x, Request<Written>) { return double2loint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_clz)
@@ -13917,6 +14502,10 @@ MATHLIB_ON_DEMAND i32 clz(i32 x) { return __nv_clz(x); }
 MATHLIB_ON_DEMAND i32 clz(u32 x) { return __nv_clz(x); }
 MATHLIB_ON_DEMAND i32 clz(i64 x) { return __nv_clzll(x); }
 MATHLIB_ON_DEMAND i32 clz(u64 x) { return __nv_clzll(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(i32 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(u32 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(i64 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(u64 x, Request<Written>) { return clz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_popc)
@@ -13926,6 +14515,10 @@ MATHLIB_ON_DEMAND i32 popc(i32 x) { return __nv_popc(x); }
 MATHLIB_ON_DEMAND i32 popc(u32 x) { return __nv_popc(x); }
 MATHLIB_ON_DEMAND i32 popc(i64 x) { return __nv_popcll(x); }
 MATHLIB_ON_DEMAND i32 popc(u64 x) { return __nv_popcll(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(i32 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(u32 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(i64 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(u64 x, Request<Written>) { return popc(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ffs)
@@ -13935,6 +14528,10 @@ MATHLIB_ON_DEMAND i32 ffs(i32 x) { return __nv_ffs(x); }
 MATHLIB_ON_DEMAND i32 ffs(u32 x) { return __nv_ffs(x); }
 MATHLIB_ON_DEMAND i32 ffs(i64 x) { return __nv_ffsll(x); }
 MATHLIB_ON_DEMAND i32 ffs(u64 x) { return __nv_ffsll(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(i32 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(u32 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(i64 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(u64 x, Request<Written>) { return ffs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_brev)
@@ -13944,12 +14541,18 @@ MATHLIB_ON_DEMAND i32 brev(i32 x) { return __nv_brev(x); }
 MATHLIB_ON_DEMAND u32 brev(u32 x) { return __nv_brev(x); }
 MATHLIB_ON_DEMAND i64 brev(i64 x) { return __nv_brevll(x); }
 MATHLIB_ON_DEMAND u64 brev(u64 x) { return __nv_brevll(x); }
+template <class Written> MATHLIB_FUNCTION i32 brev(i32 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION u32 brev(u32 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION i64 brev(i64 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION u64 brev(u64 x, Request<Written>) { return brev(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_byte_perm)
 MATHLIB_IMPORT(u32, __nv_byte_perm, (u32, u32, u32));
 MATHLIB_ON_DEMAND i32 byte_perm(i32 x, i32 y, i32 selector) { return __nv_byte_perm(x, y, selector); }
 MATHLIB_ON_DEMAND u32 byte_perm(u32 x, u32 y, u32 selector) { return __nv_byte_perm(x, y, selector); }
+template <class Written> MATHLIB_FUNCTION i32 byte_perm(i32 x, i32 y, i32 selector, Request<Written>) { return byte_perm(x, y, selector); }
+template <class Written> MATHLIB_FUNCTION u32 byte_perm(u32 x, u32 y, u32 selector, Request<Written>) { return byte_perm(x, y, selector); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mulhi)
@@ -13961,6 +14564,10 @@ MATHLIB_ON_DEMAND i32 mulhi(i32 x, i32 y) { return __nv_mulhi(x, y); }
 MATHLIB_ON_DEMAND u32 mulhi(u32 x, u32 y) { return __nv_umulhi(x, y); }
 MATHLIB_ON_DEMAND i64 mulhi(i64 x, i64 y) { return __nv_mul64hi(x, y); }
 MATHLIB_ON_DEMAND u64 mulhi(u64 x, u64 y) { return __nv_umul64hi(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 mulhi(i32 x, i32 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mulhi(u32 x, u32 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 mulhi(i64 x, i64 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 mulhi(u64 x, u64 y, Request<Written>) { return mulhi(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_umulhi)
@@ -13970,6 +14577,10 @@ MATHLIB_ON_DEMAND i32 umulhi(i32 x, i32 y) { return __nv_umulhi(x, y); }
 MATHLIB_ON_DEMAND u32 umulhi(u32 x, u32 y) { return __nv_umulhi(x, y); }
 MATHLIB_ON_DEMAND i64 umulhi(i64 x, i64 y) { return __nv_umul64hi(x, y); }
 MATHLIB_ON_DEMAND u64 umulhi(u64 x, u64 y) { return __nv_umul64hi(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 umulhi(i32 x, i32 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 umulhi(u32 x, u32 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 umulhi(i64 x, i64 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 umulhi(u64 x, u64 y, Request<Written>) { return umulhi(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul24)
@@ -13977,6 +14588,8 @@ MATHLIB_IMPORT(i32, __nv_mul24, (i32, i32));
 MATHLIB_IMPORT(u32, __nv_umul24, (u32, u32));
 MATHLIB_ON_DEMAND i32 mul24(i32 x, i32 y) { return __nv_mul24(x, y); }
 MATHLIB_ON_DEMAND u32 mul24(u32 x, u32 y) { return __nv_umul24(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 mul24(i32 x, i32 y, Request<Written>) { return mul24(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mul24(u32 x, u32 y, Request<Written>) { return mul24(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sad)
@@ -13984,6 +14597,8 @@ MATHLIB_IMPORT(i32, __nv_sad, (i32, i32, u32));
 MATHLIB_IMPORT(u32, __nv_usad, (u32, u32, u32));
 MATHLIB_ON_DEMAND i32 sad(i32 x, i32 y, u32 z) { return __nv_sad(x, y, z); }
 MATHLIB_ON_DEMAND u32 sad(u32 x, u32 y, u32 z) { return __nv_usad(x, y, z); }
+template <class Written> MATHLIB_FUNCTION i32 sad(i32 x, i32 y, u32 z, Request<Written>) { return sad(x, y, z); }
+template <class Written> MATHLIB_FUNCTION u32 sad(u32 x, u32 y, u32 z, Request<Written>) { return sad(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hadd)
@@ -13991,6 +14606,8 @@ MATHLIB_IMPORT(i32, __nv_hadd, (i32, i32));
 MATHLIB_IMPORT(u32, __nv_uhadd, (u32, u32));
 MATHLIB_ON_DEMAND i32 hadd(i32 x, i32 y) { return __nv_hadd(x, y); }
 MATHLIB_ON_DEMAND u32 hadd(u32 x, u32 y) { return __nv_uhadd(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 hadd(i32 x, i32 y, Request<Written>) { return hadd(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 hadd(u32 x, u32 y, Request<Written>) { return hadd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rhadd)
@@ -13998,6 +14615,8 @@ MATHLIB_IMPORT(i32, __nv_rhadd, (i32, i32));
 MATHLIB_IMPORT(u32, __nv_urhadd, (u32, u32));
 MATHLIB_ON_DEMAND i32 rhadd(i32 x, i32 y) { return __nv_rhadd(x, y); }
 MATHLIB_ON_DEMAND u32 rhadd(u32 x, u32 y) { return __nv_urhadd(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 rhadd(i32 x, i32 y, Request<Written>) { return rhadd(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 rhadd(u32 x, u32 y, Request<Written>) { return rhadd(x, y); }
 #endif
 
 }  // namespace mathlib::detail::bound

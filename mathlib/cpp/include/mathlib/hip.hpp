@@ -10887,59 +10887,20 @@ MATHLIB_ON_DEMAND f16 floor(f16 x) { return bitcast<f16>(__ocml_floor_f16(bitcas
 MATHLIB_ON_DEMAND bf16 floor(bf16 x) { return convert<bf16>(__ocml_floor_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 floor(f32 x) { return __ocml_floor_f32(x); }
 MATHLIB_ON_DEMAND f64 floor(f64 x) { return __ocml_floor_f64(x); }
-MATHLIB_ON_DEMAND f16 floor_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_floor_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 floor_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return convert<bf16>(__ocml_floor_f32(convert<f32>(bitcast<bf16>(v10))));
 }
-MATHLIB_ON_DEMAND bf16 floor_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_floor_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 floor_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __ocml_floor_f32(v11);
 }
-MATHLIB_ON_DEMAND f32 floor_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_floor_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 floor_vendor_float64(f64 x) { return __ocml_floor_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float16), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(bfloat16), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float32), "max_ulp=0.5"); return floor(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return floor_vendor_float64(x); else
-  { MATHLIB_UNMET(floor(float64), "max_ulp=0.5"); return floor(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 floor(f16 x, Request<Written>) { return floor(x); }
+template <class Written> MATHLIB_FUNCTION bf16 floor(bf16 x, Request<Written>) { return floor_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 floor(f32 x, Request<Written>) { return floor_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 floor(f64 x, Request<Written>) { return floor(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ceil)
@@ -10950,59 +10911,20 @@ MATHLIB_ON_DEMAND f16 ceil(f16 x) { return bitcast<f16>(__ocml_ceil_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 ceil(bf16 x) { return convert<bf16>(__ocml_ceil_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 ceil(f32 x) { return __ocml_ceil_f32(x); }
 MATHLIB_ON_DEMAND f64 ceil(f64 x) { return __ocml_ceil_f64(x); }
-MATHLIB_ON_DEMAND f16 ceil_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_ceil_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND bf16 ceil_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  return convert<bf16>(__ocml_ceil_f32(convert<f32>(bitcast<bf16>(v10))));
 }
-MATHLIB_ON_DEMAND bf16 ceil_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_ceil_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+MATHLIB_ON_DEMAND f32 ceil_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  return __ocml_ceil_f32(v11);
 }
-MATHLIB_ON_DEMAND f32 ceil_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_ceil_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 ceil_vendor_float64(f64 x) { return __ocml_ceil_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float16), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(bfloat16), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float32), "max_ulp=0.5"); return ceil(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return ceil_vendor_float64(x); else
-  { MATHLIB_UNMET(ceil(float64), "max_ulp=0.5"); return ceil(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 ceil(f16 x, Request<Written>) { return ceil(x); }
+template <class Written> MATHLIB_FUNCTION bf16 ceil(bf16 x, Request<Written>) { return ceil_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 ceil(f32 x, Request<Written>) { return ceil_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 ceil(f64 x, Request<Written>) { return ceil(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_trunc)
@@ -11013,59 +10935,10 @@ MATHLIB_ON_DEMAND f16 trunc(f16 x) { return bitcast<f16>(__ocml_trunc_f16(bitcas
 MATHLIB_ON_DEMAND bf16 trunc(bf16 x) { return convert<bf16>(__ocml_trunc_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 trunc(f32 x) { return __ocml_trunc_f32(x); }
 MATHLIB_ON_DEMAND f64 trunc(f64 x) { return __ocml_trunc_f64(x); }
-MATHLIB_ON_DEMAND f16 trunc_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_trunc_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 trunc_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_trunc_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 trunc_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_trunc_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 trunc_vendor_float64(f64 x) { return __ocml_trunc_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float16), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(bfloat16), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float32), "max_ulp=0.5"); return trunc(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return trunc_vendor_float64(x); else
-  { MATHLIB_UNMET(trunc(float64), "max_ulp=0.5"); return trunc(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 trunc(f16 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION bf16 trunc(bf16 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION f32 trunc(f32 x, Request<Written>) { return trunc(x); }
+template <class Written> MATHLIB_FUNCTION f64 trunc(f64 x, Request<Written>) { return trunc(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rint)
@@ -11076,59 +10949,10 @@ MATHLIB_ON_DEMAND f16 rint(f16 x) { return bitcast<f16>(__ocml_rint_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 rint(bf16 x) { return convert<bf16>(__ocml_rint_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rint(f32 x) { return __ocml_rint_f32(x); }
 MATHLIB_ON_DEMAND f64 rint(f64 x) { return __ocml_rint_f64(x); }
-MATHLIB_ON_DEMAND f16 rint_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_rint_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 rint_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_rint_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 rint_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_rint_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 rint_vendor_float64(f64 x) { return __ocml_rint_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float16), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(bfloat16), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float32), "max_ulp=0.5"); return rint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rint_vendor_float64(x); else
-  { MATHLIB_UNMET(rint(float64), "max_ulp=0.5"); return rint(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 rint(f16 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rint(bf16 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION f32 rint(f32 x, Request<Written>) { return rint(x); }
+template <class Written> MATHLIB_FUNCTION f64 rint(f64 x, Request<Written>) { return rint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nearbyint)
@@ -11139,59 +10963,10 @@ MATHLIB_ON_DEMAND f16 nearbyint(f16 x) { return bitcast<f16>(__ocml_nearbyint_f1
 MATHLIB_ON_DEMAND bf16 nearbyint(bf16 x) { return convert<bf16>(__ocml_nearbyint_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 nearbyint(f32 x) { return __ocml_nearbyint_f32(x); }
 MATHLIB_ON_DEMAND f64 nearbyint(f64 x) { return __ocml_nearbyint_f64(x); }
-MATHLIB_ON_DEMAND f16 nearbyint_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_nearbyint_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 nearbyint_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_nearbyint_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 nearbyint_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_nearbyint_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 nearbyint_vendor_float64(f64 x) { return __ocml_nearbyint_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float16), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(bfloat16), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float32), "max_ulp=0.5"); return nearbyint(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return nearbyint_vendor_float64(x); else
-  { MATHLIB_UNMET(nearbyint(float64), "max_ulp=0.5"); return nearbyint(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 nearbyint(f16 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION bf16 nearbyint(bf16 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION f32 nearbyint(f32 x, Request<Written>) { return nearbyint(x); }
+template <class Written> MATHLIB_FUNCTION f64 nearbyint(f64 x, Request<Written>) { return nearbyint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_round)
@@ -11202,59 +10977,10 @@ MATHLIB_ON_DEMAND f16 round(f16 x) { return bitcast<f16>(__ocml_round_f16(bitcas
 MATHLIB_ON_DEMAND bf16 round(bf16 x) { return convert<bf16>(__ocml_round_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 round(f32 x) { return __ocml_round_f32(x); }
 MATHLIB_ON_DEMAND f64 round(f64 x) { return __ocml_round_f64(x); }
-MATHLIB_ON_DEMAND f16 round_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_round_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 round_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_round_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 round_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_round_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 round_vendor_float64(f64 x) { return __ocml_round_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float16), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(bfloat16), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float32), "max_ulp=0.5"); return round(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return round_vendor_float64(x); else
-  { MATHLIB_UNMET(round(float64), "max_ulp=0.5"); return round(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 round(f16 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION bf16 round(bf16 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION f32 round(f32 x, Request<Written>) { return round(x); }
+template <class Written> MATHLIB_FUNCTION f64 round(f64 x, Request<Written>) { return round(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llrint)
@@ -11286,6 +11012,10 @@ MATHLIB_ON_DEMAND i64 llrint(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f16 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(bf16 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f32 x, Request<Written>) { return llrint(x); }
+template <class Written> MATHLIB_FUNCTION i64 llrint(f64 x, Request<Written>) { return llrint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_llround)
@@ -11317,6 +11047,10 @@ MATHLIB_ON_DEMAND i64 llround(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 llround(f16 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(bf16 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(f32 x, Request<Written>) { return llround(x); }
+template <class Written> MATHLIB_FUNCTION i64 llround(f64 x, Request<Written>) { return llround(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_floor_divide)
@@ -11400,6 +11134,83 @@ MATHLIB_ON_DEMAND u64 floor_divide(u64 x, u64 y) {
   bool v3 = eq(y, 0ull);
   return select(v3, 0ull, divide(x, select(v3, 1ull, y)));
 }
+MATHLIB_ON_DEMAND bf16 floor_divide_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v29 = select(lt(v14, 0x800000u), bitcast<f64>(v27), v11);
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = divide(v29, v43);
+  f64 v49 = select(eq(v44, 0x0p+0), v29, fused(neg(v44), v43, v29));
+  u64 v54 = bitcast<u64>(v44);
+  f64 v64 = sub(v44, bitcast<f64>(select(le(0x8000000000000000ull, v54), add(v54, 1ull), sub(v54, 1ull))));
+  f64 v68 = select(lt(0x1p+53, magnitude(v44)), mul(v64, 0x1p-1), 0x1p+0);
+  f64 v69 = magnitude(v43);
+  f64 v74 = __ocml_floor_f64(v44);
+  bool v79 = bit_and(bit_and(eq(v74, v44), lt(0x0p+0, select(lt(v43, 0x0p+0), v49, neg(v49)))), bit_or(eq(v68, 0x1p+0), lt(fused(v68, v69, neg(magnitude(v49))), v69)));
+  f64 v88 = select(bit_and(eq(magnitude(v29), bitcast<f64>(0x7ff0000000000000ull)), ne(v43, 0x0p+0)), bitcast<f64>(0x7ff8000000000000ull), select(v79, sub(v44, v68), v74));
+  u64 v89 = bitcast<u64>(v88);
+  u64 v92 = bit_and(v89, 0x7fffffffffffffffull);
+  u64 v94 = shr(v92, 52ull);
+  u64 v96 = select(lt(1ull, v94), v94, 1ull);
+  u64 v99 = select(lt(v96, 897ull), v96, 897ull);
+  u64 v102 = sub(v92, shl(sub(v99, 1ull), 52ull));
+  u64 v104 = sub(926ull, v99);
+  u64 v107 = select(lt(v104, 54ull), v104, 54ull);
+  u64 v115 = shr(add(v102, add(shr(sub(shl(1ull, v107), 1ull), 1ull), bit_and(shr(v102, v107), 1ull))), v107);
+  u32 v119 = convert<u32>(select(lt(v115, 0x7f800000ull), v115, 0x7f800000ull));
+  u32 v125 = select(lt(0x7ff0000000000000ull, v92), 0x7fffffffu, select(le(0x8000000000000000ull, v89), bit_or(v119, 0x80000000u), v119));
+  u32 v127 = bitcast<u32>(bitcast<f32>(v125));
+  u32 v129 = bit_and(v127, 0x7fffffffu);
+  u32 v136 = shr(add(v129, add(0x7fffu, bit_and(shr(v129, 16u), 1u))), 16u);
+  u32 v139 = select(lt(v136, 0x7f80u), v136, 0x7f80u);
+  u32 v145 = select(lt(0x7f800000u, v129), 0x7fffu, select(le(0x80000000u, v127), bit_or(v139, 0x8000u), v139));
+  return bitcast<bf16>(convert<u16>(v145));
+}
+MATHLIB_ON_DEMAND f32 floor_divide_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = divide(v20, v34);
+  f64 v40 = select(eq(v35, 0x0p+0), v20, fused(neg(v35), v34, v20));
+  u64 v45 = bitcast<u64>(v35);
+  f64 v55 = sub(v35, bitcast<f64>(select(le(0x8000000000000000ull, v45), add(v45, 1ull), sub(v45, 1ull))));
+  f64 v59 = select(lt(0x1p+53, magnitude(v35)), mul(v55, 0x1p-1), 0x1p+0);
+  f64 v60 = magnitude(v34);
+  f64 v65 = __ocml_floor_f64(v35);
+  bool v70 = bit_and(bit_and(eq(v65, v35), lt(0x0p+0, select(lt(v34, 0x0p+0), v40, neg(v40)))), bit_or(eq(v59, 0x1p+0), lt(fused(v59, v60, neg(magnitude(v40))), v60)));
+  f64 v79 = select(bit_and(eq(magnitude(v20), bitcast<f64>(0x7ff0000000000000ull)), ne(v34, 0x0p+0)), bitcast<f64>(0x7ff8000000000000ull), select(v70, sub(v35, v59), v65));
+  u64 v80 = bitcast<u64>(v79);
+  u64 v83 = bit_and(v80, 0x7fffffffffffffffull);
+  u64 v85 = shr(v83, 52ull);
+  u64 v87 = select(lt(1ull, v85), v85, 1ull);
+  u64 v90 = select(lt(v87, 897ull), v87, 897ull);
+  u64 v93 = sub(v83, shl(sub(v90, 1ull), 52ull));
+  u64 v95 = sub(926ull, v90);
+  u64 v98 = select(lt(v95, 54ull), v95, 54ull);
+  u64 v106 = shr(add(v93, add(shr(sub(shl(1ull, v98), 1ull), 1ull), bit_and(shr(v93, v98), 1ull))), v98);
+  u32 v110 = convert<u32>(select(lt(v106, 0x7f800000ull), v106, 0x7f800000ull));
+  u32 v116 = select(lt(0x7ff0000000000000ull, v83), 0x7fffffffu, select(le(0x8000000000000000ull, v80), bit_or(v110, 0x80000000u), v110));
+  return bitcast<f32>(v116);
+}
+template <class Written> MATHLIB_FUNCTION f16 floor_divide(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 floor_divide(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return floor_divide_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 floor_divide(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return floor_divide_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 floor_divide(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 floor_divide(i32 x, i32 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 floor_divide(u32 x, u32 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 floor_divide(i64 x, i64 y, Request<Written>) { return floor_divide(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 floor_divide(u64 x, u64 y, Request<Written>) { return floor_divide(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mod)
@@ -11459,6 +11270,73 @@ MATHLIB_ON_DEMAND u64 mod(u64 x, u64 y) {
   u64 v5 = select(eq(y, 0ull), 1ull, y);
   return sub(x, mul(divide(x, v5), v5));
 }
+MATHLIB_ON_DEMAND bf16 mod_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = __ocml_fmod_f64(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), v43);
+  u64 v49 = bitcast<u64>(v44);
+  u64 v55 = bitcast<u64>(v43);
+  f64 v60 = add(bitcast<f64>(bit_xor(v49, convert<u64>(eq(v49, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v55, convert<u64>(eq(v55, 0x7fffffffffffffffull)))));
+  f64 v64 = select(eq(v44, 0x0p+0), __ocml_copysign_f64(v44, v43), select(bit_xor(lt(v44, 0x0p+0), lt(v43, 0x0p+0)), v60, v44));
+  u64 v65 = bitcast<u64>(v64);
+  u64 v67 = bit_and(v65, 0x7fffffffffffffffull);
+  u64 v69 = shr(v67, 52ull);
+  u64 v72 = select(lt(1ull, v69), v69, 1ull);
+  u64 v75 = select(lt(v72, 897ull), v72, 897ull);
+  u64 v78 = sub(v67, shl(sub(v75, 1ull), 52ull));
+  u64 v80 = sub(926ull, v75);
+  u64 v83 = select(lt(v80, 54ull), v80, 54ull);
+  u64 v91 = shr(add(v78, add(shr(sub(shl(1ull, v83), 1ull), 1ull), bit_and(shr(v78, v83), 1ull))), v83);
+  u32 v95 = convert<u32>(select(lt(v91, 0x7f800000ull), v91, 0x7f800000ull));
+  u32 v101 = select(lt(0x7ff0000000000000ull, v67), 0x7fffffffu, select(le(0x8000000000000000ull, v65), bit_or(v95, 0x80000000u), v95));
+  u32 v103 = bitcast<u32>(bitcast<f32>(v101));
+  u32 v105 = bit_and(v103, 0x7fffffffu);
+  u32 v112 = shr(add(v105, add(0x7fffu, bit_and(shr(v105, 16u), 1u))), 16u);
+  u32 v115 = select(lt(v112, 0x7f80u), v112, 0x7f80u);
+  u32 v121 = select(lt(0x7f800000u, v105), 0x7fffu, select(le(0x80000000u, v103), bit_or(v115, 0x8000u), v115));
+  return bitcast<bf16>(convert<u16>(v121));
+}
+MATHLIB_ON_DEMAND f32 mod_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = __ocml_fmod_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), v34);
+  u64 v40 = bitcast<u64>(v35);
+  u64 v46 = bitcast<u64>(v34);
+  f64 v51 = add(bitcast<f64>(bit_xor(v40, convert<u64>(eq(v40, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v46, convert<u64>(eq(v46, 0x7fffffffffffffffull)))));
+  f64 v55 = select(eq(v35, 0x0p+0), __ocml_copysign_f64(v35, v34), select(bit_xor(lt(v35, 0x0p+0), lt(v34, 0x0p+0)), v51, v35));
+  u64 v56 = bitcast<u64>(v55);
+  u64 v58 = bit_and(v56, 0x7fffffffffffffffull);
+  u64 v60 = shr(v58, 52ull);
+  u64 v63 = select(lt(1ull, v60), v60, 1ull);
+  u64 v66 = select(lt(v63, 897ull), v63, 897ull);
+  u64 v69 = sub(v58, shl(sub(v66, 1ull), 52ull));
+  u64 v71 = sub(926ull, v66);
+  u64 v74 = select(lt(v71, 54ull), v71, 54ull);
+  u64 v82 = shr(add(v69, add(shr(sub(shl(1ull, v74), 1ull), 1ull), bit_and(shr(v69, v74), 1ull))), v74);
+  u32 v86 = convert<u32>(select(lt(v82, 0x7f800000ull), v82, 0x7f800000ull));
+  u32 v92 = select(lt(0x7ff0000000000000ull, v58), 0x7fffffffu, select(le(0x8000000000000000ull, v56), bit_or(v86, 0x80000000u), v86));
+  return bitcast<f32>(v92);
+}
+template <class Written> MATHLIB_FUNCTION f16 mod(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mod(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return mod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mod(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return mod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mod(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION i32 mod(i32 x, i32 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mod(u32 x, u32 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 mod(i64 x, i64 y, Request<Written>) { return mod(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 mod(u64 x, u64 y, Request<Written>) { return mod(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmod)
@@ -11469,33 +11347,35 @@ MATHLIB_ON_DEMAND f16 fmod(f16 x, f16 y) { return bitcast<f16>(__ocml_fmod_f16(b
 MATHLIB_ON_DEMAND bf16 fmod(bf16 x, bf16 y) { return convert<bf16>(__ocml_fmod_f32(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fmod(f32 x, f32 y) { return __ocml_fmod_f32(x, y); }
 MATHLIB_ON_DEMAND f64 fmod(f64 x, f64 y) { return __ocml_fmod_f64(x, y); }
-MATHLIB_ON_DEMAND f16 fmod_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__ocml_fmod_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmod_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmod_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __ocml_fmod_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = __ocml_fmod_f64(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
 }
-MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 fmod_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -11504,33 +11384,22 @@ MATHLIB_ON_DEMAND f32 fmod_vendor_float64(f32 x, f32 y) {
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
   f64 v35 = __ocml_fmod_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
 }
-MATHLIB_ON_DEMAND f64 fmod_vendor_float64(f64 x, f64 y) { return __ocml_fmod_f64(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float16, float16), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(bfloat16, bfloat16), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float32, float32), "max_ulp=0.5"); return fmod(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmod_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmod(float64, float64), "max_ulp=0.5"); return fmod(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmod(f16 x, f16 y, Request<Written>) { return fmod(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmod(bf16 x, bf16 y, Request<Written>) { return fmod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmod(f32 x, f32 y, Request<Written>) { return fmod_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmod(f64 x, f64 y, Request<Written>) { return fmod(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remainder)
@@ -11541,33 +11410,35 @@ MATHLIB_ON_DEMAND f16 remainder(f16 x, f16 y) { return bitcast<f16>(__ocml_remai
 MATHLIB_ON_DEMAND bf16 remainder(bf16 x, bf16 y) { return convert<bf16>(__ocml_remainder_f32(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 remainder(f32 x, f32 y) { return __ocml_remainder_f32(x, y); }
 MATHLIB_ON_DEMAND f64 remainder(f64 x, f64 y) { return __ocml_remainder_f64(x, y); }
-MATHLIB_ON_DEMAND f16 remainder_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(__ocml_remainder_f64(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 remainder_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 remainder_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = __ocml_remainder_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = __ocml_remainder_f64(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
 }
-MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 remainder_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -11576,38 +11447,31 @@ MATHLIB_ON_DEMAND f32 remainder_vendor_float64(f32 x, f32 y) {
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
   f64 v35 = __ocml_remainder_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
 }
-MATHLIB_ON_DEMAND f64 remainder_vendor_float64(f64 x, f64 y) { return __ocml_remainder_f64(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float16, float16), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(bfloat16, bfloat16), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float32, float32), "max_ulp=0.5"); return remainder(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return remainder_vendor_float64(x, y); else
-  { MATHLIB_UNMET(remainder(float64, float64), "max_ulp=0.5"); return remainder(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 remainder(f16 x, f16 y, Request<Written>) { return remainder(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 remainder(bf16 x, bf16 y, Request<Written>) { return remainder_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 remainder(f32 x, f32 y, Request<Written>) { return remainder_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 remainder(f64 x, f64 y, Request<Written>) { return remainder(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_remquo)
 MATHLIB_IMPORT(f32, __ocml_remquo_f32, (f32, f32, Private<i32>));
 MATHLIB_IMPORT(f64, __ocml_remquo_f64, (f64, f64, Private<i32>));
+MATHLIB_IMPORT(f32, __ocml_remainder_f32, (f32, f32));
+MATHLIB_IMPORT(f32, __ocml_fmod_f32, (f32, f32));
+MATHLIB_IMPORT(f64, __ocml_remainder_f64, (f64, f64));
+MATHLIB_IMPORT(f64, __ocml_fmod_f64, (f64, f64));
 MATHLIB_ON_DEMAND Pair<f16, i32> remquo(f16 x, f16 y) {
   i32 v5;
   f32 v4 = __ocml_remquo_f32(convert<f32>(x), convert<f32>(y), (Private<i32>)&v5);
@@ -11636,12 +11500,103 @@ MATHLIB_ON_DEMAND Pair<f64, i32> remquo(f64 x, f64 y) {
   i32 v11 = select(ne(v2, v2), 0, bit_and(select(v6, sub(0, v3), v3), 7));
   return {v2, select(v6, sub(0, v11), v11)};
 }
+MATHLIB_ON_DEMAND Pair<f16, i32> remquo_unflushed(f16 x, f16 y) {
+  f32 v2 = convert<f32>(x);
+  f32 v3 = convert<f32>(y);
+  f32 v4 = __ocml_remainder_f32(v2, v3);
+  f32 v5 = magnitude(v3);
+  bool v11 = lt(v2, 0x0p+0f);
+  f64 v15 = convert<f64>(v5);
+  f32 v17 = convert<f32>(divide(convert<f64>(__ocml_fmod_f32(magnitude(v2), mul(v5, 0x1p+3f))), v15));
+  f32 v21 = sub(v17, convert<f32>(divide(convert<f64>(select(v11, neg(v4), v4)), v15)));
+  i32 v28 = bit_and(convert<i32>(select(eq(v21, v21), add(v21, 0x1p-1f), 0x0p+0f)), 7);
+  return {convert<f16>(v4), select(bit_xor(v11, lt(v3, 0x0p+0f)), sub(0, v28), v28)};
+}
+MATHLIB_ON_DEMAND Pair<bf16, i32> remquo_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v29 = select(lt(v14, 0x800000u), bitcast<f64>(v27), v11);
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
+  f64 v44 = __ocml_remainder_f64(v29, v43);
+  f64 v45 = magnitude(v43);
+  bool v51 = lt(v29, 0x0p+0);
+  f64 v56 = sub(divide(__ocml_fmod_f64(magnitude(v29), mul(v45, 0x1p+3)), v45), divide(select(v51, neg(v44), v44), v45));
+  i32 v63 = bit_and(convert<i32>(select(eq(v56, v56), add(v56, 0x1p-1), 0x0p+0)), 7);
+  u64 v69 = bitcast<u64>(v44);
+  u64 v72 = bit_and(v69, 0x7fffffffffffffffull);
+  u64 v74 = shr(v72, 52ull);
+  u64 v77 = select(lt(1ull, v74), v74, 1ull);
+  u64 v80 = select(lt(v77, 897ull), v77, 897ull);
+  u64 v83 = sub(v72, shl(sub(v80, 1ull), 52ull));
+  u64 v85 = sub(926ull, v80);
+  u64 v88 = select(lt(v85, 54ull), v85, 54ull);
+  u64 v96 = shr(add(v83, add(shr(sub(shl(1ull, v88), 1ull), 1ull), bit_and(shr(v83, v88), 1ull))), v88);
+  u32 v100 = convert<u32>(select(lt(v96, 0x7f800000ull), v96, 0x7f800000ull));
+  u32 v106 = select(lt(0x7ff0000000000000ull, v72), 0x7fffffffu, select(le(0x8000000000000000ull, v69), bit_or(v100, 0x80000000u), v100));
+  u32 v108 = bitcast<u32>(bitcast<f32>(v106));
+  u32 v110 = bit_and(v108, 0x7fffffffu);
+  u32 v117 = shr(add(v110, add(0x7fffu, bit_and(shr(v110, 16u), 1u))), 16u);
+  u32 v120 = select(lt(v117, 0x7f80u), v117, 0x7f80u);
+  u32 v126 = select(lt(0x7f800000u, v110), 0x7fffu, select(le(0x80000000u, v108), bit_or(v120, 0x8000u), v120));
+  return {bitcast<bf16>(convert<u16>(v126)), select(bit_xor(v51, lt(v43, 0x0p+0)), sub(0, v63), v63)};
+}
+MATHLIB_ON_DEMAND Pair<f32, i32> remquo_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
+  f64 v35 = __ocml_remainder_f64(v20, v34);
+  f64 v36 = magnitude(v34);
+  bool v42 = lt(v20, 0x0p+0);
+  f64 v47 = sub(divide(__ocml_fmod_f64(magnitude(v20), mul(v36, 0x1p+3)), v36), divide(select(v42, neg(v35), v35), v36));
+  i32 v54 = bit_and(convert<i32>(select(eq(v47, v47), add(v47, 0x1p-1), 0x0p+0)), 7);
+  u64 v60 = bitcast<u64>(v35);
+  u64 v63 = bit_and(v60, 0x7fffffffffffffffull);
+  u64 v65 = shr(v63, 52ull);
+  u64 v68 = select(lt(1ull, v65), v65, 1ull);
+  u64 v71 = select(lt(v68, 897ull), v68, 897ull);
+  u64 v74 = sub(v63, shl(sub(v71, 1ull), 52ull));
+  u64 v76 = sub(926ull, v71);
+  u64 v79 = select(lt(v76, 54ull), v76, 54ull);
+  u64 v87 = shr(add(v74, add(shr(sub(shl(1ull, v79), 1ull), 1ull), bit_and(shr(v74, v79), 1ull))), v79);
+  u32 v91 = convert<u32>(select(lt(v87, 0x7f800000ull), v87, 0x7f800000ull));
+  u32 v97 = select(lt(0x7ff0000000000000ull, v63), 0x7fffffffu, select(le(0x8000000000000000ull, v60), bit_or(v91, 0x80000000u), v91));
+  return {bitcast<f32>(v97), select(bit_xor(v42, lt(v34, 0x0p+0)), sub(0, v54), v54)};
+}
+MATHLIB_ON_DEMAND Pair<f64, i32> remquo_unflushed(f64 x, f64 y) {
+  f64 v2 = __ocml_remainder_f64(x, y);
+  f64 v3 = magnitude(y);
+  bool v9 = lt(x, 0x0p+0);
+  f64 v14 = sub(divide(__ocml_fmod_f64(magnitude(x), mul(v3, 0x1p+3)), v3), divide(select(v9, neg(v2), v2), v3));
+  i32 v21 = bit_and(convert<i32>(select(eq(v14, v14), add(v14, 0x1p-1), 0x0p+0)), 7);
+  return {v2, select(bit_xor(v9, lt(y, 0x0p+0)), sub(0, v21), v21)};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, i32> remquo(f16 x, f16 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, i32> remquo(bf16 x, bf16 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, i32> remquo(f32 x, f32 y, Request<Written>) { return remquo_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, i32> remquo(f64 x, f64 y, Request<Written>) { return remquo_unflushed(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_modf)
 MATHLIB_IMPORT(_Float16, __ocml_modf_f16, (_Float16, Private<_Float16>));
 MATHLIB_IMPORT(f32, __ocml_modf_f32, (f32, Private<f32>));
 MATHLIB_IMPORT(f64, __ocml_modf_f64, (f64, Private<f64>));
+MATHLIB_IMPORT(f32, __ocml_trunc_f32, (f32));
+MATHLIB_IMPORT(i32, __ocml_isinf_f32, (f32));
+MATHLIB_IMPORT(f32, __ocml_copysign_f32, (f32, f32));
+MATHLIB_IMPORT(f64, __ocml_trunc_f64, (f64));
+MATHLIB_IMPORT(i32, __ocml_isinf_f64, (f64));
+MATHLIB_IMPORT(f64, __ocml_copysign_f64, (f64, f64));
 MATHLIB_ON_DEMAND Pair<f16, f16> modf(f16 x) {
   f16 v2;
   f16 v1 = bitcast<f16>(__ocml_modf_f16(bitcast<_Float16>(x), (Private<_Float16>)&v2));
@@ -11662,6 +11617,47 @@ MATHLIB_ON_DEMAND Pair<f64, f64> modf(f64 x) {
   f64 v1 = __ocml_modf_f64(x, (Private<f64>)&v2);
   return {v1, v2};
 }
+MATHLIB_ON_DEMAND Pair<f16, f16> modf_unflushed(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = __ocml_trunc_f32(v1);
+  u32 v6 = bitcast<u32>(v1);
+  f32 v14 = select(ne(__ocml_isinf_f32(v1), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v6, convert<u32>(eq(v6, 0x7fffffffu)))), v2));
+  return {convert<f16>(__ocml_copysign_f32(v14, v1)), convert<f16>(v2)};
+}
+MATHLIB_ON_DEMAND Pair<bf16, bf16> modf_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = __ocml_trunc_f32(v5);
+  u32 v10 = bitcast<u32>(v5);
+  f32 v18 = select(ne(__ocml_isinf_f32(v5), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v10, convert<u32>(eq(v10, 0x7fffffffu)))), v6));
+  f32 v25 = select(lt(sub(bit_and(v10, 0x7fffffffu), 1u), 0x7fffffu), v5, __ocml_copysign_f32(v18, v5));
+  u32 v26 = bitcast<u32>(v25);
+  u32 v29 = bit_and(v26, 0x7fffffffu);
+  u32 v35 = shr(add(v29, add(0x7fffu, bit_and(shr(v29, 16u), 1u))), 16u);
+  u32 v38 = select(lt(v35, 0x7f80u), v35, 0x7f80u);
+  u32 v44 = select(lt(0x7f800000u, v29), 0x7fffu, select(le(0x80000000u, v26), bit_or(v38, 0x8000u), v38));
+  u32 v47 = bitcast<u32>(v6);
+  u32 v49 = bit_and(v47, 0x7fffffffu);
+  u32 v54 = shr(add(v49, add(0x7fffu, bit_and(shr(v49, 16u), 1u))), 16u);
+  u32 v56 = select(lt(v54, 0x7f80u), v54, 0x7f80u);
+  u32 v60 = select(lt(0x7f800000u, v49), 0x7fffu, select(le(0x80000000u, v47), bit_or(v56, 0x8000u), v56));
+  return {bitcast<bf16>(convert<u16>(v44)), bitcast<bf16>(convert<u16>(v60))};
+}
+MATHLIB_ON_DEMAND Pair<f32, f32> modf_unflushed(f32 x) {
+  f32 v1 = __ocml_trunc_f32(x);
+  u32 v5 = bitcast<u32>(x);
+  f32 v13 = select(ne(__ocml_isinf_f32(x), 0), 0x0p+0f, sub(bitcast<f32>(bit_xor(v5, convert<u32>(eq(v5, 0x7fffffffu)))), v1));
+  return {select(lt(sub(bit_and(v5, 0x7fffffffu), 1u), 0x7fffffu), x, __ocml_copysign_f32(v13, x)), v1};
+}
+MATHLIB_ON_DEMAND Pair<f64, f64> modf_unflushed(f64 x) {
+  f64 v1 = __ocml_trunc_f64(x);
+  u64 v5 = bitcast<u64>(x);
+  f64 v13 = select(ne(__ocml_isinf_f64(x), 0), 0x0p+0, sub(bitcast<f64>(bit_xor(v5, convert<u64>(eq(v5, 0x7fffffffffffffffull)))), v1));
+  return {__ocml_copysign_f64(v13, x), v1};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, f16> modf(f16 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, bf16> modf(bf16 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, f32> modf(f32 x, Request<Written>) { return modf_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, f64> modf(f64 x, Request<Written>) { return modf_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_abs)
@@ -11674,65 +11670,13 @@ MATHLIB_ON_DEMAND f32 abs(f32 x) { return __ocml_fabs_f32(x); }
 MATHLIB_ON_DEMAND f64 abs(f64 x) { return __ocml_fabs_f64(x); }
 MATHLIB_ON_DEMAND i32 abs(i32 x) { return select(lt(x, 0), sub(0, x), x); }
 MATHLIB_ON_DEMAND i64 abs(i64 x) { return select(lt(x, 0ll), sub(0ll, x), x); }
-MATHLIB_ON_DEMAND f16 abs_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_fabs_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 abs_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_fabs_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 abs_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_fabs_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 abs_vendor_float64(f64 x) { return __ocml_fabs_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float16), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(bfloat16), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float32), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return abs_vendor_float64(x); else
-  { MATHLIB_UNMET(abs(float64), "max_ulp=0.5"); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(abs(int32)); return abs(x); }
-}
-template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) {
-  { MATHLIB_NO_BOUND(abs(int64)); return abs(x); }
-}
+MATHLIB_ON_DEMAND f32 abs_unflushed(f32 x) { return bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu)); }
+template <class Written> MATHLIB_FUNCTION f16 abs(f16 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION bf16 abs(bf16 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION f32 abs(f32 x, Request<Written>) { return abs_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 abs(f64 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION i32 abs(i32 x, Request<Written>) { return abs(x); }
+template <class Written> MATHLIB_FUNCTION i64 abs(i64 x, Request<Written>) { return abs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fabs)
@@ -11743,59 +11687,11 @@ MATHLIB_ON_DEMAND f16 fabs(f16 x) { return bitcast<f16>(__ocml_fabs_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 fabs(bf16 x) { return bitcast<bf16>(bit_and(bitcast<u16>(x), u16(0x7fffu))); }
 MATHLIB_ON_DEMAND f32 fabs(f32 x) { return __ocml_fabs_f32(x); }
 MATHLIB_ON_DEMAND f64 fabs(f64 x) { return __ocml_fabs_f64(x); }
-MATHLIB_ON_DEMAND f16 fabs_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_fabs_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fabs_vendor_float64(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
-  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_fabs_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
-}
-MATHLIB_ON_DEMAND f32 fabs_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_fabs_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
-}
-MATHLIB_ON_DEMAND f64 fabs_vendor_float64(f64 x) { return __ocml_fabs_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float16), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(bfloat16), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float32), "max_ulp=0.5"); return fabs(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fabs_vendor_float64(x); else
-  { MATHLIB_UNMET(fabs(float64), "max_ulp=0.5"); return fabs(x); }
-}
+MATHLIB_ON_DEMAND f32 fabs_unflushed(f32 x) { return bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu)); }
+template <class Written> MATHLIB_FUNCTION f16 fabs(f16 x, Request<Written>) { return fabs(x); }
+template <class Written> MATHLIB_FUNCTION bf16 fabs(bf16 x, Request<Written>) { return fabs(x); }
+template <class Written> MATHLIB_FUNCTION f32 fabs(f32 x, Request<Written>) { return fabs_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 fabs(f64 x, Request<Written>) { return fabs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_copysign)
@@ -11809,6 +11705,14 @@ MATHLIB_ON_DEMAND bf16 copysign(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 copysign(f32 x, f32 y) { return __ocml_copysign_f32(x, y); }
 MATHLIB_ON_DEMAND f64 copysign(f64 x, f64 y) { return __ocml_copysign_f64(x, y); }
+MATHLIB_ON_DEMAND f32 copysign_unflushed(f32 x, f32 y) {
+  f32 v9 = bitcast<f32>(bit_or(bit_and(bitcast<u32>(x), 0x7fffffffu), bit_and(bitcast<u32>(y), 0x80000000u)));
+  return v9;
+}
+template <class Written> MATHLIB_FUNCTION f16 copysign(f16 x, f16 y, Request<Written>) { return copysign(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 copysign(bf16 x, bf16 y, Request<Written>) { return copysign(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 copysign(f32 x, f32 y, Request<Written>) { return copysign_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 copysign(f64 x, f64 y, Request<Written>) { return copysign(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmin)
@@ -11832,78 +11736,31 @@ MATHLIB_ON_DEMAND f64 fmin(f64 x, f64 y) {
   f64 v11 = select(eq(x, y), bitcast<f64>(bit_or(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(x, y), ne(y, y)), x, y));
   return v11;
 }
-MATHLIB_ON_DEMAND f16 fmin_vendor_float64(f16 x, f16 y) {
-  f64 v3 = convert<f64>(convert<f32>(x));
-  f64 v5 = convert<f64>(convert<f32>(y));
-  f64 v15 = select(eq(v3, v5), bitcast<f64>(bit_or(bitcast<u64>(v3), bitcast<u64>(v5))), select(bit_or(lt(v3, v5), ne(v5, v5)), v3, v5));
-  u64 v16 = bitcast<u64>(v15);
-  u64 v18 = bit_and(v16, 0x7fffffffffffffffull);
-  u64 v28 = sub(shr(add(add(v18, 0x1ffffffffffull), bit_and(shr(v18, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v36 = select(lt(v18, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v18), 0x1p+28)), v28);
-  u32 v46 = select(lt(0x7ff0000000000000ull, v18), 0x7fffu, select(lt(v18, bitcast<u64>(0x1p+16)), convert<u32>(v36), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v46, bit_and(convert<u32>(shr(v16, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmin_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmin_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
-  f64 v53 = select(eq(v25, v43), bitcast<f64>(bit_or(bitcast<u64>(v25), bitcast<u64>(v43))), select(bit_or(lt(v25, v43), ne(v43, v43)), v25, v43));
-  u64 v54 = bitcast<u64>(v53);
-  u64 v56 = bit_and(v54, 0x7fffffffffffffffull);
-  u64 v66 = sub(shr(add(add(v56, 0xfffffffffffull), bit_and(shr(v56, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v74 = select(lt(v56, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v56), 0x1p-81)), v66);
-  u32 v84 = select(lt(0x7ff0000000000000ull, v56), 0x7fffu, select(lt(v56, bitcast<u64>(0x1p+128)), convert<u32>(v74), 0x7f80u));
-  bf16 v92 = bitcast<bf16>(convert<u16>(bit_or(v84, bit_and(convert<u32>(shr(v54, 48ull)), 0x8000u))));
-  return v92;
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  i32 v21 = bitcast<i32>(v6);
+  i32 v27 = bitcast<i32>(v10);
+  bool v31 = lt(bit_xor(v21, bit_and(shr(v21, 31), 0x7fffffff)), bit_xor(v27, bit_and(shr(v27, 31), 0x7fffffff)));
+  bool v33 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(v10), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(v6), 0x7fffffffu)), true), v31));
+  u32 v35 = bitcast<u32>(select(v33, v6, v10));
+  u32 v38 = bit_and(v35, 0x7fffffffu);
+  u32 v45 = shr(add(v38, add(0x7fffu, bit_and(shr(v38, 16u), 1u))), 16u);
+  u32 v48 = select(lt(v45, 0x7f80u), v45, 0x7f80u);
+  u32 v53 = select(lt(0x7f800000u, v38), 0x7fffu, select(le(0x80000000u, v35), bit_or(v48, 0x8000u), v48));
+  return bitcast<bf16>(convert<u16>(v53));
 }
-MATHLIB_ON_DEMAND f32 fmin_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
-  f64 v44 = select(eq(v20, v34), bitcast<f64>(bit_or(bitcast<u64>(v20), bitcast<u64>(v34))), select(bit_or(lt(v20, v34), ne(v34, v34)), v20, v34));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v56 = sub(shr(add(add(v47, 0xfffffffull), bit_and(shr(v47, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v64 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-97)), v56);
-  u32 v73 = select(lt(0x7ff0000000000000ull, v47), 0x7fffffffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v64), 0x7f800000u));
-  return bitcast<f32>(bit_or(v73, bit_and(convert<u32>(shr(v45, 32ull)), 0x80000000u)));
+MATHLIB_ON_DEMAND f32 fmin_unflushed(f32 x, f32 y) {
+  i32 v12 = bitcast<i32>(x);
+  i32 v18 = bitcast<i32>(y);
+  bool v22 = lt(bit_xor(v12, bit_and(shr(v12, 31), 0x7fffffff)), bit_xor(v18, bit_and(shr(v18, 31), 0x7fffffff)));
+  bool v24 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(y), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(x), 0x7fffffffu)), true), v22));
+  return select(v24, x, y);
 }
-MATHLIB_ON_DEMAND f64 fmin_vendor_float64(f64 x, f64 y) {
-  f64 v11 = select(eq(x, y), bitcast<f64>(bit_or(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(x, y), ne(y, y)), x, y));
-  return v11;
-}
-template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float16, float16), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(bfloat16, bfloat16), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float32, float32), "max_ulp=0.5"); return fmin(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmin_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmin(float64, float64), "max_ulp=0.5"); return fmin(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmin(f16 x, f16 y, Request<Written>) { return fmin(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmin(bf16 x, bf16 y, Request<Written>) { return fmin_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmin(f32 x, f32 y, Request<Written>) { return fmin_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmin(f64 x, f64 y, Request<Written>) { return fmin(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fmax)
@@ -11927,78 +11784,31 @@ MATHLIB_ON_DEMAND f64 fmax(f64 x, f64 y) {
   f64 v11 = select(eq(x, y), bitcast<f64>(bit_and(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(y, x), ne(y, y)), x, y));
   return v11;
 }
-MATHLIB_ON_DEMAND f16 fmax_vendor_float64(f16 x, f16 y) {
-  f64 v3 = convert<f64>(convert<f32>(x));
-  f64 v5 = convert<f64>(convert<f32>(y));
-  f64 v15 = select(eq(v3, v5), bitcast<f64>(bit_and(bitcast<u64>(v3), bitcast<u64>(v5))), select(bit_or(lt(v5, v3), ne(v5, v5)), v3, v5));
-  u64 v16 = bitcast<u64>(v15);
-  u64 v18 = bit_and(v16, 0x7fffffffffffffffull);
-  u64 v28 = sub(shr(add(add(v18, 0x1ffffffffffull), bit_and(shr(v18, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v36 = select(lt(v18, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v18), 0x1p+28)), v28);
-  u32 v46 = select(lt(0x7ff0000000000000ull, v18), 0x7fffu, select(lt(v18, bitcast<u64>(0x1p+16)), convert<u32>(v36), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v46, bit_and(convert<u32>(shr(v16, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fmax_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 fmax_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f64 v25 = select(lt(v10, 0x800000u), bitcast<f64>(v23), v7);
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v43 = select(lt(v32, 0x800000u), bitcast<f64>(v41), v30);
-  f64 v53 = select(eq(v25, v43), bitcast<f64>(bit_and(bitcast<u64>(v25), bitcast<u64>(v43))), select(bit_or(lt(v43, v25), ne(v43, v43)), v25, v43));
-  u64 v54 = bitcast<u64>(v53);
-  u64 v56 = bit_and(v54, 0x7fffffffffffffffull);
-  u64 v66 = sub(shr(add(add(v56, 0xfffffffffffull), bit_and(shr(v56, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v74 = select(lt(v56, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v56), 0x1p-81)), v66);
-  u32 v84 = select(lt(0x7ff0000000000000ull, v56), 0x7fffu, select(lt(v56, bitcast<u64>(0x1p+128)), convert<u32>(v74), 0x7f80u));
-  bf16 v92 = bitcast<bf16>(convert<u16>(bit_or(v84, bit_and(convert<u32>(shr(v54, 48ull)), 0x8000u))));
-  return v92;
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  i32 v21 = bitcast<i32>(v6);
+  i32 v27 = bitcast<i32>(v10);
+  bool v31 = lt(bit_xor(v27, bit_and(shr(v27, 31), 0x7fffffff)), bit_xor(v21, bit_and(shr(v21, 31), 0x7fffffff)));
+  bool v33 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(v10), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(v6), 0x7fffffffu)), true), v31));
+  u32 v35 = bitcast<u32>(select(v33, v6, v10));
+  u32 v38 = bit_and(v35, 0x7fffffffu);
+  u32 v45 = shr(add(v38, add(0x7fffu, bit_and(shr(v38, 16u), 1u))), 16u);
+  u32 v48 = select(lt(v45, 0x7f80u), v45, 0x7f80u);
+  u32 v53 = select(lt(0x7f800000u, v38), 0x7fffu, select(le(0x80000000u, v35), bit_or(v48, 0x8000u), v48));
+  return bitcast<bf16>(convert<u16>(v53));
 }
-MATHLIB_ON_DEMAND f32 fmax_vendor_float64(f32 x, f32 y) {
-  f64 v2 = convert<f64>(x);
-  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
-  f64 v20 = select(lt(v5, 0x800000u), bitcast<f64>(v18), v2);
-  f64 v21 = convert<f64>(y);
-  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
-  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
-  f64 v34 = select(lt(v23, 0x800000u), bitcast<f64>(v32), v21);
-  f64 v44 = select(eq(v20, v34), bitcast<f64>(bit_and(bitcast<u64>(v20), bitcast<u64>(v34))), select(bit_or(lt(v34, v20), ne(v34, v34)), v20, v34));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v56 = sub(shr(add(add(v47, 0xfffffffull), bit_and(shr(v47, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v64 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-97)), v56);
-  u32 v73 = select(lt(0x7ff0000000000000ull, v47), 0x7fffffffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v64), 0x7f800000u));
-  return bitcast<f32>(bit_or(v73, bit_and(convert<u32>(shr(v45, 32ull)), 0x80000000u)));
+MATHLIB_ON_DEMAND f32 fmax_unflushed(f32 x, f32 y) {
+  i32 v12 = bitcast<i32>(x);
+  i32 v18 = bitcast<i32>(y);
+  bool v22 = lt(bit_xor(v18, bit_and(shr(v18, 31), 0x7fffffff)), bit_xor(v12, bit_and(shr(v12, 31), 0x7fffffff)));
+  bool v24 = bit_or(lt(0x7f800000u, bit_and(bitcast<u32>(y), 0x7fffffffu)), bit_and(bit_xor(lt(0x7f800000u, bit_and(bitcast<u32>(x), 0x7fffffffu)), true), v22));
+  return select(v24, x, y);
 }
-MATHLIB_ON_DEMAND f64 fmax_vendor_float64(f64 x, f64 y) {
-  f64 v11 = select(eq(x, y), bitcast<f64>(bit_and(bitcast<u64>(x), bitcast<u64>(y))), select(bit_or(lt(y, x), ne(y, y)), x, y));
-  return v11;
-}
-template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float16, float16), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(bfloat16, bfloat16), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float32, float32), "max_ulp=0.5"); return fmax(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fmax_vendor_float64(x, y); else
-  { MATHLIB_UNMET(fmax(float64, float64), "max_ulp=0.5"); return fmax(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 fmax(f16 x, f16 y, Request<Written>) { return fmax(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fmax(bf16 x, bf16 y, Request<Written>) { return fmax_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fmax(f32 x, f32 y, Request<Written>) { return fmax_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fmax(f64 x, f64 y, Request<Written>) { return fmax(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdim)
@@ -12009,6 +11819,59 @@ MATHLIB_ON_DEMAND f16 fdim(f16 x, f16 y) { return bitcast<f16>(__ocml_fdim_f16(b
 MATHLIB_ON_DEMAND bf16 fdim(bf16 x, bf16 y) { return convert<bf16>(__ocml_fdim_f32(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fdim(f32 x, f32 y) { return __ocml_fdim_f32(x, y); }
 MATHLIB_ON_DEMAND f64 fdim(f64 x, f64 y) { return __ocml_fdim_f64(x, y); }
+MATHLIB_ON_DEMAND bf16 fdim_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = __ocml_fdim_f64(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
+}
+MATHLIB_ON_DEMAND f32 fdim_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = __ocml_fdim_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
+}
+template <class Written> MATHLIB_FUNCTION f16 fdim(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fdim(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 fdim(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fdim_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 fdim(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fdim_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 fdim(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fdim(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_saturatef)
@@ -12021,6 +11884,24 @@ MATHLIB_ON_DEMAND bf16 saturatef(bf16 x) {
   return convert<bf16>(select(lt(0x0p+0f, v1), select(lt(v1, 0x1p+0f), v1, 0x1p+0f), 0x0p+0f));
 }
 MATHLIB_ON_DEMAND f32 saturatef(f32 x) { return select(lt(0x0p+0f, x), select(lt(x, 0x1p+0f), x, 0x1p+0f), 0x0p+0f); }
+MATHLIB_ON_DEMAND bf16 saturatef_unflushed(bf16 x) {
+  u32 v7 = bitcast<u32>(0x1p+0f);
+  u32 v8 = bitcast<u32>(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)));
+  u32 v16 = bitcast<u32>(bitcast<f32>(select(le(v8, 0x7f800000u), select(lt(v8, v7), v8, v7), 0u)));
+  u32 v20 = bit_and(v16, 0x7fffffffu);
+  u32 v27 = shr(add(v20, add(0x7fffu, bit_and(shr(v20, 16u), 1u))), 16u);
+  u32 v30 = select(lt(v27, 0x7f80u), v27, 0x7f80u);
+  u32 v35 = select(lt(0x7f800000u, v20), 0x7fffu, select(le(0x80000000u, v16), bit_or(v30, 0x8000u), v30));
+  return bitcast<bf16>(convert<u16>(v35));
+}
+MATHLIB_ON_DEMAND f32 saturatef_unflushed(f32 x) {
+  u32 v2 = bitcast<u32>(0x1p+0f);
+  u32 v3 = bitcast<u32>(x);
+  return bitcast<f32>(select(le(v3, 0x7f800000u), select(lt(v3, v2), v3, v2), 0u));
+}
+template <class Written> MATHLIB_FUNCTION f16 saturatef(f16 x, Request<Written>) { return saturatef(x); }
+template <class Written> MATHLIB_FUNCTION bf16 saturatef(bf16 x, Request<Written>) { return saturatef_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 saturatef(f32 x, Request<Written>) { return saturatef_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_nextafter)
@@ -12039,6 +11920,19 @@ MATHLIB_ON_DEMAND bf16 nextafter(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 nextafter(f32 x, f32 y) { return __ocml_nextafter_f32(x, y); }
 MATHLIB_ON_DEMAND f64 nextafter(f64 x, f64 y) { return __ocml_nextafter_f64(x, y); }
+MATHLIB_ON_DEMAND f32 nextafter_unflushed(f32 x, f32 y) {
+  u32 v2 = bitcast<u32>(x);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
+  u32 v5 = bitcast<u32>(y);
+  u32 v6 = bit_and(v5, 0x7fffffffu);
+  u32 v20 = select(bit_or(bit_xor(le(0x80000000u, v2), le(0x80000000u, v5)), lt(v6, v4)), sub(v2, 1u), add(v2, 1u));
+  u32 v30 = select(bit_or(bit_or(eq(v2, v5), eq(bit_or(v4, v6), 0u)), lt(0x7f800000u, v6)), v5, select(eq(v4, 0u), bit_or(bit_and(v5, 0x80000000u), 1u), v20));
+  return bitcast<f32>(select(lt(0x7f800000u, v4), v2, v30));
+}
+template <class Written> MATHLIB_FUNCTION f16 nextafter(f16 x, f16 y, Request<Written>) { return nextafter(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 nextafter(bf16 x, bf16 y, Request<Written>) { return nextafter(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 nextafter(f32 x, f32 y, Request<Written>) { return nextafter_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 nextafter(f64 x, f64 y, Request<Written>) { return nextafter(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ldexp)
@@ -12049,6 +11943,50 @@ MATHLIB_ON_DEMAND f16 ldexp(f16 x, i32 n) { return bitcast<f16>(__ocml_ldexp_f16
 MATHLIB_ON_DEMAND bf16 ldexp(bf16 x, i32 n) { return convert<bf16>(__ocml_ldexp_f32(convert<f32>(x), n)); }
 MATHLIB_ON_DEMAND f32 ldexp(f32 x, i32 n) { return __ocml_ldexp_f32(x, n); }
 MATHLIB_ON_DEMAND f64 ldexp(f64 x, i32 n) { return __ocml_ldexp_f64(x, n); }
+MATHLIB_ON_DEMAND bf16 ldexp_unflushed(bf16 x, i32 n) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(__ocml_ldexp_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), n));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
+}
+MATHLIB_ON_DEMAND f32 ldexp_unflushed(f32 x, i32 n) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(__ocml_ldexp_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), n));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
+}
+template <class Written> MATHLIB_FUNCTION f16 ldexp(f16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return ldexp(x, n); }
+template <class Written> MATHLIB_FUNCTION bf16 ldexp(bf16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return ldexp_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f32 ldexp(f32 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ldexp_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f64 ldexp(f64 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ldexp(x, n); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_scalbn)
@@ -12059,6 +11997,50 @@ MATHLIB_ON_DEMAND f16 scalbn(f16 x, i32 n) { return bitcast<f16>(__ocml_scalbn_f
 MATHLIB_ON_DEMAND bf16 scalbn(bf16 x, i32 n) { return convert<bf16>(__ocml_scalbn_f32(convert<f32>(x), n)); }
 MATHLIB_ON_DEMAND f32 scalbn(f32 x, i32 n) { return __ocml_scalbn_f32(x, n); }
 MATHLIB_ON_DEMAND f64 scalbn(f64 x, i32 n) { return __ocml_scalbn_f64(x, n); }
+MATHLIB_ON_DEMAND bf16 scalbn_unflushed(bf16 x, i32 n) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(__ocml_scalbn_f64(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), n));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
+}
+MATHLIB_ON_DEMAND f32 scalbn_unflushed(f32 x, i32 n) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(__ocml_scalbn_f64(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), n));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
+}
+template <class Written> MATHLIB_FUNCTION f16 scalbn(f16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return scalbn(x, n); }
+template <class Written> MATHLIB_FUNCTION bf16 scalbn(bf16 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return scalbn_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f32 scalbn(f32 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return scalbn_unflushed(x, n); }
+template <class Written> MATHLIB_FUNCTION f64 scalbn(f64 x, i32 n, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return scalbn(x, n); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_frexp)
@@ -12091,6 +12073,48 @@ MATHLIB_ON_DEMAND Pair<f64, i32> frexp(f64 x) {
   f64 v1 = __ocml_frexp_f64(x, (Private<i32>)&v2);
   return {v1, v2};
 }
+MATHLIB_ON_DEMAND Pair<f16, i32> frexp_unflushed(f16 x) {
+  f32 v1 = convert<f32>(x);
+  u32 v2 = bitcast<u32>(v1);
+  u32 v4 = bit_and(v2, 0x7fffffffu);
+  i32 v17 = select(eq(v4, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v4)), 52ull)), 1023)));
+  i32 v19 = sub(v17, 8);
+  i32 v22 = select(lt(0, v19), v19, 0);
+  u32 v24 = shl(v4, convert<u32>(v22));
+  bool v41 = bit_and(ne(v4, 0u), lt(v4, 0x7f800000u));
+  f32 v42 = bitcast<f32>(bit_or(bit_or(bit_and(v2, 0x80000000u), 0x3f000000u), bit_and(v24, 0x7fffffu)));
+  return {convert<f16>(select(v41, v42, v1)), select(v41, sub(sub(convert<i32>(shr(v24, 23u)), v22), 126), 0)};
+}
+MATHLIB_ON_DEMAND Pair<f32, i32> frexp_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  i32 v16 = select(eq(v3, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v3)), 52ull)), 1023)));
+  i32 v18 = sub(v16, 8);
+  i32 v21 = select(lt(0, v18), v18, 0);
+  u32 v23 = shl(v3, convert<u32>(v21));
+  bool v40 = bit_and(ne(v3, 0u), lt(v3, 0x7f800000u));
+  f32 v41 = bitcast<f32>(bit_or(bit_or(bit_and(v1, 0x80000000u), 0x3f000000u), bit_and(v23, 0x7fffffu)));
+  return {select(v40, v41, x), select(v40, sub(sub(convert<i32>(shr(v23, 23u)), v21), 126), 0)};
+}
+MATHLIB_ON_DEMAND Pair<f64, i32> frexp_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v3 = bit_and(v1, 0x7fffffffffffffffull);
+  u32 v6 = convert<u32>(shr(v3, 32ull));
+  bool v8 = eq(v6, 0u);
+  u32 v9 = convert<u32>(v3);
+  i32 v21 = select(eq(v9, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v9)), 52ull)), 1023)));
+  i32 v29 = select(v8, 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v6)), 52ull)), 1023)));
+  i32 v32 = sub(select(v8, add(v21, 32), v29), 11);
+  i32 v35 = select(lt(0, v32), v32, 0);
+  u64 v37 = shl(v3, convert<u64>(v35));
+  u64 v49 = bit_or(bit_or(bit_and(v1, 0x8000000000000000ull), 0x3fe0000000000000ull), bit_and(v37, 0xfffffffffffffull));
+  bool v54 = bit_and(ne(v3, 0ull), lt(v3, 0x7ff0000000000000ull));
+  return {select(v54, bitcast<f64>(v49), x), select(v54, sub(sub(convert<i32>(shr(v37, 52ull)), v35), 1022), 0)};
+}
+template <class Written> MATHLIB_FUNCTION Pair<f16, i32> frexp(f16 x, Request<Written>) { return frexp_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<bf16, i32> frexp(bf16 x, Request<Written>) { return frexp(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f32, i32> frexp(f32 x, Request<Written>) { return frexp_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION Pair<f64, i32> frexp(f64 x, Request<Written>) { return frexp_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ilogb)
@@ -12106,6 +12130,29 @@ MATHLIB_ON_DEMAND i32 ilogb(bf16 x) {
 }
 MATHLIB_ON_DEMAND i32 ilogb(f32 x) { return select(ne(x, x), i32(0x80000000u), __ocml_ilogb_f32(x)); }
 MATHLIB_ON_DEMAND i32 ilogb(f64 x) { return select(ne(x, x), i32(0x80000000u), __ocml_ilogb_f64(x)); }
+MATHLIB_ON_DEMAND i32 ilogb_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  u32 v12 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  i32 v29 = select(eq(v12, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v12)), 52ull)), 1023)));
+  i32 v31 = sub(v29, 8);
+  i32 v34 = select(lt(0, v31), v31, 0);
+  i32 v47 = select(bit_and(ne(v12, 0u), lt(v12, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v12, convert<u32>(v34)), 23u)), v34), 126), 0);
+  i32 v50 = select(lt(sub(v12, 1u), 0x7fffffu), sub(v47, 1), select(ne(v5, v5), i32(0x80000000u), __ocml_ilogb_f32(v5)));
+  return v50;
+}
+MATHLIB_ON_DEMAND i32 ilogb_unflushed(f32 x) {
+  u32 v7 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  i32 v24 = select(eq(v7, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v7)), 52ull)), 1023)));
+  i32 v26 = sub(v24, 8);
+  i32 v29 = select(lt(0, v26), v26, 0);
+  i32 v42 = select(bit_and(ne(v7, 0u), lt(v7, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v7, convert<u32>(v29)), 23u)), v29), 126), 0);
+  i32 v45 = select(lt(sub(v7, 1u), 0x7fffffu), sub(v42, 1), select(ne(x, x), i32(0x80000000u), __ocml_ilogb_f32(x)));
+  return v45;
+}
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f16 x, Request<Written>) { return ilogb(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(bf16 x, Request<Written>) { return ilogb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f32 x, Request<Written>) { return ilogb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 ilogb(f64 x, Request<Written>) { return ilogb(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logb)
@@ -12116,59 +12163,32 @@ MATHLIB_ON_DEMAND f16 logb(f16 x) { return bitcast<f16>(__ocml_logb_f16(bitcast<
 MATHLIB_ON_DEMAND bf16 logb(bf16 x) { return convert<bf16>(__ocml_logb_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 logb(f32 x) { return __ocml_logb_f32(x); }
 MATHLIB_ON_DEMAND f64 logb(f64 x) { return __ocml_logb_f64(x); }
-MATHLIB_ON_DEMAND f16 logb_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_logb_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 logb_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 logb_unflushed(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
-  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
-  u64 v26 = bitcast<u64>(__ocml_logb_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  i32 v26 = select(eq(v9, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v9)), 52ull)), 1023)));
+  i32 v28 = sub(v26, 8);
+  i32 v31 = select(lt(0, v28), v28, 0);
+  i32 v44 = select(bit_and(ne(v9, 0u), lt(v9, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v9, convert<u32>(v31)), 23u)), v31), 126), 0);
+  u32 v49 = bitcast<u32>(select(lt(sub(v9, 1u), 0x7fffffu), convert<f32>(sub(v44, 1)), __ocml_logb_f32(v5)));
+  u32 v52 = bit_and(v49, 0x7fffffffu);
+  u32 v58 = shr(add(v52, add(0x7fffu, bit_and(shr(v52, 16u), 1u))), 16u);
+  u32 v61 = select(lt(v58, 0x7f80u), v58, 0x7f80u);
+  u32 v66 = select(lt(0x7f800000u, v52), 0x7fffu, select(le(0x80000000u, v49), bit_or(v61, 0x8000u), v61));
+  return bitcast<bf16>(convert<u16>(v66));
 }
-MATHLIB_ON_DEMAND f32 logb_vendor_float64(f32 x) {
-  f64 v1 = convert<f64>(x);
+MATHLIB_ON_DEMAND f32 logb_unflushed(f32 x) {
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  u64 v21 = bitcast<u64>(__ocml_logb_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  i32 v21 = select(eq(v4, 0u), 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v4)), 52ull)), 1023)));
+  i32 v23 = sub(v21, 8);
+  i32 v26 = select(lt(0, v23), v23, 0);
+  i32 v39 = select(bit_and(ne(v4, 0u), lt(v4, 0x7f800000u)), sub(sub(convert<i32>(shr(shl(v4, convert<u32>(v26)), 23u)), v26), 126), 0);
+  return select(lt(sub(v4, 1u), 0x7fffffu), convert<f32>(sub(v39, 1)), __ocml_logb_f32(x));
 }
-MATHLIB_ON_DEMAND f64 logb_vendor_float64(f64 x) { return __ocml_logb_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float16), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(bfloat16), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float32), "max_ulp=0.5"); return logb(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return logb_vendor_float64(x); else
-  { MATHLIB_UNMET(logb(float64), "max_ulp=0.5"); return logb(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 logb(f16 x, Request<Written>) { return logb(x); }
+template <class Written> MATHLIB_FUNCTION bf16 logb(bf16 x, Request<Written>) { return logb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 logb(f32 x, Request<Written>) { return logb_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 logb(f64 x, Request<Written>) { return logb(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_signbit)
@@ -12179,6 +12199,11 @@ MATHLIB_ON_DEMAND i32 signbit(f16 x) { return __ocml_signbit_f16(bitcast<_Float1
 MATHLIB_ON_DEMAND i32 signbit(bf16 x) { return convert<i32>(le(u16(0x8000u), bitcast<u16>(x))); }
 MATHLIB_ON_DEMAND i32 signbit(f32 x) { return __ocml_signbit_f32(x); }
 MATHLIB_ON_DEMAND i32 signbit(f64 x) { return __ocml_signbit_f64(x); }
+MATHLIB_ON_DEMAND i32 signbit_unflushed(f32 x) { return convert<i32>(le(0x80000000u, bitcast<u32>(x))); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f16 x, Request<Written>) { return signbit(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(bf16 x, Request<Written>) { return signbit(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f32 x, Request<Written>) { return signbit_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 signbit(f64 x, Request<Written>) { return signbit(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isnan)
@@ -12189,6 +12214,10 @@ MATHLIB_ON_DEMAND bool isnan(f16 x) { return ne(__ocml_isnan_f16(bitcast<_Float1
 MATHLIB_ON_DEMAND bool isnan(bf16 x) { return ne(__ocml_isnan_f32(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isnan(f32 x) { return ne(__ocml_isnan_f32(x), 0); }
 MATHLIB_ON_DEMAND bool isnan(f64 x) { return ne(__ocml_isnan_f64(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f16 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(bf16 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f32 x, Request<Written>) { return isnan(x); }
+template <class Written> MATHLIB_FUNCTION bool isnan(f64 x, Request<Written>) { return isnan(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isinf)
@@ -12199,6 +12228,10 @@ MATHLIB_ON_DEMAND bool isinf(f16 x) { return ne(__ocml_isinf_f16(bitcast<_Float1
 MATHLIB_ON_DEMAND bool isinf(bf16 x) { return ne(__ocml_isinf_f32(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isinf(f32 x) { return ne(__ocml_isinf_f32(x), 0); }
 MATHLIB_ON_DEMAND bool isinf(f64 x) { return ne(__ocml_isinf_f64(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f16 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(bf16 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f32 x, Request<Written>) { return isinf(x); }
+template <class Written> MATHLIB_FUNCTION bool isinf(f64 x, Request<Written>) { return isinf(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinite)
@@ -12209,6 +12242,10 @@ MATHLIB_ON_DEMAND bool isfinite(f16 x) { return ne(__ocml_isfinite_f16(bitcast<_
 MATHLIB_ON_DEMAND bool isfinite(bf16 x) { return ne(__ocml_isfinite_f32(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool isfinite(f32 x) { return ne(__ocml_isfinite_f32(x), 0); }
 MATHLIB_ON_DEMAND bool isfinite(f64 x) { return ne(__ocml_isfinite_f64(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f16 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(bf16 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f32 x, Request<Written>) { return isfinite(x); }
+template <class Written> MATHLIB_FUNCTION bool isfinite(f64 x, Request<Written>) { return isfinite(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_finitef)
@@ -12217,11 +12254,15 @@ MATHLIB_IMPORT(i32, __ocml_isfinite_f32, (f32));
 MATHLIB_ON_DEMAND bool finitef(f16 x) { return ne(__ocml_isfinite_f16(bitcast<_Float16>(x)), 0); }
 MATHLIB_ON_DEMAND bool finitef(bf16 x) { return ne(__ocml_isfinite_f32(convert<f32>(x)), 0); }
 MATHLIB_ON_DEMAND bool finitef(f32 x) { return ne(__ocml_isfinite_f32(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool finitef(f16 x, Request<Written>) { return finitef(x); }
+template <class Written> MATHLIB_FUNCTION bool finitef(bf16 x, Request<Written>) { return finitef(x); }
+template <class Written> MATHLIB_FUNCTION bool finitef(f32 x, Request<Written>) { return finitef(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_isfinited)
 MATHLIB_IMPORT(i32, __ocml_isfinite_f64, (f64));
 MATHLIB_ON_DEMAND bool isfinited(f64 x) { return ne(__ocml_isfinite_f64(x), 0); }
+template <class Written> MATHLIB_FUNCTION bool isfinited(f64 x, Request<Written>) { return isfinited(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma)
@@ -12255,6 +12296,110 @@ MATHLIB_ON_DEMAND bf16 fma(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma(f32 x, f32 y, f32 z) { return __ocml_fma_f32(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma(f64 x, f64 y, f64 z) { return __ocml_fma_f64(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f64 v16 = convert<f64>(v7);
+  u32 v19 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+  f64 v35 = convert<f64>(v11);
+  u32 v37 = bit_and(bitcast<u32>(v11), 0x7fffffffu);
+  u64 v46 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v37), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v35), 0x8000000000000000ull));
+  f64 v49 = convert<f64>(v15);
+  u32 v51 = bit_and(bitcast<u32>(v15), 0x7fffffffu);
+  u64 v60 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v51), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v49), 0x8000000000000000ull));
+  f64 v63 = mul(select(lt(v19, 0x800000u), bitcast<f64>(v32), v16), select(lt(v37, 0x800000u), bitcast<f64>(v46), v35));
+  u64 v64 = bitcast<u64>(v63);
+  f64 v69 = bitcast<f64>(bit_xor(v64, convert<u64>(eq(v64, 0x7fffffffffffffffull))));
+  u64 v70 = bitcast<u64>(select(lt(v51, 0x800000u), bitcast<f64>(v60), v49));
+  f64 v74 = bitcast<f64>(bit_xor(v70, convert<u64>(eq(v70, 0x7fffffffffffffffull))));
+  bool v77 = lt(magnitude(v74), magnitude(v69));
+  f64 v78 = add(v69, v74);
+  f64 v82 = sub(select(v77, v74, v69), sub(v78, select(v77, v69, v74)));
+  bool v87 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v69)), le(0x8000000000000000ull, bitcast<u64>(v74)));
+  u64 v90 = bitcast<u64>(v78);
+  bool v91 = le(0x8000000000000000ull, v90);
+  u64 v92 = convert<u64>(lt(v82, 0x0p+0));
+  f64 v104 = select(bit_and(bit_and(eq(v78, 0x0p+0), eq(v82, 0x0p+0)), v87), bitcast<f64>(0x8000000000000000ull), bitcast<f64>(select(bit_xor(v91, true), sub(v90, v92), add(v90, v92))));
+  u64 v105 = bitcast<u64>(v104);
+  bool v106 = le(0x8000000000000000ull, v105);
+  u64 v107 = bit_and(v105, 0x7fffffffffffffffull);
+  u64 v109 = shr(v107, 52ull);
+  u64 v112 = select(lt(1ull, v109), v109, 1ull);
+  u64 v115 = select(lt(v112, 897ull), v112, 897ull);
+  u64 v120 = sub(926ull, v115);
+  u64 v123 = select(lt(v120, 54ull), v120, 54ull);
+  u64 v128 = add(sub(v107, shl(sub(v115, 1ull), 52ull)), select(v106, sub(shl(1ull, v123), 1ull), 0ull));
+  u64 v129 = shr(v128, v123);
+  u64 v135 = add(convert<u64>(bit_or(eq(v107, 0x7ff0000000000000ull), v106)), 0x7f7fffffull);
+  u32 v138 = convert<u32>(select(lt(v129, v135), v129, v135));
+  u32 v143 = select(lt(0x7ff0000000000000ull, v107), 0x7fffffffu, select(v106, bit_or(v138, 0x80000000u), v138));
+  f32 v144 = bitcast<f32>(v143);
+  u64 v146 = convert<u64>(lt(0x0p+0, v82));
+  u64 v151 = bitcast<u64>(bitcast<f64>(select(v91, sub(v90, v146), add(v90, v146))));
+  bool v152 = le(0x8000000000000000ull, v151);
+  u64 v153 = bit_and(v151, 0x7fffffffffffffffull);
+  u64 v154 = shr(v153, 52ull);
+  u64 v156 = select(lt(1ull, v154), v154, 1ull);
+  u64 v158 = select(lt(v156, 897ull), v156, 897ull);
+  u64 v162 = sub(926ull, v158);
+  u64 v164 = select(lt(v162, 54ull), v162, 54ull);
+  bool v167 = bit_xor(v152, true);
+  u64 v169 = add(sub(v153, shl(sub(v158, 1ull), 52ull)), select(v167, sub(shl(1ull, v164), 1ull), 0ull));
+  u64 v170 = shr(v169, v164);
+  u64 v174 = add(convert<u64>(bit_or(eq(v153, 0x7ff0000000000000ull), v167)), 0x7f7fffffull);
+  u32 v177 = convert<u32>(select(lt(v170, v174), v170, v174));
+  u32 v181 = select(lt(0x7ff0000000000000ull, v153), 0x7fffffffu, select(v152, bit_or(v177, 0x80000000u), v177));
+  u32 v189 = bitcast<u32>(select(ne(bit_and(bitcast<u32>(v144), 1u), 0u), v144, bitcast<f32>(v181)));
+  u32 v191 = bit_and(v189, 0x7fffffffu);
+  u32 v197 = shr(add(v191, add(0x7fffu, bit_and(shr(v191, 16u), 1u))), 16u);
+  u32 v200 = select(lt(v197, 0x7f80u), v197, 0x7f80u);
+  u32 v206 = select(lt(0x7f800000u, v191), 0x7fffu, select(le(0x80000000u, v189), bit_or(v200, 0x8000u), v200));
+  return bitcast<bf16>(convert<u16>(v206));
+}
+MATHLIB_ON_DEMAND f32 fma_unflushed(f32 x, f32 y, f32 z) {
+  f64 v3 = convert<f64>(x);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v19 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v3), 0x8000000000000000ull));
+  f64 v22 = convert<f64>(y);
+  u32 v24 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+  f64 v36 = convert<f64>(z);
+  u32 v38 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v38), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v36), 0x8000000000000000ull));
+  f64 v50 = mul(select(lt(v6, 0x800000u), bitcast<f64>(v19), v3), select(lt(v24, 0x800000u), bitcast<f64>(v33), v22));
+  u64 v51 = bitcast<u64>(v50);
+  f64 v56 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  u64 v57 = bitcast<u64>(select(lt(v38, 0x800000u), bitcast<f64>(v47), v36));
+  f64 v61 = bitcast<f64>(bit_xor(v57, convert<u64>(eq(v57, 0x7fffffffffffffffull))));
+  bool v64 = lt(magnitude(v61), magnitude(v56));
+  f64 v65 = add(v56, v61);
+  f64 v69 = sub(select(v64, v61, v56), sub(v65, select(v64, v56, v61)));
+  bool v74 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v56)), le(0x8000000000000000ull, bitcast<u64>(v61)));
+  u64 v77 = bitcast<u64>(v65);
+  bool v78 = le(0x8000000000000000ull, v77);
+  u64 v79 = convert<u64>(lt(v69, 0x0p+0));
+  f64 v91 = select(bit_and(bit_and(eq(v65, 0x0p+0), eq(v69, 0x0p+0)), v74), bitcast<f64>(0x8000000000000000ull), bitcast<f64>(select(bit_xor(v78, true), sub(v77, v79), add(v77, v79))));
+  u64 v93 = convert<u64>(lt(0x0p+0, v69));
+  f64 v103 = select(ne(bit_and(bitcast<u64>(v91), 1ull), 0ull), v91, bitcast<f64>(select(v78, sub(v77, v93), add(v77, v93))));
+  u64 v104 = bitcast<u64>(v103);
+  u64 v106 = bit_and(v104, 0x7fffffffffffffffull);
+  u64 v108 = shr(v106, 52ull);
+  u64 v110 = select(lt(1ull, v108), v108, 1ull);
+  u64 v113 = select(lt(v110, 897ull), v110, 897ull);
+  u64 v116 = sub(v106, shl(sub(v113, 1ull), 52ull));
+  u64 v118 = sub(926ull, v113);
+  u64 v121 = select(lt(v118, 54ull), v118, 54ull);
+  u64 v129 = shr(add(v116, add(shr(sub(shl(1ull, v121), 1ull), 1ull), bit_and(shr(v116, v121), 1ull))), v121);
+  u32 v133 = convert<u32>(select(lt(v129, 0x7f800000ull), v129, 0x7f800000ull));
+  u32 v139 = select(lt(0x7ff0000000000000ull, v106), 0x7fffffffu, select(le(0x8000000000000000ull, v104), bit_or(v133, 0x80000000u), v133));
+  return bitcast<f32>(v139);
+}
+template <class Written> MATHLIB_FUNCTION f16 fma(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fma(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fma_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fma_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fma(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rn)
@@ -12282,38 +12427,37 @@ MATHLIB_ON_DEMAND f64 add_rn(f64 x, f64 y) {
   f64 v13 = add(bitcast<f64>(bit_xor(v2, convert<u64>(eq(v2, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v8, convert<u64>(eq(v8, 0x7fffffffffffffffull)))));
   return v13;
 }
-MATHLIB_ON_DEMAND f16 add_rn_vendor_float64(f16 x, f16 y) {
-  u64 v6 = bitcast<u64>(convert<f64>(convert<f32>(x)));
-  u64 v12 = bitcast<u64>(convert<f64>(convert<f32>(y)));
-  f64 v17 = add(bitcast<f64>(bit_xor(v6, convert<u64>(eq(v6, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v12, convert<u64>(eq(v12, 0x7fffffffffffffffull)))));
-  u64 v18 = bitcast<u64>(v17);
-  u64 v19 = bit_and(v18, 0x7fffffffffffffffull);
-  u64 v29 = sub(shr(add(add(v19, 0x1ffffffffffull), bit_and(shr(v19, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v37 = select(lt(v19, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v19), 0x1p+28)), v29);
-  u32 v47 = select(lt(0x7ff0000000000000ull, v19), 0x7fffu, select(lt(v19, bitcast<u64>(0x1p+16)), convert<u32>(v37), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v47, bit_and(convert<u32>(shr(v18, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 add_rn_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 add_rn_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  u64 v44 = bitcast<u64>(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7));
+  u64 v44 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
   u64 v50 = bitcast<u64>(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   f64 v55 = add(bitcast<f64>(bit_xor(v44, convert<u64>(eq(v44, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v50, convert<u64>(eq(v50, 0x7fffffffffffffffull)))));
   u64 v56 = bitcast<u64>(v55);
-  u64 v57 = bit_and(v56, 0x7fffffffffffffffull);
-  u64 v67 = sub(shr(add(add(v57, 0xfffffffffffull), bit_and(shr(v57, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v75 = select(lt(v57, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v57), 0x1p-81)), v67);
-  u32 v85 = select(lt(0x7ff0000000000000ull, v57), 0x7fffu, select(lt(v57, bitcast<u64>(0x1p+128)), convert<u32>(v75), 0x7f80u));
-  bf16 v93 = bitcast<bf16>(convert<u16>(bit_or(v85, bit_and(convert<u32>(shr(v56, 48ull)), 0x8000u))));
-  return v93;
+  u64 v58 = bit_and(v56, 0x7fffffffffffffffull);
+  u64 v60 = shr(v58, 52ull);
+  u64 v63 = select(lt(1ull, v60), v60, 1ull);
+  u64 v66 = select(lt(v63, 897ull), v63, 897ull);
+  u64 v69 = sub(v58, shl(sub(v66, 1ull), 52ull));
+  u64 v71 = sub(926ull, v66);
+  u64 v74 = select(lt(v71, 54ull), v71, 54ull);
+  u64 v82 = shr(add(v69, add(shr(sub(shl(1ull, v74), 1ull), 1ull), bit_and(shr(v69, v74), 1ull))), v74);
+  u32 v86 = convert<u32>(select(lt(v82, 0x7f800000ull), v82, 0x7f800000ull));
+  u32 v92 = select(lt(0x7ff0000000000000ull, v58), 0x7fffffffu, select(le(0x8000000000000000ull, v56), bit_or(v86, 0x80000000u), v86));
+  u32 v94 = bitcast<u32>(bitcast<f32>(v92));
+  u32 v96 = bit_and(v94, 0x7fffffffu);
+  u32 v103 = shr(add(v96, add(0x7fffu, bit_and(shr(v96, 16u), 1u))), 16u);
+  u32 v106 = select(lt(v103, 0x7f80u), v103, 0x7f80u);
+  u32 v112 = select(lt(0x7f800000u, v96), 0x7fffu, select(le(0x80000000u, v94), bit_or(v106, 0x8000u), v106));
+  return bitcast<bf16>(convert<u16>(v112));
 }
-MATHLIB_ON_DEMAND f32 add_rn_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 add_rn_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -12324,38 +12468,22 @@ MATHLIB_ON_DEMAND f32 add_rn_vendor_float64(f32 x, f32 y) {
   u64 v41 = bitcast<u64>(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   f64 v46 = add(bitcast<f64>(bit_xor(v35, convert<u64>(eq(v35, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v41, convert<u64>(eq(v41, 0x7fffffffffffffffull)))));
   u64 v47 = bitcast<u64>(v46);
-  u64 v48 = bit_and(v47, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v48, 0xfffffffull), bit_and(shr(v48, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v65 = select(lt(v48, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v48), 0x1p-97)), v57);
-  u32 v74 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(lt(v48, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f800000u));
-  return bitcast<f32>(bit_or(v74, bit_and(convert<u32>(shr(v47, 32ull)), 0x80000000u)));
+  u64 v49 = bit_and(v47, 0x7fffffffffffffffull);
+  u64 v51 = shr(v49, 52ull);
+  u64 v54 = select(lt(1ull, v51), v51, 1ull);
+  u64 v57 = select(lt(v54, 897ull), v54, 897ull);
+  u64 v60 = sub(v49, shl(sub(v57, 1ull), 52ull));
+  u64 v62 = sub(926ull, v57);
+  u64 v65 = select(lt(v62, 54ull), v62, 54ull);
+  u64 v73 = shr(add(v60, add(shr(sub(shl(1ull, v65), 1ull), 1ull), bit_and(shr(v60, v65), 1ull))), v65);
+  u32 v77 = convert<u32>(select(lt(v73, 0x7f800000ull), v73, 0x7f800000ull));
+  u32 v83 = select(lt(0x7ff0000000000000ull, v49), 0x7fffffffu, select(le(0x8000000000000000ull, v47), bit_or(v77, 0x80000000u), v77));
+  return bitcast<f32>(v83);
 }
-MATHLIB_ON_DEMAND f64 add_rn_vendor_float64(f64 x, f64 y) {
-  u64 v2 = bitcast<u64>(x);
-  u64 v8 = bitcast<u64>(y);
-  f64 v13 = add(bitcast<f64>(bit_xor(v2, convert<u64>(eq(v2, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v8, convert<u64>(eq(v8, 0x7fffffffffffffffull)))));
-  return v13;
-}
-template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float16, float16), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(bfloat16, bfloat16), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float32, float32), "max_ulp=0.5"); return add_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return add_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(add_rn(float64, float64), "max_ulp=0.5"); return add_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 add_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return add_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return add_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return add_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return add_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rz)
@@ -12426,6 +12554,76 @@ MATHLIB_ON_DEMAND f64 add_rz(f64 x, f64 y) {
   u64 v32 = convert<u64>(bit_or(bit_and(v26, lt(0x0p+0, v20)), bit_and(bit_xor(v26, true), lt(v20, 0x0p+0))));
   return bitcast<f64>(sub(v24, v32));
 }
+MATHLIB_ON_DEMAND bf16 add_rz_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v44 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v49 = bitcast<f64>(bit_xor(v44, convert<u64>(eq(v44, 0x7fffffffffffffffull))));
+  u64 v50 = bitcast<u64>(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v54 = bitcast<f64>(bit_xor(v50, convert<u64>(eq(v50, 0x7fffffffffffffffull))));
+  bool v57 = lt(magnitude(v54), magnitude(v49));
+  f64 v58 = add(v49, v54);
+  f64 v62 = sub(select(v57, v54, v49), sub(v58, select(v57, v49, v54)));
+  u64 v66 = bitcast<u64>(v58);
+  bool v67 = le(0x8000000000000000ull, v66);
+  u64 v73 = convert<u64>(bit_or(bit_and(v67, lt(0x0p+0, v62)), bit_and(bit_xor(v67, true), lt(v62, 0x0p+0))));
+  u64 v76 = bitcast<u64>(bitcast<f64>(sub(v66, v73)));
+  u64 v78 = bit_and(v76, 0x7fffffffffffffffull);
+  u64 v80 = shr(v78, 52ull);
+  u64 v83 = select(lt(1ull, v80), v80, 1ull);
+  u64 v86 = select(lt(v83, 897ull), v83, 897ull);
+  u64 v91 = sub(926ull, v86);
+  u64 v95 = shr(sub(v78, shl(sub(v86, 1ull), 52ull)), select(lt(v91, 54ull), v91, 54ull));
+  u64 v100 = add(convert<u64>(eq(v78, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v103 = convert<u32>(select(lt(v95, v100), v95, v100));
+  u32 v108 = select(lt(0x7ff0000000000000ull, v78), 0x7fffffffu, select(le(0x8000000000000000ull, v76), bit_or(v103, 0x80000000u), v103));
+  u32 v110 = bitcast<u32>(bitcast<f32>(v108));
+  u32 v112 = bit_and(v110, 0x7fffffffu);
+  u32 v113 = shr(v112, 16u);
+  u32 v118 = add(convert<u32>(eq(v112, 0x7f800000u)), 0x7f7fu);
+  u32 v120 = select(lt(v113, v118), v113, v118);
+  u32 v126 = select(lt(0x7f800000u, v112), 0x7fffu, select(le(0x80000000u, v110), bit_or(v120, 0x8000u), v120));
+  return bitcast<bf16>(convert<u16>(v126));
+}
+MATHLIB_ON_DEMAND f32 add_rz_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v35 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v40 = bitcast<f64>(bit_xor(v35, convert<u64>(eq(v35, 0x7fffffffffffffffull))));
+  u64 v41 = bitcast<u64>(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  f64 v45 = bitcast<f64>(bit_xor(v41, convert<u64>(eq(v41, 0x7fffffffffffffffull))));
+  bool v48 = lt(magnitude(v45), magnitude(v40));
+  f64 v49 = add(v40, v45);
+  f64 v53 = sub(select(v48, v45, v40), sub(v49, select(v48, v40, v45)));
+  u64 v57 = bitcast<u64>(v49);
+  bool v58 = le(0x8000000000000000ull, v57);
+  u64 v64 = convert<u64>(bit_or(bit_and(v58, lt(0x0p+0, v53)), bit_and(bit_xor(v58, true), lt(v53, 0x0p+0))));
+  u64 v67 = bitcast<u64>(bitcast<f64>(sub(v57, v64)));
+  u64 v69 = bit_and(v67, 0x7fffffffffffffffull);
+  u64 v71 = shr(v69, 52ull);
+  u64 v74 = select(lt(1ull, v71), v71, 1ull);
+  u64 v77 = select(lt(v74, 897ull), v74, 897ull);
+  u64 v82 = sub(926ull, v77);
+  u64 v86 = shr(sub(v69, shl(sub(v77, 1ull), 52ull)), select(lt(v82, 54ull), v82, 54ull));
+  u64 v91 = add(convert<u64>(eq(v69, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v94 = convert<u32>(select(lt(v86, v91), v86, v91));
+  u32 v99 = select(lt(0x7ff0000000000000ull, v69), 0x7fffffffu, select(le(0x8000000000000000ull, v67), bit_or(v94, 0x80000000u), v94));
+  return bitcast<f32>(v99);
+}
+template <class Written> MATHLIB_FUNCTION f16 add_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_rd)
@@ -12495,6 +12693,85 @@ MATHLIB_ON_DEMAND f64 add_rd(f64 x, f64 y) {
   f64 v43 = select(bit_and(bit_and(eq(v16, 0x0p+0), eq(v20, 0x0p+0)), v26), bitcast<f64>(0x8000000000000000ull), v37);
   return v43;
 }
+MATHLIB_ON_DEMAND bf16 add_rd_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v44 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v49 = bitcast<f64>(bit_xor(v44, convert<u64>(eq(v44, 0x7fffffffffffffffull))));
+  u64 v50 = bitcast<u64>(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v54 = bitcast<f64>(bit_xor(v50, convert<u64>(eq(v50, 0x7fffffffffffffffull))));
+  bool v57 = lt(magnitude(v54), magnitude(v49));
+  f64 v58 = add(v49, v54);
+  f64 v62 = sub(select(v57, v54, v49), sub(v58, select(v57, v49, v54)));
+  bool v67 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v49)), le(0x8000000000000000ull, bitcast<u64>(v54)));
+  u64 v70 = bitcast<u64>(v58);
+  u64 v72 = convert<u64>(lt(v62, 0x0p+0));
+  f64 v78 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v70), true), sub(v70, v72), add(v70, v72)));
+  f64 v84 = select(bit_and(bit_and(eq(v58, 0x0p+0), eq(v62, 0x0p+0)), v67), bitcast<f64>(0x8000000000000000ull), v78);
+  u64 v85 = bitcast<u64>(v84);
+  bool v86 = le(0x8000000000000000ull, v85);
+  u64 v87 = bit_and(v85, 0x7fffffffffffffffull);
+  u64 v89 = shr(v87, 52ull);
+  u64 v92 = select(lt(1ull, v89), v89, 1ull);
+  u64 v95 = select(lt(v92, 897ull), v92, 897ull);
+  u64 v100 = sub(926ull, v95);
+  u64 v103 = select(lt(v100, 54ull), v100, 54ull);
+  u64 v109 = shr(add(sub(v87, shl(sub(v95, 1ull), 52ull)), select(v86, sub(shl(1ull, v103), 1ull), 0ull)), v103);
+  u64 v115 = add(convert<u64>(bit_or(eq(v87, 0x7ff0000000000000ull), v86)), 0x7f7fffffull);
+  u32 v118 = convert<u32>(select(lt(v109, v115), v109, v115));
+  u32 v123 = select(lt(0x7ff0000000000000ull, v87), 0x7fffffffu, select(v86, bit_or(v118, 0x80000000u), v118));
+  u32 v125 = bitcast<u32>(bitcast<f32>(v123));
+  bool v126 = le(0x80000000u, v125);
+  u32 v127 = bit_and(v125, 0x7fffffffu);
+  u32 v132 = shr(add(v127, select(v126, 0xffffu, 0u)), 16u);
+  u32 v138 = add(convert<u32>(bit_or(eq(v127, 0x7f800000u), v126)), 0x7f7fu);
+  u32 v140 = select(lt(v132, v138), v132, v138);
+  u16 v147 = convert<u16>(select(lt(0x7f800000u, v127), 0x7fffu, select(v126, bit_or(v140, 0x8000u), v140)));
+  return bitcast<bf16>(v147);
+}
+MATHLIB_ON_DEMAND f32 add_rd_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v35 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v40 = bitcast<f64>(bit_xor(v35, convert<u64>(eq(v35, 0x7fffffffffffffffull))));
+  u64 v41 = bitcast<u64>(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  f64 v45 = bitcast<f64>(bit_xor(v41, convert<u64>(eq(v41, 0x7fffffffffffffffull))));
+  bool v48 = lt(magnitude(v45), magnitude(v40));
+  f64 v49 = add(v40, v45);
+  f64 v53 = sub(select(v48, v45, v40), sub(v49, select(v48, v40, v45)));
+  bool v58 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v40)), le(0x8000000000000000ull, bitcast<u64>(v45)));
+  u64 v61 = bitcast<u64>(v49);
+  u64 v63 = convert<u64>(lt(v53, 0x0p+0));
+  f64 v69 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v61), true), sub(v61, v63), add(v61, v63)));
+  f64 v75 = select(bit_and(bit_and(eq(v49, 0x0p+0), eq(v53, 0x0p+0)), v58), bitcast<f64>(0x8000000000000000ull), v69);
+  u64 v76 = bitcast<u64>(v75);
+  bool v77 = le(0x8000000000000000ull, v76);
+  u64 v78 = bit_and(v76, 0x7fffffffffffffffull);
+  u64 v80 = shr(v78, 52ull);
+  u64 v83 = select(lt(1ull, v80), v80, 1ull);
+  u64 v86 = select(lt(v83, 897ull), v83, 897ull);
+  u64 v91 = sub(926ull, v86);
+  u64 v94 = select(lt(v91, 54ull), v91, 54ull);
+  u64 v100 = shr(add(sub(v78, shl(sub(v86, 1ull), 52ull)), select(v77, sub(shl(1ull, v94), 1ull), 0ull)), v94);
+  u64 v106 = add(convert<u64>(bit_or(eq(v78, 0x7ff0000000000000ull), v77)), 0x7f7fffffull);
+  u32 v109 = convert<u32>(select(lt(v100, v106), v100, v106));
+  u32 v114 = select(lt(0x7ff0000000000000ull, v78), 0x7fffffffu, select(v77, bit_or(v109, 0x80000000u), v109));
+  return bitcast<f32>(v114);
+}
+template <class Written> MATHLIB_FUNCTION f16 add_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_add_ru)
@@ -12556,6 +12833,80 @@ MATHLIB_ON_DEMAND f64 add_ru(f64 x, f64 y) {
   u64 v26 = convert<u64>(lt(0x0p+0, sub(select(v15, v12, v7), sub(v16, select(v15, v7, v12)))));
   return bitcast<f64>(select(le(0x8000000000000000ull, v23), sub(v23, v26), add(v23, v26)));
 }
+MATHLIB_ON_DEMAND bf16 add_ru_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v44 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v49 = bitcast<f64>(bit_xor(v44, convert<u64>(eq(v44, 0x7fffffffffffffffull))));
+  u64 v50 = bitcast<u64>(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v54 = bitcast<f64>(bit_xor(v50, convert<u64>(eq(v50, 0x7fffffffffffffffull))));
+  bool v57 = lt(magnitude(v54), magnitude(v49));
+  f64 v58 = add(v49, v54);
+  u64 v65 = bitcast<u64>(v58);
+  u64 v67 = convert<u64>(lt(0x0p+0, sub(select(v57, v54, v49), sub(v58, select(v57, v49, v54)))));
+  u64 v72 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v65), sub(v65, v67), add(v65, v67))));
+  bool v73 = le(0x8000000000000000ull, v72);
+  u64 v74 = bit_and(v72, 0x7fffffffffffffffull);
+  u64 v76 = shr(v74, 52ull);
+  u64 v79 = select(lt(1ull, v76), v76, 1ull);
+  u64 v82 = select(lt(v79, 897ull), v79, 897ull);
+  u64 v87 = sub(926ull, v82);
+  u64 v90 = select(lt(v87, 54ull), v87, 54ull);
+  bool v94 = bit_xor(v73, true);
+  u64 v98 = shr(add(sub(v74, shl(sub(v82, 1ull), 52ull)), select(v94, sub(shl(1ull, v90), 1ull), 0ull)), v90);
+  u64 v104 = add(convert<u64>(bit_or(eq(v74, 0x7ff0000000000000ull), v94)), 0x7f7fffffull);
+  u32 v107 = convert<u32>(select(lt(v98, v104), v98, v104));
+  u32 v112 = select(lt(0x7ff0000000000000ull, v74), 0x7fffffffu, select(v73, bit_or(v107, 0x80000000u), v107));
+  u32 v114 = bitcast<u32>(bitcast<f32>(v112));
+  bool v115 = le(0x80000000u, v114);
+  u32 v116 = bit_and(v114, 0x7fffffffu);
+  bool v117 = bit_xor(v115, true);
+  u32 v122 = shr(add(v116, select(v117, 0xffffu, 0u)), 16u);
+  u32 v128 = add(convert<u32>(bit_or(eq(v116, 0x7f800000u), v117)), 0x7f7fu);
+  u32 v130 = select(lt(v122, v128), v122, v128);
+  u16 v137 = convert<u16>(select(lt(0x7f800000u, v116), 0x7fffu, select(v115, bit_or(v130, 0x8000u), v130)));
+  return bitcast<bf16>(v137);
+}
+MATHLIB_ON_DEMAND f32 add_ru_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v35 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v40 = bitcast<f64>(bit_xor(v35, convert<u64>(eq(v35, 0x7fffffffffffffffull))));
+  u64 v41 = bitcast<u64>(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  f64 v45 = bitcast<f64>(bit_xor(v41, convert<u64>(eq(v41, 0x7fffffffffffffffull))));
+  bool v48 = lt(magnitude(v45), magnitude(v40));
+  f64 v49 = add(v40, v45);
+  u64 v56 = bitcast<u64>(v49);
+  u64 v58 = convert<u64>(lt(0x0p+0, sub(select(v48, v45, v40), sub(v49, select(v48, v40, v45)))));
+  u64 v63 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v56), sub(v56, v58), add(v56, v58))));
+  bool v64 = le(0x8000000000000000ull, v63);
+  u64 v65 = bit_and(v63, 0x7fffffffffffffffull);
+  u64 v67 = shr(v65, 52ull);
+  u64 v70 = select(lt(1ull, v67), v67, 1ull);
+  u64 v73 = select(lt(v70, 897ull), v70, 897ull);
+  u64 v78 = sub(926ull, v73);
+  u64 v81 = select(lt(v78, 54ull), v78, 54ull);
+  bool v85 = bit_xor(v64, true);
+  u64 v89 = shr(add(sub(v65, shl(sub(v73, 1ull), 52ull)), select(v85, sub(shl(1ull, v81), 1ull), 0ull)), v81);
+  u64 v95 = add(convert<u64>(bit_or(eq(v65, 0x7ff0000000000000ull), v85)), 0x7f7fffffull);
+  u32 v98 = convert<u32>(select(lt(v89, v95), v89, v95));
+  u32 v103 = select(lt(0x7ff0000000000000ull, v65), 0x7fffffffu, select(v64, bit_or(v98, 0x80000000u), v98));
+  return bitcast<f32>(v103);
+}
+template <class Written> MATHLIB_FUNCTION f16 add_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return add_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 add_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return add_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 add_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return add_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 add_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return add_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rn)
@@ -12583,38 +12934,37 @@ MATHLIB_ON_DEMAND f64 sub_rn(f64 x, f64 y) {
   f64 v14 = add(bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v9, convert<u64>(eq(v9, 0x7fffffffffffffffull)))));
   return v14;
 }
-MATHLIB_ON_DEMAND f16 sub_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(convert<f64>(convert<f32>(x)));
-  u64 v13 = bitcast<u64>(neg(convert<f64>(convert<f32>(y))));
-  f64 v18 = add(bitcast<f64>(bit_xor(v7, convert<u64>(eq(v7, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v13, convert<u64>(eq(v13, 0x7fffffffffffffffull)))));
-  u64 v19 = bitcast<u64>(v18);
-  u64 v20 = bit_and(v19, 0x7fffffffffffffffull);
-  u64 v30 = sub(shr(add(add(v20, 0x1ffffffffffull), bit_and(shr(v20, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v38 = select(lt(v20, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v20), 0x1p+28)), v30);
-  u32 v48 = select(lt(0x7ff0000000000000ull, v20), 0x7fffu, select(lt(v20, bitcast<u64>(0x1p+16)), convert<u32>(v38), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v48, bit_and(convert<u32>(shr(v19, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 sub_rn_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 sub_rn_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  u64 v45 = bitcast<u64>(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7));
+  u64 v45 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
   u64 v51 = bitcast<u64>(neg(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30)));
   f64 v56 = add(bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull)))));
   u64 v57 = bitcast<u64>(v56);
-  u64 v58 = bit_and(v57, 0x7fffffffffffffffull);
-  u64 v68 = sub(shr(add(add(v58, 0xfffffffffffull), bit_and(shr(v58, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v76 = select(lt(v58, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v58), 0x1p-81)), v68);
-  u32 v86 = select(lt(0x7ff0000000000000ull, v58), 0x7fffu, select(lt(v58, bitcast<u64>(0x1p+128)), convert<u32>(v76), 0x7f80u));
-  bf16 v94 = bitcast<bf16>(convert<u16>(bit_or(v86, bit_and(convert<u32>(shr(v57, 48ull)), 0x8000u))));
-  return v94;
+  u64 v59 = bit_and(v57, 0x7fffffffffffffffull);
+  u64 v61 = shr(v59, 52ull);
+  u64 v64 = select(lt(1ull, v61), v61, 1ull);
+  u64 v67 = select(lt(v64, 897ull), v64, 897ull);
+  u64 v70 = sub(v59, shl(sub(v67, 1ull), 52ull));
+  u64 v72 = sub(926ull, v67);
+  u64 v75 = select(lt(v72, 54ull), v72, 54ull);
+  u64 v83 = shr(add(v70, add(shr(sub(shl(1ull, v75), 1ull), 1ull), bit_and(shr(v70, v75), 1ull))), v75);
+  u32 v87 = convert<u32>(select(lt(v83, 0x7f800000ull), v83, 0x7f800000ull));
+  u32 v93 = select(lt(0x7ff0000000000000ull, v59), 0x7fffffffu, select(le(0x8000000000000000ull, v57), bit_or(v87, 0x80000000u), v87));
+  u32 v95 = bitcast<u32>(bitcast<f32>(v93));
+  u32 v97 = bit_and(v95, 0x7fffffffu);
+  u32 v104 = shr(add(v97, add(0x7fffu, bit_and(shr(v97, 16u), 1u))), 16u);
+  u32 v107 = select(lt(v104, 0x7f80u), v104, 0x7f80u);
+  u32 v113 = select(lt(0x7f800000u, v97), 0x7fffu, select(le(0x80000000u, v95), bit_or(v107, 0x8000u), v107));
+  return bitcast<bf16>(convert<u16>(v113));
 }
-MATHLIB_ON_DEMAND f32 sub_rn_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 sub_rn_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -12625,38 +12975,22 @@ MATHLIB_ON_DEMAND f32 sub_rn_vendor_float64(f32 x, f32 y) {
   u64 v42 = bitcast<u64>(neg(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21)));
   f64 v47 = add(bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v42, convert<u64>(eq(v42, 0x7fffffffffffffffull)))));
   u64 v48 = bitcast<u64>(v47);
-  u64 v49 = bit_and(v48, 0x7fffffffffffffffull);
-  u64 v58 = sub(shr(add(add(v49, 0xfffffffull), bit_and(shr(v49, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v66 = select(lt(v49, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v49), 0x1p-97)), v58);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v49), 0x7fffffffu, select(lt(v49, bitcast<u64>(0x1p+128)), convert<u32>(v66), 0x7f800000u));
-  return bitcast<f32>(bit_or(v75, bit_and(convert<u32>(shr(v48, 32ull)), 0x80000000u)));
+  u64 v50 = bit_and(v48, 0x7fffffffffffffffull);
+  u64 v52 = shr(v50, 52ull);
+  u64 v55 = select(lt(1ull, v52), v52, 1ull);
+  u64 v58 = select(lt(v55, 897ull), v55, 897ull);
+  u64 v61 = sub(v50, shl(sub(v58, 1ull), 52ull));
+  u64 v63 = sub(926ull, v58);
+  u64 v66 = select(lt(v63, 54ull), v63, 54ull);
+  u64 v74 = shr(add(v61, add(shr(sub(shl(1ull, v66), 1ull), 1ull), bit_and(shr(v61, v66), 1ull))), v66);
+  u32 v78 = convert<u32>(select(lt(v74, 0x7f800000ull), v74, 0x7f800000ull));
+  u32 v84 = select(lt(0x7ff0000000000000ull, v50), 0x7fffffffu, select(le(0x8000000000000000ull, v48), bit_or(v78, 0x80000000u), v78));
+  return bitcast<f32>(v84);
 }
-MATHLIB_ON_DEMAND f64 sub_rn_vendor_float64(f64 x, f64 y) {
-  u64 v3 = bitcast<u64>(x);
-  u64 v9 = bitcast<u64>(neg(y));
-  f64 v14 = add(bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull)))), bitcast<f64>(bit_xor(v9, convert<u64>(eq(v9, 0x7fffffffffffffffull)))));
-  return v14;
-}
-template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float16, float16), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(bfloat16, bfloat16), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float32, float32), "max_ulp=0.5"); return sub_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sub_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(sub_rn(float64, float64), "max_ulp=0.5"); return sub_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 sub_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return sub_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return sub_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return sub_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return sub_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rz)
@@ -12727,6 +13061,76 @@ MATHLIB_ON_DEMAND f64 sub_rz(f64 x, f64 y) {
   u64 v33 = convert<u64>(bit_or(bit_and(v27, lt(0x0p+0, v21)), bit_and(bit_xor(v27, true), lt(v21, 0x0p+0))));
   return bitcast<f64>(sub(v25, v33));
 }
+MATHLIB_ON_DEMAND bf16 sub_rz_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v45 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v50 = bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull))));
+  u64 v51 = bitcast<u64>(neg(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30)));
+  f64 v55 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  bool v58 = lt(magnitude(v55), magnitude(v50));
+  f64 v59 = add(v50, v55);
+  f64 v63 = sub(select(v58, v55, v50), sub(v59, select(v58, v50, v55)));
+  u64 v67 = bitcast<u64>(v59);
+  bool v68 = le(0x8000000000000000ull, v67);
+  u64 v74 = convert<u64>(bit_or(bit_and(v68, lt(0x0p+0, v63)), bit_and(bit_xor(v68, true), lt(v63, 0x0p+0))));
+  u64 v77 = bitcast<u64>(bitcast<f64>(sub(v67, v74)));
+  u64 v79 = bit_and(v77, 0x7fffffffffffffffull);
+  u64 v81 = shr(v79, 52ull);
+  u64 v84 = select(lt(1ull, v81), v81, 1ull);
+  u64 v87 = select(lt(v84, 897ull), v84, 897ull);
+  u64 v92 = sub(926ull, v87);
+  u64 v96 = shr(sub(v79, shl(sub(v87, 1ull), 52ull)), select(lt(v92, 54ull), v92, 54ull));
+  u64 v101 = add(convert<u64>(eq(v79, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v104 = convert<u32>(select(lt(v96, v101), v96, v101));
+  u32 v109 = select(lt(0x7ff0000000000000ull, v79), 0x7fffffffu, select(le(0x8000000000000000ull, v77), bit_or(v104, 0x80000000u), v104));
+  u32 v111 = bitcast<u32>(bitcast<f32>(v109));
+  u32 v113 = bit_and(v111, 0x7fffffffu);
+  u32 v114 = shr(v113, 16u);
+  u32 v119 = add(convert<u32>(eq(v113, 0x7f800000u)), 0x7f7fu);
+  u32 v121 = select(lt(v114, v119), v114, v119);
+  u32 v127 = select(lt(0x7f800000u, v113), 0x7fffu, select(le(0x80000000u, v111), bit_or(v121, 0x8000u), v121));
+  return bitcast<bf16>(convert<u16>(v127));
+}
+MATHLIB_ON_DEMAND f32 sub_rz_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v36 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v41 = bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull))));
+  u64 v42 = bitcast<u64>(neg(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21)));
+  f64 v46 = bitcast<f64>(bit_xor(v42, convert<u64>(eq(v42, 0x7fffffffffffffffull))));
+  bool v49 = lt(magnitude(v46), magnitude(v41));
+  f64 v50 = add(v41, v46);
+  f64 v54 = sub(select(v49, v46, v41), sub(v50, select(v49, v41, v46)));
+  u64 v58 = bitcast<u64>(v50);
+  bool v59 = le(0x8000000000000000ull, v58);
+  u64 v65 = convert<u64>(bit_or(bit_and(v59, lt(0x0p+0, v54)), bit_and(bit_xor(v59, true), lt(v54, 0x0p+0))));
+  u64 v68 = bitcast<u64>(bitcast<f64>(sub(v58, v65)));
+  u64 v70 = bit_and(v68, 0x7fffffffffffffffull);
+  u64 v72 = shr(v70, 52ull);
+  u64 v75 = select(lt(1ull, v72), v72, 1ull);
+  u64 v78 = select(lt(v75, 897ull), v75, 897ull);
+  u64 v83 = sub(926ull, v78);
+  u64 v87 = shr(sub(v70, shl(sub(v78, 1ull), 52ull)), select(lt(v83, 54ull), v83, 54ull));
+  u64 v92 = add(convert<u64>(eq(v70, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v95 = convert<u32>(select(lt(v87, v92), v87, v92));
+  u32 v100 = select(lt(0x7ff0000000000000ull, v70), 0x7fffffffu, select(le(0x8000000000000000ull, v68), bit_or(v95, 0x80000000u), v95));
+  return bitcast<f32>(v100);
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_rd)
@@ -12796,6 +13200,85 @@ MATHLIB_ON_DEMAND f64 sub_rd(f64 x, f64 y) {
   f64 v44 = select(bit_and(bit_and(eq(v17, 0x0p+0), eq(v21, 0x0p+0)), v27), bitcast<f64>(0x8000000000000000ull), v38);
   return v44;
 }
+MATHLIB_ON_DEMAND bf16 sub_rd_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v45 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v50 = bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull))));
+  u64 v51 = bitcast<u64>(neg(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30)));
+  f64 v55 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  bool v58 = lt(magnitude(v55), magnitude(v50));
+  f64 v59 = add(v50, v55);
+  f64 v63 = sub(select(v58, v55, v50), sub(v59, select(v58, v50, v55)));
+  bool v68 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v50)), le(0x8000000000000000ull, bitcast<u64>(v55)));
+  u64 v71 = bitcast<u64>(v59);
+  u64 v73 = convert<u64>(lt(v63, 0x0p+0));
+  f64 v79 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v71), true), sub(v71, v73), add(v71, v73)));
+  f64 v85 = select(bit_and(bit_and(eq(v59, 0x0p+0), eq(v63, 0x0p+0)), v68), bitcast<f64>(0x8000000000000000ull), v79);
+  u64 v86 = bitcast<u64>(v85);
+  bool v87 = le(0x8000000000000000ull, v86);
+  u64 v88 = bit_and(v86, 0x7fffffffffffffffull);
+  u64 v90 = shr(v88, 52ull);
+  u64 v93 = select(lt(1ull, v90), v90, 1ull);
+  u64 v96 = select(lt(v93, 897ull), v93, 897ull);
+  u64 v101 = sub(926ull, v96);
+  u64 v104 = select(lt(v101, 54ull), v101, 54ull);
+  u64 v110 = shr(add(sub(v88, shl(sub(v96, 1ull), 52ull)), select(v87, sub(shl(1ull, v104), 1ull), 0ull)), v104);
+  u64 v116 = add(convert<u64>(bit_or(eq(v88, 0x7ff0000000000000ull), v87)), 0x7f7fffffull);
+  u32 v119 = convert<u32>(select(lt(v110, v116), v110, v116));
+  u32 v124 = select(lt(0x7ff0000000000000ull, v88), 0x7fffffffu, select(v87, bit_or(v119, 0x80000000u), v119));
+  u32 v126 = bitcast<u32>(bitcast<f32>(v124));
+  bool v127 = le(0x80000000u, v126);
+  u32 v128 = bit_and(v126, 0x7fffffffu);
+  u32 v133 = shr(add(v128, select(v127, 0xffffu, 0u)), 16u);
+  u32 v139 = add(convert<u32>(bit_or(eq(v128, 0x7f800000u), v127)), 0x7f7fu);
+  u32 v141 = select(lt(v133, v139), v133, v139);
+  u16 v148 = convert<u16>(select(lt(0x7f800000u, v128), 0x7fffu, select(v127, bit_or(v141, 0x8000u), v141)));
+  return bitcast<bf16>(v148);
+}
+MATHLIB_ON_DEMAND f32 sub_rd_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v36 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v41 = bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull))));
+  u64 v42 = bitcast<u64>(neg(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21)));
+  f64 v46 = bitcast<f64>(bit_xor(v42, convert<u64>(eq(v42, 0x7fffffffffffffffull))));
+  bool v49 = lt(magnitude(v46), magnitude(v41));
+  f64 v50 = add(v41, v46);
+  f64 v54 = sub(select(v49, v46, v41), sub(v50, select(v49, v41, v46)));
+  bool v59 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v41)), le(0x8000000000000000ull, bitcast<u64>(v46)));
+  u64 v62 = bitcast<u64>(v50);
+  u64 v64 = convert<u64>(lt(v54, 0x0p+0));
+  f64 v70 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v62), true), sub(v62, v64), add(v62, v64)));
+  f64 v76 = select(bit_and(bit_and(eq(v50, 0x0p+0), eq(v54, 0x0p+0)), v59), bitcast<f64>(0x8000000000000000ull), v70);
+  u64 v77 = bitcast<u64>(v76);
+  bool v78 = le(0x8000000000000000ull, v77);
+  u64 v79 = bit_and(v77, 0x7fffffffffffffffull);
+  u64 v81 = shr(v79, 52ull);
+  u64 v84 = select(lt(1ull, v81), v81, 1ull);
+  u64 v87 = select(lt(v84, 897ull), v84, 897ull);
+  u64 v92 = sub(926ull, v87);
+  u64 v95 = select(lt(v92, 54ull), v92, 54ull);
+  u64 v101 = shr(add(sub(v79, shl(sub(v87, 1ull), 52ull)), select(v78, sub(shl(1ull, v95), 1ull), 0ull)), v95);
+  u64 v107 = add(convert<u64>(bit_or(eq(v79, 0x7ff0000000000000ull), v78)), 0x7f7fffffull);
+  u32 v110 = convert<u32>(select(lt(v101, v107), v101, v107));
+  u32 v115 = select(lt(0x7ff0000000000000ull, v79), 0x7fffffffu, select(v78, bit_or(v110, 0x80000000u), v110));
+  return bitcast<f32>(v115);
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sub_ru)
@@ -12857,6 +13340,80 @@ MATHLIB_ON_DEMAND f64 sub_ru(f64 x, f64 y) {
   u64 v27 = convert<u64>(lt(0x0p+0, sub(select(v16, v13, v8), sub(v17, select(v16, v8, v13)))));
   return bitcast<f64>(select(le(0x8000000000000000ull, v24), sub(v24, v27), add(v24, v27)));
 }
+MATHLIB_ON_DEMAND bf16 sub_ru_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  u64 v45 = bitcast<u64>(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11));
+  f64 v50 = bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull))));
+  u64 v51 = bitcast<u64>(neg(select(lt(v32, 0x800000u), bitcast<f64>(v41), v30)));
+  f64 v55 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  bool v58 = lt(magnitude(v55), magnitude(v50));
+  f64 v59 = add(v50, v55);
+  u64 v66 = bitcast<u64>(v59);
+  u64 v68 = convert<u64>(lt(0x0p+0, sub(select(v58, v55, v50), sub(v59, select(v58, v50, v55)))));
+  u64 v73 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v66), sub(v66, v68), add(v66, v68))));
+  bool v74 = le(0x8000000000000000ull, v73);
+  u64 v75 = bit_and(v73, 0x7fffffffffffffffull);
+  u64 v77 = shr(v75, 52ull);
+  u64 v80 = select(lt(1ull, v77), v77, 1ull);
+  u64 v83 = select(lt(v80, 897ull), v80, 897ull);
+  u64 v88 = sub(926ull, v83);
+  u64 v91 = select(lt(v88, 54ull), v88, 54ull);
+  bool v95 = bit_xor(v74, true);
+  u64 v99 = shr(add(sub(v75, shl(sub(v83, 1ull), 52ull)), select(v95, sub(shl(1ull, v91), 1ull), 0ull)), v91);
+  u64 v105 = add(convert<u64>(bit_or(eq(v75, 0x7ff0000000000000ull), v95)), 0x7f7fffffull);
+  u32 v108 = convert<u32>(select(lt(v99, v105), v99, v105));
+  u32 v113 = select(lt(0x7ff0000000000000ull, v75), 0x7fffffffu, select(v74, bit_or(v108, 0x80000000u), v108));
+  u32 v115 = bitcast<u32>(bitcast<f32>(v113));
+  bool v116 = le(0x80000000u, v115);
+  u32 v117 = bit_and(v115, 0x7fffffffu);
+  bool v118 = bit_xor(v116, true);
+  u32 v123 = shr(add(v117, select(v118, 0xffffu, 0u)), 16u);
+  u32 v129 = add(convert<u32>(bit_or(eq(v117, 0x7f800000u), v118)), 0x7f7fu);
+  u32 v131 = select(lt(v123, v129), v123, v129);
+  u16 v138 = convert<u16>(select(lt(0x7f800000u, v117), 0x7fffu, select(v116, bit_or(v131, 0x8000u), v131)));
+  return bitcast<bf16>(v138);
+}
+MATHLIB_ON_DEMAND f32 sub_ru_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  u64 v36 = bitcast<u64>(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2));
+  f64 v41 = bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull))));
+  u64 v42 = bitcast<u64>(neg(select(lt(v23, 0x800000u), bitcast<f64>(v32), v21)));
+  f64 v46 = bitcast<f64>(bit_xor(v42, convert<u64>(eq(v42, 0x7fffffffffffffffull))));
+  bool v49 = lt(magnitude(v46), magnitude(v41));
+  f64 v50 = add(v41, v46);
+  u64 v57 = bitcast<u64>(v50);
+  u64 v59 = convert<u64>(lt(0x0p+0, sub(select(v49, v46, v41), sub(v50, select(v49, v41, v46)))));
+  u64 v64 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v57), sub(v57, v59), add(v57, v59))));
+  bool v65 = le(0x8000000000000000ull, v64);
+  u64 v66 = bit_and(v64, 0x7fffffffffffffffull);
+  u64 v68 = shr(v66, 52ull);
+  u64 v71 = select(lt(1ull, v68), v68, 1ull);
+  u64 v74 = select(lt(v71, 897ull), v71, 897ull);
+  u64 v79 = sub(926ull, v74);
+  u64 v82 = select(lt(v79, 54ull), v79, 54ull);
+  bool v86 = bit_xor(v65, true);
+  u64 v90 = shr(add(sub(v66, shl(sub(v74, 1ull), 52ull)), select(v86, sub(shl(1ull, v82), 1ull), 0ull)), v82);
+  u64 v96 = add(convert<u64>(bit_or(eq(v66, 0x7ff0000000000000ull), v86)), 0x7f7fffffull);
+  u32 v99 = convert<u32>(select(lt(v90, v96), v90, v96));
+  u32 v104 = select(lt(0x7ff0000000000000ull, v66), 0x7fffffffu, select(v65, bit_or(v99, 0x80000000u), v99));
+  return bitcast<f32>(v104);
+}
+template <class Written> MATHLIB_FUNCTION f16 sub_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sub_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 sub_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sub_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 sub_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sub_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 sub_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sub_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rn)
@@ -12876,35 +13433,36 @@ MATHLIB_ON_DEMAND f64 mul_rn(f64 x, f64 y) {
   u64 v3 = bitcast<u64>(mul(x, y));
   return bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull))));
 }
-MATHLIB_ON_DEMAND f16 mul_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(mul(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v13 = bitcast<u64>(bitcast<f64>(bit_xor(v7, convert<u64>(eq(v7, 0x7fffffffffffffffull)))));
-  u64 v14 = bit_and(v13, 0x7fffffffffffffffull);
-  u64 v24 = sub(shr(add(add(v14, 0x1ffffffffffull), bit_and(shr(v14, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u64 v32 = select(lt(v14, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v14), 0x1p+28)), v24);
-  u32 v42 = select(lt(0x7ff0000000000000ull, v14), 0x7fffu, select(lt(v14, bitcast<u64>(0x1p+16)), convert<u32>(v32), 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v42, bit_and(convert<u32>(shr(v13, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 mul_rn_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 mul_rn_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = mul(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = mul(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
   u64 v51 = bitcast<u64>(bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull)))));
-  u64 v52 = bit_and(v51, 0x7fffffffffffffffull);
-  u64 v62 = sub(shr(add(add(v52, 0xfffffffffffull), bit_and(shr(v52, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v70 = select(lt(v52, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v52), 0x1p-81)), v62);
-  u32 v80 = select(lt(0x7ff0000000000000ull, v52), 0x7fffu, select(lt(v52, bitcast<u64>(0x1p+128)), convert<u32>(v70), 0x7f80u));
-  bf16 v88 = bitcast<bf16>(convert<u16>(bit_or(v80, bit_and(convert<u32>(shr(v51, 48ull)), 0x8000u))));
-  return v88;
+  u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+  u64 v55 = shr(v53, 52ull);
+  u64 v58 = select(lt(1ull, v55), v55, 1ull);
+  u64 v61 = select(lt(v58, 897ull), v58, 897ull);
+  u64 v64 = sub(v53, shl(sub(v61, 1ull), 52ull));
+  u64 v66 = sub(926ull, v61);
+  u64 v69 = select(lt(v66, 54ull), v66, 54ull);
+  u64 v77 = shr(add(v64, add(shr(sub(shl(1ull, v69), 1ull), 1ull), bit_and(shr(v64, v69), 1ull))), v69);
+  u32 v81 = convert<u32>(select(lt(v77, 0x7f800000ull), v77, 0x7f800000ull));
+  u32 v87 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(le(0x8000000000000000ull, v51), bit_or(v81, 0x80000000u), v81));
+  u32 v89 = bitcast<u32>(bitcast<f32>(v87));
+  u32 v91 = bit_and(v89, 0x7fffffffu);
+  u32 v98 = shr(add(v91, add(0x7fffu, bit_and(shr(v91, 16u), 1u))), 16u);
+  u32 v101 = select(lt(v98, 0x7f80u), v98, 0x7f80u);
+  u32 v107 = select(lt(0x7f800000u, v91), 0x7fffu, select(le(0x80000000u, v89), bit_or(v101, 0x8000u), v101));
+  return bitcast<bf16>(convert<u16>(v107));
 }
-MATHLIB_ON_DEMAND f32 mul_rn_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 mul_rn_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -12914,36 +13472,22 @@ MATHLIB_ON_DEMAND f32 mul_rn_vendor_float64(f32 x, f32 y) {
   f64 v35 = mul(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
   u64 v42 = bitcast<u64>(bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull)))));
-  u64 v43 = bit_and(v42, 0x7fffffffffffffffull);
-  u64 v52 = sub(shr(add(add(v43, 0xfffffffull), bit_and(shr(v43, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v60 = select(lt(v43, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v43), 0x1p-97)), v52);
-  u32 v69 = select(lt(0x7ff0000000000000ull, v43), 0x7fffffffu, select(lt(v43, bitcast<u64>(0x1p+128)), convert<u32>(v60), 0x7f800000u));
-  return bitcast<f32>(bit_or(v69, bit_and(convert<u32>(shr(v42, 32ull)), 0x80000000u)));
+  u64 v44 = bit_and(v42, 0x7fffffffffffffffull);
+  u64 v46 = shr(v44, 52ull);
+  u64 v49 = select(lt(1ull, v46), v46, 1ull);
+  u64 v52 = select(lt(v49, 897ull), v49, 897ull);
+  u64 v55 = sub(v44, shl(sub(v52, 1ull), 52ull));
+  u64 v57 = sub(926ull, v52);
+  u64 v60 = select(lt(v57, 54ull), v57, 54ull);
+  u64 v68 = shr(add(v55, add(shr(sub(shl(1ull, v60), 1ull), 1ull), bit_and(shr(v55, v60), 1ull))), v60);
+  u32 v72 = convert<u32>(select(lt(v68, 0x7f800000ull), v68, 0x7f800000ull));
+  u32 v78 = select(lt(0x7ff0000000000000ull, v44), 0x7fffffffu, select(le(0x8000000000000000ull, v42), bit_or(v72, 0x80000000u), v72));
+  return bitcast<f32>(v78);
 }
-MATHLIB_ON_DEMAND f64 mul_rn_vendor_float64(f64 x, f64 y) {
-  u64 v3 = bitcast<u64>(mul(x, y));
-  return bitcast<f64>(bit_xor(v3, convert<u64>(eq(v3, 0x7fffffffffffffffull))));
-}
-template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float16, float16), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(bfloat16, bfloat16), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float32, float32), "max_ulp=0.5"); return mul_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return mul_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(mul_rn(float64, float64), "max_ulp=0.5"); return mul_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 mul_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return mul_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return mul_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return mul_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return mul_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rz)
@@ -13002,6 +13546,60 @@ MATHLIB_ON_DEMAND f64 mul_rz(f64 x, f64 y) {
   u64 v42 = convert<u64>(bit_or(bit_and(v36, lt(0x0p+0, v31)), bit_and(bit_xor(v36, true), lt(v31, 0x0p+0))));
   return bitcast<f64>(sub(v34, v42));
 }
+MATHLIB_ON_DEMAND bf16 mul_rz_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = mul(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v51 = bitcast<u64>(bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull)))));
+  u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+  u64 v55 = shr(v53, 52ull);
+  u64 v58 = select(lt(1ull, v55), v55, 1ull);
+  u64 v61 = select(lt(v58, 897ull), v58, 897ull);
+  u64 v66 = sub(926ull, v61);
+  u64 v70 = shr(sub(v53, shl(sub(v61, 1ull), 52ull)), select(lt(v66, 54ull), v66, 54ull));
+  u64 v75 = add(convert<u64>(eq(v53, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v78 = convert<u32>(select(lt(v70, v75), v70, v75));
+  u32 v83 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(le(0x8000000000000000ull, v51), bit_or(v78, 0x80000000u), v78));
+  u32 v85 = bitcast<u32>(bitcast<f32>(v83));
+  u32 v87 = bit_and(v85, 0x7fffffffu);
+  u32 v88 = shr(v87, 16u);
+  u32 v93 = add(convert<u32>(eq(v87, 0x7f800000u)), 0x7f7fu);
+  u32 v95 = select(lt(v88, v93), v88, v93);
+  u32 v101 = select(lt(0x7f800000u, v87), 0x7fffu, select(le(0x80000000u, v85), bit_or(v95, 0x8000u), v95));
+  return bitcast<bf16>(convert<u16>(v101));
+}
+MATHLIB_ON_DEMAND f32 mul_rz_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = mul(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v42 = bitcast<u64>(bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull)))));
+  u64 v44 = bit_and(v42, 0x7fffffffffffffffull);
+  u64 v46 = shr(v44, 52ull);
+  u64 v49 = select(lt(1ull, v46), v46, 1ull);
+  u64 v52 = select(lt(v49, 897ull), v49, 897ull);
+  u64 v57 = sub(926ull, v52);
+  u64 v61 = shr(sub(v44, shl(sub(v52, 1ull), 52ull)), select(lt(v57, 54ull), v57, 54ull));
+  u64 v66 = add(convert<u64>(eq(v44, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v69 = convert<u32>(select(lt(v61, v66), v61, v66));
+  u32 v74 = select(lt(0x7ff0000000000000ull, v44), 0x7fffffffu, select(le(0x8000000000000000ull, v42), bit_or(v69, 0x80000000u), v69));
+  return bitcast<f32>(v74);
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_rd)
@@ -13051,6 +13649,65 @@ MATHLIB_ON_DEMAND f64 mul_rd(f64 x, f64 y) {
   f64 v42 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v33), true), sub(v33, v36), add(v33, v36)));
   return v42;
 }
+MATHLIB_ON_DEMAND bf16 mul_rd_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = mul(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v51 = bitcast<u64>(bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull)))));
+  bool v52 = le(0x8000000000000000ull, v51);
+  u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+  u64 v55 = shr(v53, 52ull);
+  u64 v58 = select(lt(1ull, v55), v55, 1ull);
+  u64 v61 = select(lt(v58, 897ull), v58, 897ull);
+  u64 v66 = sub(926ull, v61);
+  u64 v69 = select(lt(v66, 54ull), v66, 54ull);
+  u64 v75 = shr(add(sub(v53, shl(sub(v61, 1ull), 52ull)), select(v52, sub(shl(1ull, v69), 1ull), 0ull)), v69);
+  u64 v81 = add(convert<u64>(bit_or(eq(v53, 0x7ff0000000000000ull), v52)), 0x7f7fffffull);
+  u32 v84 = convert<u32>(select(lt(v75, v81), v75, v81));
+  u32 v89 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(v52, bit_or(v84, 0x80000000u), v84));
+  u32 v91 = bitcast<u32>(bitcast<f32>(v89));
+  bool v92 = le(0x80000000u, v91);
+  u32 v93 = bit_and(v91, 0x7fffffffu);
+  u32 v98 = shr(add(v93, select(v92, 0xffffu, 0u)), 16u);
+  u32 v104 = add(convert<u32>(bit_or(eq(v93, 0x7f800000u), v92)), 0x7f7fu);
+  u32 v106 = select(lt(v98, v104), v98, v104);
+  u16 v113 = convert<u16>(select(lt(0x7f800000u, v93), 0x7fffu, select(v92, bit_or(v106, 0x8000u), v106)));
+  return bitcast<bf16>(v113);
+}
+MATHLIB_ON_DEMAND f32 mul_rd_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = mul(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v42 = bitcast<u64>(bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull)))));
+  bool v43 = le(0x8000000000000000ull, v42);
+  u64 v44 = bit_and(v42, 0x7fffffffffffffffull);
+  u64 v46 = shr(v44, 52ull);
+  u64 v49 = select(lt(1ull, v46), v46, 1ull);
+  u64 v52 = select(lt(v49, 897ull), v49, 897ull);
+  u64 v57 = sub(926ull, v52);
+  u64 v60 = select(lt(v57, 54ull), v57, 54ull);
+  u64 v66 = shr(add(sub(v44, shl(sub(v52, 1ull), 52ull)), select(v43, sub(shl(1ull, v60), 1ull), 0ull)), v60);
+  u64 v72 = add(convert<u64>(bit_or(eq(v44, 0x7ff0000000000000ull), v43)), 0x7f7fffffull);
+  u32 v75 = convert<u32>(select(lt(v66, v72), v66, v72));
+  u32 v80 = select(lt(0x7ff0000000000000ull, v44), 0x7fffffffu, select(v43, bit_or(v75, 0x80000000u), v75));
+  return bitcast<f32>(v80);
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul_ru)
@@ -13098,6 +13755,68 @@ MATHLIB_ON_DEMAND f64 mul_ru(f64 x, f64 y) {
   u64 v36 = convert<u64>(lt(0x0p+0, v31));
   return bitcast<f64>(select(le(0x8000000000000000ull, v33), sub(v33, v36), add(v33, v36)));
 }
+MATHLIB_ON_DEMAND bf16 mul_ru_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = mul(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v51 = bitcast<u64>(bitcast<f64>(bit_xor(v45, convert<u64>(eq(v45, 0x7fffffffffffffffull)))));
+  bool v52 = le(0x8000000000000000ull, v51);
+  u64 v53 = bit_and(v51, 0x7fffffffffffffffull);
+  u64 v55 = shr(v53, 52ull);
+  u64 v58 = select(lt(1ull, v55), v55, 1ull);
+  u64 v61 = select(lt(v58, 897ull), v58, 897ull);
+  u64 v66 = sub(926ull, v61);
+  u64 v69 = select(lt(v66, 54ull), v66, 54ull);
+  bool v73 = bit_xor(v52, true);
+  u64 v77 = shr(add(sub(v53, shl(sub(v61, 1ull), 52ull)), select(v73, sub(shl(1ull, v69), 1ull), 0ull)), v69);
+  u64 v83 = add(convert<u64>(bit_or(eq(v53, 0x7ff0000000000000ull), v73)), 0x7f7fffffull);
+  u32 v86 = convert<u32>(select(lt(v77, v83), v77, v83));
+  u32 v91 = select(lt(0x7ff0000000000000ull, v53), 0x7fffffffu, select(v52, bit_or(v86, 0x80000000u), v86));
+  u32 v93 = bitcast<u32>(bitcast<f32>(v91));
+  bool v94 = le(0x80000000u, v93);
+  u32 v95 = bit_and(v93, 0x7fffffffu);
+  bool v96 = bit_xor(v94, true);
+  u32 v101 = shr(add(v95, select(v96, 0xffffu, 0u)), 16u);
+  u32 v107 = add(convert<u32>(bit_or(eq(v95, 0x7f800000u), v96)), 0x7f7fu);
+  u32 v109 = select(lt(v101, v107), v101, v107);
+  u16 v116 = convert<u16>(select(lt(0x7f800000u, v95), 0x7fffu, select(v94, bit_or(v109, 0x8000u), v109)));
+  return bitcast<bf16>(v116);
+}
+MATHLIB_ON_DEMAND f32 mul_ru_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = mul(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v42 = bitcast<u64>(bitcast<f64>(bit_xor(v36, convert<u64>(eq(v36, 0x7fffffffffffffffull)))));
+  bool v43 = le(0x8000000000000000ull, v42);
+  u64 v44 = bit_and(v42, 0x7fffffffffffffffull);
+  u64 v46 = shr(v44, 52ull);
+  u64 v49 = select(lt(1ull, v46), v46, 1ull);
+  u64 v52 = select(lt(v49, 897ull), v49, 897ull);
+  u64 v57 = sub(926ull, v52);
+  u64 v60 = select(lt(v57, 54ull), v57, 54ull);
+  bool v64 = bit_xor(v43, true);
+  u64 v68 = shr(add(sub(v44, shl(sub(v52, 1ull), 52ull)), select(v64, sub(shl(1ull, v60), 1ull), 0ull)), v60);
+  u64 v74 = add(convert<u64>(bit_or(eq(v44, 0x7ff0000000000000ull), v64)), 0x7f7fffffull);
+  u32 v77 = convert<u32>(select(lt(v68, v74), v68, v74));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v44), 0x7fffffffu, select(v43, bit_or(v77, 0x80000000u), v77));
+  return bitcast<f32>(v82);
+}
+template <class Written> MATHLIB_FUNCTION f16 mul_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return mul_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 mul_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return mul_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 mul_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return mul_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 mul_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return mul_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rn)
@@ -13111,33 +13830,35 @@ MATHLIB_ON_DEMAND bf16 div_rn(bf16 x, bf16 y) {
 }
 MATHLIB_ON_DEMAND f32 div_rn(f32 x, f32 y) { return convert<f32>(divide(convert<f64>(x), convert<f64>(y))); }
 MATHLIB_ON_DEMAND f64 div_rn(f64 x, f64 y) { return divide(x, y); }
-MATHLIB_ON_DEMAND f16 div_rn_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(divide(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 div_rn_vendor_float64(bf16 x, bf16 y) {
+MATHLIB_ON_DEMAND bf16 div_rn_unflushed(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
   u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = divide(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  f64 v44 = divide(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
   u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v59 = sub(v48, shl(sub(v56, 1ull), 52ull));
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v72 = shr(add(v59, add(shr(sub(shl(1ull, v64), 1ull), 1ull), bit_and(shr(v59, v64), 1ull))), v64);
+  u32 v76 = convert<u32>(select(lt(v72, 0x7f800000ull), v72, 0x7f800000ull));
+  u32 v82 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v76, 0x80000000u), v76));
+  u32 v84 = bitcast<u32>(bitcast<f32>(v82));
+  u32 v86 = bit_and(v84, 0x7fffffffu);
+  u32 v93 = shr(add(v86, add(0x7fffu, bit_and(shr(v86, 16u), 1u))), 16u);
+  u32 v96 = select(lt(v93, 0x7f80u), v93, 0x7f80u);
+  u32 v102 = select(lt(0x7f800000u, v86), 0x7fffu, select(le(0x80000000u, v84), bit_or(v96, 0x8000u), v96));
+  return bitcast<bf16>(convert<u16>(v102));
 }
-MATHLIB_ON_DEMAND f32 div_rn_vendor_float64(f32 x, f32 y) {
+MATHLIB_ON_DEMAND f32 div_rn_unflushed(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
@@ -13146,33 +13867,22 @@ MATHLIB_ON_DEMAND f32 div_rn_vendor_float64(f32 x, f32 y) {
   u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
   f64 v35 = divide(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
   u64 v36 = bitcast<u64>(v35);
-  u64 v38 = bit_and(v36, 0x7fffffffffffffffull);
-  u64 v47 = sub(shr(add(add(v38, 0xfffffffull), bit_and(shr(v38, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v55 = select(lt(v38, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v38), 0x1p-97)), v47);
-  u32 v64 = select(lt(0x7ff0000000000000ull, v38), 0x7fffffffu, select(lt(v38, bitcast<u64>(0x1p+128)), convert<u32>(v55), 0x7f800000u));
-  return bitcast<f32>(bit_or(v64, bit_and(convert<u32>(shr(v36, 32ull)), 0x80000000u)));
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v50 = sub(v39, shl(sub(v47, 1ull), 52ull));
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v63 = shr(add(v50, add(shr(sub(shl(1ull, v55), 1ull), 1ull), bit_and(shr(v50, v55), 1ull))), v55);
+  u32 v67 = convert<u32>(select(lt(v63, 0x7f800000ull), v63, 0x7f800000ull));
+  u32 v73 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v67, 0x80000000u), v67));
+  return bitcast<f32>(v73);
 }
-MATHLIB_ON_DEMAND f64 div_rn_vendor_float64(f64 x, f64 y) { return divide(x, y); }
-template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) {
-  MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float16, float16), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) {
-  MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(bfloat16, bfloat16), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) {
-  MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float32, float32), "max_ulp=0.5"); return div_rn(x, y); }
-}
-template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) {
-  MATHLIB_ASK(f64, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return div_rn_vendor_float64(x, y); else
-  { MATHLIB_UNMET(div_rn(float64, float64), "max_ulp=0.5"); return div_rn(x, y); }
-}
+template <class Written> MATHLIB_FUNCTION f16 div_rn(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return div_rn(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rn(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return div_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rn(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return div_rn_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rn(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return div_rn(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rz)
@@ -13232,6 +13942,58 @@ MATHLIB_ON_DEMAND f64 div_rz(f64 x, f64 y) {
   u64 v42 = convert<u64>(bit_or(bit_and(v36, lt(0x0p+0, v31)), bit_and(bit_xor(v36, true), lt(v31, 0x0p+0))));
   return bitcast<f64>(sub(v34, v42));
 }
+MATHLIB_ON_DEMAND bf16 div_rz_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = divide(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v61 = sub(926ull, v56);
+  u64 v65 = shr(sub(v48, shl(sub(v56, 1ull), 52ull)), select(lt(v61, 54ull), v61, 54ull));
+  u64 v70 = add(convert<u64>(eq(v48, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v73 = convert<u32>(select(lt(v65, v70), v65, v70));
+  u32 v78 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(le(0x8000000000000000ull, v45), bit_or(v73, 0x80000000u), v73));
+  u32 v80 = bitcast<u32>(bitcast<f32>(v78));
+  u32 v82 = bit_and(v80, 0x7fffffffu);
+  u32 v83 = shr(v82, 16u);
+  u32 v88 = add(convert<u32>(eq(v82, 0x7f800000u)), 0x7f7fu);
+  u32 v90 = select(lt(v83, v88), v83, v88);
+  u32 v96 = select(lt(0x7f800000u, v82), 0x7fffu, select(le(0x80000000u, v80), bit_or(v90, 0x8000u), v90));
+  return bitcast<bf16>(convert<u16>(v96));
+}
+MATHLIB_ON_DEMAND f32 div_rz_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = divide(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v52 = sub(926ull, v47);
+  u64 v56 = shr(sub(v39, shl(sub(v47, 1ull), 52ull)), select(lt(v52, 54ull), v52, 54ull));
+  u64 v61 = add(convert<u64>(eq(v39, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v64 = convert<u32>(select(lt(v56, v61), v56, v61));
+  u32 v69 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(le(0x8000000000000000ull, v36), bit_or(v64, 0x80000000u), v64));
+  return bitcast<f32>(v69);
+}
+template <class Written> MATHLIB_FUNCTION f16 div_rz(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_rz(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rz(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rz(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_rz_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rz(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_rz(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_rd)
@@ -13282,6 +14044,63 @@ MATHLIB_ON_DEMAND f64 div_rd(f64 x, f64 y) {
   f64 v42 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v33), true), sub(v33, v36), add(v33, v36)));
   return v42;
 }
+MATHLIB_ON_DEMAND bf16 div_rd_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = divide(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  bool v46 = le(0x8000000000000000ull, v45);
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  u64 v70 = shr(add(sub(v48, shl(sub(v56, 1ull), 52ull)), select(v46, sub(shl(1ull, v64), 1ull), 0ull)), v64);
+  u64 v76 = add(convert<u64>(bit_or(eq(v48, 0x7ff0000000000000ull), v46)), 0x7f7fffffull);
+  u32 v79 = convert<u32>(select(lt(v70, v76), v70, v76));
+  u32 v84 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(v46, bit_or(v79, 0x80000000u), v79));
+  u32 v86 = bitcast<u32>(bitcast<f32>(v84));
+  bool v87 = le(0x80000000u, v86);
+  u32 v88 = bit_and(v86, 0x7fffffffu);
+  u32 v93 = shr(add(v88, select(v87, 0xffffu, 0u)), 16u);
+  u32 v99 = add(convert<u32>(bit_or(eq(v88, 0x7f800000u), v87)), 0x7f7fu);
+  u32 v101 = select(lt(v93, v99), v93, v99);
+  u16 v108 = convert<u16>(select(lt(0x7f800000u, v88), 0x7fffu, select(v87, bit_or(v101, 0x8000u), v101)));
+  return bitcast<bf16>(v108);
+}
+MATHLIB_ON_DEMAND f32 div_rd_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = divide(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  bool v37 = le(0x8000000000000000ull, v36);
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  u64 v61 = shr(add(sub(v39, shl(sub(v47, 1ull), 52ull)), select(v37, sub(shl(1ull, v55), 1ull), 0ull)), v55);
+  u64 v67 = add(convert<u64>(bit_or(eq(v39, 0x7ff0000000000000ull), v37)), 0x7f7fffffull);
+  u32 v70 = convert<u32>(select(lt(v61, v67), v61, v67));
+  u32 v75 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(v37, bit_or(v70, 0x80000000u), v70));
+  return bitcast<f32>(v75);
+}
+template <class Written> MATHLIB_FUNCTION f16 div_rd(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_rd(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_rd(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_rd(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_rd_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_rd(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_rd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_div_ru)
@@ -13330,6 +14149,66 @@ MATHLIB_ON_DEMAND f64 div_ru(f64 x, f64 y) {
   u64 v36 = convert<u64>(lt(0x0p+0, v31));
   return bitcast<f64>(select(le(0x8000000000000000ull, v33), sub(v33, v36), add(v33, v36)));
 }
+MATHLIB_ON_DEMAND bf16 div_ru_unflushed(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v10 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v11 = convert<f64>(v6);
+  u32 v14 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v27 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v14), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v11), 0x8000000000000000ull));
+  f64 v30 = convert<f64>(v10);
+  u32 v32 = bit_and(bitcast<u32>(v10), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = divide(select(lt(v14, 0x800000u), bitcast<f64>(v27), v11), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  bool v46 = le(0x8000000000000000ull, v45);
+  u64 v48 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v50 = shr(v48, 52ull);
+  u64 v53 = select(lt(1ull, v50), v50, 1ull);
+  u64 v56 = select(lt(v53, 897ull), v53, 897ull);
+  u64 v61 = sub(926ull, v56);
+  u64 v64 = select(lt(v61, 54ull), v61, 54ull);
+  bool v68 = bit_xor(v46, true);
+  u64 v72 = shr(add(sub(v48, shl(sub(v56, 1ull), 52ull)), select(v68, sub(shl(1ull, v64), 1ull), 0ull)), v64);
+  u64 v78 = add(convert<u64>(bit_or(eq(v48, 0x7ff0000000000000ull), v68)), 0x7f7fffffull);
+  u32 v81 = convert<u32>(select(lt(v72, v78), v72, v78));
+  u32 v86 = select(lt(0x7ff0000000000000ull, v48), 0x7fffffffu, select(v46, bit_or(v81, 0x80000000u), v81));
+  u32 v88 = bitcast<u32>(bitcast<f32>(v86));
+  bool v89 = le(0x80000000u, v88);
+  u32 v90 = bit_and(v88, 0x7fffffffu);
+  bool v91 = bit_xor(v89, true);
+  u32 v96 = shr(add(v90, select(v91, 0xffffu, 0u)), 16u);
+  u32 v102 = add(convert<u32>(bit_or(eq(v90, 0x7f800000u), v91)), 0x7f7fu);
+  u32 v104 = select(lt(v96, v102), v96, v102);
+  u16 v111 = convert<u16>(select(lt(0x7f800000u, v90), 0x7fffu, select(v89, bit_or(v104, 0x8000u), v104)));
+  return bitcast<bf16>(v111);
+}
+MATHLIB_ON_DEMAND f32 div_ru_unflushed(f32 x, f32 y) {
+  f64 v2 = convert<f64>(x);
+  u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v18 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v5), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v2), 0x8000000000000000ull));
+  f64 v21 = convert<f64>(y);
+  u32 v23 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v23), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v21), 0x8000000000000000ull));
+  f64 v35 = divide(select(lt(v5, 0x800000u), bitcast<f64>(v18), v2), select(lt(v23, 0x800000u), bitcast<f64>(v32), v21));
+  u64 v36 = bitcast<u64>(v35);
+  bool v37 = le(0x8000000000000000ull, v36);
+  u64 v39 = bit_and(v36, 0x7fffffffffffffffull);
+  u64 v41 = shr(v39, 52ull);
+  u64 v44 = select(lt(1ull, v41), v41, 1ull);
+  u64 v47 = select(lt(v44, 897ull), v44, 897ull);
+  u64 v52 = sub(926ull, v47);
+  u64 v55 = select(lt(v52, 54ull), v52, 54ull);
+  bool v59 = bit_xor(v37, true);
+  u64 v63 = shr(add(sub(v39, shl(sub(v47, 1ull), 52ull)), select(v59, sub(shl(1ull, v55), 1ull), 0ull)), v55);
+  u64 v69 = add(convert<u64>(bit_or(eq(v39, 0x7ff0000000000000ull), v59)), 0x7f7fffffull);
+  u32 v72 = convert<u32>(select(lt(v63, v69), v63, v69));
+  u32 v77 = select(lt(0x7ff0000000000000ull, v39), 0x7fffffffu, select(v37, bit_or(v72, 0x80000000u), v72));
+  return bitcast<f32>(v77);
+}
+template <class Written> MATHLIB_FUNCTION f16 div_ru(f16 x, f16 y, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return div_ru(x, y); }
+template <class Written> MATHLIB_FUNCTION bf16 div_ru(bf16 x, bf16 y, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return div_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f32 div_ru(f32 x, f32 y, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return div_ru_unflushed(x, y); }
+template <class Written> MATHLIB_FUNCTION f64 div_ru(f64 x, f64 y, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return div_ru(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rn)
@@ -13363,6 +14242,110 @@ MATHLIB_ON_DEMAND bf16 fma_rn(bf16 x, bf16 y, bf16 z) {
 }
 MATHLIB_ON_DEMAND f32 fma_rn(f32 x, f32 y, f32 z) { return __ocml_fma_f32(x, y, z); }
 MATHLIB_ON_DEMAND f64 fma_rn(f64 x, f64 y, f64 z) { return __ocml_fma_f64(x, y, z); }
+MATHLIB_ON_DEMAND bf16 fma_rn_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f64 v16 = convert<f64>(v7);
+  u32 v19 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+  f64 v35 = convert<f64>(v11);
+  u32 v37 = bit_and(bitcast<u32>(v11), 0x7fffffffu);
+  u64 v46 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v37), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v35), 0x8000000000000000ull));
+  f64 v49 = convert<f64>(v15);
+  u32 v51 = bit_and(bitcast<u32>(v15), 0x7fffffffu);
+  u64 v60 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v51), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v49), 0x8000000000000000ull));
+  f64 v63 = mul(select(lt(v19, 0x800000u), bitcast<f64>(v32), v16), select(lt(v37, 0x800000u), bitcast<f64>(v46), v35));
+  u64 v64 = bitcast<u64>(v63);
+  f64 v69 = bitcast<f64>(bit_xor(v64, convert<u64>(eq(v64, 0x7fffffffffffffffull))));
+  u64 v70 = bitcast<u64>(select(lt(v51, 0x800000u), bitcast<f64>(v60), v49));
+  f64 v74 = bitcast<f64>(bit_xor(v70, convert<u64>(eq(v70, 0x7fffffffffffffffull))));
+  bool v77 = lt(magnitude(v74), magnitude(v69));
+  f64 v78 = add(v69, v74);
+  f64 v82 = sub(select(v77, v74, v69), sub(v78, select(v77, v69, v74)));
+  bool v87 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v69)), le(0x8000000000000000ull, bitcast<u64>(v74)));
+  u64 v90 = bitcast<u64>(v78);
+  bool v91 = le(0x8000000000000000ull, v90);
+  u64 v92 = convert<u64>(lt(v82, 0x0p+0));
+  f64 v104 = select(bit_and(bit_and(eq(v78, 0x0p+0), eq(v82, 0x0p+0)), v87), bitcast<f64>(0x8000000000000000ull), bitcast<f64>(select(bit_xor(v91, true), sub(v90, v92), add(v90, v92))));
+  u64 v105 = bitcast<u64>(v104);
+  bool v106 = le(0x8000000000000000ull, v105);
+  u64 v107 = bit_and(v105, 0x7fffffffffffffffull);
+  u64 v109 = shr(v107, 52ull);
+  u64 v112 = select(lt(1ull, v109), v109, 1ull);
+  u64 v115 = select(lt(v112, 897ull), v112, 897ull);
+  u64 v120 = sub(926ull, v115);
+  u64 v123 = select(lt(v120, 54ull), v120, 54ull);
+  u64 v128 = add(sub(v107, shl(sub(v115, 1ull), 52ull)), select(v106, sub(shl(1ull, v123), 1ull), 0ull));
+  u64 v129 = shr(v128, v123);
+  u64 v135 = add(convert<u64>(bit_or(eq(v107, 0x7ff0000000000000ull), v106)), 0x7f7fffffull);
+  u32 v138 = convert<u32>(select(lt(v129, v135), v129, v135));
+  u32 v143 = select(lt(0x7ff0000000000000ull, v107), 0x7fffffffu, select(v106, bit_or(v138, 0x80000000u), v138));
+  f32 v144 = bitcast<f32>(v143);
+  u64 v146 = convert<u64>(lt(0x0p+0, v82));
+  u64 v151 = bitcast<u64>(bitcast<f64>(select(v91, sub(v90, v146), add(v90, v146))));
+  bool v152 = le(0x8000000000000000ull, v151);
+  u64 v153 = bit_and(v151, 0x7fffffffffffffffull);
+  u64 v154 = shr(v153, 52ull);
+  u64 v156 = select(lt(1ull, v154), v154, 1ull);
+  u64 v158 = select(lt(v156, 897ull), v156, 897ull);
+  u64 v162 = sub(926ull, v158);
+  u64 v164 = select(lt(v162, 54ull), v162, 54ull);
+  bool v167 = bit_xor(v152, true);
+  u64 v169 = add(sub(v153, shl(sub(v158, 1ull), 52ull)), select(v167, sub(shl(1ull, v164), 1ull), 0ull));
+  u64 v170 = shr(v169, v164);
+  u64 v174 = add(convert<u64>(bit_or(eq(v153, 0x7ff0000000000000ull), v167)), 0x7f7fffffull);
+  u32 v177 = convert<u32>(select(lt(v170, v174), v170, v174));
+  u32 v181 = select(lt(0x7ff0000000000000ull, v153), 0x7fffffffu, select(v152, bit_or(v177, 0x80000000u), v177));
+  u32 v189 = bitcast<u32>(select(ne(bit_and(bitcast<u32>(v144), 1u), 0u), v144, bitcast<f32>(v181)));
+  u32 v191 = bit_and(v189, 0x7fffffffu);
+  u32 v197 = shr(add(v191, add(0x7fffu, bit_and(shr(v191, 16u), 1u))), 16u);
+  u32 v200 = select(lt(v197, 0x7f80u), v197, 0x7f80u);
+  u32 v206 = select(lt(0x7f800000u, v191), 0x7fffu, select(le(0x80000000u, v189), bit_or(v200, 0x8000u), v200));
+  return bitcast<bf16>(convert<u16>(v206));
+}
+MATHLIB_ON_DEMAND f32 fma_rn_unflushed(f32 x, f32 y, f32 z) {
+  f64 v3 = convert<f64>(x);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v19 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v3), 0x8000000000000000ull));
+  f64 v22 = convert<f64>(y);
+  u32 v24 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+  f64 v36 = convert<f64>(z);
+  u32 v38 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v38), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v36), 0x8000000000000000ull));
+  f64 v50 = mul(select(lt(v6, 0x800000u), bitcast<f64>(v19), v3), select(lt(v24, 0x800000u), bitcast<f64>(v33), v22));
+  u64 v51 = bitcast<u64>(v50);
+  f64 v56 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  u64 v57 = bitcast<u64>(select(lt(v38, 0x800000u), bitcast<f64>(v47), v36));
+  f64 v61 = bitcast<f64>(bit_xor(v57, convert<u64>(eq(v57, 0x7fffffffffffffffull))));
+  bool v64 = lt(magnitude(v61), magnitude(v56));
+  f64 v65 = add(v56, v61);
+  f64 v69 = sub(select(v64, v61, v56), sub(v65, select(v64, v56, v61)));
+  bool v74 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v56)), le(0x8000000000000000ull, bitcast<u64>(v61)));
+  u64 v77 = bitcast<u64>(v65);
+  bool v78 = le(0x8000000000000000ull, v77);
+  u64 v79 = convert<u64>(lt(v69, 0x0p+0));
+  f64 v91 = select(bit_and(bit_and(eq(v65, 0x0p+0), eq(v69, 0x0p+0)), v74), bitcast<f64>(0x8000000000000000ull), bitcast<f64>(select(bit_xor(v78, true), sub(v77, v79), add(v77, v79))));
+  u64 v93 = convert<u64>(lt(0x0p+0, v69));
+  f64 v103 = select(ne(bit_and(bitcast<u64>(v91), 1ull), 0ull), v91, bitcast<f64>(select(v78, sub(v77, v93), add(v77, v93))));
+  u64 v104 = bitcast<u64>(v103);
+  u64 v106 = bit_and(v104, 0x7fffffffffffffffull);
+  u64 v108 = shr(v106, 52ull);
+  u64 v110 = select(lt(1ull, v108), v108, 1ull);
+  u64 v113 = select(lt(v110, 897ull), v110, 897ull);
+  u64 v116 = sub(v106, shl(sub(v113, 1ull), 52ull));
+  u64 v118 = sub(926ull, v113);
+  u64 v121 = select(lt(v118, 54ull), v118, 54ull);
+  u64 v129 = shr(add(v116, add(shr(sub(shl(1ull, v121), 1ull), 1ull), bit_and(shr(v116, v121), 1ull))), v121);
+  u32 v133 = convert<u32>(select(lt(v129, 0x7f800000ull), v129, 0x7f800000ull));
+  u32 v139 = select(lt(0x7ff0000000000000ull, v106), 0x7fffffffu, select(le(0x8000000000000000ull, v104), bit_or(v133, 0x80000000u), v133));
+  return bitcast<f32>(v139);
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rn(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return fma_rn(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rn(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return fma_rn_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rn(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return fma_rn_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rn(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return fma_rn(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rz)
@@ -13454,6 +14437,85 @@ MATHLIB_ON_DEMAND f64 fma_rz(f64 x, f64 y, f64 z) {
   u64 v92 = convert<u64>(bit_or(bit_and(v86, lt(0x0p+0, v81)), bit_and(bit_xor(v86, true), lt(v81, 0x0p+0))));
   return bitcast<f64>(sub(v84, v92));
 }
+MATHLIB_ON_DEMAND bf16 fma_rz_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f64 v16 = convert<f64>(v7);
+  u32 v19 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+  f64 v35 = convert<f64>(v11);
+  u32 v37 = bit_and(bitcast<u32>(v11), 0x7fffffffu);
+  u64 v46 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v37), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v35), 0x8000000000000000ull));
+  f64 v49 = convert<f64>(v15);
+  u32 v51 = bit_and(bitcast<u32>(v15), 0x7fffffffu);
+  u64 v60 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v51), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v49), 0x8000000000000000ull));
+  f64 v63 = mul(select(lt(v19, 0x800000u), bitcast<f64>(v32), v16), select(lt(v37, 0x800000u), bitcast<f64>(v46), v35));
+  u64 v64 = bitcast<u64>(v63);
+  f64 v69 = bitcast<f64>(bit_xor(v64, convert<u64>(eq(v64, 0x7fffffffffffffffull))));
+  u64 v70 = bitcast<u64>(select(lt(v51, 0x800000u), bitcast<f64>(v60), v49));
+  f64 v74 = bitcast<f64>(bit_xor(v70, convert<u64>(eq(v70, 0x7fffffffffffffffull))));
+  bool v77 = lt(magnitude(v74), magnitude(v69));
+  f64 v78 = add(v69, v74);
+  f64 v82 = sub(select(v77, v74, v69), sub(v78, select(v77, v69, v74)));
+  u64 v86 = bitcast<u64>(v78);
+  bool v87 = le(0x8000000000000000ull, v86);
+  u64 v93 = convert<u64>(bit_or(bit_and(v87, lt(0x0p+0, v82)), bit_and(bit_xor(v87, true), lt(v82, 0x0p+0))));
+  u64 v96 = bitcast<u64>(bitcast<f64>(sub(v86, v93)));
+  u64 v98 = bit_and(v96, 0x7fffffffffffffffull);
+  u64 v100 = shr(v98, 52ull);
+  u64 v103 = select(lt(1ull, v100), v100, 1ull);
+  u64 v106 = select(lt(v103, 897ull), v103, 897ull);
+  u64 v111 = sub(926ull, v106);
+  u64 v115 = shr(sub(v98, shl(sub(v106, 1ull), 52ull)), select(lt(v111, 54ull), v111, 54ull));
+  u64 v120 = add(convert<u64>(eq(v98, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v123 = convert<u32>(select(lt(v115, v120), v115, v120));
+  u32 v128 = select(lt(0x7ff0000000000000ull, v98), 0x7fffffffu, select(le(0x8000000000000000ull, v96), bit_or(v123, 0x80000000u), v123));
+  u32 v130 = bitcast<u32>(bitcast<f32>(v128));
+  u32 v132 = bit_and(v130, 0x7fffffffu);
+  u32 v133 = shr(v132, 16u);
+  u32 v138 = add(convert<u32>(eq(v132, 0x7f800000u)), 0x7f7fu);
+  u32 v140 = select(lt(v133, v138), v133, v138);
+  u32 v146 = select(lt(0x7f800000u, v132), 0x7fffu, select(le(0x80000000u, v130), bit_or(v140, 0x8000u), v140));
+  return bitcast<bf16>(convert<u16>(v146));
+}
+MATHLIB_ON_DEMAND f32 fma_rz_unflushed(f32 x, f32 y, f32 z) {
+  f64 v3 = convert<f64>(x);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v19 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v3), 0x8000000000000000ull));
+  f64 v22 = convert<f64>(y);
+  u32 v24 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+  f64 v36 = convert<f64>(z);
+  u32 v38 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v38), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v36), 0x8000000000000000ull));
+  f64 v50 = mul(select(lt(v6, 0x800000u), bitcast<f64>(v19), v3), select(lt(v24, 0x800000u), bitcast<f64>(v33), v22));
+  u64 v51 = bitcast<u64>(v50);
+  f64 v56 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  u64 v57 = bitcast<u64>(select(lt(v38, 0x800000u), bitcast<f64>(v47), v36));
+  f64 v61 = bitcast<f64>(bit_xor(v57, convert<u64>(eq(v57, 0x7fffffffffffffffull))));
+  bool v64 = lt(magnitude(v61), magnitude(v56));
+  f64 v65 = add(v56, v61);
+  f64 v69 = sub(select(v64, v61, v56), sub(v65, select(v64, v56, v61)));
+  u64 v73 = bitcast<u64>(v65);
+  bool v74 = le(0x8000000000000000ull, v73);
+  u64 v80 = convert<u64>(bit_or(bit_and(v74, lt(0x0p+0, v69)), bit_and(bit_xor(v74, true), lt(v69, 0x0p+0))));
+  u64 v83 = bitcast<u64>(bitcast<f64>(sub(v73, v80)));
+  u64 v85 = bit_and(v83, 0x7fffffffffffffffull);
+  u64 v87 = shr(v85, 52ull);
+  u64 v90 = select(lt(1ull, v87), v87, 1ull);
+  u64 v93 = select(lt(v90, 897ull), v90, 897ull);
+  u64 v98 = sub(926ull, v93);
+  u64 v102 = shr(sub(v85, shl(sub(v93, 1ull), 52ull)), select(lt(v98, 54ull), v98, 54ull));
+  u64 v107 = add(convert<u64>(eq(v85, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v110 = convert<u32>(select(lt(v102, v107), v102, v107));
+  u32 v115 = select(lt(0x7ff0000000000000ull, v85), 0x7fffffffu, select(le(0x8000000000000000ull, v83), bit_or(v110, 0x80000000u), v110));
+  return bitcast<f32>(v115);
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rz(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_rz(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rz(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_rz_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rz(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_rz_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rz(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_rz(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_rd)
@@ -13544,6 +14606,96 @@ MATHLIB_ON_DEMAND f64 fma_rd(f64 x, f64 y, f64 z) {
   bool v104 = bit_and(bit_and(eq(v3, 0x0p+0), eq(v81, 0x0p+0)), bit_or(v87, le(0x8000000000000000ull, bitcast<u64>(z))));
   return select(v104, bitcast<f64>(0x8000000000000000ull), v100);
 }
+MATHLIB_ON_DEMAND bf16 fma_rd_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f64 v16 = convert<f64>(v7);
+  u32 v19 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+  f64 v35 = convert<f64>(v11);
+  u32 v37 = bit_and(bitcast<u32>(v11), 0x7fffffffu);
+  u64 v46 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v37), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v35), 0x8000000000000000ull));
+  f64 v49 = convert<f64>(v15);
+  u32 v51 = bit_and(bitcast<u32>(v15), 0x7fffffffu);
+  u64 v60 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v51), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v49), 0x8000000000000000ull));
+  f64 v63 = mul(select(lt(v19, 0x800000u), bitcast<f64>(v32), v16), select(lt(v37, 0x800000u), bitcast<f64>(v46), v35));
+  u64 v64 = bitcast<u64>(v63);
+  f64 v69 = bitcast<f64>(bit_xor(v64, convert<u64>(eq(v64, 0x7fffffffffffffffull))));
+  u64 v70 = bitcast<u64>(select(lt(v51, 0x800000u), bitcast<f64>(v60), v49));
+  f64 v74 = bitcast<f64>(bit_xor(v70, convert<u64>(eq(v70, 0x7fffffffffffffffull))));
+  bool v77 = lt(magnitude(v74), magnitude(v69));
+  f64 v78 = add(v69, v74);
+  f64 v82 = sub(select(v77, v74, v69), sub(v78, select(v77, v69, v74)));
+  bool v87 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v69)), le(0x8000000000000000ull, bitcast<u64>(v74)));
+  u64 v90 = bitcast<u64>(v78);
+  u64 v92 = convert<u64>(lt(v82, 0x0p+0));
+  f64 v98 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v90), true), sub(v90, v92), add(v90, v92)));
+  f64 v104 = select(bit_and(bit_and(eq(v78, 0x0p+0), eq(v82, 0x0p+0)), v87), bitcast<f64>(0x8000000000000000ull), v98);
+  u64 v105 = bitcast<u64>(v104);
+  bool v106 = le(0x8000000000000000ull, v105);
+  u64 v107 = bit_and(v105, 0x7fffffffffffffffull);
+  u64 v109 = shr(v107, 52ull);
+  u64 v112 = select(lt(1ull, v109), v109, 1ull);
+  u64 v115 = select(lt(v112, 897ull), v112, 897ull);
+  u64 v120 = sub(926ull, v115);
+  u64 v123 = select(lt(v120, 54ull), v120, 54ull);
+  u64 v128 = add(sub(v107, shl(sub(v115, 1ull), 52ull)), select(v106, sub(shl(1ull, v123), 1ull), 0ull));
+  u64 v129 = shr(v128, v123);
+  u64 v135 = add(convert<u64>(bit_or(eq(v107, 0x7ff0000000000000ull), v106)), 0x7f7fffffull);
+  u32 v138 = convert<u32>(select(lt(v129, v135), v129, v135));
+  u32 v143 = select(lt(0x7ff0000000000000ull, v107), 0x7fffffffu, select(v106, bit_or(v138, 0x80000000u), v138));
+  u32 v145 = bitcast<u32>(bitcast<f32>(v143));
+  bool v146 = le(0x80000000u, v145);
+  u32 v147 = bit_and(v145, 0x7fffffffu);
+  u32 v152 = shr(add(v147, select(v146, 0xffffu, 0u)), 16u);
+  u32 v158 = add(convert<u32>(bit_or(eq(v147, 0x7f800000u), v146)), 0x7f7fu);
+  u32 v160 = select(lt(v152, v158), v152, v158);
+  u16 v167 = convert<u16>(select(lt(0x7f800000u, v147), 0x7fffu, select(v146, bit_or(v160, 0x8000u), v160)));
+  return bitcast<bf16>(v167);
+}
+MATHLIB_ON_DEMAND f32 fma_rd_unflushed(f32 x, f32 y, f32 z) {
+  f64 v3 = convert<f64>(x);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v19 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v3), 0x8000000000000000ull));
+  f64 v22 = convert<f64>(y);
+  u32 v24 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+  f64 v36 = convert<f64>(z);
+  u32 v38 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v38), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v36), 0x8000000000000000ull));
+  f64 v50 = mul(select(lt(v6, 0x800000u), bitcast<f64>(v19), v3), select(lt(v24, 0x800000u), bitcast<f64>(v33), v22));
+  u64 v51 = bitcast<u64>(v50);
+  f64 v56 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  u64 v57 = bitcast<u64>(select(lt(v38, 0x800000u), bitcast<f64>(v47), v36));
+  f64 v61 = bitcast<f64>(bit_xor(v57, convert<u64>(eq(v57, 0x7fffffffffffffffull))));
+  bool v64 = lt(magnitude(v61), magnitude(v56));
+  f64 v65 = add(v56, v61);
+  f64 v69 = sub(select(v64, v61, v56), sub(v65, select(v64, v56, v61)));
+  bool v74 = bit_or(le(0x8000000000000000ull, bitcast<u64>(v56)), le(0x8000000000000000ull, bitcast<u64>(v61)));
+  u64 v77 = bitcast<u64>(v65);
+  u64 v79 = convert<u64>(lt(v69, 0x0p+0));
+  f64 v85 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v77), true), sub(v77, v79), add(v77, v79)));
+  f64 v91 = select(bit_and(bit_and(eq(v65, 0x0p+0), eq(v69, 0x0p+0)), v74), bitcast<f64>(0x8000000000000000ull), v85);
+  u64 v92 = bitcast<u64>(v91);
+  bool v93 = le(0x8000000000000000ull, v92);
+  u64 v94 = bit_and(v92, 0x7fffffffffffffffull);
+  u64 v96 = shr(v94, 52ull);
+  u64 v99 = select(lt(1ull, v96), v96, 1ull);
+  u64 v102 = select(lt(v99, 897ull), v99, 897ull);
+  u64 v107 = sub(926ull, v102);
+  u64 v110 = select(lt(v107, 54ull), v107, 54ull);
+  u64 v115 = add(sub(v94, shl(sub(v102, 1ull), 52ull)), select(v93, sub(shl(1ull, v110), 1ull), 0ull));
+  u64 v116 = shr(v115, v110);
+  u64 v122 = add(convert<u64>(bit_or(eq(v94, 0x7ff0000000000000ull), v93)), 0x7f7fffffull);
+  u32 v125 = convert<u32>(select(lt(v116, v122), v116, v122));
+  u32 v130 = select(lt(0x7ff0000000000000ull, v94), 0x7fffffffu, select(v93, bit_or(v125, 0x80000000u), v125));
+  return bitcast<f32>(v130);
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_rd(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_rd(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_rd(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_rd_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_rd(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_rd_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_rd(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_rd(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fma_ru)
@@ -13627,6 +14779,90 @@ MATHLIB_ON_DEMAND f64 fma_ru(f64 x, f64 y, f64 z) {
   u64 v86 = convert<u64>(lt(0x0p+0, v81));
   return bitcast<f64>(select(le(0x8000000000000000ull, v83), sub(v83, v86), add(v83, v86)));
 }
+MATHLIB_ON_DEMAND bf16 fma_ru_unflushed(bf16 x, bf16 y, bf16 z) {
+  f32 v7 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v11 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f32 v15 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(z)), 16u));
+  f64 v16 = convert<f64>(v7);
+  u32 v19 = bit_and(bitcast<u32>(v7), 0x7fffffffu);
+  u64 v32 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v19), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+  f64 v35 = convert<f64>(v11);
+  u32 v37 = bit_and(bitcast<u32>(v11), 0x7fffffffu);
+  u64 v46 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v37), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v35), 0x8000000000000000ull));
+  f64 v49 = convert<f64>(v15);
+  u32 v51 = bit_and(bitcast<u32>(v15), 0x7fffffffu);
+  u64 v60 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v51), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v49), 0x8000000000000000ull));
+  f64 v63 = mul(select(lt(v19, 0x800000u), bitcast<f64>(v32), v16), select(lt(v37, 0x800000u), bitcast<f64>(v46), v35));
+  u64 v64 = bitcast<u64>(v63);
+  f64 v69 = bitcast<f64>(bit_xor(v64, convert<u64>(eq(v64, 0x7fffffffffffffffull))));
+  u64 v70 = bitcast<u64>(select(lt(v51, 0x800000u), bitcast<f64>(v60), v49));
+  f64 v74 = bitcast<f64>(bit_xor(v70, convert<u64>(eq(v70, 0x7fffffffffffffffull))));
+  bool v77 = lt(magnitude(v74), magnitude(v69));
+  f64 v78 = add(v69, v74);
+  u64 v85 = bitcast<u64>(v78);
+  u64 v87 = convert<u64>(lt(0x0p+0, sub(select(v77, v74, v69), sub(v78, select(v77, v69, v74)))));
+  u64 v92 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v85), sub(v85, v87), add(v85, v87))));
+  bool v93 = le(0x8000000000000000ull, v92);
+  u64 v94 = bit_and(v92, 0x7fffffffffffffffull);
+  u64 v96 = shr(v94, 52ull);
+  u64 v99 = select(lt(1ull, v96), v96, 1ull);
+  u64 v102 = select(lt(v99, 897ull), v99, 897ull);
+  u64 v107 = sub(926ull, v102);
+  u64 v110 = select(lt(v107, 54ull), v107, 54ull);
+  bool v114 = bit_xor(v93, true);
+  u64 v117 = add(sub(v94, shl(sub(v102, 1ull), 52ull)), select(v114, sub(shl(1ull, v110), 1ull), 0ull));
+  u64 v118 = shr(v117, v110);
+  u64 v124 = add(convert<u64>(bit_or(eq(v94, 0x7ff0000000000000ull), v114)), 0x7f7fffffull);
+  u32 v127 = convert<u32>(select(lt(v118, v124), v118, v124));
+  u32 v132 = select(lt(0x7ff0000000000000ull, v94), 0x7fffffffu, select(v93, bit_or(v127, 0x80000000u), v127));
+  u32 v134 = bitcast<u32>(bitcast<f32>(v132));
+  bool v135 = le(0x80000000u, v134);
+  u32 v136 = bit_and(v134, 0x7fffffffu);
+  bool v137 = bit_xor(v135, true);
+  u32 v142 = shr(add(v136, select(v137, 0xffffu, 0u)), 16u);
+  u32 v148 = add(convert<u32>(bit_or(eq(v136, 0x7f800000u), v137)), 0x7f7fu);
+  u32 v150 = select(lt(v142, v148), v142, v148);
+  u16 v157 = convert<u16>(select(lt(0x7f800000u, v136), 0x7fffu, select(v135, bit_or(v150, 0x8000u), v150)));
+  return bitcast<bf16>(v157);
+}
+MATHLIB_ON_DEMAND f32 fma_ru_unflushed(f32 x, f32 y, f32 z) {
+  f64 v3 = convert<f64>(x);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v19 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v3), 0x8000000000000000ull));
+  f64 v22 = convert<f64>(y);
+  u32 v24 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+  u64 v33 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v24), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v22), 0x8000000000000000ull));
+  f64 v36 = convert<f64>(z);
+  u32 v38 = bit_and(bitcast<u32>(z), 0x7fffffffu);
+  u64 v47 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v38), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v36), 0x8000000000000000ull));
+  f64 v50 = mul(select(lt(v6, 0x800000u), bitcast<f64>(v19), v3), select(lt(v24, 0x800000u), bitcast<f64>(v33), v22));
+  u64 v51 = bitcast<u64>(v50);
+  f64 v56 = bitcast<f64>(bit_xor(v51, convert<u64>(eq(v51, 0x7fffffffffffffffull))));
+  u64 v57 = bitcast<u64>(select(lt(v38, 0x800000u), bitcast<f64>(v47), v36));
+  f64 v61 = bitcast<f64>(bit_xor(v57, convert<u64>(eq(v57, 0x7fffffffffffffffull))));
+  bool v64 = lt(magnitude(v61), magnitude(v56));
+  f64 v65 = add(v56, v61);
+  u64 v72 = bitcast<u64>(v65);
+  u64 v74 = convert<u64>(lt(0x0p+0, sub(select(v64, v61, v56), sub(v65, select(v64, v56, v61)))));
+  u64 v79 = bitcast<u64>(bitcast<f64>(select(le(0x8000000000000000ull, v72), sub(v72, v74), add(v72, v74))));
+  bool v80 = le(0x8000000000000000ull, v79);
+  u64 v81 = bit_and(v79, 0x7fffffffffffffffull);
+  u64 v83 = shr(v81, 52ull);
+  u64 v86 = select(lt(1ull, v83), v83, 1ull);
+  u64 v89 = select(lt(v86, 897ull), v86, 897ull);
+  u64 v94 = sub(926ull, v89);
+  u64 v97 = select(lt(v94, 54ull), v94, 54ull);
+  bool v101 = bit_xor(v80, true);
+  u64 v105 = shr(add(sub(v81, shl(sub(v89, 1ull), 52ull)), select(v101, sub(shl(1ull, v97), 1ull), 0ull)), v97);
+  u64 v111 = add(convert<u64>(bit_or(eq(v81, 0x7ff0000000000000ull), v101)), 0x7f7fffffull);
+  u32 v114 = convert<u32>(select(lt(v105, v111), v105, v111));
+  u32 v119 = select(lt(0x7ff0000000000000ull, v81), 0x7fffffffu, select(v80, bit_or(v114, 0x80000000u), v114));
+  return bitcast<f32>(v119);
+}
+template <class Written> MATHLIB_FUNCTION f16 fma_ru(f16 x, f16 y, f16 z, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return fma_ru(x, y, z); }
+template <class Written> MATHLIB_FUNCTION bf16 fma_ru(bf16 x, bf16 y, bf16 z, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return fma_ru_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f32 fma_ru(f32 x, f32 y, f32 z, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return fma_ru_unflushed(x, y, z); }
+template <class Written> MATHLIB_FUNCTION f64 fma_ru(f64 x, f64 y, f64 z, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return fma_ru(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rn)
@@ -13640,59 +14876,50 @@ MATHLIB_ON_DEMAND bf16 rcp_rn(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 rcp_rn(f32 x) { return convert<f32>(divide(convert<f64>(0x1p+0f), convert<f64>(x))); }
 MATHLIB_ON_DEMAND f64 rcp_rn(f64 x) { return divide(0x1p+0, x); }
-MATHLIB_ON_DEMAND f16 rcp_rn_vendor_float64(f16 x) {
-  u64 v5 = bitcast<u64>(divide(0x1p+0, convert<f64>(convert<f32>(x))));
-  u64 v7 = bit_and(v5, 0x7fffffffffffffffull);
-  u64 v17 = sub(shr(add(add(v7, 0x1ffffffffffull), bit_and(shr(v7, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v26 = convert<u32>(select(lt(v7, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v7), 0x1p+28)), v17));
-  u32 v35 = select(lt(0x7ff0000000000000ull, v7), 0x7fffu, select(lt(v7, bitcast<u64>(0x1p+16)), v26, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v35, bit_and(convert<u32>(shr(v5, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 rcp_rn_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 rcp_rn_unflushed(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
   u64 v27 = bitcast<u64>(divide(0x1p+0, select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v29 = bit_and(v27, 0x7fffffffffffffffull);
-  u64 v39 = sub(shr(add(add(v29, 0xfffffffffffull), bit_and(shr(v29, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v47 = select(lt(v29, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v29), 0x1p-81)), v39);
-  u32 v57 = select(lt(0x7ff0000000000000ull, v29), 0x7fffu, select(lt(v29, bitcast<u64>(0x1p+128)), convert<u32>(v47), 0x7f80u));
-  bf16 v65 = bitcast<bf16>(convert<u16>(bit_or(v57, bit_and(convert<u32>(shr(v27, 48ull)), 0x8000u))));
-  return v65;
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v41 = sub(v30, shl(sub(v38, 1ull), 52ull));
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v54 = shr(add(v41, add(shr(sub(shl(1ull, v46), 1ull), 1ull), bit_and(shr(v41, v46), 1ull))), v46);
+  u32 v58 = convert<u32>(select(lt(v54, 0x7f800000ull), v54, 0x7f800000ull));
+  u32 v64 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v58, 0x80000000u), v58));
+  u32 v66 = bitcast<u32>(bitcast<f32>(v64));
+  u32 v68 = bit_and(v66, 0x7fffffffu);
+  u32 v75 = shr(add(v68, add(0x7fffu, bit_and(shr(v68, 16u), 1u))), 16u);
+  u32 v78 = select(lt(v75, 0x7f80u), v75, 0x7f80u);
+  u32 v84 = select(lt(0x7f800000u, v68), 0x7fffu, select(le(0x80000000u, v66), bit_or(v78, 0x8000u), v78));
+  return bitcast<bf16>(convert<u16>(v84));
 }
-MATHLIB_ON_DEMAND f32 rcp_rn_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 rcp_rn_unflushed(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
   u64 v22 = bitcast<u64>(divide(0x1p+0, select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v24 = bit_and(v22, 0x7fffffffffffffffull);
-  u64 v33 = sub(shr(add(add(v24, 0xfffffffull), bit_and(shr(v24, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v41 = select(lt(v24, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v24), 0x1p-97)), v33);
-  u32 v50 = select(lt(0x7ff0000000000000ull, v24), 0x7fffffffu, select(lt(v24, bitcast<u64>(0x1p+128)), convert<u32>(v41), 0x7f800000u));
-  return bitcast<f32>(bit_or(v50, bit_and(convert<u32>(shr(v22, 32ull)), 0x80000000u)));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v36 = sub(v25, shl(sub(v33, 1ull), 52ull));
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v49 = shr(add(v36, add(shr(sub(shl(1ull, v41), 1ull), 1ull), bit_and(shr(v36, v41), 1ull))), v41);
+  u32 v53 = convert<u32>(select(lt(v49, 0x7f800000ull), v49, 0x7f800000ull));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v53, 0x80000000u), v53));
+  return bitcast<f32>(v59);
 }
-MATHLIB_ON_DEMAND f64 rcp_rn_vendor_float64(f64 x) { return divide(0x1p+0, x); }
-template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float16), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(bfloat16), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float32), "max_ulp=0.5"); return rcp_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return rcp_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(rcp_rn(float64), "max_ulp=0.5"); return rcp_rn(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return rcp_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return rcp_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return rcp_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return rcp_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rz)
@@ -13753,6 +14980,49 @@ MATHLIB_ON_DEMAND f64 rcp_rz(f64 x) {
   u64 v42 = convert<u64>(bit_or(bit_and(v36, lt(0x0p+0, v31)), bit_and(bit_xor(v36, true), lt(v31, 0x0p+0))));
   return bitcast<f64>(sub(v34, v42));
 }
+MATHLIB_ON_DEMAND bf16 rcp_rz_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(divide(0x1p+0, select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v43 = sub(926ull, v38);
+  u64 v47 = shr(sub(v30, shl(sub(v38, 1ull), 52ull)), select(lt(v43, 54ull), v43, 54ull));
+  u64 v52 = add(convert<u64>(eq(v30, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v55 = convert<u32>(select(lt(v47, v52), v47, v52));
+  u32 v60 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(le(0x8000000000000000ull, v27), bit_or(v55, 0x80000000u), v55));
+  u32 v62 = bitcast<u32>(bitcast<f32>(v60));
+  u32 v64 = bit_and(v62, 0x7fffffffu);
+  u32 v65 = shr(v64, 16u);
+  u32 v70 = add(convert<u32>(eq(v64, 0x7f800000u)), 0x7f7fu);
+  u32 v72 = select(lt(v65, v70), v65, v70);
+  u32 v78 = select(lt(0x7f800000u, v64), 0x7fffu, select(le(0x80000000u, v62), bit_or(v72, 0x8000u), v72));
+  return bitcast<bf16>(convert<u16>(v78));
+}
+MATHLIB_ON_DEMAND f32 rcp_rz_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(divide(0x1p+0, select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v38 = sub(926ull, v33);
+  u64 v42 = shr(sub(v25, shl(sub(v33, 1ull), 52ull)), select(lt(v38, 54ull), v38, 54ull));
+  u64 v47 = add(convert<u64>(eq(v25, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v50 = convert<u32>(select(lt(v42, v47), v42, v47));
+  u32 v55 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(le(0x8000000000000000ull, v22), bit_or(v50, 0x80000000u), v50));
+  return bitcast<f32>(v55);
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rz(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_rz(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rz(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rz(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_rd)
@@ -13803,6 +15073,54 @@ MATHLIB_ON_DEMAND f64 rcp_rd(f64 x) {
   f64 v42 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v33), true), sub(v33, v36), add(v33, v36)));
   return v42;
 }
+MATHLIB_ON_DEMAND bf16 rcp_rd_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(divide(0x1p+0, select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  bool v28 = le(0x8000000000000000ull, v27);
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  u64 v52 = shr(add(sub(v30, shl(sub(v38, 1ull), 52ull)), select(v28, sub(shl(1ull, v46), 1ull), 0ull)), v46);
+  u64 v58 = add(convert<u64>(bit_or(eq(v30, 0x7ff0000000000000ull), v28)), 0x7f7fffffull);
+  u32 v61 = convert<u32>(select(lt(v52, v58), v52, v58));
+  u32 v66 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(v28, bit_or(v61, 0x80000000u), v61));
+  u32 v68 = bitcast<u32>(bitcast<f32>(v66));
+  bool v69 = le(0x80000000u, v68);
+  u32 v70 = bit_and(v68, 0x7fffffffu);
+  u32 v75 = shr(add(v70, select(v69, 0xffffu, 0u)), 16u);
+  u32 v81 = add(convert<u32>(bit_or(eq(v70, 0x7f800000u), v69)), 0x7f7fu);
+  u32 v83 = select(lt(v75, v81), v75, v81);
+  u16 v90 = convert<u16>(select(lt(0x7f800000u, v70), 0x7fffu, select(v69, bit_or(v83, 0x8000u), v83)));
+  return bitcast<bf16>(v90);
+}
+MATHLIB_ON_DEMAND f32 rcp_rd_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(divide(0x1p+0, select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  bool v23 = le(0x8000000000000000ull, v22);
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  u64 v47 = shr(add(sub(v25, shl(sub(v33, 1ull), 52ull)), select(v23, sub(shl(1ull, v41), 1ull), 0ull)), v41);
+  u64 v53 = add(convert<u64>(bit_or(eq(v25, 0x7ff0000000000000ull), v23)), 0x7f7fffffull);
+  u32 v56 = convert<u32>(select(lt(v47, v53), v47, v53));
+  u32 v61 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(v23, bit_or(v56, 0x80000000u), v56));
+  return bitcast<f32>(v61);
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_rd(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_rd(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_rd(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_rd(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rcp_ru)
@@ -13851,6 +15169,57 @@ MATHLIB_ON_DEMAND f64 rcp_ru(f64 x) {
   u64 v36 = convert<u64>(lt(0x0p+0, mul(v30, v25)));
   return bitcast<f64>(select(le(0x8000000000000000ull, v33), sub(v33, v36), add(v33, v36)));
 }
+MATHLIB_ON_DEMAND bf16 rcp_ru_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v27 = bitcast<u64>(divide(0x1p+0, select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  bool v28 = le(0x8000000000000000ull, v27);
+  u64 v30 = bit_and(v27, 0x7fffffffffffffffull);
+  u64 v32 = shr(v30, 52ull);
+  u64 v35 = select(lt(1ull, v32), v32, 1ull);
+  u64 v38 = select(lt(v35, 897ull), v35, 897ull);
+  u64 v43 = sub(926ull, v38);
+  u64 v46 = select(lt(v43, 54ull), v43, 54ull);
+  bool v50 = bit_xor(v28, true);
+  u64 v54 = shr(add(sub(v30, shl(sub(v38, 1ull), 52ull)), select(v50, sub(shl(1ull, v46), 1ull), 0ull)), v46);
+  u64 v60 = add(convert<u64>(bit_or(eq(v30, 0x7ff0000000000000ull), v50)), 0x7f7fffffull);
+  u32 v63 = convert<u32>(select(lt(v54, v60), v54, v60));
+  u32 v68 = select(lt(0x7ff0000000000000ull, v30), 0x7fffffffu, select(v28, bit_or(v63, 0x80000000u), v63));
+  u32 v70 = bitcast<u32>(bitcast<f32>(v68));
+  bool v71 = le(0x80000000u, v70);
+  u32 v72 = bit_and(v70, 0x7fffffffu);
+  bool v73 = bit_xor(v71, true);
+  u32 v78 = shr(add(v72, select(v73, 0xffffu, 0u)), 16u);
+  u32 v84 = add(convert<u32>(bit_or(eq(v72, 0x7f800000u), v73)), 0x7f7fu);
+  u32 v86 = select(lt(v78, v84), v78, v84);
+  u16 v93 = convert<u16>(select(lt(0x7f800000u, v72), 0x7fffu, select(v71, bit_or(v86, 0x8000u), v86)));
+  return bitcast<bf16>(v93);
+}
+MATHLIB_ON_DEMAND f32 rcp_ru_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v22 = bitcast<u64>(divide(0x1p+0, select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  bool v23 = le(0x8000000000000000ull, v22);
+  u64 v25 = bit_and(v22, 0x7fffffffffffffffull);
+  u64 v27 = shr(v25, 52ull);
+  u64 v30 = select(lt(1ull, v27), v27, 1ull);
+  u64 v33 = select(lt(v30, 897ull), v30, 897ull);
+  u64 v38 = sub(926ull, v33);
+  u64 v41 = select(lt(v38, 54ull), v38, 54ull);
+  bool v45 = bit_xor(v23, true);
+  u64 v49 = shr(add(sub(v25, shl(sub(v33, 1ull), 52ull)), select(v45, sub(shl(1ull, v41), 1ull), 0ull)), v41);
+  u64 v55 = add(convert<u64>(bit_or(eq(v25, 0x7ff0000000000000ull), v45)), 0x7f7fffffull);
+  u32 v58 = convert<u32>(select(lt(v49, v55), v49, v55));
+  u32 v63 = select(lt(0x7ff0000000000000ull, v25), 0x7fffffffu, select(v23, bit_or(v58, 0x80000000u), v58));
+  return bitcast<f32>(v63);
+}
+template <class Written> MATHLIB_FUNCTION f16 rcp_ru(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return rcp_ru(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rcp_ru(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return rcp_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rcp_ru(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return rcp_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 rcp_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return rcp_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rn)
@@ -13862,59 +15231,50 @@ MATHLIB_ON_DEMAND f16 sqrt_rn(f16 x) {
 MATHLIB_ON_DEMAND bf16 sqrt_rn(bf16 x) { return convert<bf16>(convert<f32>(__ocml_sqrt_f64(convert<f64>(convert<f32>(x))))); }
 MATHLIB_ON_DEMAND f32 sqrt_rn(f32 x) { return convert<f32>(__ocml_sqrt_f64(convert<f64>(x))); }
 MATHLIB_ON_DEMAND f64 sqrt_rn(f64 x) { return __ocml_sqrt_f64(x); }
-MATHLIB_ON_DEMAND f16 sqrt_rn_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_sqrt_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 sqrt_rn_vendor_float64(bf16 x) {
+MATHLIB_ON_DEMAND bf16 sqrt_rn_unflushed(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v6 = convert<f64>(v5);
   u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
   u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
   u64 v26 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
-  u64 v28 = bit_and(v26, 0x7fffffffffffffffull);
-  u64 v38 = sub(shr(add(add(v28, 0xfffffffffffull), bit_and(shr(v28, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v46 = select(lt(v28, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v28), 0x1p-81)), v38);
-  u32 v56 = select(lt(0x7ff0000000000000ull, v28), 0x7fffu, select(lt(v28, bitcast<u64>(0x1p+128)), convert<u32>(v46), 0x7f80u));
-  bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
-  return v64;
+  u64 v29 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v31 = shr(v29, 52ull);
+  u64 v34 = select(lt(1ull, v31), v31, 1ull);
+  u64 v37 = select(lt(v34, 897ull), v34, 897ull);
+  u64 v40 = sub(v29, shl(sub(v37, 1ull), 52ull));
+  u64 v42 = sub(926ull, v37);
+  u64 v45 = select(lt(v42, 54ull), v42, 54ull);
+  u64 v53 = shr(add(v40, add(shr(sub(shl(1ull, v45), 1ull), 1ull), bit_and(shr(v40, v45), 1ull))), v45);
+  u32 v57 = convert<u32>(select(lt(v53, 0x7f800000ull), v53, 0x7f800000ull));
+  u32 v63 = select(lt(0x7ff0000000000000ull, v29), 0x7fffffffu, select(le(0x8000000000000000ull, v26), bit_or(v57, 0x80000000u), v57));
+  u32 v65 = bitcast<u32>(bitcast<f32>(v63));
+  u32 v67 = bit_and(v65, 0x7fffffffu);
+  u32 v74 = shr(add(v67, add(0x7fffu, bit_and(shr(v67, 16u), 1u))), 16u);
+  u32 v77 = select(lt(v74, 0x7f80u), v74, 0x7f80u);
+  u32 v83 = select(lt(0x7f800000u, v67), 0x7fffu, select(le(0x80000000u, v65), bit_or(v77, 0x8000u), v77));
+  return bitcast<bf16>(convert<u16>(v83));
 }
-MATHLIB_ON_DEMAND f32 sqrt_rn_vendor_float64(f32 x) {
+MATHLIB_ON_DEMAND f32 sqrt_rn_unflushed(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
   u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
   u64 v21 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
-  u64 v23 = bit_and(v21, 0x7fffffffffffffffull);
-  u64 v32 = sub(shr(add(add(v23, 0xfffffffull), bit_and(shr(v23, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v40 = select(lt(v23, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v23), 0x1p-97)), v32);
-  u32 v49 = select(lt(0x7ff0000000000000ull, v23), 0x7fffffffu, select(lt(v23, bitcast<u64>(0x1p+128)), convert<u32>(v40), 0x7f800000u));
-  return bitcast<f32>(bit_or(v49, bit_and(convert<u32>(shr(v21, 32ull)), 0x80000000u)));
+  u64 v24 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v26 = shr(v24, 52ull);
+  u64 v29 = select(lt(1ull, v26), v26, 1ull);
+  u64 v32 = select(lt(v29, 897ull), v29, 897ull);
+  u64 v35 = sub(v24, shl(sub(v32, 1ull), 52ull));
+  u64 v37 = sub(926ull, v32);
+  u64 v40 = select(lt(v37, 54ull), v37, 54ull);
+  u64 v48 = shr(add(v35, add(shr(sub(shl(1ull, v40), 1ull), 1ull), bit_and(shr(v35, v40), 1ull))), v40);
+  u32 v52 = convert<u32>(select(lt(v48, 0x7f800000ull), v48, 0x7f800000ull));
+  u32 v58 = select(lt(0x7ff0000000000000ull, v24), 0x7fffffffu, select(le(0x8000000000000000ull, v21), bit_or(v52, 0x80000000u), v52));
+  return bitcast<f32>(v58);
 }
-MATHLIB_ON_DEMAND f64 sqrt_rn_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
-template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) {
-  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float16), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) {
-  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(bfloat16), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) {
-  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float32), "max_ulp=0.5"); return sqrt_rn(x); }
-}
-template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) {
-  MATHLIB_ASK(f64, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_rn_vendor_float64(x); else
-  { MATHLIB_UNMET(sqrt_rn(float64), "max_ulp=0.5"); return sqrt_rn(x); }
-}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return sqrt_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return sqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return sqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return sqrt_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rz)
@@ -13971,6 +15331,49 @@ MATHLIB_ON_DEMAND f64 sqrt_rz(f64 x) {
   u64 v22 = convert<u64>(bit_or(bit_and(v16, lt(0x0p+0, v10)), bit_and(bit_xor(v16, true), lt(v10, 0x0p+0))));
   return bitcast<f64>(sub(v14, v22));
 }
+MATHLIB_ON_DEMAND bf16 sqrt_rz_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  u64 v29 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v31 = shr(v29, 52ull);
+  u64 v34 = select(lt(1ull, v31), v31, 1ull);
+  u64 v37 = select(lt(v34, 897ull), v34, 897ull);
+  u64 v42 = sub(926ull, v37);
+  u64 v46 = shr(sub(v29, shl(sub(v37, 1ull), 52ull)), select(lt(v42, 54ull), v42, 54ull));
+  u64 v51 = add(convert<u64>(eq(v29, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v54 = convert<u32>(select(lt(v46, v51), v46, v51));
+  u32 v59 = select(lt(0x7ff0000000000000ull, v29), 0x7fffffffu, select(le(0x8000000000000000ull, v26), bit_or(v54, 0x80000000u), v54));
+  u32 v61 = bitcast<u32>(bitcast<f32>(v59));
+  u32 v63 = bit_and(v61, 0x7fffffffu);
+  u32 v64 = shr(v63, 16u);
+  u32 v69 = add(convert<u32>(eq(v63, 0x7f800000u)), 0x7f7fu);
+  u32 v71 = select(lt(v64, v69), v64, v69);
+  u32 v77 = select(lt(0x7f800000u, v63), 0x7fffu, select(le(0x80000000u, v61), bit_or(v71, 0x8000u), v71));
+  return bitcast<bf16>(convert<u16>(v77));
+}
+MATHLIB_ON_DEMAND f32 sqrt_rz_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  u64 v24 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v26 = shr(v24, 52ull);
+  u64 v29 = select(lt(1ull, v26), v26, 1ull);
+  u64 v32 = select(lt(v29, 897ull), v29, 897ull);
+  u64 v37 = sub(926ull, v32);
+  u64 v41 = shr(sub(v24, shl(sub(v32, 1ull), 52ull)), select(lt(v37, 54ull), v37, 54ull));
+  u64 v46 = add(convert<u64>(eq(v24, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v49 = convert<u32>(select(lt(v41, v46), v41, v46));
+  u32 v54 = select(lt(0x7ff0000000000000ull, v24), 0x7fffffffu, select(le(0x8000000000000000ull, v21), bit_or(v49, 0x80000000u), v49));
+  return bitcast<f32>(v54);
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rz(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_rz(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rz(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rz(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_rz_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_rd)
@@ -14017,6 +15420,54 @@ MATHLIB_ON_DEMAND f64 sqrt_rd(f64 x) {
   f64 v22 = bitcast<f64>(select(bit_xor(le(0x8000000000000000ull, v13), true), sub(v13, v16), add(v13, v16)));
   return v22;
 }
+MATHLIB_ON_DEMAND bf16 sqrt_rd_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  bool v27 = le(0x8000000000000000ull, v26);
+  u64 v29 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v31 = shr(v29, 52ull);
+  u64 v34 = select(lt(1ull, v31), v31, 1ull);
+  u64 v37 = select(lt(v34, 897ull), v34, 897ull);
+  u64 v42 = sub(926ull, v37);
+  u64 v45 = select(lt(v42, 54ull), v42, 54ull);
+  u64 v51 = shr(add(sub(v29, shl(sub(v37, 1ull), 52ull)), select(v27, sub(shl(1ull, v45), 1ull), 0ull)), v45);
+  u64 v57 = add(convert<u64>(bit_or(eq(v29, 0x7ff0000000000000ull), v27)), 0x7f7fffffull);
+  u32 v60 = convert<u32>(select(lt(v51, v57), v51, v57));
+  u32 v65 = select(lt(0x7ff0000000000000ull, v29), 0x7fffffffu, select(v27, bit_or(v60, 0x80000000u), v60));
+  u32 v67 = bitcast<u32>(bitcast<f32>(v65));
+  bool v68 = le(0x80000000u, v67);
+  u32 v69 = bit_and(v67, 0x7fffffffu);
+  u32 v74 = shr(add(v69, select(v68, 0xffffu, 0u)), 16u);
+  u32 v80 = add(convert<u32>(bit_or(eq(v69, 0x7f800000u), v68)), 0x7f7fu);
+  u32 v82 = select(lt(v74, v80), v74, v80);
+  u16 v89 = convert<u16>(select(lt(0x7f800000u, v69), 0x7fffu, select(v68, bit_or(v82, 0x8000u), v82)));
+  return bitcast<bf16>(v89);
+}
+MATHLIB_ON_DEMAND f32 sqrt_rd_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  bool v22 = le(0x8000000000000000ull, v21);
+  u64 v24 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v26 = shr(v24, 52ull);
+  u64 v29 = select(lt(1ull, v26), v26, 1ull);
+  u64 v32 = select(lt(v29, 897ull), v29, 897ull);
+  u64 v37 = sub(926ull, v32);
+  u64 v40 = select(lt(v37, 54ull), v37, 54ull);
+  u64 v46 = shr(add(sub(v24, shl(sub(v32, 1ull), 52ull)), select(v22, sub(shl(1ull, v40), 1ull), 0ull)), v40);
+  u64 v52 = add(convert<u64>(bit_or(eq(v24, 0x7ff0000000000000ull), v22)), 0x7f7fffffull);
+  u32 v55 = convert<u32>(select(lt(v46, v52), v46, v52));
+  u32 v60 = select(lt(0x7ff0000000000000ull, v24), 0x7fffffffu, select(v22, bit_or(v55, 0x80000000u), v55));
+  return bitcast<f32>(v60);
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_rd(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_rd(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_rd(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_rd(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sqrt_ru)
@@ -14061,6 +15512,57 @@ MATHLIB_ON_DEMAND f64 sqrt_ru(f64 x) {
   u64 v16 = convert<u64>(lt(0x0p+0, fused(neg(v6), v6, mul(mul(x, v5), v5))));
   return bitcast<f64>(select(le(0x8000000000000000ull, v13), sub(v13, v16), add(v13, v16)));
 }
+MATHLIB_ON_DEMAND bf16 sqrt_ru_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v26 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6)));
+  bool v27 = le(0x8000000000000000ull, v26);
+  u64 v29 = bit_and(v26, 0x7fffffffffffffffull);
+  u64 v31 = shr(v29, 52ull);
+  u64 v34 = select(lt(1ull, v31), v31, 1ull);
+  u64 v37 = select(lt(v34, 897ull), v34, 897ull);
+  u64 v42 = sub(926ull, v37);
+  u64 v45 = select(lt(v42, 54ull), v42, 54ull);
+  bool v49 = bit_xor(v27, true);
+  u64 v53 = shr(add(sub(v29, shl(sub(v37, 1ull), 52ull)), select(v49, sub(shl(1ull, v45), 1ull), 0ull)), v45);
+  u64 v59 = add(convert<u64>(bit_or(eq(v29, 0x7ff0000000000000ull), v49)), 0x7f7fffffull);
+  u32 v62 = convert<u32>(select(lt(v53, v59), v53, v59));
+  u32 v67 = select(lt(0x7ff0000000000000ull, v29), 0x7fffffffu, select(v27, bit_or(v62, 0x80000000u), v62));
+  u32 v69 = bitcast<u32>(bitcast<f32>(v67));
+  bool v70 = le(0x80000000u, v69);
+  u32 v71 = bit_and(v69, 0x7fffffffu);
+  bool v72 = bit_xor(v70, true);
+  u32 v77 = shr(add(v71, select(v72, 0xffffu, 0u)), 16u);
+  u32 v83 = add(convert<u32>(bit_or(eq(v71, 0x7f800000u), v72)), 0x7f7fu);
+  u32 v85 = select(lt(v77, v83), v77, v83);
+  u16 v92 = convert<u16>(select(lt(0x7f800000u, v71), 0x7fffu, select(v70, bit_or(v85, 0x8000u), v85)));
+  return bitcast<bf16>(v92);
+}
+MATHLIB_ON_DEMAND f32 sqrt_ru_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v21 = bitcast<u64>(__ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1)));
+  bool v22 = le(0x8000000000000000ull, v21);
+  u64 v24 = bit_and(v21, 0x7fffffffffffffffull);
+  u64 v26 = shr(v24, 52ull);
+  u64 v29 = select(lt(1ull, v26), v26, 1ull);
+  u64 v32 = select(lt(v29, 897ull), v29, 897ull);
+  u64 v37 = sub(926ull, v32);
+  u64 v40 = select(lt(v37, 54ull), v37, 54ull);
+  bool v44 = bit_xor(v22, true);
+  u64 v48 = shr(add(sub(v24, shl(sub(v32, 1ull), 52ull)), select(v44, sub(shl(1ull, v40), 1ull), 0ull)), v40);
+  u64 v54 = add(convert<u64>(bit_or(eq(v24, 0x7ff0000000000000ull), v44)), 0x7f7fffffull);
+  u32 v57 = convert<u32>(select(lt(v48, v54), v48, v54));
+  u32 v62 = select(lt(0x7ff0000000000000ull, v24), 0x7fffffffu, select(v22, bit_or(v57, 0x80000000u), v57));
+  return bitcast<f32>(v62);
+}
+template <class Written> MATHLIB_FUNCTION f16 sqrt_ru(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 1); return sqrt_ru(x); }
+template <class Written> MATHLIB_FUNCTION bf16 sqrt_ru(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 1); return sqrt_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 sqrt_ru(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return sqrt_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f64 sqrt_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return sqrt_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rsqrt_rn)
@@ -14074,25 +15576,130 @@ MATHLIB_ON_DEMAND bf16 rsqrt_rn(bf16 x) {
   return v7;
 }
 MATHLIB_ON_DEMAND f32 rsqrt_rn(f32 x) { return convert<f32>(divide(0x1p+0, __ocml_sqrt_f64(convert<f64>(x)))); }
+MATHLIB_ON_DEMAND bf16 rsqrt_rn_unflushed(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v6 = convert<f64>(v5);
+  u32 v9 = bit_and(bitcast<u32>(v5), 0x7fffffffu);
+  u64 v22 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v6), 0x8000000000000000ull));
+  u64 v28 = bitcast<u64>(divide(0x1p+0, __ocml_sqrt_f64(select(lt(v9, 0x800000u), bitcast<f64>(v22), v6))));
+  u64 v31 = bit_and(v28, 0x7fffffffffffffffull);
+  u64 v33 = shr(v31, 52ull);
+  u64 v36 = select(lt(1ull, v33), v33, 1ull);
+  u64 v39 = select(lt(v36, 897ull), v36, 897ull);
+  u64 v42 = sub(v31, shl(sub(v39, 1ull), 52ull));
+  u64 v44 = sub(926ull, v39);
+  u64 v47 = select(lt(v44, 54ull), v44, 54ull);
+  u64 v55 = shr(add(v42, add(shr(sub(shl(1ull, v47), 1ull), 1ull), bit_and(shr(v42, v47), 1ull))), v47);
+  u32 v59 = convert<u32>(select(lt(v55, 0x7f800000ull), v55, 0x7f800000ull));
+  u32 v65 = select(lt(0x7ff0000000000000ull, v31), 0x7fffffffu, select(le(0x8000000000000000ull, v28), bit_or(v59, 0x80000000u), v59));
+  u32 v67 = bitcast<u32>(bitcast<f32>(v65));
+  u32 v69 = bit_and(v67, 0x7fffffffu);
+  u32 v76 = shr(add(v69, add(0x7fffu, bit_and(shr(v69, 16u), 1u))), 16u);
+  u32 v79 = select(lt(v76, 0x7f80u), v76, 0x7f80u);
+  u32 v85 = select(lt(0x7f800000u, v69), 0x7fffu, select(le(0x80000000u, v67), bit_or(v79, 0x8000u), v79));
+  return bitcast<bf16>(convert<u16>(v85));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_rn_unflushed(f32 x) {
+  f64 v1 = convert<f64>(x);
+  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
+  u64 v23 = bitcast<u64>(divide(0x1p+0, __ocml_sqrt_f64(select(lt(v4, 0x800000u), bitcast<f64>(v17), v1))));
+  u64 v26 = bit_and(v23, 0x7fffffffffffffffull);
+  u64 v28 = shr(v26, 52ull);
+  u64 v31 = select(lt(1ull, v28), v28, 1ull);
+  u64 v34 = select(lt(v31, 897ull), v31, 897ull);
+  u64 v37 = sub(v26, shl(sub(v34, 1ull), 52ull));
+  u64 v39 = sub(926ull, v34);
+  u64 v42 = select(lt(v39, 54ull), v39, 54ull);
+  u64 v50 = shr(add(v37, add(shr(sub(shl(1ull, v42), 1ull), 1ull), bit_and(shr(v37, v42), 1ull))), v42);
+  u32 v54 = convert<u32>(select(lt(v50, 0x7f800000ull), v50, 0x7f800000ull));
+  u32 v60 = select(lt(0x7ff0000000000000ull, v26), 0x7fffffffu, select(le(0x8000000000000000ull, v23), bit_or(v54, 0x80000000u), v54));
+  return bitcast<f32>(v60);
+}
+template <class Written> MATHLIB_FUNCTION f16 rsqrt_rn(f16 x, Request<Written>) { MATHLIB_ROUNDS(f16, 0.5); return rsqrt_rn(x); }
+template <class Written> MATHLIB_FUNCTION bf16 rsqrt_rn(bf16 x, Request<Written>) { MATHLIB_ROUNDS(bf16, 0.5); return rsqrt_rn_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION f32 rsqrt_rn(f32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return rsqrt_rn_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rn)
 MATHLIB_ON_DEMAND f32 double2float_rn(f64 x) { return convert<f32>(x); }
+MATHLIB_ON_DEMAND f32 double2float_rn_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v16 = sub(v5, shl(sub(v13, 1ull), 52ull));
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  u64 v29 = shr(add(v16, add(shr(sub(shl(1ull, v21), 1ull), 1ull), bit_and(shr(v16, v21), 1ull))), v21);
+  u32 v33 = convert<u32>(select(lt(v29, 0x7f800000ull), v29, 0x7f800000ull));
+  u32 v40 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(le(0x8000000000000000ull, v1), bit_or(v33, 0x80000000u), v33));
+  return bitcast<f32>(v40);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rn(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return double2float_rn_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rz)
 MATHLIB_IMPORT(f32, __ocml_cvtrtz_f32_f64, (f64));
 MATHLIB_ON_DEMAND f32 double2float_rz(f64 x) { return __ocml_cvtrtz_f32_f64(x); }
+MATHLIB_ON_DEMAND f32 double2float_rz_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v22 = shr(sub(v5, shl(sub(v13, 1ull), 52ull)), select(lt(v18, 54ull), v18, 54ull));
+  u64 v27 = add(convert<u64>(eq(v5, 0x7ff0000000000000ull)), 0x7f7fffffull);
+  u32 v30 = convert<u32>(select(lt(v22, v27), v22, v27));
+  u32 v36 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(le(0x8000000000000000ull, v1), bit_or(v30, 0x80000000u), v30));
+  return bitcast<f32>(v36);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rz(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_rz_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_rd)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_f64, (f64));
 MATHLIB_ON_DEMAND f32 double2float_rd(f64 x) { return __ocml_cvtrtn_f32_f64(x); }
+MATHLIB_ON_DEMAND f32 double2float_rd_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  bool v3 = le(0x8000000000000000ull, v1);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  u64 v27 = shr(add(sub(v5, shl(sub(v13, 1ull), 52ull)), select(v3, sub(shl(1ull, v21), 1ull), 0ull)), v21);
+  u64 v33 = add(convert<u64>(bit_or(eq(v5, 0x7ff0000000000000ull), v3)), 0x7f7fffffull);
+  u32 v36 = convert<u32>(select(lt(v27, v33), v27, v33));
+  u32 v42 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(v3, bit_or(v36, 0x80000000u), v36));
+  return bitcast<f32>(v42);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_rd(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2float_ru)
 MATHLIB_IMPORT(f32, __ocml_cvtrtp_f32_f64, (f64));
 MATHLIB_ON_DEMAND f32 double2float_ru(f64 x) { return __ocml_cvtrtp_f32_f64(x); }
+MATHLIB_ON_DEMAND f32 double2float_ru_unflushed(f64 x) {
+  u64 v1 = bitcast<u64>(x);
+  bool v3 = le(0x8000000000000000ull, v1);
+  u64 v5 = bit_and(v1, 0x7fffffffffffffffull);
+  u64 v7 = shr(v5, 52ull);
+  u64 v10 = select(lt(1ull, v7), v7, 1ull);
+  u64 v13 = select(lt(v10, 897ull), v10, 897ull);
+  u64 v18 = sub(926ull, v13);
+  u64 v21 = select(lt(v18, 54ull), v18, 54ull);
+  bool v25 = bit_xor(v3, true);
+  u64 v29 = shr(add(sub(v5, shl(sub(v13, 1ull), 52ull)), select(v25, sub(shl(1ull, v21), 1ull), 0ull)), v21);
+  u64 v35 = add(convert<u64>(bit_or(eq(v5, 0x7ff0000000000000ull), v25)), 0x7f7fffffull);
+  u32 v38 = convert<u32>(select(lt(v29, v35), v29, v35));
+  u32 v44 = select(lt(0x7ff0000000000000ull, v5), 0x7fffffffu, select(v3, bit_or(v38, 0x80000000u), v38));
+  return bitcast<f32>(v44);
+}
+template <class Written> MATHLIB_FUNCTION f32 double2float_ru(f64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return double2float_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rn)
@@ -14112,6 +15719,9 @@ MATHLIB_ON_DEMAND i32 float2int_rn(f32 x) {
   i32 v13 = select(le(0x1p+31f, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v1), lt(v1, 0x1p+31f)), v1, 0x0p+0f)));
   return select(lt(v1, -0x1p+31f), i32(0x80000000u), v13);
 }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(f16 x, Request<Written>) { return float2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(bf16 x, Request<Written>) { return float2int_rn(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rn(f32 x, Request<Written>) { return float2int_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rz)
@@ -14131,6 +15741,9 @@ MATHLIB_ON_DEMAND i32 float2int_rz(f32 x) {
   i32 v13 = select(le(0x1p+31f, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v1), lt(v1, 0x1p+31f)), v1, 0x0p+0f)));
   return select(lt(v1, -0x1p+31f), i32(0x80000000u), v13);
 }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(f16 x, Request<Written>) { return float2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(bf16 x, Request<Written>) { return float2int_rz(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rz(f32 x, Request<Written>) { return float2int_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_rd)
@@ -14150,6 +15763,23 @@ MATHLIB_ON_DEMAND i32 float2int_rd(f32 x) {
   i32 v13 = select(le(0x1p+31f, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v1), lt(v1, 0x1p+31f)), v1, 0x0p+0f)));
   return select(lt(v1, -0x1p+31f), i32(0x80000000u), v13);
 }
+MATHLIB_ON_DEMAND i32 float2int_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v13 = __ocml_floor_f32(convert<f32>(bitcast<bf16>(v10)));
+  i32 v25 = select(le(0x1p+31f, v13), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v13), lt(v13, 0x1p+31f)), v13, 0x0p+0f)));
+  return select(lt(v13, -0x1p+31f), i32(0x80000000u), v25);
+}
+MATHLIB_ON_DEMAND i32 float2int_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_floor_f32(v11);
+  i32 v24 = select(le(0x1p+31f, v12), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v12), lt(v12, 0x1p+31f)), v12, 0x0p+0f)));
+  return select(lt(v12, -0x1p+31f), i32(0x80000000u), v24);
+}
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(f16 x, Request<Written>) { return float2int_rd(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(bf16 x, Request<Written>) { return float2int_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_rd(f32 x, Request<Written>) { return float2int_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2int_ru)
@@ -14169,6 +15799,23 @@ MATHLIB_ON_DEMAND i32 float2int_ru(f32 x) {
   i32 v13 = select(le(0x1p+31f, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v1), lt(v1, 0x1p+31f)), v1, 0x0p+0f)));
   return select(lt(v1, -0x1p+31f), i32(0x80000000u), v13);
 }
+MATHLIB_ON_DEMAND i32 float2int_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v13 = __ocml_ceil_f32(convert<f32>(bitcast<bf16>(v10)));
+  i32 v25 = select(le(0x1p+31f, v13), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v13), lt(v13, 0x1p+31f)), v13, 0x0p+0f)));
+  return select(lt(v13, -0x1p+31f), i32(0x80000000u), v25);
+}
+MATHLIB_ON_DEMAND i32 float2int_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_ceil_f32(v11);
+  i32 v24 = select(le(0x1p+31f, v12), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31f, v12), lt(v12, 0x1p+31f)), v12, 0x0p+0f)));
+  return select(lt(v12, -0x1p+31f), i32(0x80000000u), v24);
+}
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(f16 x, Request<Written>) { return float2int_ru(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(bf16 x, Request<Written>) { return float2int_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i32 float2int_ru(f32 x, Request<Written>) { return float2int_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rn)
@@ -14188,6 +15835,9 @@ MATHLIB_ON_DEMAND u32 float2uint_rn(f32 x) {
   u32 v12 = select(le(0x1p+32f, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+32f)), v1, 0x0p+0f)));
   return select(lt(v1, 0x0p+0f), 0u, v12);
 }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(f16 x, Request<Written>) { return float2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(bf16 x, Request<Written>) { return float2uint_rn(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rn(f32 x, Request<Written>) { return float2uint_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rz)
@@ -14207,6 +15857,9 @@ MATHLIB_ON_DEMAND u32 float2uint_rz(f32 x) {
   u32 v12 = select(le(0x1p+32f, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+32f)), v1, 0x0p+0f)));
   return select(lt(v1, 0x0p+0f), 0u, v12);
 }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(f16 x, Request<Written>) { return float2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(bf16 x, Request<Written>) { return float2uint_rz(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rz(f32 x, Request<Written>) { return float2uint_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_rd)
@@ -14226,6 +15879,23 @@ MATHLIB_ON_DEMAND u32 float2uint_rd(f32 x) {
   u32 v12 = select(le(0x1p+32f, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+32f)), v1, 0x0p+0f)));
   return select(lt(v1, 0x0p+0f), 0u, v12);
 }
+MATHLIB_ON_DEMAND u32 float2uint_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v13 = __ocml_floor_f32(convert<f32>(bitcast<bf16>(v10)));
+  u32 v24 = select(le(0x1p+32f, v13), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v13), lt(v13, 0x1p+32f)), v13, 0x0p+0f)));
+  return select(lt(v13, 0x0p+0f), 0u, v24);
+}
+MATHLIB_ON_DEMAND u32 float2uint_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_floor_f32(v11);
+  u32 v23 = select(le(0x1p+32f, v12), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v12), lt(v12, 0x1p+32f)), v12, 0x0p+0f)));
+  return select(lt(v12, 0x0p+0f), 0u, v23);
+}
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(f16 x, Request<Written>) { return float2uint_rd(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(bf16 x, Request<Written>) { return float2uint_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_rd(f32 x, Request<Written>) { return float2uint_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2uint_ru)
@@ -14245,6 +15915,23 @@ MATHLIB_ON_DEMAND u32 float2uint_ru(f32 x) {
   u32 v12 = select(le(0x1p+32f, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+32f)), v1, 0x0p+0f)));
   return select(lt(v1, 0x0p+0f), 0u, v12);
 }
+MATHLIB_ON_DEMAND u32 float2uint_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v13 = __ocml_ceil_f32(convert<f32>(bitcast<bf16>(v10)));
+  u32 v24 = select(le(0x1p+32f, v13), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v13), lt(v13, 0x1p+32f)), v13, 0x0p+0f)));
+  return select(lt(v13, 0x0p+0f), 0u, v24);
+}
+MATHLIB_ON_DEMAND u32 float2uint_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_ceil_f32(v11);
+  u32 v23 = select(le(0x1p+32f, v12), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0f, v12), lt(v12, 0x1p+32f)), v12, 0x0p+0f)));
+  return select(lt(v12, 0x0p+0f), 0u, v23);
+}
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(f16 x, Request<Written>) { return float2uint_ru(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(bf16 x, Request<Written>) { return float2uint_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u32 float2uint_ru(f32 x, Request<Written>) { return float2uint_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rn)
@@ -14269,6 +15956,9 @@ MATHLIB_ON_DEMAND i64 float2ll_rn(f32 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63f), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(f16 x, Request<Written>) { return float2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(bf16 x, Request<Written>) { return float2ll_rn(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rn(f32 x, Request<Written>) { return float2ll_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rz)
@@ -14293,6 +15983,9 @@ MATHLIB_ON_DEMAND i64 float2ll_rz(f32 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63f), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(f16 x, Request<Written>) { return float2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(bf16 x, Request<Written>) { return float2ll_rz(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rz(f32 x, Request<Written>) { return float2ll_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_rd)
@@ -14317,6 +16010,26 @@ MATHLIB_ON_DEMAND i64 float2ll_rd(f32 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63f), i64(0x8000000000000000u), v13));
   return v17;
 }
+MATHLIB_ON_DEMAND i64 float2ll_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v12 = convert<f32>(bitcast<bf16>(v10));
+  f32 v13 = __ocml_floor_f32(v12);
+  i64 v25 = select(le(0x1p+63f, v13), 0x7fffffffffffffffll, convert<i64>(select(bit_and(le(-0x1p+63f, v13), lt(v13, 0x1p+63f)), v13, 0x0p+0f)));
+  i64 v29 = select(ne(v12, v12), i64(0x8000000000000000u), select(lt(v13, -0x1p+63f), i64(0x8000000000000000u), v25));
+  return v29;
+}
+MATHLIB_ON_DEMAND i64 float2ll_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_floor_f32(v11);
+  i64 v24 = select(le(0x1p+63f, v12), 0x7fffffffffffffffll, convert<i64>(select(bit_and(le(-0x1p+63f, v12), lt(v12, 0x1p+63f)), v12, 0x0p+0f)));
+  i64 v28 = select(ne(v11, v11), i64(0x8000000000000000u), select(lt(v12, -0x1p+63f), i64(0x8000000000000000u), v24));
+  return v28;
+}
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(f16 x, Request<Written>) { return float2ll_rd(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(bf16 x, Request<Written>) { return float2ll_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_rd(f32 x, Request<Written>) { return float2ll_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ll_ru)
@@ -14341,6 +16054,26 @@ MATHLIB_ON_DEMAND i64 float2ll_ru(f32 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63f), i64(0x8000000000000000u), v13));
   return v17;
 }
+MATHLIB_ON_DEMAND i64 float2ll_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v12 = convert<f32>(bitcast<bf16>(v10));
+  f32 v13 = __ocml_ceil_f32(v12);
+  i64 v25 = select(le(0x1p+63f, v13), 0x7fffffffffffffffll, convert<i64>(select(bit_and(le(-0x1p+63f, v13), lt(v13, 0x1p+63f)), v13, 0x0p+0f)));
+  i64 v29 = select(ne(v12, v12), i64(0x8000000000000000u), select(lt(v13, -0x1p+63f), i64(0x8000000000000000u), v25));
+  return v29;
+}
+MATHLIB_ON_DEMAND i64 float2ll_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_ceil_f32(v11);
+  i64 v24 = select(le(0x1p+63f, v12), 0x7fffffffffffffffll, convert<i64>(select(bit_and(le(-0x1p+63f, v12), lt(v12, 0x1p+63f)), v12, 0x0p+0f)));
+  i64 v28 = select(ne(v11, v11), i64(0x8000000000000000u), select(lt(v12, -0x1p+63f), i64(0x8000000000000000u), v24));
+  return v28;
+}
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(f16 x, Request<Written>) { return float2ll_ru(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(bf16 x, Request<Written>) { return float2ll_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION i64 float2ll_ru(f32 x, Request<Written>) { return float2ll_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rn)
@@ -14362,6 +16095,9 @@ MATHLIB_ON_DEMAND u64 float2ull_rn(f32 x) {
   u64 v12 = select(le(0x1p+64f, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+64f)), v1, 0x0p+0f)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0f), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(f16 x, Request<Written>) { return float2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(bf16 x, Request<Written>) { return float2ull_rn(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rn(f32 x, Request<Written>) { return float2ull_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rz)
@@ -14383,6 +16119,9 @@ MATHLIB_ON_DEMAND u64 float2ull_rz(f32 x) {
   u64 v12 = select(le(0x1p+64f, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+64f)), v1, 0x0p+0f)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0f), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(f16 x, Request<Written>) { return float2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(bf16 x, Request<Written>) { return float2ull_rz(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rz(f32 x, Request<Written>) { return float2ull_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_rd)
@@ -14404,6 +16143,24 @@ MATHLIB_ON_DEMAND u64 float2ull_rd(f32 x) {
   u64 v12 = select(le(0x1p+64f, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+64f)), v1, 0x0p+0f)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0f), 0ull, v12));
 }
+MATHLIB_ON_DEMAND u64 float2ull_rd_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v12 = convert<f32>(bitcast<bf16>(v10));
+  f32 v13 = __ocml_floor_f32(v12);
+  u64 v24 = select(le(0x1p+64f, v13), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v13), lt(v13, 0x1p+64f)), v13, 0x0p+0f)));
+  return select(ne(v12, v12), 0x8000000000000000ull, select(lt(v13, 0x0p+0f), 0ull, v24));
+}
+MATHLIB_ON_DEMAND u64 float2ull_rd_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_floor_f32(v11);
+  u64 v23 = select(le(0x1p+64f, v12), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v12), lt(v12, 0x1p+64f)), v12, 0x0p+0f)));
+  return select(ne(v11, v11), 0x8000000000000000ull, select(lt(v12, 0x0p+0f), 0ull, v23));
+}
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(f16 x, Request<Written>) { return float2ull_rd(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(bf16 x, Request<Written>) { return float2ull_rd_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_rd(f32 x, Request<Written>) { return float2ull_rd_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float2ull_ru)
@@ -14425,6 +16182,24 @@ MATHLIB_ON_DEMAND u64 float2ull_ru(f32 x) {
   u64 v12 = select(le(0x1p+64f, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v1), lt(v1, 0x1p+64f)), v1, 0x0p+0f)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0f), 0ull, v12));
 }
+MATHLIB_ON_DEMAND u64 float2ull_ru_unflushed(bf16 x) {
+  u16 v1 = bitcast<u16>(x);
+  u16 v10 = select(lt(sub(bit_and(v1, u16(0x7fffu)), u16(0x1u)), u16(0x7fu)), bit_or(v1, u16(0x80u)), v1);
+  f32 v12 = convert<f32>(bitcast<bf16>(v10));
+  f32 v13 = __ocml_ceil_f32(v12);
+  u64 v24 = select(le(0x1p+64f, v13), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v13), lt(v13, 0x1p+64f)), v13, 0x0p+0f)));
+  return select(ne(v12, v12), 0x8000000000000000ull, select(lt(v13, 0x0p+0f), 0ull, v24));
+}
+MATHLIB_ON_DEMAND u64 float2ull_ru_unflushed(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v11 = bitcast<f32>(select(lt(sub(bit_and(v1, 0x7fffffffu), 1u), 0x7fffffu), bit_or(v1, 0x800000u), v1));
+  f32 v12 = __ocml_ceil_f32(v11);
+  u64 v23 = select(le(0x1p+64f, v12), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0f, v12), lt(v12, 0x1p+64f)), v12, 0x0p+0f)));
+  return select(ne(v11, v11), 0x8000000000000000ull, select(lt(v12, 0x0p+0f), 0ull, v23));
+}
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(f16 x, Request<Written>) { return float2ull_ru(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(bf16 x, Request<Written>) { return float2ull_ru_unflushed(x); }
+template <class Written> MATHLIB_FUNCTION u64 float2ull_ru(f32 x, Request<Written>) { return float2ull_ru_unflushed(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rn)
@@ -14434,6 +16209,7 @@ MATHLIB_ON_DEMAND i32 double2int_rn(f64 x) {
   i32 v13 = select(le(0x1p+31, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31, v1), lt(v1, 0x1p+31)), v1, 0x0p+0)));
   return select(ne(x, x), i32(0x80000000u), select(lt(v1, -0x1p+31), i32(0x80000000u), v13));
 }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rn(f64 x, Request<Written>) { return double2int_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rz)
@@ -14443,6 +16219,7 @@ MATHLIB_ON_DEMAND i32 double2int_rz(f64 x) {
   i32 v13 = select(le(0x1p+31, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31, v1), lt(v1, 0x1p+31)), v1, 0x0p+0)));
   return select(ne(x, x), i32(0x80000000u), select(lt(v1, -0x1p+31), i32(0x80000000u), v13));
 }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rz(f64 x, Request<Written>) { return double2int_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_rd)
@@ -14452,6 +16229,7 @@ MATHLIB_ON_DEMAND i32 double2int_rd(f64 x) {
   i32 v13 = select(le(0x1p+31, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31, v1), lt(v1, 0x1p+31)), v1, 0x0p+0)));
   return select(ne(x, x), i32(0x80000000u), select(lt(v1, -0x1p+31), i32(0x80000000u), v13));
 }
+template <class Written> MATHLIB_FUNCTION i32 double2int_rd(f64 x, Request<Written>) { return double2int_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2int_ru)
@@ -14461,6 +16239,7 @@ MATHLIB_ON_DEMAND i32 double2int_ru(f64 x) {
   i32 v13 = select(le(0x1p+31, v1), 0x7fffffff, convert<i32>(select(bit_and(le(-0x1p+31, v1), lt(v1, 0x1p+31)), v1, 0x0p+0)));
   return select(ne(x, x), i32(0x80000000u), select(lt(v1, -0x1p+31), i32(0x80000000u), v13));
 }
+template <class Written> MATHLIB_FUNCTION i32 double2int_ru(f64 x, Request<Written>) { return double2int_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rn)
@@ -14470,6 +16249,7 @@ MATHLIB_ON_DEMAND u32 double2uint_rn(f64 x) {
   u32 v12 = select(le(0x1p+32, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+32)), v1, 0x0p+0)));
   return select(ne(x, x), 0x80000000u, select(lt(v1, 0x0p+0), 0u, v12));
 }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rn(f64 x, Request<Written>) { return double2uint_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rz)
@@ -14479,6 +16259,7 @@ MATHLIB_ON_DEMAND u32 double2uint_rz(f64 x) {
   u32 v12 = select(le(0x1p+32, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+32)), v1, 0x0p+0)));
   return select(ne(x, x), 0x80000000u, select(lt(v1, 0x0p+0), 0u, v12));
 }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rz(f64 x, Request<Written>) { return double2uint_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_rd)
@@ -14488,6 +16269,7 @@ MATHLIB_ON_DEMAND u32 double2uint_rd(f64 x) {
   u32 v12 = select(le(0x1p+32, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+32)), v1, 0x0p+0)));
   return select(ne(x, x), 0x80000000u, select(lt(v1, 0x0p+0), 0u, v12));
 }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_rd(f64 x, Request<Written>) { return double2uint_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2uint_ru)
@@ -14497,6 +16279,7 @@ MATHLIB_ON_DEMAND u32 double2uint_ru(f64 x) {
   u32 v12 = select(le(0x1p+32, v1), 0xffffffffu, convert<u32>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+32)), v1, 0x0p+0)));
   return select(ne(x, x), 0x80000000u, select(lt(v1, 0x0p+0), 0u, v12));
 }
+template <class Written> MATHLIB_FUNCTION u32 double2uint_ru(f64 x, Request<Written>) { return double2uint_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rn)
@@ -14507,6 +16290,7 @@ MATHLIB_ON_DEMAND i64 double2ll_rn(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rn(f64 x, Request<Written>) { return double2ll_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rz)
@@ -14517,6 +16301,7 @@ MATHLIB_ON_DEMAND i64 double2ll_rz(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rz(f64 x, Request<Written>) { return double2ll_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_rd)
@@ -14527,6 +16312,7 @@ MATHLIB_ON_DEMAND i64 double2ll_rd(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_rd(f64 x, Request<Written>) { return double2ll_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ll_ru)
@@ -14537,6 +16323,7 @@ MATHLIB_ON_DEMAND i64 double2ll_ru(f64 x) {
   i64 v17 = select(ne(x, x), i64(0x8000000000000000u), select(lt(v1, -0x1p+63), i64(0x8000000000000000u), v13));
   return v17;
 }
+template <class Written> MATHLIB_FUNCTION i64 double2ll_ru(f64 x, Request<Written>) { return double2ll_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rn)
@@ -14546,6 +16333,7 @@ MATHLIB_ON_DEMAND u64 double2ull_rn(f64 x) {
   u64 v12 = select(le(0x1p+64, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+64)), v1, 0x0p+0)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rn(f64 x, Request<Written>) { return double2ull_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rz)
@@ -14555,6 +16343,7 @@ MATHLIB_ON_DEMAND u64 double2ull_rz(f64 x) {
   u64 v12 = select(le(0x1p+64, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+64)), v1, 0x0p+0)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rz(f64 x, Request<Written>) { return double2ull_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_rd)
@@ -14564,6 +16353,7 @@ MATHLIB_ON_DEMAND u64 double2ull_rd(f64 x) {
   u64 v12 = select(le(0x1p+64, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+64)), v1, 0x0p+0)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_rd(f64 x, Request<Written>) { return double2ull_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2ull_ru)
@@ -14573,164 +16363,200 @@ MATHLIB_ON_DEMAND u64 double2ull_ru(f64 x) {
   u64 v12 = select(le(0x1p+64, v1), 0xffffffffffffffffull, convert<u64>(select(bit_and(le(0x0p+0, v1), lt(v1, 0x1p+64)), v1, 0x0p+0)));
   return select(ne(x, x), 0x8000000000000000ull, select(lt(v1, 0x0p+0), 0ull, v12));
 }
+template <class Written> MATHLIB_FUNCTION u64 double2ull_ru(f64 x, Request<Written>) { return double2ull_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rn)
 MATHLIB_ON_DEMAND f32 int2float_rn(i32 x) { return convert<f32>(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rn(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return int2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rz)
 MATHLIB_IMPORT(f32, __ocml_cvtrtz_f32_s32, (i32));
 MATHLIB_ON_DEMAND f32 int2float_rz(i32 x) { return __ocml_cvtrtz_f32_s32(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rz(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_rd)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_s32, (i32));
 MATHLIB_ON_DEMAND f32 int2float_rd(i32 x) { return __ocml_cvtrtn_f32_s32(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_rd(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2float_ru)
 MATHLIB_IMPORT(f32, __ocml_cvtrtp_f32_s32, (i32));
 MATHLIB_ON_DEMAND f32 int2float_ru(i32 x) { return __ocml_cvtrtp_f32_s32(x); }
+template <class Written> MATHLIB_FUNCTION f32 int2float_ru(i32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return int2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rn)
 MATHLIB_ON_DEMAND f32 uint2float_rn(u32 x) { return convert<f32>(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rn(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return uint2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rz)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_u32, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_rz(u32 x) { return __ocml_cvtrtn_f32_u32(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rz(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_rd)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_u32, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_rd(u32 x) { return __ocml_cvtrtn_f32_u32(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_rd(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2float_ru)
 MATHLIB_IMPORT(f32, __ocml_cvtrtp_f32_u32, (u32));
 MATHLIB_ON_DEMAND f32 uint2float_ru(u32 x) { return __ocml_cvtrtp_f32_u32(x); }
+template <class Written> MATHLIB_FUNCTION f32 uint2float_ru(u32 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return uint2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rn)
 MATHLIB_ON_DEMAND f32 ll2float_rn(i64 x) { return convert<f32>(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rn(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ll2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rz)
 MATHLIB_IMPORT(f32, __ocml_cvtrtz_f32_s64, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_rz(i64 x) { return __ocml_cvtrtz_f32_s64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rz(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_rd)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_s64, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_rd(i64 x) { return __ocml_cvtrtn_f32_s64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_rd(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2float_ru)
 MATHLIB_IMPORT(f32, __ocml_cvtrtp_f32_s64, (i64));
 MATHLIB_ON_DEMAND f32 ll2float_ru(i64 x) { return __ocml_cvtrtp_f32_s64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ll2float_ru(i64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ll2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rn)
 MATHLIB_ON_DEMAND f32 ull2float_rn(u64 x) { return convert<f32>(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rn(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 0.5); return ull2float_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rz)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_u64, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_rz(u64 x) { return __ocml_cvtrtn_f32_u64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rz(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_rd)
 MATHLIB_IMPORT(f32, __ocml_cvtrtn_f32_u64, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_rd(u64 x) { return __ocml_cvtrtn_f32_u64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_rd(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2float_ru)
 MATHLIB_IMPORT(f32, __ocml_cvtrtp_f32_u64, (u64));
 MATHLIB_ON_DEMAND f32 ull2float_ru(u64 x) { return __ocml_cvtrtp_f32_u64(x); }
+template <class Written> MATHLIB_FUNCTION f32 ull2float_ru(u64 x, Request<Written>) { MATHLIB_ROUNDS(f32, 1); return ull2float_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int2double_rn)
 MATHLIB_ON_DEMAND f64 int2double_rn(i32 x) { return convert<f64>(x); }
+template <class Written> MATHLIB_FUNCTION f64 int2double_rn(i32 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return int2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint2double_rn)
 MATHLIB_ON_DEMAND f64 uint2double_rn(u32 x) { return convert<f64>(x); }
+template <class Written> MATHLIB_FUNCTION f64 uint2double_rn(u32 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return uint2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rn)
 MATHLIB_ON_DEMAND f64 ll2double_rn(i64 x) { return convert<f64>(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rn(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ll2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rz)
 MATHLIB_IMPORT(f64, __ocml_cvtrtz_f64_s64, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_rz(i64 x) { return __ocml_cvtrtz_f64_s64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rz(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_rd)
 MATHLIB_IMPORT(f64, __ocml_cvtrtn_f64_s64, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_rd(i64 x) { return __ocml_cvtrtn_f64_s64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_rd(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ll2double_ru)
 MATHLIB_IMPORT(f64, __ocml_cvtrtp_f64_s64, (i64));
 MATHLIB_ON_DEMAND f64 ll2double_ru(i64 x) { return __ocml_cvtrtp_f64_s64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ll2double_ru(i64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ll2double_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rn)
 MATHLIB_ON_DEMAND f64 ull2double_rn(u64 x) { return convert<f64>(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rn(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 0.5); return ull2double_rn(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rz)
 MATHLIB_IMPORT(f64, __ocml_cvtrtn_f64_u64, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_rz(u64 x) { return __ocml_cvtrtn_f64_u64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rz(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_rz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_rd)
 MATHLIB_IMPORT(f64, __ocml_cvtrtn_f64_u64, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_rd(u64 x) { return __ocml_cvtrtn_f64_u64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_rd(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_rd(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ull2double_ru)
 MATHLIB_IMPORT(f64, __ocml_cvtrtp_f64_u64, (u64));
 MATHLIB_ON_DEMAND f64 ull2double_ru(u64 x) { return __ocml_cvtrtp_f64_u64(x); }
+template <class Written> MATHLIB_FUNCTION f64 ull2double_ru(u64 x, Request<Written>) { MATHLIB_ROUNDS(f64, 1); return ull2double_ru(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_int_as_float)
 MATHLIB_ON_DEMAND f32 int_as_float(i32 bits) { return bitcast<f32>(bits); }
+template <class Written> MATHLIB_FUNCTION f32 int_as_float(i32 bits, Request<Written>) { return int_as_float(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_uint_as_float)
 MATHLIB_ON_DEMAND f32 uint_as_float(u32 bits) { return bitcast<f32>(bits); }
+template <class Written> MATHLIB_FUNCTION f32 uint_as_float(u32 bits, Request<Written>) { return uint_as_float(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_int)
 MATHLIB_ON_DEMAND i32 float_as_int(f32 x) { return bitcast<i32>(x); }
+template <class Written> MATHLIB_FUNCTION i32 float_as_int(f32 x, Request<Written>) { return float_as_int(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_float_as_uint)
 MATHLIB_ON_DEMAND u32 float_as_uint(f32 x) { return bitcast<u32>(x); }
+template <class Written> MATHLIB_FUNCTION u32 float_as_uint(f32 x, Request<Written>) { return float_as_uint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_longlong_as_double)
 MATHLIB_ON_DEMAND f64 longlong_as_double(i64 bits) { return bitcast<f64>(bits); }
+template <class Written> MATHLIB_FUNCTION f64 longlong_as_double(i64 bits, Request<Written>) { return longlong_as_double(bits); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double_as_longlong)
 MATHLIB_ON_DEMAND i64 double_as_longlong(f64 x) { return bitcast<i64>(x); }
+template <class Written> MATHLIB_FUNCTION i64 double_as_longlong(f64 x, Request<Written>) { return double_as_longlong(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hiloint2double)
 MATHLIB_ON_DEMAND f64 hiloint2double(i32 hi, i32 lo) { return bitcast<f64>(bit_or(shl(convert<u64>(hi), 32ull), convert<u64>(bitcast<u32>(lo)))); }
+template <class Written> MATHLIB_FUNCTION f64 hiloint2double(i32 hi, i32 lo, Request<Written>) { return hiloint2double(hi, lo); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2hiint)
 MATHLIB_ON_DEMAND i32 double2hiint(f64 x) { return convert<i32>(shr(bitcast<u64>(x), 32ull)); }
+template <class Written> MATHLIB_FUNCTION i32 double2hiint(f64 x, Request<Written>) { return double2hiint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_double2loint)
 MATHLIB_ON_DEMAND i32 double2loint(f64 x) { return convert<i32>(bitcast<u64>(x)); }
+template <class Written> MATHLIB_FUNCTION i32 double2loint(f64 x, Request<Written>) { return double2loint(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_clz)
@@ -14760,6 +16586,10 @@ MATHLIB_ON_DEMAND i32 clz(u64 x) {
   i32 v26 = select(v5, 32, sub(31, sub(convert<i32>(shr(bitcast<u64>(convert<f64>(v3)), 52ull)), 1023)));
   return select(v5, add(v18, 32), v26);
 }
+template <class Written> MATHLIB_FUNCTION i32 clz(i32 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(u32 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(i64 x, Request<Written>) { return clz(x); }
+template <class Written> MATHLIB_FUNCTION i32 clz(u64 x, Request<Written>) { return clz(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_popc)
@@ -14787,6 +16617,10 @@ MATHLIB_ON_DEMAND i32 popc(u64 x) {
   u64 v20 = shr(mul(bit_and(add(v11, shr(v11, 4ull)), 0xf0f0f0f0f0f0f0full), 0x101010101010101ull), 56ull);
   return convert<i32>(v20);
 }
+template <class Written> MATHLIB_FUNCTION i32 popc(i32 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(u32 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(i64 x, Request<Written>) { return popc(x); }
+template <class Written> MATHLIB_FUNCTION i32 popc(u64 x, Request<Written>) { return popc(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_ffs)
@@ -14818,6 +16652,10 @@ MATHLIB_ON_DEMAND i32 ffs(u64 x) {
   u64 v24 = shr(mul(bit_and(add(v15, shr(v15, 4ull)), 0xf0f0f0f0f0f0f0full), 0x101010101010101ull), 56ull);
   return select(eq(x, 0ull), 0, convert<i32>(v24));
 }
+template <class Written> MATHLIB_FUNCTION i32 ffs(i32 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(u32 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(i64 x, Request<Written>) { return ffs(x); }
+template <class Written> MATHLIB_FUNCTION i32 ffs(u64 x, Request<Written>) { return ffs(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_brev)
@@ -14854,6 +16692,10 @@ MATHLIB_ON_DEMAND u64 brev(u64 x) {
   u64 v35 = bit_or(bit_and(shr(v28, 16ull), 0xffff0000ffffull), shl(bit_and(v28, 0xffff0000ffffull), 16ull));
   return bit_or(bit_and(shr(v35, 32ull), 0xffffffffull), shl(bit_and(v35, 0xffffffffull), 32ull));
 }
+template <class Written> MATHLIB_FUNCTION i32 brev(i32 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION u32 brev(u32 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION i64 brev(i64 x, Request<Written>) { return brev(x); }
+template <class Written> MATHLIB_FUNCTION u64 brev(u64 x, Request<Written>) { return brev(x); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_byte_perm)
@@ -14874,6 +16716,8 @@ MATHLIB_ON_DEMAND u32 byte_perm(u32 x, u32 y, u32 selector) {
   u32 v42 = bit_and(convert<u32>(shr(v7, convert<u64>(shl(bit_and(shr(selector, 12u), 7u), 3u)))), 255u);
   return bit_or(bit_or(bit_or(v18, shl(v26, 8u)), shl(v34, 16u)), shl(v42, 24u));
 }
+template <class Written> MATHLIB_FUNCTION i32 byte_perm(i32 x, i32 y, i32 selector, Request<Written>) { return byte_perm(x, y, selector); }
+template <class Written> MATHLIB_FUNCTION u32 byte_perm(u32 x, u32 y, u32 selector, Request<Written>) { return byte_perm(x, y, selector); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mulhi)
@@ -14899,6 +16743,10 @@ MATHLIB_ON_DEMAND u64 mulhi(u64 x, u64 y) {
   u64 v19 = add(add(mul(v3, v6), shr(v11, 32ull)), shr(add(mul(v5, v6), bit_and(v11, 0xffffffffull)), 32ull));
   return v19;
 }
+template <class Written> MATHLIB_FUNCTION i32 mulhi(i32 x, i32 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mulhi(u32 x, u32 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 mulhi(i64 x, i64 y, Request<Written>) { return mulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 mulhi(u64 x, u64 y, Request<Written>) { return mulhi(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_umulhi)
@@ -14927,26 +16775,38 @@ MATHLIB_ON_DEMAND u64 umulhi(u64 x, u64 y) {
   u64 v19 = add(add(mul(v3, v6), shr(v11, 32ull)), shr(add(mul(v5, v6), bit_and(v11, 0xffffffffull)), 32ull));
   return v19;
 }
+template <class Written> MATHLIB_FUNCTION i32 umulhi(i32 x, i32 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 umulhi(u32 x, u32 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION i64 umulhi(i64 x, i64 y, Request<Written>) { return umulhi(x, y); }
+template <class Written> MATHLIB_FUNCTION u64 umulhi(u64 x, u64 y, Request<Written>) { return umulhi(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mul24)
 MATHLIB_ON_DEMAND i32 mul24(i32 x, i32 y) { return mul(shr(shl(x, 8), 8), shr(shl(y, 8), 8)); }
 MATHLIB_ON_DEMAND u32 mul24(u32 x, u32 y) { return mul(shr(shl(x, 8u), 8u), shr(shl(y, 8u), 8u)); }
+template <class Written> MATHLIB_FUNCTION i32 mul24(i32 x, i32 y, Request<Written>) { return mul24(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 mul24(u32 x, u32 y, Request<Written>) { return mul24(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sad)
 MATHLIB_ON_DEMAND i32 sad(i32 x, i32 y, u32 z) { return add(select(lt(x, y), sub(y, x), sub(x, y)), bitcast<i32>(z)); }
 MATHLIB_ON_DEMAND u32 sad(u32 x, u32 y, u32 z) { return add(select(lt(x, y), sub(y, x), sub(x, y)), z); }
+template <class Written> MATHLIB_FUNCTION i32 sad(i32 x, i32 y, u32 z, Request<Written>) { return sad(x, y, z); }
+template <class Written> MATHLIB_FUNCTION u32 sad(u32 x, u32 y, u32 z, Request<Written>) { return sad(x, y, z); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_hadd)
 MATHLIB_ON_DEMAND i32 hadd(i32 x, i32 y) { return add(bit_and(x, y), shr(bit_xor(x, y), 1)); }
 MATHLIB_ON_DEMAND u32 hadd(u32 x, u32 y) { return add(bit_and(x, y), shr(bit_xor(x, y), 1u)); }
+template <class Written> MATHLIB_FUNCTION i32 hadd(i32 x, i32 y, Request<Written>) { return hadd(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 hadd(u32 x, u32 y, Request<Written>) { return hadd(x, y); }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_rhadd)
 MATHLIB_ON_DEMAND i32 rhadd(i32 x, i32 y) { return sub(bit_or(x, y), shr(bit_xor(x, y), 1)); }
 MATHLIB_ON_DEMAND u32 rhadd(u32 x, u32 y) { return sub(bit_or(x, y), shr(bit_xor(x, y), 1u)); }
+template <class Written> MATHLIB_FUNCTION i32 rhadd(i32 x, i32 y, Request<Written>) { return rhadd(x, y); }
+template <class Written> MATHLIB_FUNCTION u32 rhadd(u32 x, u32 y, Request<Written>) { return rhadd(x, y); }
 #endif
 
 }  // namespace mathlib::detail::bound

@@ -147,6 +147,10 @@ template <class Written> MATHLIB_CONSTEXPR bool excused() { return true; }
   constexpr Question ask{Written(), limits(type{}), Growth{__VA_ARGS__}};     \
   static_assert(ask.asked.range.count == 1 || ask.asked.range.count == arguments, \
                 "give one range for all arguments, or one for each")
+// For an exact function that rounds. max_ulp = 0.5 asks for correct rounding in the function's own direction.
+#define MATHLIB_ROUNDS(type, error)                                                                   \
+  static_assert(Written().max_ulp >= 0.5 || Question{Written(), limits(type{}), Growth{}}.ulps(error), \
+                "this function's result is rounded: the best bound on offer is max_ulp = 0.5")
 #define MATHLIB_NO_BOUND(call) \
   static_assert(excused<Written>(), "mathlib::" #call " has no proven max_ulp, rtol or atol on this target")
 #define MATHLIB_UNMET(call, best)                                                                               \
