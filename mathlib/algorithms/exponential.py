@@ -1,13 +1,27 @@
 """exp, exp2, exp10 and expm1."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 from mpmath import mp
 
-from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives import float64, pairs
 from mathlib.algorithms.primitives.conversions import (
     keep_tiny,
     positive_to_float32,
+)
+from mathlib.algorithms.primitives.double_double import Pair
+from mathlib.algorithms.primitives.ladder import (
+    FULL,
+    LN2_TERMS,
+    Float32Machine,
+    good_to,
+    in_ieee,
+    on_instructions,
+    rung_12,
+    top_rung,
+    within,
 )
 from mathlib.algorithms.primitives.machine import (
     LN2,
@@ -15,15 +29,14 @@ from mathlib.algorithms.primitives.machine import (
     SHIFTER,
     Machine,
 )
-from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.polynomial import Polynomial, over_x
 from mathlib.algorithms.primitives.through_float32 import (
-    H100,
     series_over_x,
     sixteen_bit_variants,
     with_series,
 )
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32
+from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.request import Request
 from mathlib.ir import Ops, Value
 
@@ -47,6 +60,65 @@ def exp2_16_bit(m: Machine, bits: int, x: Value) -> Value:
 
 def expm1_16_bit(m: Machine, bits: int, x: Value) -> Value:
     return with_series(m, _EXPM1_NEAR_ZERO[bits], x, x, m.decrement(m.exp2(x, LOG2_E)))
+
+
+# float32, to a rung's bits.
+
+_EXPM1_SERIES = {
+    bits: over_x(f"expm1, rung {bits}", mp.expm1, limit, bits + 0.5) for bits, limit in {12: 2**-6, 17: 2**-4}.items()
+}
+
+
+def power(scale: float, m: Float32Machine, x: Value) -> Value:
+    return m.exp2_result(x, scale)
+
+
+def power_of_nonpositive(scale: float, m: Float32Machine, x: Value) -> Value:
+    return m.exp2(x, scale, nonpositive=True)
+
+
+def exp_corrected(m: Float32Machine, x: Value) -> Value:
+    """With t the rounded x / ln 2, exp x = 2^t (1 + x - t ln 2). An infinite 2^t would give NaN."""
+    ops, x = m.ops, m.maximum(x, -104.0)
+    t = x * LOG2_E
+    y = m.exp2(t)
+    return ops.fma(y, ops.fma(t, -LN2_TERMS[1], ops.fma(t, -LN2_TERMS[0], x)), y)
+
+
+def exp_reduced(m: Float32Machine, x: Value) -> Value:
+    return m.underflowing_product(*m.exp_factors(x))
+
+
+def expm1_at_least_x(m: Float32Machine, x: Value) -> Value:
+    """expm1 x >= x. So if exp x is made a little too small, a maximum picks x just where the difference is noise."""
+    return m.maximum(m.ops.fma(m.exp2(x, LOG2_E), 1 - 2.0**-21, -1.0), x)
+
+
+def expm1_with_series(m: Float32Machine, x: Value) -> Value:
+    series = _EXPM1_SERIES[m.bits]
+    near = m.keep_tiny(x, m.mul(x, series(x)))
+    return m.ops.select(abs(x) < series.limit, near, m.decrement(m.exp2(x, LOG2_E)))
+
+
+def expm1_reduced(m: Float32Machine, x: Value) -> Value:
+    """As `expm1_polynomial`, with clamps that let the last product overflow by itself."""
+    ops, biased, bounded = m.ops, SHIFTER + F32.emax - 1, m.minimum(m.maximum(x, -17.5), 89.0)
+    shifted = ops.select(abs(x) < _EXPM1.limit, biased, ops.fma(bounded, LOG2_E, biased))
+    r = ops.fma(shifted - biased, -LN2_TERMS[1], ops.fma(shifted - biased, -LN2_TERMS[0], bounded))
+    half_power = (shifted.bits << 23).bitcast(F32)
+    return keep_tiny(x, ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5) * 2.0)
+
+
+def _power_ladder(name: str, scale: float, bits: int) -> Iterator[Variant]:
+    """`bits` is what the rounding of x times `scale` leaves."""
+    formula, ulps = partial(power, scale), 2.0 ** (F32.precision - bits)
+    normal_results = (round(-125.9 / scale, 1), math.inf)
+    yield on_instructions(name, "hardware", formula, bits, within(ulps), subnormals=True)
+    yield on_instructions(name, "hardware-flush", formula, bits, good_to(bits), within(ulps, normal_results))
+    for rung, achieved in {9: 12, 12: 17}.items():  # a polynomial that is good for 2^r - 1 is better for 2^r
+        yield in_ieee(name, f"polynomial-{achieved}", formula, rung, good_to(achieved))
+    nonpositive = good_to(12, (-math.inf, 0))
+    yield in_ieee(name, "polynomial-12-nonpositive", partial(power_of_nonpositive, scale), 9, nonpositive)
 
 
 # float32, in float32. The roundings take most of the error.
@@ -91,6 +163,21 @@ def exp2_polynomial(ops: Ops, x: Value) -> Value:
     return _unless_overflow(ops, x, 128.0, _scaled(ops, _EXP2(ops.fma(half, 2.0, SHIFTER - shifted)), shifted))
 
 
+def expm1_compensated(ops: Ops, x: Value) -> Value:
+    """As `expm1_polynomial`, but what the large terms lose in rounding joins the small ones."""
+    bounded = ops.select(x > -20.0, x, -20.0)
+    shifted = ops.select(abs(x) < _EXPM1.limit, SHIFTER, ops.fma(bounded, LOG2_E, SHIFTER))
+    minus_k = SHIFTER - shifted
+    high = ops.fma(minus_k, LN2_TERMS[0], bounded)
+    r = ops.fma(minus_k, LN2_TERMS[1], high)
+    small = ops.fma(r * r, _EXPM1(r), minus_k * LN2_TERMS[1])
+    half_power = ((shifted.bits << 23) + ops.const(0.5, F32).bits).bitcast(F32)
+    offset = half_power - 0.5
+    large = ops.fma(high, half_power, offset)
+    lost = ops.fma(high, half_power, offset - large) + ((half_power - offset) - 0.5)
+    return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, (large + ops.fma(small, half_power, lost)) * 2.0))
+
+
 def expm1_polynomial(ops: Ops, x: Value) -> Value:
     """2^k expm1 r + (2^k - 1), halved so that 2^k cannot overflow. k stays 0 until the sum has little to cancel."""
     bounded = ops.select(x > -20.0, x, -20.0)
@@ -101,8 +188,35 @@ def expm1_polynomial(ops: Ops, x: Value) -> Value:
     return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, half * 2.0))
 
 
-def exp2_hardware(ops: Ops, x: Value) -> Value:
-    return ops.instruction("exp2_subnormal", x)
+# float32, in pairs of float32s.
+
+# 2^r = 1 + r P(r)
+_EXP2M1 = Polynomial("exp2m1, float32 pairs", lambda r: mp.expm1(r * mp.ln2) / r, (-0.5, 0.5), 50, F64)
+_EXP_IS_NORMAL = float.fromhex("-0x1.5d589ep+6")
+
+
+def _rounded_once(ops: Ops, y: Pair, shifted: Value, is_subnormal: Value) -> Value:
+    """y 2^k. For a subnormal result, adding 2^(-126 - k) first puts the last place where the result's will be."""
+    exponent = shifted.bits << 23
+    offset = ops.select(is_subnormal, ((1 << 23) - exponent).bitcast(F32), 0.0)
+    total = offset + y.high
+    rounded = Pair(total, (offset - total) + y.high).plus_small(y.low).rounded()
+    return (rounded.bits + ops.select(is_subnormal, -offset.bits, exponent)).bitcast(F32)
+
+
+def exp_in_pairs(ops: Ops, x: Value) -> Value:
+    shifted, r, low = pairs.less_multiple_of_ln2(ops.select(x > -105.0, x, -105.0))
+    y = pairs.series((1.0, *pairs.EXPM1.coefficients), Pair(r), paired=7)
+    assert y.low is not None
+    y = Pair(y.high, ops.fma(y.high, low, y.low))
+    return _unless_overflow(ops, x, _EXP_OVERFLOWS, _rounded_once(ops, y, shifted, x < _EXP_IS_NORMAL))
+
+
+def exp2_in_pairs(ops: Ops, x: Value) -> Value:
+    half = ops.select(x > -151.0, x, -151.0) * 0.5
+    shifted = ops.fma(half, 2.0, SHIFTER)
+    y = pairs.series((1.0, *_EXP2M1.coefficients), Pair(ops.fma(half, 2.0, SHIFTER - shifted)), paired=7)
+    return _unless_overflow(ops, x, 128.0, _rounded_once(ops, y, shifted, x < F32.emin))
 
 
 # float32, in float64.
@@ -129,10 +243,22 @@ VARIANTS = [
     *sixteen_bit_variants("exp", exp_16_bit),
     *sixteen_bit_variants("exp2", exp2_16_bit),
     *sixteen_bit_variants("expm1", expm1_16_bit, fine_on_h100=(F16,)),
-    Variant("exp2", F32, "hardware", exp2_hardware, (Request(max_ulp=2.384),), only_on=H100),
+    *_power_ladder("exp", LOG2_E, 17),
+    *_power_ladder("exp2", 1.0, 21),
+    on_instructions("exp", "hardware-corrected", exp_corrected, FULL, good_to(21, (-math.inf, 88))),
+    *top_rung("exp", exp_reduced, ulps=8),
+    on_instructions("expm1", "hardware-9", expm1_at_least_x, 9, good_to(9)),
+    *rung_12("expm1", expm1_with_series),
+    on_instructions("expm1", "hardware-17", expm1_with_series, 17, good_to(17)),
+    on_instructions("expm1", "reduced", expm1_reduced, FULL, within(1.5), only_on=("cuda",)),
+    in_ieee("expm1", "polynomial-9", expm1_at_least_x, 9, good_to(9)),
+    in_ieee("expm1", "polynomial-12", expm1_with_series, 12, good_to(12)),
     Variant("exp", F32, "polynomial", exp_polynomial, (Request(max_ulp=0.88),)),
     Variant("exp2", F32, "polynomial", exp2_polynomial, (Request(max_ulp=0.868),)),
     Variant("expm1", F32, "polynomial", expm1_polynomial, (Request(max_ulp=1.445),)),
+    Variant("expm1", F32, "polynomial-compensated", expm1_compensated, (within(1),)),
+    pairs.correctly_rounded_in_pairs("exp", exp_in_pairs),
+    pairs.correctly_rounded_in_pairs("exp2", exp2_in_pairs),
     correctly_rounded("exp", F32, exp_in_float64),
     correctly_rounded("exp2", F32, exp2_in_float64),
     correctly_rounded("exp10", F32, exp10_in_float64),

@@ -4,10 +4,20 @@ import math
 
 from mpmath import mp
 
-from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives import float64, pairs
 from mathlib.algorithms.primitives.conversions import (
     keep_tiny,
     with_sign,
+)
+from mathlib.algorithms.primitives.double_double import Pair, multiply, multiply_add
+from mathlib.algorithms.primitives.ladder import (
+    FULL,
+    Float32Machine,
+    good_to,
+    in_ieee,
+    on_instructions,
+    top_rung,
+    within,
 )
 from mathlib.algorithms.primitives.machine import (
     FINE,
@@ -15,9 +25,8 @@ from mathlib.algorithms.primitives.machine import (
     LOG2_E,
     Machine,
 )
-from mathlib.algorithms.primitives.polynomial import odd, odd_series
+from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
 from mathlib.algorithms.primitives.through_float32 import (
-    H100,
     from_float32_recipe,
     on_hardware,
     recipe,
@@ -70,8 +79,60 @@ def tanh_polynomial(ops: Ops, x: Value) -> Value:
     return keep_tiny(x, ops.select(abs(x) < _TANH.limit, odd_series(_TANH, x), with_sign(size, x)))
 
 
-def tanh_hardware(ops: Ops, x: Value) -> Value:
-    return ops.instruction("tanh", x)
+# float32, to a rung's bits.
+
+_TANH_SERIES = {17: odd("tanh, rung 17", mp.tanh, 2**-3.5, 17.5), FULL: _TANH}
+_INVERSE_OF_ONE_PLUS = {
+    bits: Polynomial(f"1 / (1 + e), rung {bits}", lambda e: 1 / (1 + e), (0, 1), bits + 1.5, constant=1)
+    for bits in (9, 12)
+}
+
+
+def tanh_hardware(m: Float32Machine, x: Value) -> Value:
+    return m.ops.instruction("tanh", x)
+
+
+def tanh_without_division(m: Float32Machine, x: Value) -> Value:
+    """tanh |x| = (1 - e) P(e) with e = exp(-2|x|).
+
+    tanh |x| <= |x|. So if 1 - e is made a little too large, a minimum picks |x| just where the difference is noise.
+    """
+    e = m.exp2(-m.size(x), 2 * LOG2_E, nonpositive=True)
+    return with_sign(m.minimum(m.ops.fma(e, 2.0**-21 - 1, 1.0) * _INVERSE_OF_ONE_PLUS[m.bits](e), m.size(x)), x)
+
+
+def _by_quotient(m: Float32Machine, x: Value) -> Value:
+    return m.ops.fma(m.reciprocal(m.exp2(x, 2 * LOG2_E) + 1.0), -2.0, 1.0)
+
+
+def tanh_quotient(m: Float32Machine, x: Value) -> Value:
+    """tanh x = 1 - 2 / (1 + exp 2x), away from 0."""
+    if m.bits not in _TANH_SERIES:
+        return m.ops.select(abs(x) < 2.0**-7, x, _by_quotient(m, x))
+    series, square = _TANH_SERIES[m.bits], x * x
+    if m.bits != FULL:
+        return m.ops.select(abs(x) < series.limit, m.keep_tiny(x, m.mul(x, series(square))), _by_quotient(m, x))
+    size = m.size(x)
+    near = m.fma(size, square * horner(series.coefficients[1:], square), size)
+    return m.keep_tiny(x, with_sign(m.ops.select(size < series.limit, near, _by_quotient(m, size)), x))
+
+
+# float32, in pairs of float32s.
+
+
+def tanh_in_pairs(ops: Ops, x: Value) -> Value:
+    """With exp(-2|x|) = s (1 + q) for a power of two s, tanh |x| = n / (2 - n) with n = (1 - s) - s q."""
+    m = Machine(ops, F32)
+    shifted, r, r_low = pairs.less_multiple_of_ln2(m.at_most(abs(x), 9.5) * -2.0)
+    q = multiply(pairs.series(pairs.EXPM1.coefficients, Pair(r), paired=7), Pair(r))
+    q = q.plus_small(ops.fma(q.high, r_low, r_low))
+    s = ((shifted.bits << 23) + ops.const(1.0, F32).bits).bitcast(F32)
+    n = multiply_add(q, Pair(-s), Pair(1.0 - s, (1.0 - (1.0 - s)) - s))
+    assert n.low is not None
+    divisor = 2.0 - n.high
+    inverse = m.reciprocal(divisor)
+    y, remainder = pairs.divided(n, Pair(divisor, ((2.0 - divisor) - n.high) - n.low), inverse)
+    return ops.select(abs(x) < 2.0**-13, x, with_sign(ops.fma(remainder, inverse, y), x))
 
 
 # float32, in float64.
@@ -135,7 +196,13 @@ VARIANTS = [
     *from_float32_recipe("sinh", sinh_in_float64),
     *from_float32_recipe("acosh", acosh_in_float64),
     *from_float32_recipe("atanh", atanh_in_float64),
-    Variant("tanh", F32, "hardware", tanh_hardware, (Request(max_ulp=133.953),), only_on=H100),
+    on_instructions("tanh", "hardware", tanh_hardware, 9, good_to(10), within(2**14)),
+    on_instructions("tanh", "hardware-12", tanh_without_division, 12, good_to(12), within(4096), only_on=("cuda",)),
+    on_instructions("tanh", "hardware-14", tanh_quotient, 14, good_to(14), within(1024), only_on=("hip",)),
+    on_instructions("tanh", "hardware-17", tanh_quotient, 17, good_to(17)),
+    *top_rung("tanh", tanh_quotient, ulps=8),
+    *(in_ieee("tanh", f"polynomial-{bits}", tanh_without_division, bits, good_to(bits)) for bits in (9, 12)),
+    pairs.correctly_rounded_in_pairs("tanh", tanh_in_pairs),
     Variant("tanh", F32, "polynomial", tanh_polynomial, (Request(max_ulp=1.78),)),
     correctly_rounded("sinh", F32, sinh_in_float64),
     correctly_rounded("cosh", F32, cosh_in_float64),

@@ -1,24 +1,41 @@
 """log, log2, log10 and log1p."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives import float64, pairs
 from mathlib.algorithms.primitives.conversions import (
     finite_to_float64,
     keep_tiny,
     magnitude,
 )
+from mathlib.algorithms.primitives.double_double import Pair, fast_two_sum, multiply, two_product
+from mathlib.algorithms.primitives.ladder import (
+    FULL,
+    LN2_TERMS,
+    LOG2_E_HIGH,
+    NORMAL,
+    Float32Hardware,
+    Float32Machine,
+    good_to,
+    in_ieee,
+    on_instructions,
+    rung_12,
+    within,
+)
 from mathlib.algorithms.primitives.machine import (
     LN2,
     LOG2_E,
     NEAR_ONE,
+    SHIFTER,
     Machine,
     log_of_special,
     split_near_one,
 )
-from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.polynomial import Polynomial, horner
 from mathlib.algorithms.primitives.through_float32 import (
     Formula,
     on_hardware,
@@ -53,6 +70,93 @@ def _pinned_at_one(logarithm: Formula) -> Formula:
     return lambda m, bits, x: m.ops.select(x.eq(1.0), 0.0, logarithm(m, bits, x))
 
 
+# float32, to a rung's bits. `scale` is ln 2 for log, and 1 for log2.
+
+_SCALES = {"log": LN2, "log2": 1.0}
+_LOG2_ERROR = 3 * 2.0**-23
+"""More than the absolute error of lg2.approx near 1."""
+
+
+def _near_one(name: str, bits: int, limit: float) -> Polynomial:
+    def curve(f: mpf) -> mpf:
+        return mp.log1p(f) / f / (mp.ln2 if name == "log2" else 1)
+
+    constant = None if name == "log2" else 1
+    return Polynomial(f"{name}, rung {bits}", curve, (-limit, limit), bits + 0.5, constant=constant, limit=limit)
+
+
+_NEAR_ONE = {
+    (scale, bits): _near_one(name, bits, limit)
+    for name, scale in _SCALES.items()
+    for bits, limit in {12: 2**-7, 17: 2**-4}.items()
+}
+
+
+def _log2(m: Float32Machine, x: Value, normal: bool) -> tuple[Value, Value]:
+    """log2 x, and x - 1 where that is above -1. Taking both from the scaled x lets ptxas scale it in place."""
+    if normal:
+        return m.log2(x), m.ops.instruction("add", x, -1.0)
+    is_tiny, x, shift = m.normalized(x)
+    y, f = _log2(m, x, normal=True)
+    return m.ops.select(is_tiny, y - shift, y), f
+
+
+def scaled_log2(scale: float, normal: bool, m: Float32Machine, x: Value) -> Value:
+    y = m.log2(x) if normal else m.log2_of_any(x)
+    return y if scale == 1 else y * scale
+
+
+def log_unguarded(scale: float, m: Float32Machine, x: Value) -> Value:
+    """In IEEE operations the guards cost more than the polynomial. Adding 0 x keeps a NaN."""
+    y = m.log2_of_ordinary(x)
+    return m.ops.fma(x, 0.0, y if scale == 1 else y * scale)
+
+
+def log_below_tangent(normal: bool, m: Float32Machine, x: Value) -> Value:
+    """log x <= x - 1. So if the logarithm is made a little too large, a minimum picks x - 1 just where it is better."""
+    y, f = _log2(m, x, normal)
+    return m.minimum(m.ops.fma(y, LN2, _LOG2_ERROR * LN2), f)
+
+
+def log_with_series(scale: float, normal: bool, m: Float32Machine, x: Value) -> Value:
+    series, (y, f) = _NEAR_ONE[scale, m.bits], _log2(m, x, normal)
+    return m.ops.select(abs(f) < series.limit, f * series(f), y if scale == 1 else y * scale)
+
+
+def log1p_at_most_x(m: Float32Machine, x: Value) -> Value:
+    """As `log_below_tangent`, with room for the rounding of 1 + x."""
+    return m.minimum(m.ops.fma(m.log2(m.increment(x)), LN2, 5 * 2.0**-24), x)
+
+
+def log1p_with_series(m: Float32Machine, x: Value) -> Value:
+    series = _NEAR_ONE[LN2, m.bits]
+    near = m.keep_tiny(x, m.mul(x, series(x)))
+    return m.ops.select(abs(x) < series.limit, near, m.log2(m.increment(x)) * LN2)
+
+
+def log1p_unguarded(m: Float32Machine, x: Value) -> Value:
+    series = _NEAR_ONE[LN2, m.bits]
+    return m.ops.select(abs(x) < series.limit, m.keep_tiny(x, x * series(x)), log_unguarded(LN2, m, m.increment(x)))
+
+
+def _log_ladder(name: str, scale: float) -> Iterator[Variant]:
+    """AMD documents a relative error near 1. NVIDIA's is absolute, so there a series takes over, or `atol` excuses."""
+    for normal, suffix, span in ((True, "-normal", NORMAL), (False, "", None)):
+        direct, exact = partial(scaled_log2, scale, normal), partial(good_to, range=span, atol=0)
+        yield on_instructions(name, f"hardware{suffix}", direct, FULL, exact(21), within(6, span), only_on=("hip",))
+        absolute = good_to(21, span, atol=2**-21)
+        yield on_instructions(name, f"hardware-absolute{suffix}", direct, FULL, absolute, only_on=("cuda",))
+        formulas = dict.fromkeys((12, 17), partial(log_with_series, scale, normal))
+        if name == "log":  # for log2, the tangent costs as much as the series
+            formulas[9] = partial(log_below_tangent, normal)
+        for bits, formula in formulas.items():
+            yield on_instructions(name, f"hardware-{bits}{suffix}", formula, bits, exact(bits), only_on=("cuda",))
+    for bits in (12, 17):
+        finite = good_to(bits, (F32.min_normal, F32.max), atol=0)
+        yield in_ieee(name, f"polynomial-{bits}-normal", partial(log_unguarded, scale), bits, finite)
+    yield on_instructions(name, "reduced", partial(log_reduced, scale), FULL, within(1))
+
+
 # float32, in float32: log(1 + f) = f + f^2 P(f) and log2(1 + f) = f / ln 2 + f^2 P(f).
 
 
@@ -68,8 +172,6 @@ _LOG = Polynomial("log", _beyond_linear, NEAR_ONE, 26, weight=_share)
 _LOG2 = Polynomial("log2", lambda f: _beyond_linear(f) / mp.ln2, NEAR_ONE, 26, weight=lambda f: _share(f) * mp.ln2)
 _LOG1P = Polynomial("log1p", _beyond_linear, (-0.25, 0.5), 26, weight=_share)
 
-_LOG2_E_HIGH = float.fromhex("0x1.715476p+0")
-
 
 def _split(ops: Ops, x: Value) -> tuple[Value, Value]:
     is_subnormal = magnitude(x) < 1 << 23
@@ -83,24 +185,90 @@ def _log1p_of_special(ops: Ops, x: Value, ordinary: Value) -> Value:
     return keep_tiny(x, ops.select((x > -1.0) & (x < math.inf), ordinary, special))
 
 
-def log_polynomial(ops: Ops, x: Value) -> Value:
-    exponent, f = _split(ops, x)
-    return log_of_special(ops, x, ops.fma(exponent, LN2, ops.fma(f * f, _LOG(f), f)))
+def _from_parts(scale: float, exponent: Value, f: Value, series: Polynomial = _LOG) -> Value:
+    """The logarithm of 2^exponent (1 + f)."""
+    ops = f.ops
+    if scale != 1:
+        return ops.fma(exponent, LN2, ops.fma(f * f, series(f), f))
+    tail = f * ops.fma(_LOG2(f), f, LOG2_E - LOG2_E_HIGH)
+    return exponent + ops.fma(f, LOG2_E_HIGH, tail)
 
 
-def log2_polynomial(ops: Ops, x: Value) -> Value:
-    exponent, f = _split(ops, x)
-    tail = f * ops.fma(_LOG2(f), f, LOG2_E - _LOG2_E_HIGH)
-    return log_of_special(ops, x, exponent + ops.fma(f, _LOG2_E_HIGH, tail))
+def log_polynomial(scale: float, ops: Ops, x: Value) -> Value:
+    return log_of_special(ops, x, _from_parts(scale, *_split(ops, x)))
+
+
+def _one_plus(m: Float32Machine, x: Value) -> Value:
+    """1 + x, but never rounded up to 1.5, where the exponent steps."""
+    if isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
+        return m.fma_down(x, 1.0, 1.0)
+    return m.ops.fma(x, m.ops.select(x > 0.0, m.ops.const(1 - 2.0**-24, F32), 1.0), 1.0)
+
+
+def _split_one_plus(x: Value, one_plus: Value) -> tuple[Value, Value]:
+    """k 2^23 and f with 1 + x = 2^k (1 + f) and f from -1/4 to 1/2, for which x / 2^k + (1 / 2^k - 1) is exact."""
+    ops = x.ops
+    field = (one_plus.bits - ops.const(0.75, F32).bits) & 0xFF800000
+    offset = ops.fma((ops.const(4.0, F32).bits - field).bitcast(F32), 0.25, -1.0)
+    return field.bitcast(I32), (x.bits - field).bitcast(F32) + offset
 
 
 def log1p_polynomial(ops: Ops, x: Value) -> Value:
-    """1 + x = 2^k (1 + f) with f from -1/4 to 1/2, for which x / 2^k + (1 / 2^k - 1) is exact."""
-    field = (Machine(ops, F32).increment(x).bits - ops.const(0.75, F32).bits) & 0xFF800000
-    offset = ops.fma((ops.const(4.0, F32).bits - field).bitcast(F32), 0.25, -1.0)
-    f = (x.bits - field).bitcast(F32) + offset
-    y = ops.fma((field.bitcast(I32) >> 23).to(F32), LN2, ops.fma(f * f, _LOG1P(f), f))
-    return _log1p_of_special(ops, x, y)
+    field, f = _split_one_plus(x, _one_plus(Float32Machine(ops, FULL), x))
+    return _log1p_of_special(ops, x, _from_parts(LN2, (field >> 23).to(F32), f, _LOG1P))
+
+
+def _shifted_or_special(m: Float32Machine, x: Value, exponent: Value) -> Value:
+    """SHIFTER + exponent. The instruction's part rounds away unless it is infinite or NaN, which saves five selects."""
+    return m.ops.fma(m.log2(x), 2.0**-20, (exponent + m.ops.const(SHIFTER, F32).bitcast(I32)).bitcast(F32))
+
+
+def log_reduced(scale: float, m: Float32Machine, x: Value) -> Value:
+    is_tiny, normal, shift = m.normalized(x)
+    exponent, f = split_near_one(normal)
+    offset = m.ops.select(is_tiny, m.ops.const(SHIFTER + shift, F32), SHIFTER)
+    return _from_parts(scale, _shifted_or_special(m, normal, exponent) - offset, f)
+
+
+def log1p_reduced(m: Float32Machine, x: Value) -> Value:
+    """Where the result is special, f only has to be finite."""
+    one_plus = _one_plus(m, x)
+    field, f = _split_one_plus(x, one_plus)
+    exponent = _shifted_or_special(m, one_plus, field >> 23) - SHIFTER
+    return keep_tiny(x, _from_parts(LN2, exponent, m.minimum(f, 1.0), _LOG1P))
+
+
+# float32, in pairs of float32s: log(1 + f) = 2 atanh z = z P(z^2) with z = f / (2 + f).
+
+
+def _twice_atanh_over_root(square: mpf) -> mpf:
+    return 2 * mp.atanh(mp.sqrt(square)) / mp.sqrt(square)
+
+
+_ATANH = {
+    LN2: Polynomial("log, float32 pairs", _twice_atanh_over_root, (0, 0.02945), 50, F64, constant=2),
+    1.0: Polynomial("log2, float32 pairs", lambda s: _twice_atanh_over_root(s) / mp.ln2, (0, 0.02945), 50, F64),
+}
+
+
+def log_in_pairs(scale: float, ops: Ops, x: Value) -> Value:
+    exponent, f = _split(ops, x)
+    divisor = f + 2.0
+    inverse = horner((0.5, -0.2553, 0.1148), f)  # good to 9 bits, which a third-order step triples
+    error = ops.fma(-divisor, inverse, 1.0)
+    inverse = ops.fma(inverse, ops.fma(error, error, error), inverse)
+    z, remainder = pairs.divided(Pair(f), Pair(divisor, f - (divisor - 2.0)), inverse)
+    low, square = remainder * inverse, z * z
+    ratio = pairs.series(_ATANH[scale].coefficients, Pair(square, ops.fma(z * 2.0, low, ops.fma(z, z, -square))), 4)
+    of_fraction = multiply(ratio, Pair(z, low))
+    assert of_fraction.low is not None
+    if scale == 1:
+        (total, lost), small = fast_two_sum(exponent, of_fraction.high), of_fraction.low
+    else:
+        whole, whole_lost = two_product(exponent, LN2_TERMS[0])
+        total, lost = fast_two_sum(whole, of_fraction.high)
+        lost, small = lost + whole_lost, ops.fma(exponent, LN2_TERMS[1], of_fraction.low)
+    return log_of_special(ops, x, total + pairs.sum_rounded_to_odd(lost, small))
 
 
 # float32, in float64.
@@ -131,9 +299,18 @@ VARIANTS = [
     *sixteen_bit_variants("log1p", log1p_16_bit, fine_on_h100=(F16,)),
     *on_hardware("log", _pinned_at_one(log_16_bit), "hardware-pinned", only_on=("cuda",)),
     *on_hardware("log2", _pinned_at_one(log2_16_bit), "hardware-pinned", only_on=("cuda",)),
-    Variant("log", F32, "polynomial", log_polynomial, (Request(max_ulp=0.917),)),
-    Variant("log2", F32, "polynomial", log2_polynomial, (Request(max_ulp=0.955),)),
+    *_log_ladder("log", LN2),
+    *_log_ladder("log2", 1.0),
+    on_instructions("log1p", "hardware-9", log1p_at_most_x, 9, good_to(9)),
+    *rung_12("log1p", log1p_with_series),
+    on_instructions("log1p", "hardware-17", log1p_with_series, 17, good_to(17)),
+    on_instructions("log1p", "reduced", log1p_reduced, FULL, within(1)),
+    in_ieee("log1p", "polynomial-12-finite", log1p_unguarded, 12, good_to(12, (-1 + 2**-24, F32.max))),
+    Variant("log", F32, "polynomial", partial(log_polynomial, LN2), (Request(max_ulp=0.917),)),
+    Variant("log2", F32, "polynomial", partial(log_polynomial, 1.0), (Request(max_ulp=0.955),)),
     Variant("log1p", F32, "polynomial", log1p_polynomial, (Request(max_ulp=1.269),)),
+    pairs.correctly_rounded_in_pairs("log", partial(log_in_pairs, LN2)),
+    pairs.correctly_rounded_in_pairs("log2", partial(log_in_pairs, 1.0)),
     correctly_rounded("log", F32, log_in_float64),
     correctly_rounded("log2", F32, log2_in_float64),
     correctly_rounded("log10", F32, log10_in_float64),

@@ -1,6 +1,8 @@
 """sin, cos and tan."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 from mpmath import mp
 
@@ -9,6 +11,14 @@ from mathlib.algorithms.primitives.conversions import (
     keep_tiny,
     to_float32,
 )
+from mathlib.algorithms.primitives.ladder import (
+    FULL,
+    Float32Machine,
+    good_to,
+    in_ieee,
+    on_instructions,
+    within,
+)
 from mathlib.algorithms.primitives.machine import (
     COARSE,
     FINE,
@@ -16,8 +26,17 @@ from mathlib.algorithms.primitives.machine import (
     HardwareMachine,
     Machine,
 )
-from mathlib.algorithms.primitives.polynomial import Polynomial, odd, odd_series
-from mathlib.algorithms.primitives.reduction import flip_sign, half_turns, radians, unless_beyond
+from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
+from mathlib.algorithms.primitives.reduction import (
+    THREE_TERMS,
+    TWO_TERMS,
+    flip_sign,
+    half_turns,
+    radians,
+    radians_by_terms,
+    reduced_again_beyond,
+    unless_beyond,
+)
 from mathlib.algorithms.primitives.through_float32 import (
     H100,
     ONE_ULP,
@@ -120,9 +139,72 @@ def cos_polynomial(ops: Ops, x: Value) -> Value:
     return unless_beyond(x, 2.0**16, _sine(ops, x, 1), lambda huge: cos_in_float64(ops, huge))
 
 
+# float32, to a rung's bits.
+
+_REDUCIBLE = 2.0**20
+"""Rotary embeddings stay below this angle for a million positions."""
+_SINE_RUNGS = {  # up to pi/2, and the slack of a quotient rounded in float32
+    bits: odd(f"sin, rung {bits}", mp.sin, 1.62, needed) for bits, needed in {12: 12.3, FULL: 24}.items()
+}
+
+
+def sine_of_remainder(name: str, terms: tuple[float, ...], guarded: bool, m: Float32Machine, x: Value) -> Value:
+    cosine, series = name == "cos", _SINE_RUNGS[m.bits]
+    r, parity = radians_by_terms(m, x, cosine, terms)
+    if guarded:
+        r, parity = reduced_again_beyond(_REDUCIBLE, x, cosine, r, parity)
+    square = r * r
+    if m.bits == FULL:  # adding +0 to the cube keeps the sign of a zero
+        y = m.fma(m.ops.fma(r, square, 0.0), horner(series.coefficients[1:], square), r)
+    else:
+        y = m.mul(r, series(square))
+    return flip_sign(y, parity) if cosine else m.keep_tiny(x, flip_sign(y, parity))
+
+
+def sine_instruction(name: str, m: Float32Machine, x: Value) -> Value:
+    return m.ops.instruction(name, x)
+
+
+def sine_of_one_turn(name: str, m: Float32Machine, x: Value) -> Value:
+    """The instruction is at its best within one turn of 0. A sine and a cosine of one angle share the reduction."""
+    turns = m.ops.fma(x, 1 / math.tau, SHIFTER) - SHIFTER
+    for term in TWO_TERMS:
+        x = m.ops.fma(turns, -2 * term, x)
+    return m.ops.instruction(name, x)
+
+
+def sine_of_any_turn(name: str, m: Float32Machine, x: Value) -> Value:
+    in_float64 = cos_in_float64 if name == "cos" else sin_in_float64
+    return unless_beyond(x, 2.0**24, sine_of_one_turn(name, m, x), partial(in_float64, m.ops))
+
+
+def _ladder(name: str) -> Iterator[Variant]:
+    def absolute(error: float, limit: float) -> Request:
+        return Request(atol=error, range=((-limit, limit),))
+
+    angles = (-_REDUCIBLE, _REDUCIBLE)
+    yield on_instructions(
+        name, "hardware", partial(sine_instruction, name), 0, absolute(2**-20, 6.28), absolute(2**-14, 314)
+    )
+    yield on_instructions(name, "hardware-reduced", partial(sine_of_one_turn, name), 0, absolute(1e-6, 2**24))
+    yield on_instructions(name, "hardware-guarded", partial(sine_of_any_turn, name), 0, absolute(1e-6, math.inf))
+    rungs = [
+        ("12-bounded", TWO_TERMS, False, 12, [good_to(12, (-(2**15), 2**15)), good_to(12, angles, atol=2**-26)]),
+        ("12", THREE_TERMS, True, 12, [good_to(11), within(8192)]),
+        ("full-bounded", THREE_TERMS, False, FULL, [within(4, angles)]),
+        ("full", THREE_TERMS, True, FULL, [within(4)]),
+    ]
+    for label, terms, guarded, bits, bounds in rungs:
+        formula = partial(sine_of_remainder, name, terms, guarded)
+        yield in_ieee(name, f"polynomial-{label}", formula, bits, *bounds)
+        yield on_instructions(name, f"reduced-{label}", formula, bits, *bounds, only_on=("cuda",))
+
+
 VARIANTS = [
     *_sixteen_bit_variants("sin"),
     *_sixteen_bit_variants("cos"),
+    *_ladder("sin"),
+    *_ladder("cos"),
     Variant("sin", F32, "polynomial", sin_polynomial, (Request(max_ulp=1.541),)),
     Variant("cos", F32, "polynomial", cos_polynomial, (Request(max_ulp=1.537),)),
     correctly_rounded("sin", F32, sin_in_float64),

@@ -34,7 +34,7 @@ def log2_series(name: str, bits: int, fmt: Format = F32) -> Polynomial:
     return Polynomial(name, lambda f: mp.log1p(f) / f / mp.ln2, NEAR_ONE, bits, fmt)
 
 
-_LOG2 = {fmt: log2_series(f"log2, {bits} bits", bits) for fmt, bits in FINE.items()}
+_LOG2 = {bits: log2_series(f"log2, {bits} bits", bits) for bits in (12, *FINE.values())}
 _TWICE_EXP2 = {
     fmt: Polynomial(f"exp2, {bits} bits", lambda r: 2 ** (r + 1), (-0.5, 0.5), bits, constant=2)
     for fmt, bits in FINE.items()
@@ -59,6 +59,7 @@ class Machine:
     def __init__(self, ops: Ops, fmt: Format) -> None:
         self.ops = ops
         self.fmt = fmt
+        self.bits = FINE.get(fmt, FINE[F16])
 
     def at_most(self, x: Value, limit: float) -> Value:
         """A NaN stays one."""
@@ -86,9 +87,13 @@ class Machine:
 
     def log2(self, x: Value) -> Value:
         """x must not be subnormal."""
+        return log_of_special(self.ops, x, self.log2_of_ordinary(x))
+
+    def log2_of_ordinary(self, x: Value) -> Value:
+        """For a finite, normal x > 0."""
         exponent, fraction = split_near_one(x)
-        ordinary = self.ops.fma(_LOG2[self.fmt](fraction), fraction, exponent.to(F32))
-        return log_of_special(self.ops, x, ordinary)
+        series = _LOG2[min(bits for bits in _LOG2 if bits >= self.bits)]
+        return self.ops.fma(series(fraction), fraction, exponent.to(F32))
 
     def log2_of_any(self, x: Value) -> Value:
         """The bits of a subnormal, read as an integer, are 2^149 times its value."""

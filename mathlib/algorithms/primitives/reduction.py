@@ -11,12 +11,17 @@ from functools import cache
 from mpmath.libmp import pi_fixed
 
 from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.ladder import Float32Hardware, Float32Machine
 from mathlib.algorithms.primitives.machine import SHIFTER
 from mathlib.core.formats import F32, F64, U32
 from mathlib.ir import Ops, Value
 
 _PI_HIGH = float.fromhex("0x1.921fb4p+1")  # rounded down, so that both terms of the reduction keep the sign of -0
 _PI_LOW = math.pi - _PI_HIGH
+
+TWO_TERMS = (_PI_HIGH, _PI_LOW)
+"""Of pi. They leave r an absolute error of 2^-29 up to |x| = 2^20, but near a zero only 13 good bits up to 2^15."""
+THREE_TERMS = (_PI_HIGH, float.fromhex("0x1.4442dp-23"), float.fromhex("0x1.84698ap-47"))
 
 
 def flip_sign(y: Value, parity: Value) -> Value:
@@ -77,12 +82,28 @@ def radians(ops: Ops, x: Value, cosine: bool, may_be_huge: bool) -> tuple[Value,
     """r as a float32 and the parity of k. Two float32 terms of pi serve up to 2^16."""
     multiple, parity = _nearest(ops, x, 1 / math.pi, SHIFTER, cosine)
     r = ops.fma(multiple, -_PI_LOW, ops.fma(multiple, -_PI_HIGH, x))
+    return reduced_again_beyond(2.0**16, x, cosine, r, parity) if may_be_huge else (r, parity)
+
+
+def reduced_again_beyond(limit: float, x: Value, cosine: bool, r: Value, parity: Value) -> tuple[Value, Value]:
+    """r and the parity, from float64 where |x| exceeds the limit. A loop, for the reason given in `unless_beyond`."""
 
     def reduce_huge(pending: Value, *_: Value) -> tuple[Value, Value, Value]:
-        turns, parity = half_turns(ops, pending, cosine)
+        turns, parity = half_turns(x.ops, pending, cosine)
         reduced = (turns * math.pi).to(F32)
         return reduced, reduced, parity
 
-    if may_be_huge:  # a loop, for the reason given in unless_beyond
-        _, r, parity = ops.loop(lambda pending, *_: abs(pending) > 2.0**16, reduce_huge, x, r, parity)
+    _, r, parity = x.ops.loop(lambda pending, *_: abs(pending) > limit, reduce_huge, x, r, parity)
+    return r, parity
+
+
+def radians_by_terms(m: Float32Machine, x: Value, cosine: bool, terms: tuple[float, ...]) -> tuple[Value, Value]:
+    """As `radians`, for |x| up to 2^20. A product that rounds down gives the cosine's multiple a step sooner."""
+    if cosine and isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
+        shifted = m.fma_down(m.size(x), 1 / math.pi, 2.0**23)
+        r, multiple, parity = -m.size(x), (2.0**23 - 0.5) - shifted, shifted.bits
+    else:
+        r, (multiple, parity) = x, _nearest(m.ops, x, 1 / math.pi, SHIFTER, cosine)
+    for term in terms:
+        r = m.fma(multiple, -term, r)
     return r, parity

@@ -35,7 +35,7 @@ def series_in_square(name: str, function: Curve) -> dict[int, Polynomial]:
 
 
 def times(m: Machine, x: Value, factor: Value) -> Value:
-    return m.rescale(x, factor) if m.fmt == BF16 else x * factor
+    return x * factor if m.fmt == F16 else m.rescale(x, factor)
 
 
 def with_series(m: Machine, series: Polynomial, x: Value, argument: Value, elsewhere: Value) -> Value:

@@ -1,0 +1,118 @@
+"""fdiv. Its 2^64 inputs cannot be swept, so each bound is argued here, and the tests search for a counterexample.
+
+A reciprocal instruction is at most one step from the rounded result, so within 1.5 ULP, or 3 parts in 2^24. Rounding
+its product with the dividend adds a fourth part, or half an ULP to three.
+"""
+
+import math
+
+from mathlib.algorithms.primitives.conversions import magnitude
+from mathlib.algorithms.primitives.ladder import FULL, Float32Hardware
+from mathlib.algorithms.primitives.through_float32 import H100
+from mathlib.algorithms.through_vendor import through_float64
+from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Plain, Variant
+from mathlib.core.formats import F32, F64
+from mathlib.core.numbers import Interval
+from mathlib.core.request import Request
+from mathlib.ir import Ops, Recipe, Value
+
+RTOL = 2.39e-7
+ULPS = 3.5
+_FLUSHED = 2.0**-125
+
+H100_RECIPROCAL = 1.66 * 2.0**-24
+"""The greatest relative error of rcp.approx on sm_90, which a test sweeps."""
+_H100_RTOL, _H100_ULPS = 1.6e-7, 2.2
+
+_INVERTIBLE = 2.0**125
+"""Up to this, and down to its reciprocal, a divisor and its reciprocal are both normal with room to spare."""
+_FAR_FROM_OVERFLOW = 2.0**127
+
+
+def by_reciprocal(ops: Ops, x: Value, y: Value) -> Value:
+    return Float32Hardware(ops, FULL).mul(x, ops.instruction("reciprocal", y))
+
+
+def by_inverse_root(ops: Ops, x: Value, y: Value) -> Value:
+    """For y > 0. Unlike 1 / y, its square root never underflows, which serves 1 + exp(-x) all the way to infinity.
+
+    Each factor is within 3 parts in 2^24 and each rounding within 1.
+    """
+    m, root = Float32Hardware(ops, FULL), ops.instruction("rsqrt", y)
+    return m.mul(m.mul(x, root), root)
+
+
+def _rounded(ops: Ops, x: Value, y: Value) -> Value:
+    if ops.has("div_rounded"):
+        return ops.instruction("div_rounded", x, y)
+    quotient = through_float64("div_rn", F32)(ops, x, y)
+    assert isinstance(quotient, Value)
+    return quotient
+
+
+def guarded(ops: Ops, x: Value, y: Value) -> Value:
+    """By the reciprocal, unless something underflowed or the quotient is near overflow, where `max_ulp` is strict.
+
+    A divisor that is flushed gives an infinity or NaN, and a reciprocal or dividend that is flushed gives zero.
+    """
+    quotient = by_reciprocal(ops, x, y)
+    is_sound = abs(y) < _INVERTIBLE if ops.has("mul") else (abs(quotient) > _FLUSHED) | magnitude(x).eq(0)
+    return ops.branch(is_sound & (abs(quotient) < _FAR_FROM_OVERFLOW), lambda: quotient, lambda: _rounded(ops, x, y))
+
+
+def refined(ops: Ops, x: Value, y: Value) -> Value:
+    """A Newton step leaves 2^-43 of the quotient before the last rounding.
+
+    With the dividend above 2^-70, a residual that is flushed is below 2^-56 of it.
+    """
+    inverse = ops.instruction("reciprocal", y)
+    estimate = x * inverse
+    is_zero = magnitude(x).eq(0)
+    quotient = ops.select(is_zero, estimate, ops.fma(ops.fma(-y, estimate, x), inverse, estimate))
+    is_sound = ((abs(estimate) > _FLUSHED) & (abs(x) > 2.0**-70)) | is_zero
+    return ops.branch(is_sound & (abs(estimate) < _FAR_FROM_OVERFLOW), lambda: quotient, lambda: _rounded(ops, x, y))
+
+
+def full_range(ops: Ops, x: Value, y: Value) -> Value:
+    """The same product, after scaling both by a power of two if the divisor is huge or subnormal. It is Triton's `/`.
+
+    Next to overflow it may fall on the wrong side, which `max_ulp` does not allow.
+    """
+    return ops.instruction("div_subnormal", x, y)
+
+
+def _argued(name: str, recipe: Recipe, *bounds: Request, only_on: tuple[str, ...] = ()) -> Variant:
+    error = "measured on every input" if only_on == H100 else "as documented"
+    return Variant(
+        "fdiv", F32, name, recipe, bounds, basis=f"argued from the instruction's error {error}", only_on=only_on
+    )
+
+
+def _relative(divisors: Interval | None = None, atol: float = _FLUSHED, rtol: float = RTOL) -> Request:
+    return Request(rtol=rtol, atol=atol, range=(None, divisors))
+
+
+def _with_normal_divisors() -> list[Variant]:
+    """Above 1, nothing overflows. AMD may flush a subnormal dividend, which a small divisor would magnify."""
+    name, normal = "hardware-normal", (F32.min_normal, _INVERTIBLE)
+    above_one = Request(max_ulp=ULPS, range=(None, (1 + 2.0**-20, _INVERTIBLE)))
+    flushed = [_relative((1, _INVERTIBLE)), _relative((2.0**-25, _INVERTIBLE), 2.0**-100)]
+    return [
+        _argued(name, by_reciprocal, _relative(normal), above_one, only_on=("cuda",)),
+        _argued(name, by_reciprocal, _relative(normal, rtol=_H100_RTOL), only_on=H100),
+        _argued(name, by_reciprocal, *flushed, only_on=("hip",)),
+    ]
+
+
+PLAIN = [Plain("fdiv", (F32, F64), lambda ops, x, y: x / y)]
+
+VARIANTS = [
+    *_with_normal_divisors(),
+    _argued("hardware-positive", by_inverse_root, _relative((1, math.inf), rtol=2 * RTOL)),
+    _argued("hardware", full_range, _relative()),
+    _argued("hardware", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
+    _argued("hardware-guarded", guarded, Request(max_ulp=_H100_ULPS), only_on=H100),
+    _argued("hardware-guarded", guarded, Request(max_ulp=ULPS), _relative()),
+    _argued("hardware-refined", refined, Request(max_ulp=0.501), only_on=("hip",)),
+    _argued("hardware-rounded", _rounded, *CORRECTLY_ROUNDED, only_on=("cuda",)),
+]

@@ -1,0 +1,125 @@
+"""erfc and normcdf. Each is computed for the side on which it is small, and the other side follows by symmetry."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from mpmath import mp, mpf
+
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.conversions import positive_to_float32
+from mathlib.algorithms.primitives.ladder import (
+    FULL,
+    Float32Machine,
+    good_to,
+    in_ieee,
+    on_instructions,
+    rung_12,
+    top_rung,
+    within,
+)
+from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.variant import Variant
+from mathlib.core.formats import F32, F64, Format
+from mathlib.ir import Ops, Value
+
+_ATOL = 2.0**-24
+"""For the rungs that leave out the far tail."""
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The function share erfc(a sqrt(share)) of a = |x|, which falls like exp(-share a^2)."""
+
+    name: str
+    share: float
+    centre: float
+    """The a that q = (a - centre) / (a + centre) takes to 0. In q, what is left after the exponential is smooth."""
+
+    def in_erfc_terms(self, a: mpf) -> mpf:
+        return mp.erfc(a * mp.sqrt(self.share))
+
+    def argument(self, of_erfc: float) -> float:
+        return round(of_erfc / self.share**0.5, 2)
+
+    def is_large(self, x: Value) -> Value:
+        return x < 0.0 if self.share == 1 else x > 0.0
+
+    def reflected(self, m: Float32Machine, x: Value, small: Value) -> Value:
+        return m.ops.select(self.is_large(x), m.less(2 * self.share, small), small)
+
+
+def _exponent(tail: Tail, label: str, far: float, bits: float, floor: float = 0.0) -> Polynomial:
+    """The P with tail = share 2^(a P(a)). Where the tail is below `floor`, its absolute error is what counts."""
+
+    def curve(a: mpf) -> mpf:
+        return mp.log(tail.in_erfc_terms(a), 2) / a
+
+    def weight(a: mpf) -> mpf:
+        return a * mp.ln2 * (min(1, tail.in_erfc_terms(a) / floor) if floor else 1)
+
+    limit = tail.argument(far)
+    return Polynomial(f"{tail.name}, {label}", curve, (0, limit), bits, weight=weight, limit=limit)
+
+
+def _numerator(tail: Tail, bits: int, fmt: Format) -> Polynomial:
+    """The P with tail = exp(-share a^2) P(q) / (a + centre), up to where the tail rounds to 0."""
+
+    def curve(q: mpf) -> mpf:
+        a = tail.centre * (1 + q) / (1 - q)
+        return tail.share * tail.in_erfc_terms(a) * mp.exp(tail.share * a * a) * (a + tail.centre)
+
+    limit = tail.argument(10.1)
+    interval = (-1, (limit - tail.centre) / (limit + tail.centre))
+    return Polynomial(f"{tail.name}, numerator, {fmt}", curve, interval, bits, fmt, limit=limit)
+
+
+def by_exponent(tail: Tail, exponent: Polynomial, m: Float32Machine, x: Value) -> Value:
+    size = m.size(x)
+    slope = m.held(exponent, size)
+    return tail.reflected(m, x, m.exp2_result(size * slope if tail.share == 1 else m.ops.fma(size, slope, -1.0)))
+
+
+def by_quotient(tail: Tail, numerator: Polynomial, m: Float32Machine, x: Value) -> Value:
+    """The quotient is corrected by its remainder, and the exponential gets what the rounding of a^2 lost."""
+    ops, size = m.ops, m.minimum(m.size(x), numerator.limit)
+    inverse = m.reciprocal(size + tail.centre)
+    top = numerator((size - tail.centre) * inverse)
+    ratio = top * inverse
+    ratio = ops.fma(ops.fma(-ratio, size, ops.fma(ratio, -tail.centre, top)), inverse, ratio)
+    factor = -size if tail.share == 1 else size * -tail.share
+    square = size * factor
+    fraction, power = m.exp_factors(square, ops.fma(size, factor, -square), nonpositive=True)
+    return tail.reflected(m, x, m.underflowing_product(ratio * fraction, power))
+
+
+def in_float64(tail: Tail, numerator: Polynomial, ops: Ops, x: Value) -> Value:
+    size = ops.select(abs(x) > numerator.limit, numerator.limit, abs(x)).to(F64)
+    inverse = float64.quotient(ops, ops.const(1.0, F64), size + tail.centre)
+    ratio = numerator((size - tail.centre) * inverse) * inverse
+    decay = float64.power(ops, size * size, -tail.share * float64.LOG2_E[0])
+    large = ops.fma(-ratio, decay, 2 * tail.share)
+    return positive_to_float32(ops, ops.select(tail.is_large(x), large, ratio * decay))
+
+
+def _ladder(tail: Tail) -> Iterator[Variant]:
+    name = tail.name
+    for bits in (9, 12):
+        near = partial(by_exponent, tail, _exponent(tail, f"rung {bits} with atol", 4, bits + 0.1, _ATOL * 2**bits))
+        yield on_instructions(name, f"hardware-{bits}-absolute", near, bits, good_to(bits, atol=_ATOL))
+    rungs = {
+        bits: partial(by_exponent, tail, _exponent(tail, f"rung {bits}", far, needed))
+        for bits, (far, needed) in {9: (9.2, 10), 12: (9.6, 12.3), 15: (9.2, 15.5)}.items()
+    }
+    yield on_instructions(name, "hardware-9", rungs[9], 9, good_to(9))
+    yield from rung_12(name, rungs[12])
+    yield on_instructions(name, "hardware-14", rungs[15], 15, good_to(14))
+    yield in_ieee(name, "polynomial-12", rungs[12], 12, good_to(12))
+    full = partial(by_quotient, tail, _numerator(tail, 24, F32))
+    yield from top_rung(name, full, ulps=16)
+    if tail.share == 1:
+        yield in_ieee(name, "polynomial", full, FULL, within(6))
+    yield Variant(name, F32, "float64", partial(in_float64, tail, _numerator(tail, 28, F64)), (within(0.6),))
+
+
+VARIANTS = [*_ladder(Tail("erfc", 1.0, 1.5)), *_ladder(Tail("normcdf", 0.5, 2.75))]
