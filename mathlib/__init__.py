@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mathlib import reference, testing
     from mathlib.accuracy import Measurement, array_reference, measure
     from mathlib.cpp import cupy_options, include_dir
+    from mathlib.synthesis.fit import fit
 
 __all__ = [
     "MathlibError",
@@ -20,6 +21,7 @@ __all__ = [
     "__version__",
     "array_reference",
     "cupy_options",
+    "fit",
     "include_dir",
     "measure",
     "reference",
@@ -32,6 +34,7 @@ _HOMES = {
     "array_reference": "accuracy",
     "cupy_options": "cpp",
     "include_dir": "cpp",
+    "fit": "synthesis.fit",
 }
 
 
