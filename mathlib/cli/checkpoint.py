@@ -1,6 +1,7 @@
-"""Keeps a valid report on disk after every shard, so that a killed run can continue."""
+"""Keeps a valid report on disk as shards finish, so that a killed run can continue."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,9 @@ from mathlib.core.errors import UsageError
 from mathlib.core.files import cache_dir, is_stream, write_atomically
 from mathlib.report import Report, load, render
 
+_WORK_PER_SAVE = 10
+"""A large report is slow to write, so at least this many times as long passes before the next is written."""
+
 
 class Checkpoint:
     """The file is the JSON output if there is one, and otherwise one in the cache that goes when the run ends."""
@@ -25,6 +29,7 @@ class Checkpoint:
         scratch = cache_dir() / f"partial-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
         self._path = scratch if path is None or self._is_scratch else path
         self.results = [unstarted(job) for job in plan.jobs]
+        self._unsaved, self._next_save = False, 0.0
 
     @property
     def report(self) -> Report:
@@ -52,7 +57,15 @@ class Checkpoint:
         ]
 
     def save(self, position: int, so_far: Measurement) -> None:
-        self.results[position] = so_far
+        self.results[position], self._unsaved = so_far, True
+        if (started := time.monotonic()) >= self._next_save:
+            self.flush()
+            self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
+
+    def flush(self) -> None:
+        if not self._unsaved:
+            return
+        self._unsaved = False
         if not self._is_scratch:
             write_atomically(self._path, render(self.report, "json"))
         elif self.report.partial:
@@ -61,7 +74,7 @@ class Checkpoint:
                 write_atomically(self._path, render(self.report, "json"))
 
     def finish(self, results: Sequence[Measurement]) -> None:
-        self.results = list(results)
+        self.results, self._unsaved = list(results), False
         if self._is_scratch:
             with suppress(OSError):
                 self._path.unlink()

@@ -165,7 +165,10 @@ def _measure(args: argparse.Namespace, query: Query, output: Output) -> Report:
                 fractions[position] = fraction
                 bar.update(task, completed=sum(fractions), description=escape(f"{so_far.function} {so_far.dtype}"))
 
-            checkpoint.finish(runner.run(plan.jobs, workers, checkpoint.results, on_shard))
+            try:
+                checkpoint.finish(runner.run(plan.jobs, workers, checkpoint.results, on_shard))
+            finally:
+                checkpoint.flush()
     return checkpoint.report
 
 
