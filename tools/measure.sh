@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rewrites the named reports in mathlib/measured/, or all of these. Needs an NVIDIA GPU, CuPy and Triton.
+# Rewrites the named reports in mathlib/measured/, or all of these. Needs an NVIDIA GPU, CuPy, Triton and torch.
 # The hip reports are of the newest ocml. If it is not the one that `mathlib doctor` finds, set MATHLIB_OCML.
 # Afterwards, run: python tools/gen_results.py
 set -euo pipefail
@@ -16,12 +16,24 @@ declare -A options=(
   [cuda-float64-long]="$with_records $cuda --dtype float64 --search 10"
   [cuda-pairs]="pow atan2 hypot rhypot $cuda --dtype float32 --dtype float64 --budget 2^37 --jobs 3"
   [cuda-rest]="others $cuda --dtype all --jobs 6"
+  [cuda-fast]="fast $cuda --dtype all"
+  [cuda-activations-float32]="activations $cuda --dtype float32"
+  [cuda-activations-16bit]="activations $cuda --dtype float16 --dtype bfloat16"
+  [cuda-activations-float64]="activations $cuda --dtype float64 --samples 2^28"
+  [torch-activations]="activations $cuda --via torch --dtype float32 --dtype bfloat16"
   [hip-float32]="$hip --dtype float32"
   [hip-16bit]="$hip --dtype float16 --dtype bfloat16"
   [hip-float64]="$hip --dtype float64 --jobs 4"
+  [hip-pairs]="atan2 pow hypot rhypot $hip --dtype all"
+  [hip-fast]="fast sincos sincospi $hip --dtype all"
+  [hip-activations-float32]="activations $hip --dtype float32"
+  [hip-activations-16bit]="activations $hip --dtype float16 --dtype bfloat16"
+  [hip-activations-float64]="activations $hip --dtype float64 --samples 2^28"
   [hip-rest]="others $hip --dtype all --jobs 6"
 )
 
 for name in ${@:-${!options[@]}}; do
-  python3 -m mathlib report ${options[$name]:?"$name" is not one of: ${!options[*]}} -o "mathlib/measured/$name.json"
+  folder=mathlib/measured
+  [[ $name != torch-* ]] || folder=tools/results  # Only the results page reads it, so it is not installed.
+  python3 -m mathlib report ${options[$name]:?"$name" is not one of: ${!options[*]}} -o "$folder/$name.json"
 done

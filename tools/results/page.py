@@ -36,7 +36,7 @@ Zimmermann in *Accuracy of Mathematical Functions* (from a second-hand copy of t
 known input."""
 
 
-def page(reports: Mapping[str, Report]) -> str:
+def page(reports: Mapping[str, Report], torch: Report | None = None) -> str:
     results = index(reports.values())
     parts = [
         _OPENING,
@@ -47,6 +47,7 @@ def page(reports: Mapping[str, Report]) -> str:
         *_section("float64", _standard(results, "float64")),
         *_section("The search against published records", *_records(results)),
         *_section("Emulation against a real gfx1030", *_against_hardware(results)),
+        *_section("Activations beside torch's", *_beside_torch(results, torch)),
         *_section("Other functions", *_others(results), _exact(results)),
         *_section("Exceeded bounds", *findings.exceeded(results)),
         *_section("Wrong special values", *findings.mismatches(results)),
@@ -164,6 +165,28 @@ def _why(result: Measurement, published: int) -> str:
     if _is_sampled_on_gfx1030(result) and published < result.max_steps:
         return f"Theirs is a random sample. Our search found the input {phrases.worst_input(result)}."
     return "-" if abs(result.max_steps - published) == 1 else UNEXPLAINED
+
+
+def _beside_torch(results: Index, torch: Report | None) -> list[str]:
+    if torch is None:
+        return []
+    theirs, dtypes = index([torch]), ("float32", "bfloat16")
+    rows = [
+        [name, *(_with_mismatches(each.get((name, dtype, "cuda"))) for dtype in dtypes for each in (results, theirs))]
+        for name in dict.fromkeys(name for name, _, _ in theirs)
+    ]
+    facts = torch.environment
+    lead = (
+        "The largest error in ULP, tails included, on CUDA. A formula that cancels has a huge error in ULP where its "
+        "result is tiny, though its absolute error is small. † marks a wrong NaN, infinity or sign of zero somewhere, "
+        f"often at an infinite argument. torch {facts['torch']} ran on an {facts['device']}: `{torch.command}`."
+    )
+    headings = [f"{library} {dtype}" for dtype in dtypes for library in ("mathlib", "torch")]
+    return [lead, table(["function", *headings], rows)]
+
+
+def _with_mismatches(result: Measurement | None) -> str:
+    return _brief(result) + "†" * bool(result and result.special_mismatches)
 
 
 def _others(results: Index) -> list[str]:
