@@ -9,6 +9,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from mathlib.catalog import Signature
+from mathlib.triton.globals_read import globals_read
 from mathlib.triton.launch import (
     FLUSH_OPTION,
     check_function,
@@ -33,7 +34,7 @@ def llvm_assembly(function: Any, signature: Signature, arch: str, ftz: bool) -> 
     """
     check_function(function)
     lanes = 64 if arch[3] == "9" else 32
-    constants = {"function": function, "lanes": lanes, "dtypes": dtype_names(signature)}
+    constants = {"function": function, "lanes": lanes, "dtypes": dtype_names(signature), "key": globals_read(function)}
     source = ASTSource(_one_element, pointer_types(signature) | dict.fromkeys(constants, "constexpr"), constants)
     options = {"num_warps": 1, "enable_fp_fusion": False, FLUSH_OPTION["hip"]: ftz}
     with explained_errors(function, signature, _one_element):
@@ -42,7 +43,7 @@ def llvm_assembly(function: Any, signature: Signature, arch: str, ftz: bool) -> 
 
 @triton.JITFunction
 def _one_element(  # type: ignore[no-untyped-def]
-    inputs, outputs, function: tl.constexpr, lanes: tl.constexpr, dtypes: tl.constexpr
+    inputs, outputs, function: tl.constexpr, lanes: tl.constexpr, dtypes: tl.constexpr, key: tl.constexpr
 ):
     # 64-bit offsets keep Triton from using buffer instructions.
     offsets = tl.arange(0, lanes).to(tl.int64) * (1 << 32)

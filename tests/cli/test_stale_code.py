@@ -10,6 +10,7 @@ import pytest
 
 import mathlib
 from mathlib.accuracy.user_code import FileFunction, fingerprint
+from mathlib.cli import main
 from mathlib.core.errors import MissingToolError, UsageError
 from mathlib.testing import assert_max_ulp
 
@@ -43,6 +44,31 @@ def test_each_file_has_its_own_modules_and_label(command_line, write, kernel, he
     status, output, errors = command_line(f"report a/k.py:f b/k.py:f {FABS} --max-ulp 1 --format json")
     assert (status, figures(output)) == (1, [("a/k.py:f", 0), ("b/k.py:f", WRONG)])
     assert "failed for b/k.py:f" in errors
+
+
+TRITON = """
+import triton, triton.language as tl, utils
+@triton.jit
+def inner(x):
+    return x * utils.SCALE
+@triton.jit
+def f(x):
+    return inner(x)
+@triton.jit
+def g(x, scale: tl.constexpr = utils.SCALE):
+    return x * scale
+"""
+
+
+@pytest.mark.parametrize("where", ["--target gfx942 --emulate", pytest.param("--target cuda", marks=pytest.mark.gpu)])
+def test_tritons_cache_hides_no_edit_of_a_constant(write, capfd, where):
+    pytest.importorskip("triton")
+    kernel, helper = write("k.py", TRITON), write("utils.py", "import triton.language as tl\nSCALE = tl.constexpr(1.0)")
+    line = f"report {kernel}:f {kernel}:g --against fabs --dtype float16 --range 1:2 {where} --format json"
+    for error in (0, WRONG):
+        main(line.split())
+        assert figures(capfd.readouterr().out) == [("f", error), ("g", error)]
+        edit(helper, "1.0", "0.0")
 
 
 def test_a_file_and_its_reference_keep_their_own_modules(command_line, write):
