@@ -116,7 +116,7 @@ def coarse(x):
     [
         (refuses, F32, r"refuses\(0.3\) raised ValueError \(not today\)"),
         (sys.exit, F32, "raised SystemExit"),
-        (np.tanh, F32, "raised TypeError.*mpmath numbers"),
+        (np.tanh, F32, "raised TypeError.*mpmath numbers.*array_reference"),
         (lambda x: None, F32, "returned NoneType"),
         (lambda x: "1.5", F32, "returned str"),
         (lambda x: (x, x), F32, "returned tuple"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import os
 import uuid
@@ -54,7 +53,9 @@ class FileFunction:
         user_module = self._module()
         user_module.use()
         module = user_module.module
-        function = functools.reduce(lambda holder, name: getattr(holder, name, None), self.name.split("."), module)
+        function: Any = module
+        for name in self.name.split("."):
+            function = getattr(function, name, None)
         if not callable(function):
             hint = suggestion(self.name, (name for name, value in vars(module).items() if callable(value)))
             raise UsageError(f"{self.path} defines no function {self.name!r}.{hint}")

@@ -16,6 +16,17 @@ MATHLIB_ON_DEMAND f16 sin(f16 x) { return convert<f16>(__nv_sinf(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 sin(bf16 x) { return convert<bf16>(__nv_sinf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sin(f32 x) { return __nv_sinf(x); }
 MATHLIB_ON_DEMAND f64 sin(f64 x) { return __nv_sin(x); }
+MATHLIB_ON_DEMAND f32 sin_hardware(f32 x) {
+  f32 v1;
+  asm("sin.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 sin_hardware_reduced(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("sin.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  return v9;
+}
 MATHLIB_ON_DEMAND f16 sin_polynomial(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = fused(v1, 0x1.45f306p-2f, 0x1.8p+23f);
@@ -24,6 +35,106 @@ MATHLIB_ON_DEMAND f16 sin_polynomial(f16 x) {
   f32 v11 = mul(v10, v10);
   u32 v21 = add(bitcast<u32>(mul(v10, fused(fused(0x1.f4b1bp-8f, v11, -0x1.542d3cp-3f), v11, 0x1p+0f))), shl(bitcast<u32>(v4), 31u));
   return convert<f16>(bitcast<f32>(v21));
+}
+MATHLIB_ON_DEMAND f32 sin_reduced_12_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v7;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v7) : "f"(v4), "f"(-0x1.921fb4p+1f), "f"(x));
+  f32 v9;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v4), "f"(-0x1.4442d2p-23f), "f"(v7));
+  f32 v10 = mul(v9, v9);
+  f32 v16;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v16) : "f"(v9), "f"(fused(fused(0x1.f2f902p-8f, v10, -0x1.5415cap-3f), v10, 0x1p+0f)));
+  return bitcast<f32>(add(bitcast<u32>(v16), shl(bitcast<u32>(v3), 31u)));
+}
+MATHLIB_ON_DEMAND f32 sin_reduced_full_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v7;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v7) : "f"(v4), "f"(-0x1.921fb4p+1f), "f"(x));
+  f32 v9;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v4), "f"(-0x1.4442dp-23f), "f"(v7));
+  f32 v11;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v4), "f"(-0x1.84698ap-47f), "f"(v9));
+  f32 v12 = mul(v11, v11);
+  f32 v21 = fused(fused(fused(0x1.5c7726p-19f, v12, -0x1.9f5974p-13f), v12, 0x1.110e5cp-7f), v12, -0x1.55554ap-3f);
+  f32 v22;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v22) : "f"(fused(v11, v12, 0x0p+0f)), "f"(v21), "f"(v11));
+  return bitcast<f32>(add(bitcast<u32>(v22), shl(bitcast<u32>(v3), 31u)));
+}
+MATHLIB_ON_DEMAND f32 sin_reduced_12(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v7;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v7) : "f"(v4), "f"(-0x1.921fb4p+1f), "f"(x));
+  f32 v9;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v4), "f"(-0x1.4442dp-23f), "f"(v7));
+  f32 v11;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v4), "f"(-0x1.84698ap-47f), "f"(v9));
+  f32 v60 = x;
+  f32 v61 = v11;
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  f32 v69;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v69) : "f"(v61), "f"(fused(fused(0x1.f2f902p-8f, v63, -0x1.5415cap-3f), v63, 0x1p+0f)));
+  return bitcast<f32>(add(bitcast<u32>(v69), shl(v62, 31u)));
+}
+MATHLIB_ON_DEMAND f32 sin_reduced_full(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v7;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v7) : "f"(v4), "f"(-0x1.921fb4p+1f), "f"(x));
+  f32 v9;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v4), "f"(-0x1.4442dp-23f), "f"(v7));
+  f32 v11;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v4), "f"(-0x1.84698ap-47f), "f"(v9));
+  f32 v60 = x;
+  f32 v61 = v11;
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  f32 v72 = fused(fused(fused(0x1.5c7726p-19f, v63, -0x1.9f5974p-13f), v63, 0x1.110e5cp-7f), v63, -0x1.55554ap-3f);
+  f32 v73;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v73) : "f"(fused(v61, v63, 0x0p+0f)), "f"(v72), "f"(v61));
+  return bitcast<f32>(add(bitcast<u32>(v73), shl(v62, 31u)));
 }
 MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -38,6 +149,82 @@ MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   u16 v43 = bitcast<u16>(bitcast<f16>(select(eq(v30, u16(0x32b3u)), add(v33, u16(0x1u)), v33)));
   u16 v46 = select(bit_or(eq(v30, u16(0x51f5u)), eq(v30, u16(0x5cb0u))), add(v43, u16(0xffffu)), v43);
   return bitcast<f16>(v46);
+}
+MATHLIB_ON_DEMAND f32 sin_hardware_guarded(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("sin.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  f32 v79 = x;
+  f32 v80 = v9;
+  while (true) {
+    if (!lt(0x1p+24f, magnitude(v79))) break;
+    f32 v15 = v79;
+    f64 v17 = convert<f64>(v15);
+    f32 v20 = magnitude(v15);
+    bool v22 = le(0x1p+46f, v20);
+    bool v28 = le(0x1p+69f, v20);
+    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v34 = le(0x1p+92f, v20);
+    bool v40 = le(0x1p+115f, v20);
+    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
+    f64 v46 = fused(v17, v42, 0x1.8p+52);
+    f64 v52 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(v46, 0x1.8p+52))));
+    f64 v53 = mul(v52, v52);
+    f64 v58 = fused(fused(-0x1.60ffb80bacd13p-16, v53, 0x1.e8899dee4730fp-12), v53, -0x1.e305ba6574587p-8);
+    f64 v64 = fused(fused(fused(v58, v53, 0x1.5078312d35271p-4), v53, -0x1.32d2ccde6a06p-1), v53, 0x1.466bc67748f1ap+1);
+    f32 v70 = convert<f32>(mul(v52, fused(fused(v64, v53, -0x1.4abbce625bc6p+2), v53, 0x1.921fb54442d16p+1)));
+    f32 v78 = select(lt(v20, 0x1p-26f), v15, bitcast<f32>(add(bitcast<u32>(v70), shl(convert<u32>(bitcast<u64>(v46)), 31u))));
+    v79 = v78;
+    v80 = v78;
+  }
+  return v80;
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_12_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v9 = fused(v4, -0x1.4442d2p-23f, fused(v4, -0x1.921fb4p+1f, x));
+  f32 v10 = mul(v9, v9);
+  u32 v20 = add(bitcast<u32>(mul(v9, fused(fused(0x1.f2f902p-8f, v10, -0x1.5415cap-3f), v10, 0x1p+0f))), shl(bitcast<u32>(v3), 31u));
+  return select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v20));
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_full_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  f32 v12 = mul(v11, v11);
+  f32 v21 = fused(fused(fused(0x1.5c7726p-19f, v12, -0x1.9f5974p-13f), v12, 0x1.110e5cp-7f), v12, -0x1.55554ap-3f);
+  f32 v27 = bitcast<f32>(add(bitcast<u32>(fused(fused(v11, v12, 0x0p+0f), v21, v11)), shl(bitcast<u32>(v3), 31u)));
+  return select(lt(magnitude(x), 0x1p-26f), x, v27);
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_12(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v60 = x;
+  f32 v61 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  u32 v73 = add(bitcast<u32>(mul(v61, fused(fused(0x1.f2f902p-8f, v63, -0x1.5415cap-3f), v63, 0x1p+0f))), shl(v62, 31u));
+  return select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v73));
 }
 MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -68,41 +255,6 @@ MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
   f32 v66 = mul(v64, v64);
   u32 v76 = add(bitcast<u32>(mul(v64, fused(fused(0x1.f4b1bp-8f, v66, -0x1.542d3cp-3f), v66, 0x1p+0f))), shl(v65, 31u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, bitcast<f32>(v76)));
-}
-MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
-  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
-  u32 v6 = add(bitcast<u32>(v3), 0u);
-  f32 v7 = sub(v3, 0x1.8p+23f);
-  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
-  f32 v17 = mul(v13, v13);
-  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
-  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
-  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
-  f32 v112 = x;
-  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
-  while (true) {
-    if (!lt(0x1p+16f, magnitude(v112))) break;
-    f32 v50 = v112;
-    f64 v52 = convert<f64>(v50);
-    f32 v55 = magnitude(v50);
-    bool v57 = le(0x1p+46f, v55);
-    bool v63 = le(0x1p+69f, v55);
-    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v69 = le(0x1p+92f, v55);
-    bool v75 = le(0x1p+115f, v55);
-    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
-    f64 v81 = fused(v52, v77, 0x1.8p+52);
-    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
-    f64 v88 = mul(v87, v87);
-    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
-    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
-    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
-    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
-    v112 = v111;
-    v113 = v111;
-  }
-  return v113;
 }
 MATHLIB_ON_DEMAND bf16 sin_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
@@ -227,6 +379,71 @@ MATHLIB_ON_DEMAND bf16 sin_hardware_rounded(bf16 x) {
   bool v117 = bit_or(bit_or(bit_or(eq(v96, u16(0x4d5bu)), eq(v96, u16(0x6414u))), eq(v96, u16(0x6a97u))), eq(v96, u16(0x7d29u)));
   u16 v118 = bitcast<u16>(v106);
   return bitcast<bf16>(select(v117, add(v118, u16(0xffffu)), v118));
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_full(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v60 = x;
+  f32 v61 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  f32 v72 = fused(fused(fused(0x1.5c7726p-19f, v63, -0x1.9f5974p-13f), v63, 0x1.110e5cp-7f), v63, -0x1.55554ap-3f);
+  f32 v78 = bitcast<f32>(add(bitcast<u32>(fused(fused(v61, v63, 0x0p+0f), v72, v61)), shl(v62, 31u)));
+  return select(lt(magnitude(x), 0x1p-26f), x, v78);
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
+  u32 v6 = add(bitcast<u32>(v3), 0u);
+  f32 v7 = sub(v3, 0x1.8p+23f);
+  f32 v13 = fused(v7, 0x1.ee59dap-50f, fused(v7, 0x1.777a5cp-25f, fused(v7, -0x1.921fb6p+0f, x)));
+  f32 v17 = mul(v13, v13);
+  f32 v24 = fused(mul(v13, v17), fused(fused(-0x1.992f5ap-13f, v17, 0x1.1107p-7f), v17, -0x1.555544p-3f), v13);
+  f32 v31 = fused(fused(fused(0x1.99014cp-16f, v17, -0x1.6c0796p-10f), v17, 0x1.55553cp-5f), v17, -0x1p-1f);
+  u32 v39 = add(bitcast<u32>(select(eq(bit_and(v6, 1u), 0u), v24, fused(v31, v17, 0x1p+0f))), shl(shr(v6, 1u), 31u));
+  f32 v112 = x;
+  f32 v113 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v39));
+  while (true) {
+    if (!lt(0x1p+16f, magnitude(v112))) break;
+    f32 v50 = v112;
+    f64 v52 = convert<f64>(v50);
+    f32 v55 = magnitude(v50);
+    bool v57 = le(0x1p+46f, v55);
+    bool v63 = le(0x1p+69f, v55);
+    f64 v65 = select(v63, 0x1.054a7f09d5f48p-47, select(v57, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v67 = select(v63, -0x1.596447e493ad5p-102, select(v57, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v69 = le(0x1p+92f, v55);
+    bool v75 = le(0x1p+115f, v55);
+    f64 v77 = select(v75, 0x1.1f534ddc0db63p-93, select(v69, -0x1.ec54170565912p-72, v65));
+    f64 v81 = fused(v52, v77, 0x1.8p+52);
+    f64 v87 = fused(v52, select(v75, -0x1.a99b0ef1bef8p-147, select(v69, 0x1.b6c52b3278872p-130, v67)), fused(v52, v77, neg(sub(v81, 0x1.8p+52))));
+    f64 v88 = mul(v87, v87);
+    f64 v93 = fused(fused(-0x1.60ffb80bacd13p-16, v88, 0x1.e8899dee4730fp-12), v88, -0x1.e305ba6574587p-8);
+    f64 v99 = fused(fused(fused(v93, v88, 0x1.5078312d35271p-4), v88, -0x1.32d2ccde6a06p-1), v88, 0x1.466bc67748f1ap+1);
+    f32 v105 = convert<f32>(mul(v87, fused(fused(v99, v88, -0x1.4abbce625bc6p+2), v88, 0x1.921fb54442d16p+1)));
+    f32 v111 = select(lt(v55, 0x1p-26f), v50, bitcast<f32>(add(bitcast<u32>(v105), shl(convert<u32>(bitcast<u64>(v81)), 31u))));
+    v112 = v111;
+    v113 = v111;
+  }
+  return v113;
 }
 MATHLIB_ON_DEMAND f32 sin_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -366,33 +583,131 @@ MATHLIB_ON_DEMAND f64 sin_portable(f64 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+    { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0004883, 0.00231, {-6.28, 6.28}) || ask.relative(0.0009764, 1.31e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.13, {-314, 314}) || ask.relative(0.0009764, 7.32e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00273, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.54e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00288, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00288) || ask.relative(0.0009764, 1.63e-06)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#else
+  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00288, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#endif
   { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0.000168, {-6.28, 6.28}) || ask.relative(0.007783, 1.31e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00943, {-314, 314}) || ask.relative(0.007783, 7.34e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000199, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.55e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000199)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.00021, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.00021) || ask.relative(0.007783, 1.63e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#else
+  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.00021, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.00021) || ask.relative(0.007783, 1.63e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #endif
   { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_polynomial_12_bounded(x); else
+    if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_polynomial_full_bounded(x); else
+    if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_polynomial_12(x); else
+    if constexpr (ask.ulps(2.472, 0)) return sin_polynomial_full(x); else
+    if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+    { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.absolute(6.505e-07, {-6.28, 6.28}) || ask.absolute(3.654e-05, {-314, 314})) return sin_hardware(x); else
+  if constexpr (ask.absolute(7.68e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_reduced_12_bounded(x); else
+  if constexpr (ask.absolute(7.68e-07)) return sin_hardware_guarded(x); else
+  if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_reduced_full_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_reduced_12(x); else
+  if constexpr (ask.ulps(2.472, 0)) return sin_reduced_full(x); else
   if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
+  if constexpr (ask.absolute(8.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
+  if constexpr (ask.absolute(8.116e-07)) return sin_hardware_guarded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_reduced_12_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_reduced_12(x); else
+  if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_reduced_full_bounded(x); else
+  if constexpr (ask.ulps(2.472, 0)) return sin_reduced_full(x); else
+  if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#else
+  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
+  if constexpr (ask.absolute(8.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_reduced_12_bounded(x); else
+  if constexpr (ask.absolute(8.116e-07)) return sin_hardware_guarded(x); else
+  if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_reduced_full_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_reduced_12(x); else
+  if constexpr (ask.ulps(2.472, 0)) return sin_reduced_full(x); else
+  if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#endif
   { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 sin(f64 x, Request<Written>) {
@@ -409,6 +724,32 @@ MATHLIB_ON_DEMAND f16 cos(f16 x) { return convert<f16>(__nv_cosf(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 cos(bf16 x) { return convert<bf16>(__nv_cosf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 cos(f32 x) { return __nv_cosf(x); }
 MATHLIB_ON_DEMAND f64 cos(f64 x) { return __nv_cos(x); }
+MATHLIB_ON_DEMAND f32 cos_hardware(f32 x) {
+  f32 v1;
+  asm("cos.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 cos_hardware_reduced(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("cos.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  return v9;
+}
+MATHLIB_ON_DEMAND f32 cos_reduced_12_bounded(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
+  f32 v7 = sub(0x1.fffffep+22f, v4);
+  f32 v10;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
+  f32 v12;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442d2p-23f), "f"(v10));
+  f32 v13 = mul(v12, v12);
+  f32 v19;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v12), "f"(fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f)));
+  return bitcast<f32>(add(bitcast<u32>(v19), shl(bitcast<u32>(v4), 31u)));
+}
 MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v6 = add(fused(v1, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
@@ -417,6 +758,63 @@ MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
   f32 v14 = mul(v13, v13);
   u32 v24 = add(bitcast<u32>(mul(v13, fused(fused(0x1.f4b1bp-8f, v14, -0x1.542d3cp-3f), v14, 0x1p+0f))), shl(bitcast<u32>(v6), 31u));
   return convert<f16>(bitcast<f32>(v24));
+}
+MATHLIB_ON_DEMAND f32 cos_reduced_full_bounded(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
+  f32 v7 = sub(0x1.fffffep+22f, v4);
+  f32 v10;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
+  f32 v12;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
+  f32 v14;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
+  f32 v15 = mul(v14, v14);
+  f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
+  f32 v25;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(fused(v14, v15, 0x0p+0f)), "f"(v24), "f"(v14));
+  return bitcast<f32>(add(bitcast<u32>(v25), shl(bitcast<u32>(v4), 31u)));
+}
+MATHLIB_ON_DEMAND f32 cos_reduced_12(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
+  f32 v7 = sub(0x1.fffffep+22f, v4);
+  f32 v10;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
+  f32 v12;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
+  f32 v14;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
+  f32 v66 = x;
+  f32 v67 = v14;
+  u32 v68 = bitcast<u32>(v4);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  f32 v75;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v75) : "f"(v67), "f"(fused(fused(0x1.f2f902p-8f, v69, -0x1.5415cap-3f), v69, 0x1p+0f)));
+  return bitcast<f32>(add(bitcast<u32>(v75), shl(v68, 31u)));
 }
 MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -429,6 +827,93 @@ MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   u16 v36 = bitcast<u16>(convert<f16>(v29));
   u16 v39 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x2b7cu)), add(v36, u16(0x1u)), v36);
   return bitcast<f16>(v39);
+}
+MATHLIB_ON_DEMAND f32 cos_hardware_guarded(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("cos.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  f32 v79 = x;
+  f32 v80 = v9;
+  while (true) {
+    if (!lt(0x1p+24f, magnitude(v79))) break;
+    f32 v15 = v79;
+    f64 v17 = convert<f64>(v15);
+    f32 v20 = magnitude(v15);
+    bool v22 = le(0x1p+46f, v20);
+    bool v28 = le(0x1p+69f, v20);
+    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v34 = le(0x1p+92f, v20);
+    bool v40 = le(0x1p+115f, v20);
+    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
+    f64 v48 = add(fused(v17, v42, 0x1p-1), 0x1.8p+52);
+    f64 v55 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(sub(v48, 0x1.8p+52), 0x1p-1))));
+    f64 v56 = mul(v55, v55);
+    f64 v61 = fused(fused(-0x1.60ffb80bacd13p-16, v56, 0x1.e8899dee4730fp-12), v56, -0x1.e305ba6574587p-8);
+    f64 v67 = fused(fused(fused(v61, v56, 0x1.5078312d35271p-4), v56, -0x1.32d2ccde6a06p-1), v56, 0x1.466bc67748f1ap+1);
+    f32 v73 = convert<f32>(mul(v55, fused(fused(v67, v56, -0x1.4abbce625bc6p+2), v56, 0x1.921fb54442d16p+1)));
+    f32 v78 = bitcast<f32>(add(bitcast<u32>(v73), shl(convert<u32>(bitcast<u64>(v48)), 31u)));
+    v79 = v78;
+    v80 = v78;
+  }
+  return v80;
+}
+MATHLIB_ON_DEMAND f32 cos_reduced_full(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
+  f32 v7 = sub(0x1.fffffep+22f, v4);
+  f32 v10;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
+  f32 v12;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
+  f32 v14;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
+  f32 v66 = x;
+  f32 v67 = v14;
+  u32 v68 = bitcast<u32>(v4);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  f32 v78 = fused(fused(fused(0x1.5c7726p-19f, v69, -0x1.9f5974p-13f), v69, 0x1.110e5cp-7f), v69, -0x1.55554ap-3f);
+  f32 v79;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v79) : "f"(fused(v67, v69, 0x0p+0f)), "f"(v78), "f"(v67));
+  return bitcast<f32>(add(bitcast<u32>(v79), shl(v68, 31u)));
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v12 = fused(v7, -0x1.4442d2p-23f, fused(v7, -0x1.921fb4p+1f, x));
+  f32 v13 = mul(v12, v12);
+  u32 v23 = add(bitcast<u32>(mul(v12, fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f))), shl(bitcast<u32>(v5), 31u));
+  return bitcast<f32>(v23);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v14 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  f32 v15 = mul(v14, v14);
+  f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
+  f32 v30 = bitcast<f32>(add(bitcast<u32>(fused(fused(v14, v15, 0x0p+0f), v24, v14)), shl(bitcast<u32>(v5), 31u)));
+  return v30;
 }
 MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -582,6 +1067,36 @@ MATHLIB_ON_DEMAND bf16 cos_hardware_rounded(bf16 x) {
   u16 v117 = select(bit_or(eq(v98, u16(0x445eu)), eq(v98, u16(0x4f08u))), add(v114, u16(0xffffu)), v114);
   return bitcast<bf16>(v117);
 }
+MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v66 = x;
+  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  u32 v68 = bitcast<u32>(v5);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  f32 v78 = fused(fused(fused(0x1.5c7726p-19f, v69, -0x1.9f5974p-13f), v69, 0x1.110e5cp-7f), v69, -0x1.55554ap-3f);
+  f32 v84 = bitcast<f32>(add(bitcast<u32>(fused(fused(v67, v69, 0x0p+0f), v78, v67)), shl(v68, 31u)));
+  return v84;
+}
 MATHLIB_ON_DEMAND f32 cos_polynomial(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
   u32 v6 = add(bitcast<u32>(v3), 1u);
@@ -639,6 +1154,35 @@ MATHLIB_ON_DEMAND f32 cos_portable(f32 x) {
   u32 v84 = bitcast<u32>(v75);
   u32 v87 = select(bit_or(bit_or(eq(v65, 0x59443c0au), eq(v65, 0x7908cd73u)), eq(v65, 0x7a4b1a27u)), add(v84, 0xffffffffu), v84);
   return bitcast<f32>(v87);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v66 = x;
+  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  u32 v68 = bitcast<u32>(v5);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  u32 v79 = add(bitcast<u32>(mul(v67, fused(fused(0x1.f2f902p-8f, v69, -0x1.5415cap-3f), v69, 0x1p+0f))), shl(v68, 31u));
+  return bitcast<f32>(v79);
 }
 MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
   f64 v1 = magnitude(x);
@@ -755,30 +1299,127 @@ MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+    { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0004883, 0.00252, {-6.28, 6.28}) || ask.relative(0.0009764, 1.42e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.13, {-314, 314}) || ask.relative(0.0009764, 7.33e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00176, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 9.89e-07, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00283, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00283) || ask.relative(0.0009764, 1.6e-06)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(cos_reduced_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#else
+  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00283, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#endif
   { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0.000184, {-6.28, 6.28}) || ask.relative(0.007783, 1.43e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00945, {-314, 314}) || ask.relative(0.007783, 7.35e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000128, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 9.92e-07, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_hardware(x); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000128)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000206, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000206) || ask.relative(0.007783, 1.6e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#else
+  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000206, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000206) || ask.relative(0.007783, 1.6e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #endif
   { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768})) return cos_polynomial_12_bounded(x); else
+    if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_polynomial_full_bounded(x); else
+    if constexpr (ask.relative(0.0003642, 0x1p-124) || ask.ulps(6084.436, 0)) return cos_polynomial_12(x); else
+    if constexpr (ask.ulps(2.458, 0)) return cos_polynomial_full(x); else
+    if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+    { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.absolute(7.095e-07, {-6.28, 6.28}) || ask.absolute(3.66e-05, {-314, 314})) return cos_hardware(x); else
+  if constexpr (ask.absolute(4.94e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_reduced_12_bounded(x); else
+  if constexpr (ask.absolute(4.94e-07)) return cos_hardware_guarded(x); else
+  if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_reduced_full_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_reduced_12(x); else
+  if constexpr (ask.ulps(2.458, 0)) return cos_reduced_full(x); else
   if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
+  if constexpr (ask.absolute(7.968e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
+  if constexpr (ask.absolute(7.968e-07)) return cos_hardware_guarded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_reduced_12_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_reduced_12(x); else
+  if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_reduced_full_bounded(x); else
+  if constexpr (ask.ulps(2.458, 0)) return cos_reduced_full(x); else
+  if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#else
+  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
+  if constexpr (ask.absolute(7.968e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_reduced_12_bounded(x); else
+  if constexpr (ask.absolute(7.968e-07)) return cos_hardware_guarded(x); else
+  if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_reduced_full_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_reduced_12(x); else
+  if constexpr (ask.ulps(2.458, 0)) return cos_reduced_full(x); else
+  if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#endif
   { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 cos(f64 x, Request<Written>) {
@@ -2099,6 +2740,22 @@ MATHLIB_ON_DEMAND f16 tanh(f16 x) { return convert<f16>(__nv_tanhf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 tanh(bf16 x) { return convert<bf16>(__nv_tanhf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tanh(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f64 tanh(f64 x) { return __nv_tanh(x); }
+MATHLIB_ON_DEMAND f32 tanh_hardware(f32 x) {
+  f32 v1;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 tanh_hardware_12(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v5;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(mul(neg(v1), 0x1.715476p+1f)));
+  f32 v15 = fused(fused(fused(-0x1.beecep-4f, v5, 0x1.b91d84p-2f), v5, -0x1.912c24p-1f), v5, 0x1.eb164ap-1f);
+  f32 v19 = mul(fused(v5, -0x1.fffffp-1f, 0x1p+0f), fused(fused(v15, v5, -0x1.fe9f2cp-1f), v5, 0x1p+0f));
+  f32 v20;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v20) : "f"(v19), "f"(v1));
+  return bitcast<f32>(bit_or(bitcast<u32>(v20), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2111,6 +2768,29 @@ MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   u32 v18 = bit_or(bitcast<u32>(fused(v10, 0x1p+1f, -0x1p+0f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   f32 v25 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v18));
   return convert<f16>(v25);
+}
+MATHLIB_ON_DEMAND f32 tanh_hardware_17(f32 x) {
+  f32 v8;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(x), "f"(fused(-0x1.5473b8p-2f, mul(x, x), 0x1p+0f)));
+  f32 v11;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v11) : "f"(mul(x, 0x1.715476p+1f)));
+  f32 v13;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(add(v11, 0x1p+0f)));
+  return select(lt(magnitude(x), 0x1.6a09e6p-4f), v8, fused(v13, -0x1p+1f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 tanh_hardware_full(f32 x) {
+  f32 v1 = mul(x, x);
+  f32 v2;
+  asm("abs.f32 %0, %1;" : "=f"(v2) : "f"(x));
+  f32 v9 = fused(fused(fused(-0x1.75e1e8p-8f, v1, 0x1.5226ap-6f), v1, -0x1.b83c5ap-5f), v1, 0x1.110726p-3f);
+  f32 v13;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v13) : "f"(v2), "f"(mul(v1, fused(v9, v1, -0x1.555532p-2f))), "f"(v2));
+  f32 v18;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(mul(v2, 0x1.715476p+1f)));
+  f32 v21;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v21) : "f"(add(v18, 0x1p+0f)));
+  u32 v29 = bit_or(bitcast<u32>(select(lt(v2, 0x1.4p-1f), v13, fused(v21, -0x1p+1f, 0x1p+0f))), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v29);
 }
 MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
@@ -2153,6 +2833,34 @@ MATHLIB_ON_DEMAND f16 tanh_hardware_rounded(f16 x) {
   f32 v26 = fused(fused(fused(0x1.1a7c2ap-6f, v9, -0x1.b28c7cp-5f), v9, 0x1.10e9fcp-3f), v9, -0x1.5554d6p-2f);
   f16 v32 = convert<f16>(select(lt(v2, 0x1p-1f), mul(v1, fused(v26, v9, 0x1p+0f)), bitcast<f32>(v18)));
   return v32;
+}
+MATHLIB_ON_DEMAND f32 tanh_polynomial_9(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v5 = neg(v4);
+  f32 v8 = select(lt(v5, -0x1.5d58ap+5f), -0x1.5d58ap+5f, v5);
+  f32 v11 = fused(v8, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1.715476p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.c6b03ep-4f, v19, 0x1.efacdp-2f), v19, 0x1.62e844p+0f), v19, 0x1p+1f);
+  f32 v27 = mul(v26, bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  f32 v37 = fused(fused(fused(0x1.48954ep-3f, v27, -0x1.1a5b56p-1f), v27, 0x1.c291b2p-1f), v27, -0x1.fa4472p-1f);
+  f32 v39 = mul(fused(v27, -0x1.fffffp-1f, 0x1p+0f), fused(v37, v27, 0x1p+0f));
+  f32 v46 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v4, v39), v4, v39)), bit_and(v1, 0x80000000u)));
+  return v46;
+}
+MATHLIB_ON_DEMAND f32 tanh_polynomial_12(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v5 = neg(v4);
+  f32 v8 = select(lt(v5, -0x1.5d58ap+5f), -0x1.5d58ap+5f, v5);
+  f32 v11 = fused(v8, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1.715476p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.3b2a8ap-6f, v19, 0x1.c96b46p-4f), v19, 0x1.ebff08p-2f), v19, 0x1.62e2d6p+0f);
+  f32 v29 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  f32 v39 = fused(fused(fused(-0x1.beecep-4f, v29, 0x1.b91d84p-2f), v29, -0x1.912c24p-1f), v29, 0x1.eb164ap-1f);
+  f32 v43 = mul(fused(v29, -0x1.fffffp-1f, 0x1p+0f), fused(fused(v39, v29, -0x1.fe9f2cp-1f), v29, 0x1p+0f));
+  f32 v50 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v4, v43), v4, v43)), bit_and(v1, 0x80000000u)));
+  return v50;
 }
 MATHLIB_ON_DEMAND bf16 tanh_hardware_tanh(bf16 x) {
   f32 v6;
@@ -2212,6 +2920,50 @@ MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v72 = select(lt(v1, 0x1.4p-1f), fused(mul(x, v55), fused(v63, v55, -0x1.555532p-2f), x), bitcast<f32>(bit_or(v67, bit_and(bitcast<u32>(x), 0x80000000u))));
   return select(lt(v1, 0x1p-26f), x, v72);
 }
+MATHLIB_ON_DEMAND f32 tanh_portable_float32(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v6 = mul(select(lt(0x1.3p+3f, v1), 0x1.3p+3f, v1), -0x1p+1f);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(0x1.8p+23f, v9);
+  f32 v12 = fused(v10, 0x1.62e43p-1f, v6);
+  f32 v14 = fused(v10, -0x1.05c61p-29f, v12);
+  f32 v18 = fused(v10, -0x1.950d88p-54f, fused(v10, -0x1.05c61p-29f, sub(v12, v14)));
+  f32 v25 = fused(fused(fused(0x1.ae6bdap-26f, v14, 0x1.28a1f8p-22f), v14, 0x1.71de88p-19f), v14, 0x1.a019a8p-16f);
+  f32 v28 = fused(v14, v25, 0x1.a01a02p-13f);
+  f32 v34 = fused(v14, v28, 0x1.6c16c2p-10f);
+  f32 v37 = fused(v14, add(fused(v14, v25, sub(0x1.a01a02p-13f, v28)), -0x1.15decep-38f), fused(v14, v28, sub(0x1.6c16c2p-10f, v34)));
+  f32 v41 = fused(v14, v34, 0x1.111112p-7f);
+  f32 v45 = add(fused(v14, add(v37, -0x1.0239bcp-35f), fused(v14, v34, sub(0x1.111112p-7f, v41))), -0x1.ddce06p-32f);
+  f32 v48 = fused(v14, v41, 0x1.555556p-5f);
+  f32 v55 = fused(v14, v48, 0x1.555556p-3f);
+  f32 v58 = fused(v14, add(fused(v14, v45, fused(v14, v41, sub(0x1.555556p-5f, v48))), -0x1.555bacp-30f), fused(v14, v48, sub(0x1.555556p-3f, v55)));
+  f32 v62 = fused(v14, v55, 0x1p-1f);
+  f32 v66 = add(fused(v14, add(v58, -0x1.555558p-28f), fused(v14, v55, sub(0x1p-1f, v62))), 0x1.4p-51f);
+  f32 v68 = fused(v14, v62, 0x1p+0f);
+  f32 v73 = fused(v68, v14, 0x0p+0f);
+  f32 v76 = fused(v14, fused(v14, v66, fused(v14, v62, sub(0x1p+0f, v68))), fused(v68, v14, neg(v73)));
+  f32 v84 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), bitcast<u32>(0x1p+0f)));
+  f32 v85 = neg(v84);
+  f32 v86 = sub(0x1p+0f, v84);
+  f32 v89 = fused(v73, v85, v86);
+  f32 v93 = add(fused(v85, add(v76, fused(v73, v18, v18)), fused(v73, v85, sub(v86, v89))), sub(sub(0x1p+0f, v86), v84));
+  f32 v95 = sub(0x1p+1f, v89);
+  f32 v98 = fused(v95, -0x1.e1e1e2p-2f, 0x1.69696ap+0f);
+  f32 v99 = neg(v95);
+  f32 v100 = fused(v99, v98, 0x1p+0f);
+  f32 v102 = fused(v98, fused(v100, v100, v100), v98);
+  f32 v104 = fused(v102, fused(v99, v102, 0x1p+0f), v102);
+  f32 v108 = mul(v89, v104);
+  f32 v109 = neg(v108);
+  f32 v115 = fused(fused(v109, sub(sub(sub(0x1p+1f, v95), v89), v93), add(fused(v109, v95, v89), v93)), v104, v108);
+  u32 v117 = bitcast<u32>(x);
+  f32 v122 = select(lt(v1, 0x1p-13f), x, bitcast<f32>(bit_or(bitcast<u32>(v115), bit_and(v117, 0x80000000u))));
+  u32 v124 = bit_and(v117, 0x7fffffffu);
+  bool v135 = bit_or(bit_or(bit_or(eq(v124, 0x39b89ba2u), eq(v124, 0x3ac37de2u)), eq(v124, 0x3afc9f57u)), eq(v124, 0x3cd41b91u));
+  u32 v142 = bitcast<u32>(v122);
+  u32 v145 = select(bit_or(bit_or(v135, eq(v124, 0x3dc95db7u)), eq(v124, 0x40a6ef82u)), add(v142, 1u), v142);
+  return bitcast<f32>(v145);
+}
 MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.4p+3f, v1), 0x1.4p+3f, v1));
@@ -2234,10 +2986,15 @@ MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   u32 v74 = bit_or(bitcast<u32>(convert<f32>(fused(fused(v59, v66, v47), v65, v66))), bit_and(bitcast<u32>(x), 0x80000000u));
   return select(lt(v1, 0x1p-26f), x, bitcast<f32>(v74));
 }
-MATHLIB_ON_DEMAND f32 tanh_hardware(f32 x) {
+MATHLIB_ON_DEMAND f32 tanh_hardware_12_2(f32 x) {
   f32 v1;
-  asm("tanh.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v5;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(mul(neg(v1), 0x1.715476p+1f)));
+  f32 v15 = fused(fused(fused(-0x1.beecep-4f, v5, 0x1.b91d84p-2f), v5, -0x1.912c24p-1f), v5, 0x1.eb164ap-1f);
+  f32 v19 = mul(fused(v5, -0x1.fffffp-1f, 0x1p+0f), fused(fused(v15, v5, -0x1.fe9f2cp-1f), v5, 0x1p+0f));
+  u32 v26 = bit_or(bitcast<u32>(select(lt(v1, v19), v1, v19)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v26);
 }
 MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
   f64 v1 = magnitude(x);
@@ -2275,15 +3032,35 @@ MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001282, 7.805533012720001e-08) || ask.relative(0.002562, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.0005566, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.512, 0)) return tanh_hardware_tanh(x); else
+  if constexpr (ask.relative(0.0004995, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.502, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75
+  if constexpr (ask.relative(0.000977, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#else
+  if constexpr (ask.relative(0.000977, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0005571, 0x1p-24)) return rounded_to_f16(tanh_hardware_12(widened(x))); else
+  if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
@@ -2292,15 +3069,23 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004688, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_tanh(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75
+  if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
+  if constexpr (ask.relative(0.004383, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #else
   if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
+  if constexpr (ask.relative(0.004383, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #endif
   { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
@@ -2308,21 +3093,70 @@ template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0007924, 0x1p-124)) return tanh_polynomial_9(x); else
+    if constexpr (ask.relative(6.819e-05, 0x1p-124)) return tanh_polynomial_12(x); else
     if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
     { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.ulps(133.953, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(1.113e-05, 0x1p-124) || ask.ulps(133.953, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(1.979e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(1.815, 0)) return tanh_hardware_full(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#elif MATHLIB_SM == 100
+  if constexpr (ask.relative(0.0004883, 0x1p-124) || ask.ulps(8192.001, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(6.868e-05, 0x1p-124) || ask.ulps(1147.813, 0)) return tanh_hardware_12(x); else
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#elif MATHLIB_SM == 80
+  if constexpr (ask.relative(0.0004883, 0x1p-124) || ask.ulps(8192.001, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(1147.813, 0)) return tanh_hardware_12(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#elif MATHLIB_SM == 75
+  if constexpr (ask.relative(0.0004883, 0x1p-124) || ask.ulps(8192.001, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(1147.813, 0)) return tanh_hardware_12_2(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(1147.813, 0)) return tanh_hardware_12_2(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(1147.813, 0)) return tanh_hardware_12_2(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
 #else
+  if constexpr (ask.relative(0.0004883, 0x1p-124) || ask.ulps(8192.001, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(6.868e-05, 0x1p-124) || ask.ulps(1147.813, 0)) return tanh_hardware_12(x); else
+  if constexpr (ask.relative(3.455e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.ulps(3.347, 0)) return tanh_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120)) return tanh_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return tanh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
@@ -2798,6 +3632,27 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
   return convert<f16>(v4);
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
+  f32 v2;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(-0x1.ap+6f));
+  f32 v4 = mul(v2, 0x1.715476p+0f);
+  f32 v5;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v4));
+  return fused(v5, fused(v4, 0x1.05c61p-29f, fused(v4, -0x1.62e43p-1f, v2)), v5);
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
+  f32 v3;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v5;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v5) : "f"(v3), "f"(0x1.800002p+23f));
+  f32 v7;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(v5), "f"(0x1.8001fcp+23f));
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v7)))));
+  f32 v17;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(v12), "f"(bitcast<f32>(shl(bitcast<u32>(v7), 23u))));
+  return v17;
+}
 MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __nv_expf(x); }
 MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
@@ -2837,6 +3692,42 @@ MATHLIB_ON_DEMAND f16 exp_hardware_rounded(f16 x) {
   f16 v26 = bitcast<f16>(select(bit_or(eq(v6, u16(0x1f79u)), eq(v6, u16(0x25cfu))), add(v22, u16(0xffffu)), v22));
   return v26;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected_2(f32 x) {
+  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
+  f32 v5 = mul(v3, 0x1.715476p+0f);
+  f32 v6;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial_12_nonpositive(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v14 = fused(v3, 0x1.715476p+0f, sub(0x1.8p+23f, v6));
+  f32 v21 = fused(fused(fused(0x1.c6b03ep-4f, v14, 0x1.efacdp-2f), v14, 0x1.62e844p+0f), v14, 0x1p+1f);
+  return mul(v21, bitcast<f32>(add(shl(bitcast<u32>(v6), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial_12(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.c6b03ep-4f, v17, 0x1.efacdp-2f), v17, 0x1.62e844p+0f), v17, 0x1p+1f);
+  return mul(v24, bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial_17(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.3b2a8ap-6f, v17, 0x1.c96b46p-4f), v17, 0x1.ebff08p-2f), v17, 0x1.62e2d6p+0f);
+  f32 v27 = mul(fused(v24, v17, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u)));
+  return v27;
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_flush(f32 x) {
+  f32 v3;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
+  return v3;
+}
 MATHLIB_ON_DEMAND bf16 exp_hardware(bf16 x) {
   f32 v8;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f)));
@@ -2870,6 +3761,11 @@ MATHLIB_ON_DEMAND bf16 exp_hardware_rounded(bf16 x) {
   u16 v23 = bitcast<u16>(v20);
   return bitcast<bf16>(select(eq(v1, u16(0x4264u)), add(v23, u16(0xffffu)), v23));
 }
+MATHLIB_ON_DEMAND f32 exp_hardware(f32 x) {
+  f32 v3;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
+  return v3;
+}
 MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_expf(x);
   f32 v32;
@@ -2883,6 +3779,40 @@ MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
   }
   return v32;
 }
+MATHLIB_ON_DEMAND f32 exp_portable_float32(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(0x1.8p+23f, v6);
+  f32 v9 = fused(v7, 0x1.62e43p-1f, v3);
+  f32 v11 = fused(v7, -0x1.05c61p-29f, v9);
+  f32 v22 = fused(fused(fused(0x1.ae6bdap-26f, v11, 0x1.28a1f8p-22f), v11, 0x1.71de88p-19f), v11, 0x1.a019a8p-16f);
+  f32 v24 = fused(v22, v11, 0x1.a01a02p-13f);
+  f32 v27 = fused(v11, v24, 0x1.6c16c2p-10f);
+  f32 v33 = fused(v11, v27, 0x1.111112p-7f);
+  f32 v36 = fused(v11, add(fused(v11, v24, sub(0x1.6c16c2p-10f, v27)), -0x1.0239bcp-35f), fused(v11, v27, sub(0x1.111112p-7f, v33)));
+  f32 v40 = fused(v11, v33, 0x1.555556p-5f);
+  f32 v44 = add(fused(v11, add(v36, -0x1.ddce06p-32f), fused(v11, v33, sub(0x1.555556p-5f, v40))), -0x1.555bacp-30f);
+  f32 v47 = fused(v11, v40, 0x1.555556p-3f);
+  f32 v54 = fused(v11, v47, 0x1p-1f);
+  f32 v57 = fused(v11, add(fused(v11, v44, fused(v11, v40, sub(0x1.555556p-3f, v47))), -0x1.555558p-28f), fused(v11, v47, sub(0x1p-1f, v54)));
+  f32 v60 = fused(v11, v54, 0x1p+0f);
+  f32 v64 = fused(v11, v60, 0x1p+0f);
+  f32 v67 = fused(v11, fused(v11, add(v57, 0x1.4p-51f), fused(v11, v54, sub(0x1p+0f, v60))), fused(v11, v60, sub(0x1p+0f, v64)));
+  bool v70 = lt(x, -0x1.5d589ep+6f);
+  u32 v73 = shl(bitcast<u32>(v6), 23u);
+  f32 v78 = select(v70, bitcast<f32>(sub(0x800000u, v73)), 0x0p+0f);
+  f32 v79 = add(v78, v64);
+  f32 v82 = add(add(sub(v78, v79), v64), fused(v64, fused(v7, -0x1.950d88p-54f, fused(v7, -0x1.05c61p-29f, sub(v9, v11))), v67));
+  f32 v90 = bitcast<f32>(add(bitcast<u32>(add(v79, v82)), select(v70, sub(0u, bitcast<u32>(v78)), v73)));
+  u32 v97 = bitcast<u32>(x);
+  bool v108 = bit_or(bit_or(bit_or(eq(v97, 0x33800000u), eq(v97, 0x383a3ef1u)), eq(v97, 0x39c6be5bu)), eq(v97, 0x39e5bb1du));
+  bool v117 = bit_or(bit_or(bit_or(v108, eq(v97, 0x3caffe2eu)), eq(v97, 0x40315b33u)), eq(v97, 0x4034d02bu));
+  u32 v124 = bitcast<u32>(select(lt(x, 0x1.62e43p+6f), v90, select(eq(x, x), bitcast<f32>(0x7f800000u), x)));
+  u32 v127 = select(bit_or(bit_or(v117, eq(v97, 0xbbf0edf1u)), eq(v97, 0xc16912cdu)), add(v124, 1u), v124);
+  u32 v134 = bitcast<u32>(bitcast<f32>(v127));
+  f32 v138 = bitcast<f32>(select(bit_or(eq(v97, 0x3c608a0eu), eq(v97, 0xbae0e25cu)), add(v134, 0xffffffffu), v134));
+  return v138;
+}
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
   f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -2894,6 +3824,17 @@ MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_full_2(f32 x) {
+  f32 v3;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v6 = select(lt(v3, 0x1.800002p+23f), 0x1.800002p+23f, v3);
+  f32 v9 = select(lt(0x1.8001fcp+23f, v6), 0x1.8001fcp+23f, v6);
+  f32 v14;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v9)))));
+  f32 v19;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v14), "f"(bitcast<f32>(shl(bitcast<u32>(v9), 23u))));
+  return v19;
 }
 MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
   f64 v3 = fused(x, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -2927,16 +3868,28 @@ MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0006689, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004956, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected_2(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(exp_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
@@ -2946,16 +3899,19 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.004074, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
   { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
@@ -2963,14 +3919,66 @@ template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001793, 0x1p-124, {-MATHLIB_OPEN, 0})) return exp_polynomial_12_nonpositive(x); else
+    if constexpr (ask.relative(0.0001804, 0x1p-124)) return exp_polynomial_12(x); else
+    if constexpr (ask.relative(7.249e-06, 0x1p-124)) return exp_polynomial_17(x); else
     if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
     { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(3.849e-06, 0x1p-124) || ask.ulps(63.781, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(63.781, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(2.015e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(1.931, 0)) return exp_hardware_full(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#elif MATHLIB_SM == 100 || MATHLIB_SM == 80
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#elif MATHLIB_SM == 75
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected_2(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full_2(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected_2(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full_2(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected_2(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full_2(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
+#else
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 exp(f64 x, Request<Written>) {
@@ -2992,7 +4000,11 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
   return convert<f16>(v2);
 }
-MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __nv_exp2f(x); }
+MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) {
+  f32 v1;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -3006,11 +4018,6 @@ MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f16 v47 = bitcast<f16>(select(bit_or(eq(v37, u16(0x11c5u)), eq(v37, u16(0x9bf2u))), add(v43, u16(0x1u)), v43));
   return v47;
 }
-MATHLIB_ON_DEMAND f32 exp2_hardware(f32 x) {
-  f32 v1;
-  asm("ex2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
-}
 MATHLIB_ON_DEMAND f16 exp2_hardware_rounded(f16 x) {
   f32 v2;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
@@ -3018,6 +4025,33 @@ MATHLIB_ON_DEMAND f16 exp2_hardware_rounded(f16 x) {
   u16 v10 = bitcast<u16>(convert<f16>(v2));
   f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x9bf2u)), eq(v4, u16(0xa86du))), add(v10, u16(0x1u)), v10));
   return v14;
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_12_nonpositive(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = fused(v5, 0x1p+1f, 0x1.8p+23f);
+  f32 v16 = fused(v5, 0x1p+1f, sub(0x1.8p+23f, v8));
+  f32 v22 = fused(fused(fused(0x1.c6b03ep-4f, v16, 0x1.efacdp-2f), v16, 0x1.62e844p+0f), v16, 0x1p+1f);
+  return mul(v22, bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_12(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = select(lt(0x1.02p+6f, v5), 0x1.02p+6f, v5);
+  f32 v11 = fused(v8, 0x1p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1p+1f, sub(0x1.8p+23f, v11));
+  f32 v25 = fused(fused(fused(0x1.c6b03ep-4f, v19, 0x1.efacdp-2f), v19, 0x1.62e844p+0f), v19, 0x1p+1f);
+  return mul(v25, bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_17(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = select(lt(0x1.02p+6f, v5), 0x1.02p+6f, v5);
+  f32 v11 = fused(v8, 0x1p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.3b2a8ap-6f, v19, 0x1.c96b46p-4f), v19, 0x1.ebff08p-2f), v19, 0x1.62e2d6p+0f);
+  f32 v28 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  return v28;
 }
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   f32 v8;
@@ -3038,6 +4072,12 @@ MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
   f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
   return convert<bf16>(v45);
 }
+MATHLIB_ON_DEMAND f32 exp2_hardware(f32 x) {
+  f32 v1;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __nv_exp2f(x); }
 MATHLIB_ON_DEMAND f32 exp2_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_exp2f(x);
   f32 v31;
@@ -3062,6 +4102,36 @@ MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   u32 v43 = select(bit_and(lt(v8, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
   f32 v50 = select(lt(x, 0x1p+7f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
   return v50;
+}
+MATHLIB_ON_DEMAND f32 exp2_portable_float32(f32 x) {
+  f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
+  f32 v8 = fused(v5, 0x1p+1f, 0x1.8p+23f);
+  f32 v10 = fused(v5, 0x1p+1f, sub(0x1.8p+23f, v8));
+  f32 v17 = fused(fused(fused(0x1.eb40b8p-32f, v10, 0x1.e5e4dp-28f), v10, 0x1.b523b4p-24f), v10, 0x1.62bfe8p-20f);
+  f32 v19 = fused(v17, v10, 0x1.ffcbfep-17f);
+  f32 v22 = fused(v10, v19, 0x1.430914p-13f);
+  f32 v28 = fused(v10, v22, 0x1.5d87fep-10f);
+  f32 v31 = fused(v10, add(fused(v10, v19, sub(0x1.430914p-13f, v22)), -0x1.fbeb3ep-38f), fused(v10, v22, sub(0x1.5d87fep-10f, v28)));
+  f32 v35 = fused(v10, v28, 0x1.3b2ab6p-7f);
+  f32 v39 = add(fused(v10, add(v31, 0x1.e1b90ap-36f), fused(v10, v28, sub(0x1.3b2ab6p-7f, v35))), 0x1.f747f2p-32f);
+  f32 v42 = fused(v10, v35, 0x1.c6b08ep-5f);
+  f32 v49 = fused(v10, v42, 0x1.ebfbep-3f);
+  f32 v52 = fused(v10, add(fused(v10, v39, fused(v10, v35, sub(0x1.c6b08ep-5f, v42))), -0x1.1f6bbcp-30f), fused(v10, v42, sub(0x1.ebfbep-3f, v49)));
+  f32 v56 = fused(v10, v49, 0x1.62e43p-1f);
+  f32 v60 = add(fused(v10, add(v52, -0x1.f4e9c8p-33f), fused(v10, v49, sub(0x1.62e43p-1f, v56))), -0x1.05c61p-29f);
+  f32 v62 = fused(v10, v56, 0x1p+0f);
+  bool v67 = lt(x, -0x1.f8p+6f);
+  u32 v70 = shl(bitcast<u32>(v8), 23u);
+  f32 v75 = select(v67, bitcast<f32>(sub(0x800000u, v70)), 0x0p+0f);
+  f32 v76 = add(v75, v62);
+  f32 v80 = add(v76, add(add(sub(v75, v76), v62), fused(v10, v60, fused(v10, v56, sub(0x1p+0f, v62)))));
+  f32 v93 = select(lt(x, 0x1p+7f), bitcast<f32>(add(bitcast<u32>(v80), select(v67, sub(0u, bitcast<u32>(v75)), v70))), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  u32 v94 = bitcast<u32>(x);
+  bool v105 = bit_or(bit_or(bit_or(eq(v94, 0x33b8aa3bu), eq(v94, 0x3b429d37u)), eq(v94, 0x3dc9abe2u)), eq(v94, 0xbcf3a937u));
+  u32 v106 = bitcast<u32>(v93);
+  u32 v116 = bitcast<u32>(bitcast<f32>(select(v105, add(v106, 1u), v106)));
+  f32 v120 = bitcast<f32>(select(bit_or(eq(v94, 0x3c02a9adu), eq(v94, 0xb8d3d026u)), add(v116, 0xffffffffu), v116));
+  return v120;
 }
 MATHLIB_ON_DEMAND f32 exp2_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.2ep+7f), -0x1.2ep+7f, select(lt(0x1.02p+7f, x), 0x1.02p+7f, x)));
@@ -3111,16 +4181,19 @@ MATHLIB_ON_DEMAND f64 exp2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004946, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #endif
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
@@ -3128,28 +4201,45 @@ template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
   { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001793, 0x1p-124, {-MATHLIB_OPEN, 0})) return exp2_polynomial_12_nonpositive(x); else
+    if constexpr (ask.relative(0.0001793, 0x1p-124)) return exp2_polynomial_12(x); else
+    if constexpr (ask.relative(6.262e-06, 0x1p-124)) return exp2_polynomial_17(x); else
     if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable_float32(x); else
     { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(1.459e-07, 0x1p-124) || ask.ulps(2.055, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
   if constexpr (ask.ulps(2.384, 0)) return exp2_hardware(x); else
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
-#else
+#elif MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(2.981e-07, 0x1p-124) || ask.ulps(4.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
+  if constexpr (ask.ulps(4.501, 0)) return exp2_hardware(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return exp2_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+#else
+  if constexpr (ask.relative(2.981e-07, 0x1p-124) || ask.ulps(4.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
+  if constexpr (ask.ulps(4.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp2_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
 }
@@ -3286,6 +4376,13 @@ MATHLIB_ON_DEMAND f16 expm1(f16 x) { return convert<f16>(__nv_expm1f(convert<f32
 MATHLIB_ON_DEMAND bf16 expm1(bf16 x) { return convert<bf16>(__nv_expm1f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 expm1(f32 x) { return __nv_expm1f(x); }
 MATHLIB_ON_DEMAND f64 expm1(f64 x) { return __nv_expm1(x); }
+MATHLIB_ON_DEMAND f32 expm1_hardware_9(f32 x) {
+  f32 v3;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
+  f32 v7;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(fused(v3, 0x1.fffffp-1f, -0x1p+0f)), "f"(x));
+  return v7;
+}
 MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4;
@@ -3293,17 +4390,33 @@ MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(v4, 0x1p+0f));
   return convert<f16>(v13);
 }
-MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
-  f32 v4 = magnitude(x);
-  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
-  f32 v11 = sub(v10, 0x1.8p+23f);
-  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
-  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
-  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
-  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
-  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return select(lt(v4, 0x1p-26f), x, v44);
+MATHLIB_ON_DEMAND f32 expm1_hardware_12(f32 x) {
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(fused(0x1.fffd56p-2f, x, 0x1p+0f)));
+  f32 v10;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(mul(x, 0x1.715476p+0f)));
+  return select(lt(magnitude(x), 0x1p-6f), v4, sub(v10, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 expm1_hardware_17(f32 x) {
+  f32 v6;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v6) : "f"(x), "f"(fused(fused(0x1.555ba2p-3f, x, 0x1.000ff4p-1f), x, 0x1p+0f)));
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(mul(x, 0x1.715476p+0f)));
+  return select(lt(magnitude(x), 0x1p-4f), v6, sub(v12, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 expm1_reduced(f32 x) {
+  f32 v2;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(-0x1.18p+4f));
+  f32 v4;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v4) : "f"(v2), "f"(0x1.64p+6f));
+  f32 v5 = magnitude(x);
+  f32 v11 = select(lt(v5, 0x1.a3d70ap-2f), 0x1.8000fcp+23f, fused(v4, 0x1.715476p+0f, 0x1.8000fcp+23f));
+  f32 v12 = sub(v11, 0x1.8000fcp+23f);
+  f32 v16 = fused(v12, 0x1.05c61p-29f, fused(v12, -0x1.62e43p-1f, v4));
+  f32 v20 = bitcast<f32>(shl(bitcast<u32>(v11), 23u));
+  f32 v28 = fused(fused(fused(0x1.a21c38p-13f, v16, 0x1.6db832p-10f), v16, 0x1.11103ap-7f), v16, 0x1.555494p-5f);
+  f32 v35 = fused(fused(mul(v16, v16), fused(fused(v28, v16, 0x1.555556p-3f), v16, 0x1p-1f), v16), v20, sub(v20, 0x1p-1f));
+  return select(lt(v5, 0x1p-26f), x, mul(v35, 0x1p+1f));
 }
 MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3329,6 +4442,50 @@ MATHLIB_ON_DEMAND f16 expm1_hardware_rounded(f16 x) {
   f16 v20 = convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, fused(v13, v1, 0x1p+0f)), sub(v4, 0x1p+0f)));
   u16 v24 = bitcast<u16>(v20);
   return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0xb76eu)), add(v24, u16(0xffffu)), v24));
+}
+MATHLIB_ON_DEMAND f32 expm1_reduced_2(f32 x) {
+  f32 v3 = select(lt(x, -0x1.18p+4f), -0x1.18p+4f, x);
+  f32 v6 = select(lt(0x1.64p+6f, v3), 0x1.64p+6f, v3);
+  f32 v7 = magnitude(x);
+  f32 v13 = select(lt(v7, 0x1.a3d70ap-2f), 0x1.8000fcp+23f, fused(v6, 0x1.715476p+0f, 0x1.8000fcp+23f));
+  f32 v14 = sub(v13, 0x1.8000fcp+23f);
+  f32 v18 = fused(v14, 0x1.05c61p-29f, fused(v14, -0x1.62e43p-1f, v6));
+  f32 v22 = bitcast<f32>(shl(bitcast<u32>(v13), 23u));
+  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v18, 0x1.6db832p-10f), v18, 0x1.11103ap-7f), v18, 0x1.555494p-5f);
+  f32 v37 = fused(fused(mul(v18, v18), fused(fused(v30, v18, 0x1.555556p-3f), v18, 0x1p-1f), v18), v22, sub(v22, 0x1p-1f));
+  return select(lt(v7, 0x1p-26f), x, mul(v37, 0x1p+1f));
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial_9(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.c6b03ep-4f, v17, 0x1.efacdp-2f), v17, 0x1.62e844p+0f), v17, 0x1p+1f);
+  f32 v28 = fused(mul(v24, bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u))), 0x1.fffffp-1f, -0x1p+0f);
+  return select(lt(v28, x), x, v28);
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial_12(f32 x) {
+  f32 v5 = magnitude(x);
+  f32 v13 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v16 = select(lt(0x1.65a9f8p+6f, v13), 0x1.65a9f8p+6f, v13);
+  f32 v19 = fused(v16, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v27 = fused(v16, 0x1.715476p+0f, sub(0x1.8p+23f, v19));
+  f32 v34 = fused(fused(fused(0x1.3b2a8ap-6f, v27, 0x1.c96b46p-4f), v27, 0x1.ebff08p-2f), v27, 0x1.62e2d6p+0f);
+  f32 v37 = mul(fused(v34, v27, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v19), 23u), 0x3f000000u)));
+  f32 v42 = select(lt(v5, 0x1p-6f), select(lt(v5, 0x1p-26f), x, mul(x, fused(0x1.fffd56p-2f, x, 0x1p+0f))), fused(mul(v37, 0x1p-1f), 0x1p+1f, -0x1p+0f));
+  return v42;
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
+  f32 v4 = magnitude(x);
+  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
+  f32 v11 = sub(v10, 0x1.8p+23f);
+  f32 v15 = fused(v11, -0x1.7f7d1cp-20f, fused(v11, -0x1.62e4p-1f, v3));
+  f32 v22 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
+  f32 v30 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
+  f32 v36 = fused(fused(mul(v15, v15), fused(fused(v30, v15, 0x1.555556p-3f), v15, 0x1p-1f), v15), v22, sub(v22, 0x1p-1f));
+  f32 v44 = select(lt(x, 0x1.62e43p+6f), mul(v36, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return select(lt(v4, 0x1p-26f), x, v44);
 }
 MATHLIB_ON_DEMAND bf16 expm1_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3357,6 +4514,22 @@ MATHLIB_ON_DEMAND bf16 expm1_hardware_rounded(bf16 x) {
   u16 v18 = bitcast<u16>(convert<bf16>(select(lt(magnitude(v5), 0x1p-8f), v5, sub(v8, 0x1p+0f))));
   return bitcast<bf16>(select(eq(v1, u16(0x41f9u)), add(v18, u16(0x1u)), v18));
 }
+MATHLIB_ON_DEMAND f32 expm1_polynomial_compensated(f32 x) {
+  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
+  f32 v4 = magnitude(x);
+  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
+  f32 v11 = sub(0x1.8p+23f, v10);
+  f32 v13 = fused(v11, 0x1.62e43p-1f, v3);
+  f32 v15 = fused(v11, -0x1.05c61p-29f, v13);
+  f32 v23 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
+  f32 v29 = fused(mul(v15, v15), fused(fused(v23, v15, 0x1.555556p-3f), v15, 0x1p-1f), mul(v11, -0x1.05c61p-29f));
+  f32 v35 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
+  f32 v36 = sub(v35, 0x1p-1f);
+  f32 v37 = fused(v13, v35, v36);
+  f32 v44 = add(v37, fused(v29, v35, add(fused(v13, v35, sub(v36, v37)), sub(sub(v35, v36), 0x1p-1f))));
+  f32 v52 = select(lt(x, 0x1.62e43p+6f), mul(v44, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return select(lt(v4, 0x1p-26f), x, v52);
+}
 MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.4p+4f), -0x1.4p+4f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
   f64 v10 = fused(v7, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -3367,6 +4540,12 @@ MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v46 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v10)), 20u), 0x3ff00000u)), 32ull));
   f64 v49 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, sub(v46, 0x1p+0));
   return select(lt(magnitude(x), 0x1p-26f), x, convert<f32>(v49));
+}
+MATHLIB_ON_DEMAND f32 expm1_hardware_9_2(f32 x) {
+  f32 v3;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
+  f32 v6 = fused(v3, 0x1.fffffp-1f, -0x1p+0f);
+  return select(lt(v6, x), x, v6);
 }
 MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
   f64 v3 = fused(x, 0x1.71547652b82fep+0, 0x1.8p+52);
@@ -3392,16 +4571,30 @@ MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001103, 6.721173099932764e-08) || ask.relative(0.002205, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.001023, 6.237515954360322e-08) || ask.relative(0.002046, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004922, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000493, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_reduced_2(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+#else
+  if constexpr (ask.relative(0.001112, 6.770477652717449e-08) || ask.relative(0.002222, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
+  if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000493, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
   { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
@@ -3409,26 +4602,55 @@ template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004509, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
-#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_polynomial(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #else
   if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
   { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 expm1(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
-  if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006138, 0x1p-124)) return expm1_polynomial_9(x); else
+    if constexpr (ask.relative(4.079e-05, 0x1p-124)) return expm1_polynomial_12(x); else
+    if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+    if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0005341, 0x1p-124)) return expm1_hardware_9(x); else
+  if constexpr (ask.ulps(678.001, 0) || ask.relative(4.079e-05, 0x1p-124)) return expm1_hardware_12(x); else
+  if constexpr (ask.relative(3.849e-06, 0x1p-124)) return expm1_hardware_17(x); else
+  if constexpr (ask.ulps(1.445, 0)) return expm1_reduced(x); else
+  if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.001261, 0x1p-124)) return expm1_hardware_9_2(x); else
+  if constexpr (ask.ulps(678.001, 0) || ask.relative(4.079e-05, 0x1p-124)) return expm1_hardware_12(x); else
+  if constexpr (ask.relative(4.669e-06, 0x1p-124)) return expm1_hardware_17(x); else
+  if constexpr (ask.ulps(1.445, 0)) return expm1_reduced_2(x); else
+  if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+#else
+  if constexpr (ask.relative(0.0006224, 0x1p-124)) return expm1_hardware_9(x); else
+  if constexpr (ask.ulps(678.001, 0) || ask.relative(4.079e-05, 0x1p-124)) return expm1_hardware_12(x); else
+  if constexpr (ask.relative(4.669e-06, 0x1p-124)) return expm1_hardware_17(x); else
+  if constexpr (ask.ulps(1.445, 0)) return expm1_reduced(x); else
+  if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
+  if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+#endif
   { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 expm1(f64 x, Request<Written>) {
@@ -3451,33 +4673,80 @@ MATHLIB_ON_DEMAND f16 log_hardware_pinned(f16 x) {
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v1));
   return convert<f16>(select(eq(v1, 0x1p+0f), 0x0p+0f, mul(v4, 0x1.62e43p-1f)));
 }
-MATHLIB_ON_DEMAND f32 log_vendor_float32(f32 x) { return __nv_logf(x); }
-MATHLIB_ON_DEMAND f32 log_vendor_float32_guarded(f32 x) {
-  f32 v1 = __nv_logf(x);
-  bool v4 = lt(magnitude(x), 0x1p-126f);
-  f32 v28;
-  if (v4) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __nv_logf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v28 = fused(fused(v21, 0x1p-1f, -0x1.797f28p-14f), 0x1p+1f, -0x1.5d587p+6f);
-  } else {
-    v28 = v1;
-  }
-  return v28;
+MATHLIB_ON_DEMAND f32 log_hardware_absolute_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return mul(v1, 0x1.62e43p-1f);
 }
-MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
-  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
-  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
-  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
+MATHLIB_ON_DEMAND f32 log_hardware_absolute(f32 x) {
+  f32 v1;
+  asm("lg2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return mul(v1, 0x1.62e43p-1f);
+}
+MATHLIB_ON_DEMAND f32 log_hardware_12_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v13 = select(lt(magnitude(v3), 0x1p-7f), mul(v3, fused(-0x1.0000aap-1f, v3, 0x1p+0f)), mul(v1, 0x1.62e43p-1f));
+  return v13;
+}
+MATHLIB_ON_DEMAND f32 log_hardware_17_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v13 = fused(fused(fused(-0x1.00b5e6p-2f, v3, 0x1.55ff68p-2f), v3, -0x1.ffffe4p-2f), v3, 0x1p+0f);
+  return select(lt(magnitude(v3), 0x1p-4f), mul(v3, v13), mul(v1, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log_hardware_12(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v21 = select(lt(magnitude(v8), 0x1p-7f), mul(v8, fused(-0x1.0000aap-1f, v8, 0x1p+0f)), mul(select(v2, sub(v6, 0x1.8p+4f), v6), 0x1.62e43p-1f));
+  return v21;
+}
+MATHLIB_ON_DEMAND f32 log_hardware_17(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v21 = fused(fused(fused(-0x1.00b5e6p-2f, v8, 0x1.55ff68p-2f), v8, -0x1.ffffe4p-2f), v8, 0x1p+0f);
+  f32 v25 = select(lt(magnitude(v8), 0x1p-4f), mul(v8, v21), mul(select(v2, sub(v6, 0x1.8p+4f), v6), 0x1.62e43p-1f));
+  return v25;
+}
+MATHLIB_ON_DEMAND f32 log_polynomial_17_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.63c85ap-3f, v10, -0x1.152bap-2f), v10, 0x1.2e9ce4p-2f), v10, -0x1.6fd114p-2f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.ec2a4p-2f), v10, -0x1.715732p-1f), v10, 0x1.71548ep+0f), v10, convert<f32>(v5));
+  return fused(x, 0x0p+0f, mul(v25, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log_reduced(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  i32 v6 = bitcast<i32>(v5);
+  i32 v10 = shr(sub(v6, 0x3f3504f3), 23);
+  f32 v15 = sub(bitcast<f32>(sub(v6, shl(v10, 23))), 0x1p+0f);
+  f32 v19;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v19) : "f"(v5));
+  f32 v25 = sub(fused(v19, 0x1p-20f, bitcast<f32>(add(v10, bitcast<i32>(0x1.8p+23f)))), select(v2, 0x1.80003p+23f, 0x1.8p+23f));
+  f32 v33 = fused(fused(fused(-0x1.3925b4p-4f, v15, 0x1.08b67ep-3f), v15, -0x1.0f3e7cp-3f), v15, 0x1.2261fcp-3f);
+  f32 v39 = fused(fused(fused(v33, v15, -0x1.5424bap-3f), v15, 0x1.99a49cp-3f), v15, -0x1.000436p-2f);
+  f32 v46 = fused(v25, 0x1.62e43p-1f, fused(mul(v15, v15), fused(fused(v39, v15, 0x1.55555p-2f), v15, -0x1.fffff8p-2f), v15));
+  return v46;
 }
 MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3510,6 +4779,36 @@ MATHLIB_ON_DEMAND f16 log_hardware_rounded(f16 x) {
   u16 v22 = bitcast<u16>(bitcast<f16>(v18));
   return bitcast<f16>(select(eq(v6, u16(0x3c0bu)), add(v22, u16(0xffffu)), v22));
 }
+MATHLIB_ON_DEMAND f32 log_polynomial_12_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.04d43cp-2f, v10, -0x1.9045bp-2f), v10, 0x1.f0f53ep-2f), v10, -0x1.70ec96p-1f);
+  f32 v25 = fused(x, 0x0p+0f, mul(fused(fused(v17, v10, 0x1.715142p+0f), v10, convert<f32>(v5)), 0x1.62e43p-1f));
+  return v25;
+}
+MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
+  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
+  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
+  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
+}
+MATHLIB_ON_DEMAND f32 log_hardware_9_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v7;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(fused(v1, 0x1.62e43p-1f, 0x1.0a2b24p-22f)), "f"(v3));
+  return v7;
+}
 MATHLIB_ON_DEMAND bf16 log_hardware_pinned(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v8;
@@ -3537,6 +4836,61 @@ MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
   asm("lg2.approx.f32 %0, %1;" : "=f"(v6) : "f"(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u))));
   return convert<bf16>(mul(v6, 0x1.62e43p-1f));
 }
+MATHLIB_ON_DEMAND f32 log_hardware_9(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v15;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v15) : "f"(fused(select(v2, sub(v6, 0x1.8p+4f), v6), 0x1.62e43p-1f, 0x1.0a2b24p-22f)), "f"(v8));
+  return v15;
+}
+MATHLIB_ON_DEMAND f32 log_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v21 = convert<f32>(select(v5, sub(v12, 149), v12));
+  f32 v23 = add(v17, 0x1p+1f);
+  f32 v28 = fused(fused(0x1.d63886p-4f, v17, -0x1.056d5cp-2f), v17, 0x1p-1f);
+  f32 v30 = fused(neg(v23), v28, 0x1p+0f);
+  f32 v32 = fused(v28, fused(v30, v30, v30), v28);
+  f32 v35 = mul(v17, v32);
+  f32 v36 = neg(v35);
+  f32 v39 = mul(fused(v36, sub(v17, sub(v23, 0x1p+1f)), fused(v36, v23, v17)), v32);
+  f32 v40 = mul(v35, v35);
+  f32 v44 = fused(mul(v35, 0x1p+1f), v39, fused(v35, v35, neg(v40)));
+  f32 v49 = fused(fused(0x1.5879p-3f, v40, 0x1.732c0cp-3f), v40, 0x1.c72278p-3f);
+  f32 v52 = fused(v40, v49, 0x1.249242p-2f);
+  f32 v59 = fused(v40, v52, 0x1.99999ap-2f);
+  f32 v62 = fused(v40, add(fused(v49, v44, fused(v40, v49, sub(0x1.249242p-2f, v52))), -0x1.11b77p-27f), fused(v40, v52, sub(0x1.99999ap-2f, v59)));
+  f32 v67 = fused(v40, v59, 0x1.555556p-1f);
+  f32 v70 = fused(v40, add(fused(v52, v44, v62), -0x1.75b19cp-28f), fused(v40, v59, sub(0x1.555556p-1f, v67)));
+  f32 v73 = fused(v40, v67, 0x1p+1f);
+  f32 v76 = fused(v40, add(fused(v59, v44, v70), -0x1.5558d4p-26f), fused(v40, v67, sub(0x1p+1f, v73)));
+  f32 v79 = fused(v73, v35, 0x0p+0f);
+  f32 v85 = fused(v21, 0x1.62e43p-1f, 0x0p+0f);
+  f32 v88 = add(v85, v79);
+  f32 v91 = add(add(sub(v85, v88), v79), fused(v21, 0x1.62e43p-1f, neg(v85)));
+  f32 v93 = fused(v21, -0x1.05c61p-29f, fused(v35, fused(v67, v44, v76), fused(v73, v39, fused(v73, v35, neg(v79)))));
+  f32 v94 = add(v91, v93);
+  f32 v96 = add(sub(v91, v94), v93);
+  u32 v97 = bitcast<u32>(v94);
+  f32 v107 = select(eq(v96, 0x0p+0f), v94, bitcast<f32>(bit_or(sub(v97, shr(bit_xor(v97, bitcast<u32>(v96)), 31u)), 1u)));
+  f32 v116 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  u32 v126 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), add(v88, v107), v116));
+  f32 v129 = bitcast<f32>(select(bit_or(eq(v1, 0x3f7ffffeu), eq(v1, 0x3fa66c0bu)), add(v126, 1u), v126));
+  bool v140 = bit_or(bit_or(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x3e2b3421u)), eq(v1, 0x41178febu)), eq(v1, 0x4665a9a6u));
+  u32 v147 = bitcast<u32>(v129);
+  u32 v150 = select(bit_or(bit_or(v140, eq(v1, 0x5ee8984eu)), eq(v1, 0x79e7ec37u)), add(v147, 0xffffffffu), v147);
+  return bitcast<f32>(v150);
+}
 MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -3557,6 +4911,26 @@ MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   u32 v103 = bitcast<u32>(bitcast<f32>(select(v93, add(v94, 1u), v94)));
   f32 v107 = bitcast<f32>(select(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x41178febu)), add(v103, 0xffffffffu), v103));
   return v107;
+}
+MATHLIB_ON_DEMAND f32 log_hardware_9_normal_2(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v6 = fused(v1, 0x1.62e43p-1f, 0x1.0a2b24p-22f);
+  return select(lt(v3, v6), v3, v6);
+}
+MATHLIB_ON_DEMAND f32 log_hardware_9_2(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v14 = fused(select(v2, sub(v6, 0x1.8p+4f), v6), 0x1.62e43p-1f, 0x1.0a2b24p-22f);
+  return select(lt(v8, v14), v8, v14);
 }
 MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
   bool v2 = lt(x, 0x1p-1022);
@@ -3588,18 +4962,30 @@ MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005388, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.509, 0)) return log_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0.00153, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0.00153)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.75, 0)) return log_hardware_pinned(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0.00171, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0.00171)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005096, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004911, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.0005096, 0x1p-24)) return rounded_to_f16(log_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004911, 0x1p-24)) return rounded_to_f16(log_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
   { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
@@ -3607,16 +4993,34 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.004279, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
-#else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
   if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_hardware_17(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+#else
+  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.004349, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
+  if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
   { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
@@ -3624,14 +5028,85 @@ template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.039e-05, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_12_normal(x); else
+    if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
     if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
     { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
   } else
-  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return log_vendor_float32(x); else
-  if constexpr (ask.ulps(1.5, 0)) return log_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(1.849e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.0003854, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal(x); else
+  if constexpr (ask.relative(1.849e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.039e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(0.0003854, 0)) return log_hardware_9(x); else
+  if constexpr (ask.relative(1.656e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.039e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(1.656e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+#elif MATHLIB_SM == 100 || MATHLIB_SM == 80
+  if constexpr (ask.relative(3.007e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.0004546, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal(x); else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.126e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(0.0004546, 0)) return log_hardware_9(x); else
+  if constexpr (ask.relative(2.757e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.126e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(2.757e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+#elif MATHLIB_SM == 75
+  if constexpr (ask.relative(3.007e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.001017, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal_2(x); else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.126e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(0.001017, 0)) return log_hardware_9_2(x); else
+  if constexpr (ask.relative(2.757e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.126e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(2.757e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(3.007e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.001017, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal_2(x); else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.126e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(0.001017, 0)) return log_hardware_9_2(x); else
+  if constexpr (ask.relative(2.757e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.126e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(2.757e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(3.007e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.001017, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal_2(x); else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.126e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(2.757e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(0.001017, 0)) return log_hardware_9_2(x); else
+  if constexpr (ask.relative(2.126e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(2.757e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
+#else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(0.0004546, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_9_normal(x); else
+  if constexpr (ask.relative(3.007e-07, 0x1p-21)) return log_hardware_absolute(x); else
+  if constexpr (ask.relative(2.126e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_12_normal(x); else
+  if constexpr (ask.relative(0.0004546, 0)) return log_hardware_9(x); else
+  if constexpr (ask.relative(2.757e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.126e-05, 0)) return log_hardware_12(x); else
+  if constexpr (ask.relative(2.757e-06, 0)) return log_hardware_17(x); else
+  if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
@@ -3648,13 +5123,86 @@ MATHLIB_ON_DEMAND f16 log2(f16 x) { return convert<f16>(__nv_log2f(convert<f32>(
 MATHLIB_ON_DEMAND bf16 log2(bf16 x) { return convert<bf16>(__nv_log2f(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log2(f32 x) { return __nv_log2f(x); }
 MATHLIB_ON_DEMAND f64 log2(f64 x) { return __nv_log2(x); }
+MATHLIB_ON_DEMAND f32 log2_hardware_absolute_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
 MATHLIB_ON_DEMAND f16 log2_hardware_pinned(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4;
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v1));
   return convert<f16>(select(eq(v1, 0x1p+0f), 0x0p+0f, v4));
 }
-MATHLIB_ON_DEMAND f32 log2_vendor_float32(f32 x) { return __nv_log2f(x); }
+MATHLIB_ON_DEMAND f32 log2_hardware_absolute(f32 x) {
+  f32 v1;
+  asm("lg2.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 log2_hardware_12_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v11 = select(lt(magnitude(v3), 0x1p-7f), mul(v3, fused(-0x1.71554ap-1f, v3, 0x1.71556cp+0f)), v1);
+  return v11;
+}
+MATHLIB_ON_DEMAND f32 log2_hardware_17_normal(f32 x) {
+  f32 v1;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(-0x1p+0f));
+  f32 v13 = fused(fused(fused(-0x1.727cd2p-2f, v3, 0x1.ed98d8p-2f), v3, -0x1.715454p-1f), v3, 0x1.71546ep+0f);
+  return select(lt(magnitude(v3), 0x1p-4f), mul(v3, v13), v1);
+}
+MATHLIB_ON_DEMAND f32 log2_hardware_12(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v19 = select(lt(magnitude(v8), 0x1p-7f), mul(v8, fused(-0x1.71554ap-1f, v8, 0x1.71556cp+0f)), select(v2, sub(v6, 0x1.8p+4f), v6));
+  return v19;
+}
+MATHLIB_ON_DEMAND f32 log2_hardware_17(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  f32 v6;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v5), "f"(-0x1p+0f));
+  f32 v21 = fused(fused(fused(-0x1.727cd2p-2f, v8, 0x1.ed98d8p-2f), v8, -0x1.715454p-1f), v8, 0x1.71546ep+0f);
+  return select(lt(magnitude(v8), 0x1p-4f), mul(v8, v21), select(v2, sub(v6, 0x1.8p+4f), v6));
+}
+MATHLIB_ON_DEMAND f32 log2_polynomial_17_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.63c85ap-3f, v10, -0x1.152bap-2f), v10, 0x1.2e9ce4p-2f), v10, -0x1.6fd114p-2f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.ec2a4p-2f), v10, -0x1.715732p-1f), v10, 0x1.71548ep+0f), v10, convert<f32>(v5));
+  return fused(x, 0x0p+0f, v25);
+}
+MATHLIB_ON_DEMAND f32 log2_reduced(f32 x) {
+  bool v2 = lt(x, 0x1p-126f);
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(0x1p+24f));
+  f32 v5 = select(v2, v4, x);
+  i32 v6 = bitcast<i32>(v5);
+  i32 v10 = shr(sub(v6, 0x3f3504f3), 23);
+  f32 v15 = sub(bitcast<f32>(sub(v6, shl(v10, 23))), 0x1p+0f);
+  f32 v19;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v19) : "f"(v5));
+  f32 v25 = sub(fused(v19, 0x1p-20f, bitcast<f32>(add(v10, bitcast<i32>(0x1.8p+23f)))), select(v2, 0x1.80003p+23f, 0x1.8p+23f));
+  f32 v32 = fused(fused(fused(-0x1.c3905p-4f, v15, 0x1.7f218p-3f), v15, -0x1.87f6fep-3f), v15, 0x1.a2cabep-3f);
+  f32 v40 = fused(fused(fused(fused(v32, v15, -0x1.eaa278p-3f), v15, 0x1.277f4p-2f), v15, -0x1.715afep-2f), v15, 0x1.ec7094p-2f);
+  f32 v47 = fused(v15, 0x1.715476p+0f, mul(v15, fused(fused(v40, v15, -0x1.71547p-1f), v15, 0x1.4ae0cp-26f)));
+  return add(v25, v47);
+}
 MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   i32 v2 = bitcast<i32>(v1);
@@ -3680,6 +5228,13 @@ MATHLIB_ON_DEMAND f16 log2_hardware_rounded(f16 x) {
   u16 v10 = bitcast<u16>(convert<f16>(v2));
   f16 v14 = bitcast<f16>(select(bit_or(eq(v4, u16(0x3489u)), eq(v4, u16(0x3bedu))), add(v10, u16(0x1u)), v10));
   return v14;
+}
+MATHLIB_ON_DEMAND f32 log2_polynomial_12_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.04d43cp-2f, v10, -0x1.9045bp-2f), v10, 0x1.f0f53ep-2f), v10, -0x1.70ec96p-1f);
+  return fused(x, 0x0p+0f, fused(fused(v17, v10, 0x1.715142p+0f), v10, convert<f32>(v5)));
 }
 MATHLIB_ON_DEMAND bf16 log2_hardware_pinned(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3721,6 +5276,42 @@ MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(v62);
+}
+MATHLIB_ON_DEMAND f32 log2_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v21 = convert<f32>(select(v5, sub(v12, 149), v12));
+  f32 v23 = add(v17, 0x1p+1f);
+  f32 v28 = fused(fused(0x1.d63886p-4f, v17, -0x1.056d5cp-2f), v17, 0x1p-1f);
+  f32 v30 = fused(neg(v23), v28, 0x1p+0f);
+  f32 v32 = fused(v28, fused(v30, v30, v30), v28);
+  f32 v35 = mul(v17, v32);
+  f32 v36 = neg(v35);
+  f32 v39 = mul(fused(v36, sub(v17, sub(v23, 0x1p+1f)), fused(v36, v23, v17)), v32);
+  f32 v40 = mul(v35, v35);
+  f32 v44 = fused(mul(v35, 0x1p+1f), v39, fused(v35, v35, neg(v40)));
+  f32 v49 = fused(fused(0x1.f17126p-3f, v40, 0x1.0bb8b8p-2f), v40, 0x1.484fa2p-2f);
+  f32 v52 = fused(v40, v49, 0x1.a61756p-2f);
+  f32 v59 = fused(v40, v52, 0x1.2776c6p-1f);
+  f32 v62 = fused(v40, add(fused(v49, v44, fused(v40, v49, sub(0x1.a61756p-2f, v52))), 0x1.476878p-27f), fused(v40, v52, sub(0x1.2776c6p-1f, v59)));
+  f32 v67 = fused(v40, v59, 0x1.ec709ep-1f);
+  f32 v70 = fused(v40, add(fused(v52, v44, v62), -0x1.d312aep-26f), fused(v40, v59, sub(0x1.ec709ep-1f, v67)));
+  f32 v75 = fused(v40, v67, 0x1.715476p+1f);
+  f32 v78 = fused(v40, add(fused(v59, v44, v70), -0x1.e31984p-28f), fused(v40, v67, sub(0x1.715476p+1f, v75)));
+  f32 v82 = fused(v75, v35, 0x0p+0f);
+  f32 v86 = fused(v35, add(fused(v67, v44, v78), 0x1.4ae0cp-25f), fused(v75, v39, fused(v75, v35, neg(v82))));
+  f32 v87 = add(v21, v82);
+  f32 v89 = add(sub(v21, v87), v82);
+  f32 v90 = add(v89, v86);
+  f32 v92 = add(sub(v89, v90), v86);
+  u32 v93 = bitcast<u32>(v90);
+  f32 v103 = select(eq(v92, 0x0p+0f), v90, bitcast<f32>(bit_or(sub(v93, shr(bit_xor(v93, bitcast<u32>(v92)), 31u)), 1u)));
+  f32 v112 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), add(v87, v103), v112);
 }
 MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3770,18 +5361,27 @@ MATHLIB_ON_DEMAND f64 log2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005387, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.506, 0)) return log2_hardware(x); else
+  if constexpr (ask.relative(0.0004885, 0.00123, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0.00123)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_17_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware_rounded(x); else
-#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
-  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #else
+  if constexpr (ask.relative(0.0004886, 0.00118, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0009769, 9.55e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
   if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0.00118)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005096, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004911, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.0005096, 0x1p-24)) return rounded_to_f16(log2_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004911, 0x1p-24)) return rounded_to_f16(log2_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log2_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #endif
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
@@ -3789,13 +5389,21 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
 #else
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000125) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log2_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware_pinned(x); else
 #endif
   { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
@@ -3803,17 +5411,42 @@ template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.035e-05, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_12_normal(x); else
+    if constexpr (ask.relative(1.471e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_17_normal(x); else
     if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable_float32(x); else
     { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
   } else
-#if MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(1.472e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(1.472e-07, 0x1p-21)) return log2_hardware_absolute(x); else
+  if constexpr (ask.relative(1.031e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_12_normal(x); else
+  if constexpr (ask.relative(1.624e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_17_normal(x); else
+  if constexpr (ask.relative(1.031e-05, 0)) return log2_hardware_12(x); else
+  if constexpr (ask.relative(1.624e-06, 0)) return log2_hardware_17(x); else
+  if constexpr (ask.relative(1.471e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+#elif MATHLIB_SM == 100 || MATHLIB_SM == 80 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(2.385e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(2.385e-07, 0x1p-21)) return log2_hardware_absolute(x); else
+  if constexpr (ask.relative(2.124e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_12_normal(x); else
+  if constexpr (ask.relative(2.726e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.124e-05, 0)) return log2_hardware_12(x); else
+  if constexpr (ask.relative(2.726e-06, 0)) return log2_hardware_17(x); else
+  if constexpr (ask.relative(1.471e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_reduced(x); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #else
-  if constexpr (ask.ulps(1.5, 0, {0x1p-126, MATHLIB_OPEN})) return log2_vendor_float32(x); else
-  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
-  if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+  if constexpr (ask.relative(2.385e-07, 0x1p-21, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_absolute_normal(x); else
+  if constexpr (ask.relative(2.385e-07, 0x1p-21)) return log2_hardware_absolute(x); else
+  if constexpr (ask.relative(2.124e-05, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_12_normal(x); else
+  if constexpr (ask.relative(2.726e-06, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_17_normal(x); else
+  if constexpr (ask.relative(2.124e-05, 0)) return log2_hardware_12(x); else
+  if constexpr (ask.relative(2.726e-06, 0)) return log2_hardware_17(x); else
+  if constexpr (ask.relative(1.471e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_17_normal(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
@@ -3960,6 +5593,15 @@ MATHLIB_ON_DEMAND f16 log1p(f16 x) { return convert<f16>(__nv_log1pf(convert<f32
 MATHLIB_ON_DEMAND bf16 log1p(bf16 x) { return convert<bf16>(__nv_log1pf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log1p(f32 x) { return __nv_log1pf(x); }
 MATHLIB_ON_DEMAND f64 log1p(f64 x) { return __nv_log1p(x); }
+MATHLIB_ON_DEMAND f32 log1p_hardware_9(f32 x) {
+  f32 v2;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(0x1p+0f));
+  f32 v3;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(v2));
+  f32 v7;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(fused(v3, 0x1.62e43p-1f, 0x1.4p-22f)), "f"(x));
+  return v7;
+}
 MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v3;
@@ -3969,18 +5611,38 @@ MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(v4, 0x1.62e43p-1f));
   return convert<f16>(v13);
 }
-MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  f32 v1 = magnitude(x);
-  u32 v4 = bitcast<u32>(x);
-  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
-  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
-  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
-  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
-  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
-  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
-  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
-  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
-  return v65;
+MATHLIB_ON_DEMAND f32 log1p_hardware_12(f32 x) {
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(x), "f"(fused(-0x1.0000aap-1f, x, 0x1p+0f)));
+  f32 v8;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(x), "f"(0x1p+0f));
+  f32 v9;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  return select(lt(magnitude(x), 0x1p-7f), v4, mul(v9, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log1p_hardware_17(f32 x) {
+  f32 v8;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(x), "f"(fused(fused(fused(-0x1.00b5e6p-2f, x, 0x1.55ff68p-2f), x, -0x1.ffffe4p-2f), x, 0x1p+0f)));
+  f32 v12;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(x), "f"(0x1p+0f));
+  f32 v13;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(v12));
+  return select(lt(magnitude(x), 0x1p-4f), v8, mul(v13, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log1p_reduced(f32 x) {
+  f32 v2;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(x), "f"(0x1p+0f), "f"(0x1p+0f));
+  u32 v8 = bit_and(sub(bitcast<u32>(v2), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
+  f32 v20 = add(bitcast<f32>(sub(bitcast<u32>(x), v8)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v8)), 0x1p-2f, -0x1p+0f));
+  f32 v23;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v23) : "f"(v2));
+  f32 v29 = fused(v23, 0x1p-20f, bitcast<f32>(add(shr(bitcast<i32>(v8), 23), bitcast<i32>(0x1.8p+23f))));
+  f32 v31;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v31) : "f"(v20), "f"(0x1p+0f));
+  f32 v39 = fused(fused(fused(-0x1.71432p-5f, v31, 0x1.ac91f6p-4f), v31, -0x1.0d8aa6p-3f), v31, 0x1.28846ap-3f);
+  f32 v47 = fused(fused(fused(fused(v39, v31, -0x1.54efd8p-3f), v31, 0x1.9969bp-3f), v31, -0x1.00004p-2f), v31, 0x1.5555a4p-2f);
+  f32 v52 = fused(sub(v29, 0x1.8p+23f), 0x1.62e43p-1f, fused(mul(v31, v31), fused(v47, v31, -0x1p-1f), v31));
+  return select(lt(magnitude(x), 0x1p-26f), x, v52);
 }
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -4017,6 +5679,43 @@ MATHLIB_ON_DEMAND f16 log1p_hardware_rounded(f16 x) {
   u16 v39 = bitcast<u16>(convert<f16>(select(lt(magnitude(v1), 0x1p-2f), mul(v1, v20), mul(v4, 0x1.62e43p-1f))));
   u16 v46 = bitcast<u16>(bitcast<f16>(select(v38, add(v39, u16(0x1u)), v39)));
   return bitcast<f16>(select(eq(v27, u16(0x9dfdu)), add(v46, u16(0xffffu)), v46));
+}
+MATHLIB_ON_DEMAND f32 log1p_reduced_2(f32 x) {
+  f32 v2;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(x), "f"(0x1p+0f), "f"(0x1p+0f));
+  u32 v8 = bit_and(sub(bitcast<u32>(v2), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
+  f32 v20 = add(bitcast<f32>(sub(bitcast<u32>(x), v8)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v8)), 0x1p-2f, -0x1p+0f));
+  f32 v23;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v23) : "f"(v2));
+  f32 v29 = fused(v23, 0x1p-20f, bitcast<f32>(add(shr(bitcast<i32>(v8), 23), bitcast<i32>(0x1.8p+23f))));
+  f32 v32 = select(lt(0x1p+0f, v20), 0x1p+0f, v20);
+  f32 v40 = fused(fused(fused(-0x1.71432p-5f, v32, 0x1.ac91f6p-4f), v32, -0x1.0d8aa6p-3f), v32, 0x1.28846ap-3f);
+  f32 v48 = fused(fused(fused(fused(v40, v32, -0x1.54efd8p-3f), v32, 0x1.9969bp-3f), v32, -0x1.00004p-2f), v32, 0x1.5555a4p-2f);
+  f32 v53 = fused(sub(v29, 0x1.8p+23f), 0x1.62e43p-1f, fused(mul(v32, v32), fused(v48, v32, -0x1p-1f), v32));
+  return select(lt(magnitude(x), 0x1p-26f), x, v53);
+}
+MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v17 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  i32 v18 = bitcast<i32>(v17);
+  i32 v22 = shr(sub(v18, 0x3f3504f3), 23);
+  f32 v26 = sub(bitcast<f32>(sub(v18, shl(v22, 23))), 0x1p+0f);
+  f32 v33 = fused(fused(fused(0x1.04d43cp-2f, v26, -0x1.9045bp-2f), v26, 0x1.f0f53ep-2f), v26, -0x1.70ec96p-1f);
+  f32 v41 = fused(v17, 0x0p+0f, mul(fused(fused(v33, v26, 0x1.715142p+0f), v26, convert<f32>(v22)), 0x1.62e43p-1f));
+  f32 v42 = select(lt(v1, 0x1p-7f), select(lt(v1, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), v41);
+  return v42;
+}
+MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
+  bool v2 = lt(0x0p+0f, x);
+  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffep-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
+  u32 v12 = bit_and(v10, 0xff800000u);
+  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
+  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
+  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
+  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
+  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
+  return v62;
 }
 MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4062,6 +5761,14 @@ MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u32 v111 = select(bit_or(bit_or(eq(v80, 0x41078febu), eq(v80, 0xb70fffe5u)), eq(v80, 0xb76fffb5u)), add(v108, 0xffffffffu), v108);
   return bitcast<f32>(v111);
 }
+MATHLIB_ON_DEMAND f32 log1p_hardware_9_2(f32 x) {
+  f32 v2;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(0x1p+0f));
+  f32 v3;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(v2));
+  f32 v6 = fused(v3, 0x1.62e43p-1f, 0x1.4p-22f);
+  return select(lt(x, v6), x, v6);
+}
 MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
   i32 v9 = sub(bitcast<i32>(convert<u32>(shr(bitcast<u64>(fused(x, 0x1p-1, 0x1p-1)), 32ull))), 0x3fd6a09e);
   i32 v11 = shr(v9, 20);
@@ -4095,16 +5802,29 @@ MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0009387, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.000529, 0x1p-24) || ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004909, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced_2(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#else
+  if constexpr (ask.relative(0.001, 6.099774428305275e-08) || ask.relative(0.002, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
   { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
@@ -4112,6 +5832,7 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003944, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -4119,14 +5840,53 @@ template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware(x); else
 #else
   if constexpr (ask.ulps(0.504, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
   { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.091e-05, 0x1p-124, {-0x1.fffffep-1, 0x1.fffffep+127})) return log1p_polynomial_12_finite(x); else
+    if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.00045, 0x1p-124)) return log1p_hardware_9(x); else
+  if constexpr (ask.ulps(340.664, 0) || ask.relative(2.045e-05, 0x1p-124)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(2.579e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced(x); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#elif MATHLIB_SM == 80
+  if constexpr (ask.relative(0.0005113, 0x1p-124)) return log1p_hardware_9(x); else
+  if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.001055, 0x1p-124)) return log1p_hardware_9_2(x); else
+  if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced_2(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.001055, 0x1p-124)) return log1p_hardware_9_2(x); else
+  if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced_2(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#else
+  if constexpr (ask.relative(0.0005113, 0x1p-124)) return log1p_hardware_9(x); else
+  if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#endif
   { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log1p(f64 x, Request<Written>) {
@@ -4604,14 +6364,46 @@ MATHLIB_ON_DEMAND f16 sqrt(f16 x) { return convert<f16>(__nv_sqrtf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 sqrt(bf16 x) { return convert<bf16>(__nv_sqrtf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sqrt(f32 x) { return __nv_sqrtf(x); }
 MATHLIB_ON_DEMAND f64 sqrt(f64 x) { return __nv_sqrt(x); }
+MATHLIB_ON_DEMAND f32 sqrt_hardware_normal(f32 x) {
+  f32 v1;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
+  f32 v1;
+  asm("sqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 sqrt_hardware_rounded(f32 x) {
+  f32 v1;
+  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
 MATHLIB_ON_DEMAND f16 sqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_fsqrt_rn(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
-  f32 v1;
-  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
+MATHLIB_ON_DEMAND f32 sqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return mul(x, fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13));
+}
+MATHLIB_ON_DEMAND f32 sqrt_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
+  f32 v20 = bitcast<f32>(sub(v13, v18));
+  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
+  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
+  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
+  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
+  f32 v42 = mul(v20, v41);
+  f32 v51 = bitcast<f32>(add(bitcast<i32>(fused(fused(neg(v42), v42, v20), mul(v41, 0x1p-1f), v42)), shr(v18, 1)));
+  f32 v63 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), x, bitcast<f32>(0x7fc00000u));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), mul(v51, select(v5, 0x1p-75f, 0x1p+0f)), v63);
 }
 MATHLIB_ON_DEMAND f16 sqrt_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -4676,39 +6468,23 @@ MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   bf16 v107 = bitcast<bf16>(convert<u16>(bit_or(v99, bit_and(convert<u32>(shr(v71, 48ull)), 0x8000u))));
   return v107;
 }
-MATHLIB_ON_DEMAND f32 sqrt_portable(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
-  u64 v22 = bitcast<u64>(v19);
-  u64 v38 = shl(convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(v22, 32ull)), 1)))), 32ull);
-  f64 v39 = bitcast<f64>(v38);
-  f64 v41 = mul(v19, 0x1p-1);
-  f64 v45 = fused(v39, fused(neg(mul(v41, v39)), v39, 0x1p-1), v39);
-  f64 v49 = fused(v45, fused(neg(mul(v41, v45)), v45, 0x1p-1), v45);
-  f64 v53 = fused(v49, fused(neg(mul(v41, v49)), v49, 0x1p-1), v49);
-  f64 v57 = fused(v53, fused(neg(mul(v41, v53)), v53, 0x1p-1), v53);
-  f64 v58 = mul(v19, v57);
-  f64 v63 = select(lt(sub(bit_and(v22, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(neg(v58), v58, v19), mul(v57, 0x1p-1), v58), v19);
-  u64 v66 = bitcast<u64>(select(lt(v19, 0x0p+0), bitcast<f64>(0x7ff8000000000000ull), v63));
-  u64 v67 = bit_and(v66, 0x7fffffffffffffffull);
-  u64 v75 = sub(shr(add(add(v67, 0xfffffffull), bit_and(shr(v67, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v83 = select(lt(v67, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v67), 0x1p-97)), v75);
-  u32 v92 = select(lt(0x7ff0000000000000ull, v67), 0x7fffffffu, select(lt(v67, bitcast<u64>(0x1p+128)), convert<u32>(v83), 0x7f800000u));
-  return bitcast<f32>(bit_or(v92, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
-}
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __nv_dsqrt_rn(x); }
 template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0004884, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004884, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
 #else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004885, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_hardware_rounded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
 #endif
   { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
@@ -4716,27 +6492,36 @@ template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
   } else
-#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.64e-17, {0, MATHLIB_OPEN}) || ask.relative(0.007783, 4.36e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
-#else
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
-#endif
   { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
+    if constexpr (ask.relative(4.771e-06, 0, {0x1p-126, 0x1.fffffep+127})) return sqrt_newton_17_normal(x); else
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_portable_float32(x); else
     { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_hardware(x); else
+  if constexpr (ask.ulps(0.944, 0, {0x1p-126, MATHLIB_OPEN}) || ask.relative(1.001e-07, 0x1p-62, {0, MATHLIB_OPEN})) return sqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(0.944, 0)) return sqrt_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_hardware_rounded(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(2.001, 0, {0x1p-126, MATHLIB_OPEN}) || ask.relative(1.193e-07, 0x1p-62, {0, MATHLIB_OPEN})) return sqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(2.001, 0)) return sqrt_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_hardware_rounded(x); else
 #else
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
+  if constexpr (ask.ulps(2.001, 0, {0x1p-126, MATHLIB_OPEN}) || ask.relative(1.193e-07, 0x1p-62, {0, MATHLIB_OPEN})) return sqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(2.001, 0)) return sqrt_hardware(x); else
+  if constexpr (ask.relative(4.771e-06, 0, {0x1p-126, 0x1.fffffep+127})) return sqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_hardware_rounded(x); else
 #endif
   { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
 }
@@ -4754,38 +6539,38 @@ MATHLIB_ON_DEMAND f16 rsqrt(f16 x) { return convert<f16>(__nv_rsqrtf(convert<f32
 MATHLIB_ON_DEMAND bf16 rsqrt(bf16 x) { return convert<bf16>(__nv_rsqrtf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rsqrt(f32 x) { return __nv_rsqrtf(x); }
 MATHLIB_ON_DEMAND f64 rsqrt(f64 x) { return __nv_rsqrt(x); }
-MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32(f32 x) { return __nv_rsqrtf(x); }
+MATHLIB_ON_DEMAND f32 rsqrt_hardware_normal(f32 x) {
+  f32 v1;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
+MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
+  f32 v1;
+  asm("rsqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rsqrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32_guarded(f32 x) {
-  f32 v1 = __nv_rsqrtf(x);
-  bool v4 = lt(magnitude(x), 0x1p-126f);
-  f32 v24;
-  if (v4) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __nv_rsqrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p+63f);
-  } else {
-    v24 = v1;
-  }
-  return v24;
-}
-MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
+MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
   u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
-  f64 v21 = bitcast<f64>(shl(v19, 32ull));
-  f64 v23 = mul(v9, 0x1p-1);
-  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
-  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
-  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
-  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
-  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
-  return v54;
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
+  f32 v20 = bitcast<f32>(sub(v13, v18));
+  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
+  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
+  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
+  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
+  f32 v43 = neg(mul(v20, v41));
+  f32 v47 = fused(neg(fused(v20, v41, v43)), v41, fused(v43, v41, 0x1p+0f));
+  i32 v55 = sub(bitcast<i32>(fused(mul(v41, v47), fused(v47, 0x1.8p-2f, 0x1p-1f), v41)), shr(v18, 1));
+  f32 v70 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
+  f32 v74 = select(lt(sub(v1, 1u), 0x7f7fffffu), mul(bitcast<f32>(v55), select(v5, 0x1p+75f, 0x1p+0f)), v70);
+  return v74;
 }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
   u64 v4 = bitcast<u64>(__nv_rsqrt(convert<f64>(convert<f32>(x))));
@@ -4795,10 +6580,10 @@ MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
   u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
   return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
-MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
-  f32 v1;
-  asm("rsqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
+MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
 }
 MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4836,20 +6621,22 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(rsqrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
 #endif
   { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
@@ -4857,35 +6644,34 @@ template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
   } else
-#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+    if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
     { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.ulps(1.515, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_hardware_normal(x); else
   if constexpr (ask.ulps(1.515, 0)) return rsqrt_hardware(x); else
-  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+  if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
 #else
-  if constexpr (ask.ulps(2.5, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.ulps(2.5, 0)) return rsqrt_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+  if constexpr (ask.ulps(2.144, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(2.144, 0)) return rsqrt_hardware(x); else
+  if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
 }
@@ -5151,6 +6937,32 @@ MATHLIB_ON_DEMAND f16 fdiv(f16 x, f16 y) { return convert<f16>(divide(convert<f3
 MATHLIB_ON_DEMAND bf16 fdiv(bf16 x, bf16 y) { return convert<bf16>(divide(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fdiv(f32 x, f32 y) { return divide(x, y); }
 MATHLIB_ON_DEMAND f64 fdiv(f64 x, f64 y) { return divide(x, y); }
+MATHLIB_ON_DEMAND f32 fdiv_hardware_normal(f32 x, f32 y) {
+  f32 v2;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(y));
+  f32 v3;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(v2));
+  return v3;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_positive(f32 x, f32 y) {
+  f32 v2;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(y));
+  f32 v3;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(v2));
+  f32 v4;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(v3), "f"(v2));
+  return v4;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware(f32 x, f32 y) {
+  f32 v2;
+  asm("div.full.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_rounded(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
 MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__nv_ddiv_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -5158,6 +6970,21 @@ MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
   u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
   u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
   return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
+  f32 v2;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(y));
+  f32 v3;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(v2));
+  f32 v12;
+  if (bit_and(lt(magnitude(y), 0x1p+125f), lt(magnitude(v3), 0x1p+127f))) {
+    v12 = v3;
+  } else {
+    f32 v11;
+    asm("div.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(x), "f"(y));
+    v12 = v11;
+  }
+  return v12;
 }
 MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5195,17 +7022,74 @@ MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
 MATHLIB_ON_DEMAND f64 fdiv_vendor_float64(f64 x, f64 y) { return __nv_ddiv_rn(x, y); }
 template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.relative(0.0004885, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24) || ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24) || ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#endif
   { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Written>) {
   MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+#if MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#endif
   { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written>) {
   MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}}) || ask.relative(1.6e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(2.39e-07, 0x1p-125) || ask.relative(1.6e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.ulps(2.2, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
+#else
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.ulps(3.5, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
+#endif
   { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f64 fdiv(f64 x, f64 y, Request<Written>) {
@@ -5975,6 +7859,24 @@ MATHLIB_ON_DEMAND f16 erf(f16 x) { return convert<f16>(__nv_erff(convert<f32>(x)
 MATHLIB_ON_DEMAND bf16 erf(bf16 x) { return convert<bf16>(__nv_erff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erf(f32 x) { return __nv_erff(x); }
 MATHLIB_ON_DEMAND f64 erf(f64 x) { return __nv_erf(x); }
+MATHLIB_ON_DEMAND f32 erf_hardware_tanh_9(f32 x) {
+  f32 v5;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v5) : "f"(x), "f"(fused(0x1.9c6c12p-4f, mul(x, x), 0x1.20f7dp+0f)));
+  f32 v6;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  return v6;
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_9(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(v1, fused(fused(-0x1.b0dd1ep-4f, v1, -0x1.de0148p-1f), v1, -0x1.a091c8p+0f))));
+  f32 v13;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v13) : "f"(v1), "f"(0x1.20dd76p+0f));
+  f32 v14;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v14) : "f"(fused(v8, -0x1.fffffp-1f, 0x1p+0f)), "f"(v13));
+  return bitcast<f32>(bit_or(bitcast<u32>(v14), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -5985,7 +7887,47 @@ MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   u32 v22 = bit_or(bitcast<u32>(magnitude(sub(v14, 0x1p+0f))), bit_and(bitcast<u32>(v1), 0x80000000u));
   return convert<f16>(select(lt(v2, 0x1p-6f), mul(v1, 0x1.20da72p+0f), bitcast<f32>(v22)));
 }
-MATHLIB_ON_DEMAND f32 erf_vendor_float32(f32 x) { return __nv_erff(x); }
+MATHLIB_ON_DEMAND f32 erf_hardware_12(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.8p+1f));
+  f32 v10 = fused(fused(fused(0x1.5ea7a8p-6f, v3, -0x1.2319d8p-3f), v3, -0x1.d707b2p-1f), v3, -0x1.a0bb24p+0f);
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(mul(v1, v10)));
+  f32 v17;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(v1), "f"(0x1.20dd76p+0f));
+  f32 v18;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v18) : "f"(fused(v12, -0x1.fffffp-1f, 0x1p+0f)), "f"(v17));
+  return bitcast<f32>(bit_or(bitcast<u32>(v18), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_17(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v1), "f"(fused(-0x1.7f5b4ap-2f, mul(x, x), 0x1.20dd3cp+0f)));
+  f32 v15 = fused(fused(fused(-0x1.88679ep-9f, v1, 0x1.e80cbp-6f), v1, -0x1.30ff7ep-3f), v1, -0x1.d63646p-1f);
+  f32 v19;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v19) : "f"(mul(v1, fused(v15, v1, -0x1.a0be86p+0f))));
+  u32 v27 = bit_or(bitcast<u32>(select(lt(v1, 0x1p-3f), v8, sub(0x1p+0f, v19))), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v27);
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_full(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1p+2f));
+  f32 v10 = fused(fused(fused(0x1.3ea72p-12f, v3, -0x1.2d51c4p-8f), v3, 0x1.0d71c2p-5f), v3, -0x1.36948p-3f);
+  f32 v18;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(fused(v3, fused(fused(v10, v3, -0x1.d5a9cap-1f), v3, 0x1.7cdfccp-2f), mul(v3, -0x1p+1f))));
+  f32 v22 = mul(x, x);
+  f32 v29 = fused(fused(fused(-0x1.d449b2p-20f, v22, 0x1.6480dcp-14f), v22, -0x1.a8ecbap-11f), v22, 0x1.5479fcp-8f);
+  f32 v37 = fused(fused(fused(fused(v29, v22, -0x1.b8041cp-6f), v22, 0x1.ce2d7ap-4f), v22, -0x1.81274p-2f), v22, 0x1.06eba8p-3f);
+  f32 v38;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v38) : "f"(v1), "f"(v37), "f"(v1));
+  u32 v44 = bit_or(bitcast<u32>(select(lt(v1, 0x1p+0f), v38, sub(0x1p+0f, v18))), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v44);
+}
 MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6014,6 +7956,15 @@ MATHLIB_ON_DEMAND f16 erf_hardware_tanh(f16 x) {
   asm("tanh.approx.f32 %0, %1;" : "=f"(v11) : "f"(mul(v1, fused(fused(-0x1.a7b78p-10f, v4, 0x1.a884bep-4f), v4, 0x1.20d92cp+0f))));
   return convert<f16>(v11);
 }
+MATHLIB_ON_DEMAND f32 erf_hardware_tanh_12(f32 x) {
+  f32 v3;
+  asm("min.f32 %0, %1, %2;" : "=f"(v3) : "f"(mul(x, x)), "f"(0x1.e4p+2f));
+  f32 v9;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(x), "f"(fused(fused(-0x1.a7b78p-10f, v3, 0x1.a884bep-4f), v3, 0x1.20d92cp+0f)));
+  f32 v10;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(v10) : "f"(v9));
+  return v10;
+}
 MATHLIB_ON_DEMAND f16 erf_hardware_rounded(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -6028,6 +7979,80 @@ MATHLIB_ON_DEMAND f16 erf_hardware_rounded(f16 x) {
   u16 v47 = bitcast<u16>(convert<f16>(v40));
   u16 v50 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x157eu)), add(v47, u16(0x1u)), v47);
   return bitcast<f16>(v50);
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_9_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(mul(v1, fused(fused(-0x1.b0dd1ep-4f, v1, -0x1.de0148p-1f), v1, -0x1.a091c8p+0f))));
+  f32 v11 = fused(v8, -0x1.fffffp-1f, 0x1p+0f);
+  f32 v13;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v13) : "f"(v1), "f"(0x1.20dd76p+0f));
+  u32 v20 = bit_or(bitcast<u32>(select(lt(v13, v11), v13, v11)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v20);
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_12_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.8p+1f, v1), 0x1.8p+1f, v1);
+  f32 v11 = fused(fused(fused(0x1.5ea7a8p-6f, v4, -0x1.2319d8p-3f), v4, -0x1.d707b2p-1f), v4, -0x1.a0bb24p+0f);
+  f32 v13;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(mul(v1, v11)));
+  f32 v16 = fused(v13, -0x1.fffffp-1f, 0x1p+0f);
+  f32 v18;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v18) : "f"(v1), "f"(0x1.20dd76p+0f));
+  u32 v25 = bit_or(bitcast<u32>(select(lt(v18, v16), v18, v16)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v25);
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_full_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.3ea72p-12f, v4, -0x1.2d51c4p-8f), v4, 0x1.0d71c2p-5f), v4, -0x1.36948p-3f);
+  f32 v19;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v19) : "f"(fused(v4, fused(fused(v11, v4, -0x1.d5a9cap-1f), v4, 0x1.7cdfccp-2f), mul(v4, -0x1p+1f))));
+  f32 v23 = mul(x, x);
+  f32 v30 = fused(fused(fused(-0x1.d449b2p-20f, v23, 0x1.6480dcp-14f), v23, -0x1.a8ecbap-11f), v23, 0x1.5479fcp-8f);
+  f32 v38 = fused(fused(fused(fused(v30, v23, -0x1.b8041cp-6f), v23, 0x1.ce2d7ap-4f), v23, -0x1.81274p-2f), v23, 0x1.06eba8p-3f);
+  f32 v39;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v39) : "f"(v1), "f"(v38), "f"(v1));
+  u32 v45 = bit_or(bitcast<u32>(select(lt(v1, 0x1p+0f), v39, sub(0x1p+0f, v19))), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v45);
+}
+MATHLIB_ON_DEMAND f32 erf_polynomial_9(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v12 = mul(mul(v4, fused(fused(-0x1.b0dd1ep-4f, v4, -0x1.de0148p-1f), v4, -0x1.a091c8p+0f)), 0x1p-1f);
+  f32 v15 = select(lt(v12, -0x1.f8p+5f), -0x1.f8p+5f, v12);
+  f32 v18 = fused(v15, 0x1p+1f, 0x1.8p+23f);
+  f32 v26 = fused(v15, 0x1p+1f, sub(0x1.8p+23f, v18));
+  f32 v32 = fused(fused(fused(0x1.c6b03ep-4f, v26, 0x1.efacdp-2f), v26, 0x1.62e844p+0f), v26, 0x1p+1f);
+  f32 v36 = fused(mul(v32, bitcast<f32>(add(shl(bitcast<u32>(v18), 23u), 0x3f000000u))), -0x1.fffffp-1f, 0x1p+0f);
+  u32 v38 = bitcast<u32>(v4);
+  u32 v39 = bit_and(v38, 0x7fffffffu);
+  u32 v49 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v39), 0x1.20dd76p+0f)))), bit_and(v38, 0x80000000u));
+  f32 v52 = select(lt(v39, 0xc00000u), bitcast<f32>(v49), mul(v4, 0x1.20dd76p+0f));
+  f32 v58 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v52, v36), v52, v36)), bit_and(v1, 0x80000000u)));
+  return v58;
+}
+MATHLIB_ON_DEMAND f32 erf_polynomial_12(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v7 = select(lt(0x1.8p+1f, v4), 0x1.8p+1f, v4);
+  f32 v14 = fused(fused(fused(0x1.5ea7a8p-6f, v7, -0x1.2319d8p-3f), v7, -0x1.d707b2p-1f), v7, -0x1.a0bb24p+0f);
+  f32 v17 = mul(mul(v4, v14), 0x1p-1f);
+  f32 v20 = select(lt(v17, -0x1.f8p+5f), -0x1.f8p+5f, v17);
+  f32 v23 = fused(v20, 0x1p+1f, 0x1.8p+23f);
+  f32 v31 = fused(v20, 0x1p+1f, sub(0x1.8p+23f, v23));
+  f32 v38 = fused(fused(fused(0x1.3b2a8ap-6f, v31, 0x1.c96b46p-4f), v31, 0x1.ebff08p-2f), v31, 0x1.62e2d6p+0f);
+  f32 v40 = mul(fused(v38, v31, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v23), 23u), 0x3f000000u)));
+  f32 v43 = fused(v40, -0x1.fffffp-1f, 0x1p+0f);
+  u32 v45 = bitcast<u32>(v4);
+  u32 v46 = bit_and(v45, 0x7fffffffu);
+  u32 v56 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v46), 0x1.20dd76p+0f)))), bit_and(v45, 0x80000000u));
+  f32 v59 = select(lt(v46, 0xc00000u), bitcast<f32>(v56), mul(v4, 0x1.20dd76p+0f));
+  f32 v65 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v59, v43), v59, v43)), bit_and(v1, 0x80000000u)));
+  return v65;
 }
 MATHLIB_ON_DEMAND bf16 erf_hardware_tanh(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6083,23 +8108,6 @@ MATHLIB_ON_DEMAND bf16 erf_hardware_rounded(bf16 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v36) : "f"(v5), "f"(fused(fused(0x1.c4134p-4f, v10, -0x1.81186ap-2f), v10, 0x1.20dd72p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-2f), v36, bitcast<f32>(v29)));
 }
-MATHLIB_ON_DEMAND f32 erf_vendor_float32_guarded(f32 x) {
-  f32 v1 = __nv_erff(x);
-  f32 v2 = magnitude(x);
-  f32 v39;
-  if (lt(v2, 0x1p-100f)) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
-    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
-    f32 v25 = fused(magnitude(v22), 0x1.20dd76p+0f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
-    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.20dd76p+0f), 0x1p-126f));
-  } else {
-    v39 = v1;
-  }
-  return v39;
-}
 MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
@@ -6146,16 +8154,47 @@ MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001303, 7.939881211364391e-08) || ask.relative(0.002605, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.000535, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
   } else
 #if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0008544, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
   if constexpr (ask.ulps(0.624, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.relative(0.0005528, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_12(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0005519, 0x1p-24) || ask.relative(0.0005229, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
-#else
+#elif MATHLIB_SM == 75
+  if constexpr (ask.relative(0.001334, 8.132106445838922e-08) || ask.relative(0.002668, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005426, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005426, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#else
+  if constexpr (ask.relative(0.001334, 8.132106445838922e-08) || ask.relative(0.002668, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005233, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
@@ -6163,21 +8202,45 @@ template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00471, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003939, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.582, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.relative(0.00426, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.003957, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_12(widened(x))); else
+  if constexpr (ask.relative(0.003956, 0x1p-100) || ask.relative(0.003927, 0x1p-100)) return rounded_to_bf16(erf_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
-#elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+#elif MATHLIB_SM == 75
+  if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.relative(0.004741, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003947, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003947, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else
   if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
+  if constexpr (ask.relative(0.004741, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003928, 0x1p-100)) return rounded_to_bf16(erf_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
   { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
@@ -6185,14 +8248,43 @@ template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0008138, 0x1p-124)) return erf_polynomial_9(x); else
+    if constexpr (ask.relative(4.662e-05, 0x1p-124)) return erf_polynomial_12(x); else
     if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
   } else
-  if constexpr (ask.ulps(2.5, 0x1p-120)) return erf_vendor_float32(x); else
-  if constexpr (ask.ulps(2.5, 0)) return erf_vendor_float32_guarded(x); else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0003658, 0x1p-124)) return erf_hardware_tanh_9(x); else
+  if constexpr (ask.relative(6.444e-05, 0x1p-124) || ask.ulps(1076.802, 0)) return erf_hardware_tanh_12(x); else
+  if constexpr (ask.ulps(532.493, 0) || ask.relative(3.458e-05, 0x1p-124)) return erf_hardware_12(x); else
+  if constexpr (ask.relative(3.153e-06, 0x1p-124)) return erf_hardware_17(x); else
+  if constexpr (ask.ulps(1.143, 0)) return erf_hardware_full(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 75
+  if constexpr (ask.relative(0.000845, 0x1p-124)) return erf_hardware_tanh_9(x); else
+  if constexpr (ask.relative(0.0004216, 0x1p-124)) return erf_hardware_9_2(x); else
+  if constexpr (ask.ulps(544.433, 0) || ask.relative(5.418e-05, 0x1p-124)) return erf_hardware_12_2(x); else
+  if constexpr (ask.relative(3.153e-06, 0x1p-124)) return erf_hardware_17(x); else
+  if constexpr (ask.ulps(1.508, 0)) return erf_hardware_full_2(x); else
   if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.0004216, 0x1p-124)) return erf_hardware_9_2(x); else
+  if constexpr (ask.ulps(544.433, 0) || ask.relative(5.418e-05, 0x1p-124)) return erf_hardware_12_2(x); else
+  if constexpr (ask.relative(3.153e-06, 0x1p-124)) return erf_hardware_17(x); else
+  if constexpr (ask.ulps(1.508, 0)) return erf_hardware_full_2(x); else
+  if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#else
+  if constexpr (ask.relative(0.000845, 0x1p-124)) return erf_hardware_tanh_9(x); else
+  if constexpr (ask.relative(0.0004216, 0x1p-124)) return erf_hardware_9(x); else
+  if constexpr (ask.ulps(544.433, 0) || ask.relative(3.494e-05, 0x1p-124)) return erf_hardware_12(x); else
+  if constexpr (ask.relative(3.153e-06, 0x1p-124)) return erf_hardware_17(x); else
+  if constexpr (ask.ulps(1.508, 0)) return erf_hardware_full(x); else
+  if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
+#endif
   { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erf(f64 x, Request<Written>) {
@@ -6209,10 +8301,146 @@ MATHLIB_ON_DEMAND f16 erfc(f16 x) { return convert<f16>(__nv_erfcf(convert<f32>(
 MATHLIB_ON_DEMAND bf16 erfc(bf16 x) { return convert<bf16>(__nv_erfcf(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfc(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f64 erfc(f64 x) { return __nv_erfc(x); }
+MATHLIB_ON_DEMAND f32 erfc_hardware_9_absolute(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1p+2f));
+  f32 v10 = fused(fused(fused(0x1.4bc27cp-7f, v3, -0x1.a83156p-4f), v3, -0x1.eb9fbap-1f), v3, -0x1.9da6ccp+0f);
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(mul(v1, v10)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v12), v12);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_absolute(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8 = fused(fused(fused(-0x1.12617ep-9f, v1, 0x1.9d001ap-6f), v1, -0x1.20a25ap-3f), v1, -0x1.d902dap-1f);
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(mul(v1, fused(v8, v1, -0x1.a072b4p+0f))));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v12), v12);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_9(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8 = fused(fused(fused(-0x1.0ba694p-18f, v1, 0x1.43d1bp-13f), v1, -0x1.49df92p-9f), v1, 0x1.751d2ap-6f);
+  f32 v15 = mul(v1, fused(fused(fused(v8, v1, -0x1.07c1c4p-3f), v1, -0x1.e1892ap-1f), v1, -0x1.9eca14p+0f));
+  f32 v16;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v16) : "f"(v15));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v16), v16);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_flush(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.333334p+3f));
+  f32 v10 = fused(fused(fused(0x1.b5ca7ap-22f, v3, -0x1.3a0c02p-16f), v3, 0x1.836e5cp-12f), v3, -0x1.0f4b84p-8f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.e2fafap-6f), v3, -0x1.25f6b4p-3f), v3, -0x1.d9b53cp-1f), v3, -0x1.a026d2p+0f);
+  f32 v20;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v20) : "f"(mul(v1, v18)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v20), v20);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_14(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.266666p+3f));
+  f32 v10 = fused(fused(fused(0x1.ac436cp-30f, v3, -0x1.fa40ecp-24f), v3, 0x1.f8075cp-19f), v3, -0x1.1d065ep-14f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.9dadb2p-11f), v3, -0x1.9c001cp-8f), v3, 0x1.26f26p-5f), v3, -0x1.3cb49p-3f);
+  f32 v24;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v24) : "f"(mul(v1, fused(fused(v18, v3, -0x1.d4fc14p-1f), v3, -0x1.a0d486p+0f))));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v24), v24);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.433334p+3f));
+  f32 v6;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(add(v3, 0x1.8p+0f)));
+  f32 v8 = mul(sub(v3, 0x1.8p+0f), v6);
+  f32 v15 = fused(fused(fused(-0x1.26a06cp-13f, v8, -0x1.637034p-13f), v8, 0x1.83cdf4p-11f), v8, 0x1.de6956p-10f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, -0x1.85adeap-11f), v8, -0x1.366728p-7f), v8, -0x1.0a7c48p-7f), v8, 0x1.875408p-5f);
+  f32 v29 = fused(fused(fused(v23, v8, 0x1.35bffep-4f), v8, -0x1.0404ecp-1f), v8, 0x1.edf488p-1f);
+  f32 v30 = mul(v29, v6);
+  f32 v36 = neg(v3);
+  f32 v37 = mul(v3, v36);
+  f32 v42;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v42) : "f"(v37), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v44;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v44) : "f"(v42), "f"(0x1.800002p+23f));
+  f32 v49 = fused(fused(v3, v36, neg(v37)), 0x1.715476p+0f, fused(v37, 0x1.4ae0cp-26f, fused(v37, 0x1.715476p+0f, sub(0x1.8000fep+23f, v44))));
+  f32 v50;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v50) : "f"(v49));
+  f32 v56;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v56) : "f"(mul(fused(fused(neg(v30), v3, fused(v30, -0x1.8p+0f, v29)), v6, v30), v50)), "f"(bitcast<f32>(shl(bitcast<u32>(v44), 23u))));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v56), v56);
+}
 MATHLIB_ON_DEMAND f32 erfc_vendor_float32(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f16 erfc_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_erfcf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v9 = add(v7, 0x1.8p+0f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
+  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
+  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
+  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
+  f32 v44 = mul(v43, v20);
+  f32 v50 = neg(v7);
+  f32 v51 = mul(v7, v50);
+  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
+  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
+  f32 v66 = mul(v64, 0x1p-1f);
+  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
+  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
+  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
+  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
+  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
+  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
+  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
+  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
+  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
+  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
+}
+MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
+  f64 v8 = add(v5, 0x1.8p+0);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
+  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
+  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
+  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
+  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
+  return v108;
 }
 MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -6262,6 +8490,63 @@ MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   u32 v176 = select(lt(0x7ff0000000000000ull, v148), 0x7fffu, select(lt(v148, bitcast<u64>(0x1p+16)), convert<u32>(v166), 0x7c00u));
   f16 v184 = bitcast<f16>(convert<u16>(bit_or(v176, bit_and(convert<u32>(shr(v146, 48ull)), 0x8000u))));
   return v184;
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_flush_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.333334p+3f, v1), 0x1.333334p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b5ca7ap-22f, v4, -0x1.3a0c02p-16f), v4, 0x1.836e5cp-12f), v4, -0x1.0f4b84p-8f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2fafap-6f), v4, -0x1.25f6b4p-3f), v4, -0x1.d9b53cp-1f), v4, -0x1.a026d2p+0f);
+  f32 v21;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v21) : "f"(mul(v1, v19)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v21), v21);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_14_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.266666p+3f, v1), 0x1.266666p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.ac436cp-30f, v4, -0x1.fa40ecp-24f), v4, 0x1.f8075cp-19f), v4, -0x1.1d065ep-14f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.9dadb2p-11f), v4, -0x1.9c001cp-8f), v4, 0x1.26f26p-5f), v4, -0x1.3cb49p-3f);
+  f32 v25;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v25) : "f"(mul(v1, fused(fused(v19, v4, -0x1.d4fc14p-1f), v4, -0x1.a0d486p+0f))));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v25), v25);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_full_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1);
+  f32 v7;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(add(v4, 0x1.8p+0f)));
+  f32 v9 = mul(sub(v4, 0x1.8p+0f), v7);
+  f32 v16 = fused(fused(fused(-0x1.26a06cp-13f, v9, -0x1.637034p-13f), v9, 0x1.83cdf4p-11f), v9, 0x1.de6956p-10f);
+  f32 v24 = fused(fused(fused(fused(v16, v9, -0x1.85adeap-11f), v9, -0x1.366728p-7f), v9, -0x1.0a7c48p-7f), v9, 0x1.875408p-5f);
+  f32 v30 = fused(fused(fused(v24, v9, 0x1.35bffep-4f), v9, -0x1.0404ecp-1f), v9, 0x1.edf488p-1f);
+  f32 v31 = mul(v30, v7);
+  f32 v37 = neg(v4);
+  f32 v38 = mul(v4, v37);
+  f32 v43;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v43) : "f"(v38), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v46 = select(lt(v43, 0x1.800002p+23f), 0x1.800002p+23f, v43);
+  f32 v51 = fused(fused(v4, v37, neg(v38)), 0x1.715476p+0f, fused(v38, 0x1.4ae0cp-26f, fused(v38, 0x1.715476p+0f, sub(0x1.8000fep+23f, v46))));
+  f32 v52;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v52) : "f"(v51));
+  f32 v58;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v58) : "f"(mul(fused(fused(neg(v31), v4, fused(v31, -0x1.8p+0f, v30)), v7, v31), v52)), "f"(bitcast<f32>(shl(bitcast<u32>(v46), 23u))));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v58), v58);
+}
+MATHLIB_ON_DEMAND f32 erfc_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.333334p+3f, v4), 0x1.333334p+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b5ca7ap-22f, v7, -0x1.3a0c02p-16f), v7, 0x1.836e5cp-12f), v7, -0x1.0f4b84p-8f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2fafap-6f), v7, -0x1.25f6b4p-3f), v7, -0x1.d9b53cp-1f), v7, -0x1.a026d2p+0f);
+  f32 v25 = mul(mul(v4, v22), 0x1p-1f);
+  f32 v28 = select(lt(v25, -0x1.f8p+5f), -0x1.f8p+5f, v25);
+  f32 v31 = select(lt(0x1.02p+6f, v28), 0x1.02p+6f, v28);
+  f32 v34 = fused(v31, 0x1p+1f, 0x1.8p+23f);
+  f32 v42 = fused(v31, 0x1p+1f, sub(0x1.8p+23f, v34));
+  f32 v49 = fused(fused(fused(0x1.3b2a8ap-6f, v42, 0x1.c96b46p-4f), v42, 0x1.ebff08p-2f), v42, 0x1.62e2d6p+0f);
+  f32 v51 = mul(fused(v49, v42, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v34), 23u), 0x3f000000u)));
+  return select(lt(x, 0x0p+0f), fused(mul(v51, 0x1p-1f), -0x1p+1f, 0x1p+1f), v51);
 }
 MATHLIB_ON_DEMAND bf16 erfc_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6336,6 +8621,26 @@ MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   bf16 v206 = bitcast<bf16>(convert<u16>(bit_or(v198, bit_and(convert<u32>(shr(v168, 48ull)), 0x8000u))));
   return v206;
 }
+MATHLIB_ON_DEMAND f32 erfc_hardware_9_absolute_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.4bc27cp-7f, v4, -0x1.a83156p-4f), v4, -0x1.eb9fbap-1f), v4, -0x1.9da6ccp+0f);
+  f32 v13;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(mul(v1, v11)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v13), v13);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.333334p+3f));
+  f32 v10 = fused(fused(fused(0x1.b5ca7ap-22f, v3, -0x1.3a0c02p-16f), v3, 0x1.836e5cp-12f), v3, -0x1.0f4b84p-8f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.e2fafap-6f), v3, -0x1.25f6b4p-3f), v3, -0x1.d9b53cp-1f), v3, -0x1.a026d2p+0f);
+  f32 v20;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v20) : "f"(mul(v1, v18)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v20), v20);
+}
 MATHLIB_ON_DEMAND f32 erfc_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfcf(x);
   f32 v42;
@@ -6405,37 +8710,169 @@ MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   u32 v200 = bitcast<u32>(bitcast<f32>(bit_or(v191, bit_and(convert<u32>(shr(v163, 32ull)), 0x80000000u))));
   return bitcast<f32>(select(eq(v2, 0xb76c9f62u), add(v200, 0xffffffffu), v200));
 }
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.333334p+3f, v1), 0x1.333334p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b5ca7ap-22f, v4, -0x1.3a0c02p-16f), v4, 0x1.836e5cp-12f), v4, -0x1.0f4b84p-8f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2fafap-6f), v4, -0x1.25f6b4p-3f), v4, -0x1.d9b53cp-1f), v4, -0x1.a026d2p+0f);
+  f32 v21;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v21) : "f"(mul(v1, v19)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v21), v21);
+}
 template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006713, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.001236, 0.000129) || ask.relative(0.002471, 1.29e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001061, 6.46260165670894e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005161, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.0005416, 0.000161) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0.0004901, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_2(widened(x))); else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#else
+  if constexpr (ask.relative(0.001236, 0.000156) || ask.relative(0.002472, 1.29e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005416, 0.000161) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004901, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#endif
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004076, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_vendor_float32(widened(x))); else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.004642, 0.000243) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004466, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00392, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004643, 0.000137)) return rounded_to_bf16(erfc_hardware_9_absolute_2(widened(x))); else
+  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#else
+  if constexpr (ask.relative(0.004643, 0.000137) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#endif
   { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001828, 0x1p-124)) return erfc_polynomial_12(x); else
+    if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+    if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5"); return erfc(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0007469, 0x1p-24)) return erfc_hardware_9_absolute(x); else
+  if constexpr (ask.relative(5.312e-05, 0x1p-24)) return erfc_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005716, 0x1p-124)) return erfc_hardware_9(x); else
+  if constexpr (ask.relative(0.0001793, 0x1p-124)) return erfc_hardware_12_flush(x); else
+  if constexpr (ask.relative(2.775e-05, 0x1p-124)) return erfc_hardware_14(x); else
+  if constexpr (ask.ulps(2969.935, 0)) return erfc_hardware_12(x); else
+  if constexpr (ask.ulps(4.745, 0)) return erfc_hardware_full(x); else
   if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+  if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.000747, 0x1p-24)) return erfc_hardware_9_absolute_2(x); else
+  if constexpr (ask.relative(5.321e-05, 0x1p-24)) return erfc_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005717, 0x1p-124)) return erfc_hardware_9(x); else
+  if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush_2(x); else
+  if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14_2(x); else
+  if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12_2(x); else
+  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full_2(x); else
+  if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+  if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(5.321e-05, 0x1p-24)) return erfc_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005717, 0x1p-124)) return erfc_hardware_9(x); else
+  if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush_2(x); else
+  if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14_2(x); else
+  if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12_2(x); else
+  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full_2(x); else
+  if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+  if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#else
+  if constexpr (ask.relative(0.000747, 0x1p-24)) return erfc_hardware_9_absolute(x); else
+  if constexpr (ask.relative(5.321e-05, 0x1p-24)) return erfc_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005717, 0x1p-124)) return erfc_hardware_9(x); else
+  if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush(x); else
+  if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14(x); else
+  if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12(x); else
+  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full(x); else
+  if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
+  if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+  if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+#endif
   { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfc(f64 x, Request<Written>) {
@@ -6456,6 +8893,54 @@ MATHLIB_ON_DEMAND f16 erfinv_hardware(f16 x) {
   asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(fused(neg(v1), v1, 0x1p+0f)));
   f32 v12 = fused(fused(fused(0x1.236524p-15f, v5, 0x1.e2a864p-11f), v5, 0x1.62569ep-8f), v5, -0x1.4a8244p-3f);
   return convert<f16>(mul(v1, magnitude(fused(v12, v5, 0x1.c5ab7ap-1f))));
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_12(f32 x) {
+  f32 v4;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(fused(neg(x), x, 0x1p+0f)));
+  f32 v11 = fused(fused(fused(0x1.0423ccp-25f, v4, 0x1.51640ap-19f), v4, 0x1.571b76p-14f), v4, 0x1.49ed02p-10f);
+  f32 v18;
+  asm("abs.f32 %0, %1;" : "=f"(v18) : "f"(fused(fused(fused(v11, v4, 0x1.a1cfdap-8f), v4, -0x1.48bb98p-3f), v4, 0x1.c5b08ap-1f)));
+  f32 v19;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(x), "f"(v18));
+  return v19;
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_16(f32 x) {
+  f32 v4;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(fused(neg(x), x, 0x1p+0f)));
+  f32 v11 = fused(fused(fused(-0x1.325f7p-41f, v4, -0x1.325f48p-34f), v4, -0x1.06ff4ep-28f), v4, -0x1.f58e9p-24f);
+  f32 v17 = fused(fused(fused(v11, v4, -0x1.1b8ff6p-19f), v4, -0x1.6808bap-16f), v4, -0x1.40f4d2p-14f);
+  f32 v25 = fused(fused(fused(fused(v17, v4, 0x1.6b4f92p-11f), v4, 0x1.671d08p-8f), v4, -0x1.496374p-3f), v4, 0x1.c5bfc8p-1f);
+  f32 v26;
+  asm("abs.f32 %0, %1;" : "=f"(v26) : "f"(v25));
+  f32 v27;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v27) : "f"(x), "f"(v26));
+  return v27;
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  f32 v4;
+  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(x));
+  f32 v5;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
+  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
+  f32 v25;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(v4), "f"(fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f)), "f"(v4));
+  f32 v59 = v3;
+  f32 v60 = v25;
+  while (true) {
+    if (!lt(v59, 0x1p-8f)) break;
+    f32 v30 = v59;
+    f32 v35;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v30));
+    f32 v37 = add(v35, 0x1.ep+3f);
+    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
+    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
+    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
+    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
+    v60 = magnitude(mul(x, v56));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
@@ -6492,6 +8977,23 @@ MATHLIB_ON_DEMAND f16 erfinv_hardware_rounded(f16 x) {
   u16 v52 = bitcast<u16>(bitcast<f16>(v42));
   u16 v55 = select(bit_or(bit_or(eq(v30, u16(0x3384u)), eq(v30, u16(0x3570u))), eq(v30, u16(0x3a72u))), add(v52, u16(0xffffu)), v52);
   return bitcast<f16>(v55);
+}
+MATHLIB_ON_DEMAND f32 erfinv_polynomial_12(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  i32 v4 = bitcast<i32>(v3);
+  i32 v8 = shr(sub(v4, 0x3f3504f3), 23);
+  f32 v12 = sub(bitcast<f32>(sub(v4, shl(v8, 23))), 0x1p+0f);
+  f32 v19 = fused(fused(fused(0x1.04d43cp-2f, v12, -0x1.9045bp-2f), v12, 0x1.f0f53ep-2f), v12, -0x1.70ec96p-1f);
+  u32 v24 = bitcast<u32>(v3);
+  f32 v34 = select(eq(bit_and(v24, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v24, 0x7f800000u), v3, bitcast<f32>(0x7fc00000u)));
+  f32 v39 = select(lt(sub(v24, 1u), 0x7f7fffffu), fused(fused(v19, v12, 0x1.715142p+0f), v12, convert<f32>(v8)), v34);
+  f32 v46 = fused(fused(fused(0x1.0423ccp-25f, v39, 0x1.51640ap-19f), v39, 0x1.571b76p-14f), v39, 0x1.49ed02p-10f);
+  u32 v53 = bitcast<u32>(fused(fused(fused(v46, v39, 0x1.a1cfdap-8f), v39, -0x1.48bb98p-3f), v39, 0x1.c5b08ap-1f));
+  f32 v55 = bitcast<f32>(bit_and(v53, 0x7fffffffu));
+  u32 v56 = bitcast<u32>(x);
+  u32 v57 = bit_and(v56, 0x7fffffffu);
+  u32 v67 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v57), v55)))), bit_and(v56, 0x80000000u));
+  return select(lt(v57, 0xc00000u), bitcast<f32>(v67), mul(x, v55));
 }
 MATHLIB_ON_DEMAND bf16 erfinv_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6536,6 +9038,16 @@ MATHLIB_ON_DEMAND bf16 erfinv_hardware_rounded(bf16 x) {
   bf16 v34 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v30, u16(0xffffu)), v30));
   return v34;
 }
+MATHLIB_ON_DEMAND f32 erfinv_hardware_9(f32 x) {
+  f32 v4;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(fused(neg(x), x, 0x1p+0f)));
+  f32 v11 = fused(fused(fused(0x1.2fff92p-21f, v4, 0x1.2b6cbap-15f), v4, 0x1.92f546p-11f), v4, 0x1.0da3a4p-8f);
+  f32 v16;
+  asm("abs.f32 %0, %1;" : "=f"(v16) : "f"(fused(fused(v11, v4, -0x1.500c44p-3f), v4, 0x1.c54a94p-1f)));
+  f32 v17;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(x), "f"(v16));
+  return v17;
+}
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfinvf(x);
   f32 v2 = magnitude(x);
@@ -6552,6 +9064,71 @@ MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
     v39 = v1;
   }
   return v39;
+}
+MATHLIB_ON_DEMAND f32 erfinv_polynomial(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  u32 v4 = bitcast<u32>(x);
+  f32 v7 = bitcast<f32>(bit_and(v4, 0x7fffffffu));
+  i32 v8 = bitcast<i32>(v3);
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v16 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v23 = fused(fused(fused(0x1.cf1694p-4f, v16, -0x1.96316ap-3f), v16, 0x1.baaa2cp-3f), v16, -0x1.ebe258p-3f);
+  f32 v31 = fused(fused(fused(fused(v23, v16, 0x1.26ec0cp-2f), v16, -0x1.714fd4p-2f), v16, 0x1.ec72bcp-2f), v16, -0x1.71547ep-1f);
+  u32 v36 = bitcast<u32>(v3);
+  f32 v45 = select(eq(bit_and(v36, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v36, 0x7f800000u), v3, bitcast<f32>(0x7fc00000u)));
+  f32 v50 = select(lt(sub(v36, 1u), 0x7f7fffffu), fused(fused(v31, v16, 0x1.715476p+0f), v16, convert<f32>(v12)), v45);
+  f32 v57 = fused(fused(fused(0x1.263dfep-32f, v50, 0x1.564ef8p-27f), v50, 0x1.12e6c8p-23f), v50, 0x1.24d29cp-22f);
+  f32 v63 = fused(fused(fused(v57, v50, -0x1.06724p-17f), v50, -0x1.04a4bp-15f), v50, 0x1.966e72p-11f);
+  f32 v69 = fused(fused(fused(v63, v50, 0x1.6b8a12p-8f), v50, -0x1.495c08p-3f), v50, -0x1.d203bcp-4f);
+  u32 v71 = bitcast<u32>(v7);
+  u32 v78 = add(v71, sub(bitcast<u32>(fused(convert<f32>(v71), v69, 0x1.8p+23f)), bitcast<u32>(0x1.8p+23f)));
+  f32 v141 = v3;
+  f32 v142 = select(lt(v71, 0xc00000u), bitcast<f32>(v78), fused(v7, v69, v7));
+  while (true) {
+    if (!lt(v141, 0x1p-8f)) break;
+    f32 v87 = v141;
+    i32 v92 = bitcast<i32>(v87);
+    i32 v94 = shr(sub(v92, 0x3f3504f3), 23);
+    f32 v98 = sub(bitcast<f32>(sub(v92, shl(v94, 23))), 0x1p+0f);
+    f32 v101 = fused(fused(fused(0x1.cf1694p-4f, v98, -0x1.96316ap-3f), v98, 0x1.baaa2cp-3f), v98, -0x1.ebe258p-3f);
+    f32 v104 = fused(fused(fused(v101, v98, 0x1.26ec0cp-2f), v98, -0x1.714fd4p-2f), v98, 0x1.ec72bcp-2f);
+    f32 v108 = fused(fused(fused(v104, v98, -0x1.71547ep-1f), v98, 0x1.715476p+0f), v98, convert<f32>(v94));
+    u32 v109 = bitcast<u32>(v87);
+    f32 v114 = select(eq(bit_and(v109, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v109, 0x7f800000u), v87, bitcast<f32>(0x7fc00000u)));
+    f32 v119 = add(select(lt(sub(v109, 1u), 0x7f7fffffu), v108, v114), 0x1.ep+3f);
+    f32 v126 = fused(fused(fused(0x1.8fa78ep-40f, v119, 0x1.efece2p-36f), v119, 0x1.96a8dep-33f), v119, -0x1.437594p-32f);
+    f32 v132 = fused(fused(fused(v126, v119, -0x1.aa4982p-25f), v119, -0x1.dfaf34p-20f), v119, -0x1.bb3862p-15f);
+    f32 v138 = fused(fused(fused(v132, v119, -0x1.c6ca3ap-10f), v119, -0x1.ba705cp-4f), v119, 0x1.8773ecp+1f);
+    v141 = fused(magnitude(v87), 0x1p+1f, 0x1p+0f);
+    v142 = magnitude(mul(x, v138));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v142), bit_and(v4, 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erfinv_float64(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(bit_and(v1, 0x7fffffffu)), 29ull)), 0x1p+896);
+  u64 v13 = bitcast<u64>(fused(neg(v9), v9, 0x1p+0));
+  i32 v20 = shr(sub(convert<i32>(shr(v13, 32ull)), 0x3fe6a09e), 20);
+  u64 v27 = sub(v13, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v20, 20))), 32ull))));
+  f64 v29 = sub(bitcast<f64>(v27), 0x1p+0);
+  f64 v34 = fused(fused(0x1.6a79f9bb0eb37p-5, v29, -0x1.8b5e7fb02b0eap-4), v29, 0x1.a3328bb0b1c43p-4);
+  f64 v40 = fused(fused(fused(v34, v29, -0x1.74facb68e6f95p-4), v29, 0x1.7e2975586c936p-4), v29, -0x1.a3e9c6f4208e4p-4);
+  f64 v46 = fused(fused(fused(v40, v29, 0x1.c78475ddad7fap-4), v29, -0x1.ecb0cb9256b5ep-4), v29, 0x1.0c95118e9bb18p-3);
+  f64 v52 = fused(fused(fused(v46, v29, -0x1.2774fa2923347p-3), v29, 0x1.484b35d1e9643p-3), v29, -0x1.7154841788d5dp-3);
+  f64 v58 = fused(fused(fused(v52, v29, 0x1.a617623beab4p-3), v29, -0x1.ec709d8cc79f2p-3), v29, 0x1.2776c50f41f8p-2);
+  f64 v64 = fused(fused(fused(v58, v29, -0x1.71547652e8b3fp-2), v29, 0x1.ec709dc3a0283p-2), v29, -0x1.71547652b8239p-1);
+  f64 v70 = add(fused(fused(v64, v29, 0x1.71547652b82fep+0), v29, convert<f64>(v20)), 0x1.7p+3);
+  f64 v75 = fused(fused(-0x1.0cefb9f3f51aep-68, v70, -0x1.783755fb03971p-66), v70, 0x1.4776b7c10a2cfp-59);
+  f64 v81 = fused(fused(fused(v75, v70, 0x1.6d3d64ec3bd27p-56), v70, -0x1.ef3204e389478p-52), v70, -0x1.9c445511ac95cp-48);
+  f64 v87 = fused(fused(fused(v81, v70, 0x1.5388bf31079dbp-49), v70, 0x1.c1988315915b5p-43), v70, 0x1.3bfb41361c7bfp-39);
+  f64 v93 = fused(fused(fused(v87, v70, 0x1.9b335ace43ec6p-34), v70, 0x1.e3c68046fc1b8p-30), v70, 0x1.402a87f9eb2ebp-26);
+  f64 v99 = fused(fused(fused(v93, v70, 0x1.5aac9e7d2a43p-24), v70, -0x1.123c8aad26f98p-19), v70, -0x1.5864b72de6d1p-14);
+  f64 v105 = fused(fused(fused(v99, v70, -0x1.3fb29159313e5p-9), v70, -0x1.f587b9201c0aap-4), v70, 0x1.540368a52d0bbp+1);
+  f64 v106 = mul(v9, v105);
+  f32 v116 = select(lt(v106, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v106, 0x1p+1, 0x1p-96)))), convert<f32>(v106));
+  f32 v117 = magnitude(x);
+  f32 v124 = select(lt(v117, 0x1p+0f), v116, select(eq(v117, 0x1p+0f), bitcast<f32>(0x7f800000u), bitcast<f32>(0x7fc00000u)));
+  return bitcast<f32>(bit_or(bitcast<u32>(v124), bit_and(v1, 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -6622,15 +9199,27 @@ MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006489, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0008026, 0x1p-24) || ask.relative(0.0006478, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
@@ -6639,15 +9228,23 @@ template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004054, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
   { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
@@ -6655,12 +9252,40 @@ template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) 
 template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001605, 0x1p-124)) return erfinv_polynomial_12(x); else
+    if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+    if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.001007, 0x1p-124)) return erfinv_hardware_9(x); else
+  if constexpr (ask.ulps(2634.611, 0) || ask.relative(0.0001594, 0x1p-124)) return erfinv_hardware_12(x); else
+  if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
+  if constexpr (ask.ulps(2.259, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+  if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
+  if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
+  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+  if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#else
+  if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
+  if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
+  if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
+  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
+  if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+  if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#endif
   { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
@@ -7207,10 +9832,115 @@ MATHLIB_ON_DEMAND f16 normcdf(f16 x) { return convert<f16>(__nv_normcdff(convert
 MATHLIB_ON_DEMAND bf16 normcdf(bf16 x) { return convert<bf16>(__nv_normcdff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 normcdf(f32 x) { return __nv_normcdff(x); }
 MATHLIB_ON_DEMAND f64 normcdf(f64 x) { return __nv_normcdf(x); }
+MATHLIB_ON_DEMAND f32 normcdf_hardware_9_absolute(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.6a3d7p+2f));
+  f32 v10 = fused(fused(fused(0x1.4bc324p-9f, v3, -0x1.2bf35ep-5f), v3, -0x1.eb9fa8p-2f), v3, -0x1.247efp+0f);
+  f32 v13;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(fused(v1, v10, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v13), v13);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_absolute(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8 = fused(fused(fused(-0x1.84102ep-12f, v1, 0x1.9d04dep-8f), v1, -0x1.9832aep-5f), v1, -0x1.d9028cp-2f);
+  f32 v13;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(fused(v1, fused(v8, v1, -0x1.26792ep+0f), -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v13), v13);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_9(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v8 = fused(fused(fused(-0x1.7a9726p-22f, v1, 0x1.43de02p-16f), v1, -0x1.d28f2p-12f), v1, 0x1.752312p-8f);
+  f32 v16 = fused(v1, fused(fused(fused(v8, v1, -0x1.75050cp-5f), v1, -0x1.e1888cp-2f), v1, -0x1.254cfcp+0f), -0x1p+0f);
+  f32 v17;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(v16));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v17), v17);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_flush(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.b28f5cp+3f));
+  f32 v10 = fused(fused(fused(0x1.b56606p-26f, v3, -0x1.bbd31p-20f), v3, 0x1.833d86p-15f), v3, -0x1.7f8bd8p-11f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.e2e4eep-8f), v3, -0x1.9fb20ap-5f), v3, -0x1.d9b6a8p-2f), v3, -0x1.264354p+0f);
+  f32 v21;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v21) : "f"(fused(v1, v18, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v21), v21);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_14(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.a051ecp+3f));
+  f32 v10 = fused(fused(fused(0x1.ac36ap-35f, v3, -0x1.65f3dcp-28f), v3, 0x1.f802e4p-23f), v3, -0x1.93142ap-18f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.9dacc4p-14f), v3, -0x1.2353c4p-10f), v3, 0x1.26f248p-7f), v3, -0x1.bfe388p-5f);
+  f32 v25;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v25) : "f"(fused(v1, fused(fused(v18, v3, -0x1.d4fc14p-2f), v3, -0x1.26be52p+0f), -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v25), v25);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_full(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.c8f5c2p+3f));
+  f32 v6;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(add(v3, 0x1.6p+1f)));
+  f32 v8 = mul(sub(v3, 0x1.6p+1f), v6);
+  f32 v15 = fused(fused(fused(-0x1.3011bcp-14f, v8, -0x1.b1e7a4p-12f), v8, -0x1.039656p-12f), v8, 0x1.461a98p-9f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, 0x1.a20e02p-9f), v8, -0x1.0d6412p-6f), v8, -0x1.0f5ee2p-6f), v8, 0x1.756b9ep-3f);
+  f32 v27 = fused(fused(v23, v8, -0x1.e5bd1cp-2f), v8, 0x1.701efp-1f);
+  f32 v28 = mul(v27, v6);
+  f32 v35 = mul(v3, -0x1p-1f);
+  f32 v36 = mul(v3, v35);
+  f32 v41;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v41) : "f"(v36), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v43;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v43) : "f"(v41), "f"(0x1.800002p+23f));
+  f32 v48 = fused(fused(v3, v35, neg(v36)), 0x1.715476p+0f, fused(v36, 0x1.4ae0cp-26f, fused(v36, 0x1.715476p+0f, sub(0x1.8000fep+23f, v43))));
+  f32 v49;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v49) : "f"(v48));
+  f32 v55;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v55) : "f"(mul(fused(fused(neg(v28), v3, fused(v28, -0x1.6p+1f, v27)), v6, v28), v49)), "f"(bitcast<f32>(shl(bitcast<u32>(v43), 23u))));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v55), v55);
+}
 MATHLIB_ON_DEMAND f32 normcdf_vendor_float32(f32 x) { return __nv_normcdff(x); }
 MATHLIB_ON_DEMAND f16 normcdf_vendor_float32(f16 x) {
   f32 v7 = magnitude(__nv_normcdff(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v7), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
+  f64 v8 = add(v5, 0x1.6p+1);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
+  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
+  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
+  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
+  return v108;
 }
 MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -7261,6 +9991,63 @@ MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   u32 v181 = select(lt(0x7ff0000000000000ull, v153), 0x7fffu, select(lt(v153, bitcast<u64>(0x1p+16)), convert<u32>(v171), 0x7c00u));
   f16 v189 = bitcast<f16>(convert<u16>(bit_or(v181, bit_and(convert<u32>(shr(v151, 48ull)), 0x8000u))));
   return v189;
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_flush_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.b28f5cp+3f, v1), 0x1.b28f5cp+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b56606p-26f, v4, -0x1.bbd31p-20f), v4, 0x1.833d86p-15f), v4, -0x1.7f8bd8p-11f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2e4eep-8f), v4, -0x1.9fb20ap-5f), v4, -0x1.d9b6a8p-2f), v4, -0x1.264354p+0f);
+  f32 v22;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v22) : "f"(fused(v1, v19, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v22), v22);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_14_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.a051ecp+3f, v1), 0x1.a051ecp+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.ac36ap-35f, v4, -0x1.65f3dcp-28f), v4, 0x1.f802e4p-23f), v4, -0x1.93142ap-18f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.9dacc4p-14f), v4, -0x1.2353c4p-10f), v4, 0x1.26f248p-7f), v4, -0x1.bfe388p-5f);
+  f32 v26;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v26) : "f"(fused(v1, fused(fused(v19, v4, -0x1.d4fc14p-2f), v4, -0x1.26be52p+0f), -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v26), v26);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_full_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1);
+  f32 v7;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(add(v4, 0x1.6p+1f)));
+  f32 v9 = mul(sub(v4, 0x1.6p+1f), v7);
+  f32 v16 = fused(fused(fused(-0x1.3011bcp-14f, v9, -0x1.b1e7a4p-12f), v9, -0x1.039656p-12f), v9, 0x1.461a98p-9f);
+  f32 v24 = fused(fused(fused(fused(v16, v9, 0x1.a20e02p-9f), v9, -0x1.0d6412p-6f), v9, -0x1.0f5ee2p-6f), v9, 0x1.756b9ep-3f);
+  f32 v28 = fused(fused(v24, v9, -0x1.e5bd1cp-2f), v9, 0x1.701efp-1f);
+  f32 v29 = mul(v28, v7);
+  f32 v36 = mul(v4, -0x1p-1f);
+  f32 v37 = mul(v4, v36);
+  f32 v42;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v42) : "f"(v37), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v45 = select(lt(v42, 0x1.800002p+23f), 0x1.800002p+23f, v42);
+  f32 v50 = fused(fused(v4, v36, neg(v37)), 0x1.715476p+0f, fused(v37, 0x1.4ae0cp-26f, fused(v37, 0x1.715476p+0f, sub(0x1.8000fep+23f, v45))));
+  f32 v51;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v51) : "f"(v50));
+  f32 v57;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v57) : "f"(mul(fused(fused(neg(v29), v4, fused(v29, -0x1.6p+1f, v28)), v7, v29), v51)), "f"(bitcast<f32>(shl(bitcast<u32>(v45), 23u))));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v57), v57);
+}
+MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.b28f5cp+3f, v4), 0x1.b28f5cp+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b56606p-26f, v7, -0x1.bbd31p-20f), v7, 0x1.833d86p-15f), v7, -0x1.7f8bd8p-11f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2e4eep-8f), v7, -0x1.9fb20ap-5f), v7, -0x1.d9b6a8p-2f), v7, -0x1.264354p+0f);
+  f32 v26 = mul(fused(v4, v22, -0x1p+0f), 0x1p-1f);
+  f32 v29 = select(lt(v26, -0x1.f8p+5f), -0x1.f8p+5f, v26);
+  f32 v32 = select(lt(0x1.02p+6f, v29), 0x1.02p+6f, v29);
+  f32 v35 = fused(v32, 0x1p+1f, 0x1.8p+23f);
+  f32 v43 = fused(v32, 0x1p+1f, sub(0x1.8p+23f, v35));
+  f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
+  f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
+  return select(lt(0x0p+0f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -7336,6 +10123,26 @@ MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   bf16 v211 = bitcast<bf16>(convert<u16>(bit_or(v203, bit_and(convert<u32>(shr(v173, 48ull)), 0x8000u))));
   return v211;
 }
+MATHLIB_ON_DEMAND f32 normcdf_hardware_9_absolute_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.6a3d7p+2f, v1), 0x1.6a3d7p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.4bc324p-9f, v4, -0x1.2bf35ep-5f), v4, -0x1.eb9fa8p-2f), v4, -0x1.247efp+0f);
+  f32 v14;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(fused(v1, v11, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v14), v14);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v3;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v3) : "f"(v1), "f"(0x1.b28f5cp+3f));
+  f32 v10 = fused(fused(fused(0x1.b56606p-26f, v3, -0x1.bbd31p-20f), v3, 0x1.833d86p-15f), v3, -0x1.7f8bd8p-11f);
+  f32 v18 = fused(fused(fused(fused(v10, v3, 0x1.e2e4eep-8f), v3, -0x1.9fb20ap-5f), v3, -0x1.d9b6a8p-2f), v3, -0x1.264354p+0f);
+  f32 v21;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v21) : "f"(fused(v1, v18, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v21), v21);
+}
 MATHLIB_ON_DEMAND f32 normcdf_vendor_float32_guarded(f32 x) {
   f32 v2 = magnitude(__nv_normcdff(x));
   f32 v44;
@@ -7406,37 +10213,158 @@ MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   u32 v205 = bitcast<u32>(bitcast<f32>(bit_or(v196, bit_and(convert<u32>(shr(v168, 32ull)), 0x80000000u))));
   return bitcast<f32>(select(eq(v2, 0xb3206c99u), add(v205, 0xffffffffu), v205));
 }
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.b28f5cp+3f, v1), 0x1.b28f5cp+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b56606p-26f, v4, -0x1.bbd31p-20f), v4, 0x1.833d86p-15f), v4, -0x1.7f8bd8p-11f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2e4eep-8f), v4, -0x1.9fb20ap-5f), v4, -0x1.d9b6a8p-2f), v4, -0x1.264354p+0f);
+  f32 v22;
+  asm("ex2.approx.f32 %0, %1;" : "=f"(v22) : "f"(fused(v1, v19, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v22), v22);
+}
 template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.001236, 0.00011) || ask.relative(0.002471, 1.29e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001063, 0x1.1642ad6d6ab1p-24) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006636, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.0005416, 0.000146) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001063, 6.480081394823402e-08) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
   if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#else
+  if constexpr (ask.relative(0.001236, 0.000156) || ask.relative(0.002472, 1.29e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0005416, 0.000146) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001063, 6.480081394823402e-08) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdf_vendor_float32(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#endif
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_float64(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_vendor_float32(widened(x))); else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.004642, 0.000224) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004068, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004643, 0.000137)) return rounded_to_bf16(normcdf_hardware_9_absolute_2(widened(x))); else
+  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_2(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#else
+  if constexpr (ask.relative(0.004643, 0.000137) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full(widened(x))); else
+  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#endif
   { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001801, 0x1p-124)) return normcdf_polynomial_12(x); else
+    if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
   } else
+#if MATHLIB_SM == 90
+  if constexpr (ask.relative(0.0007468, 0x1p-24)) return normcdf_hardware_9_absolute(x); else
+  if constexpr (ask.relative(5.312e-05, 0x1p-24)) return normcdf_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005739, 0x1p-124)) return normcdf_hardware_9(x); else
+  if constexpr (ask.relative(0.0001751, 0x1p-124)) return normcdf_hardware_12_flush(x); else
+  if constexpr (ask.relative(3.068e-05, 0x1p-124)) return normcdf_hardware_14(x); else
+  if constexpr (ask.ulps(2896.854, 0)) return normcdf_hardware_12(x); else
+  if constexpr (ask.ulps(4.854, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.000747, 0x1p-24)) return normcdf_hardware_9_absolute_2(x); else
+  if constexpr (ask.relative(5.319e-05, 0x1p-24)) return normcdf_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.000574, 0x1p-124)) return normcdf_hardware_9(x); else
+  if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush_2(x); else
+  if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
+  if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
+  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
   if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(5.319e-05, 0x1p-24)) return normcdf_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.000574, 0x1p-124)) return normcdf_hardware_9(x); else
+  if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush_2(x); else
+  if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
+  if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
+  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
+  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#else
+  if constexpr (ask.relative(0.000747, 0x1p-24)) return normcdf_hardware_9_absolute(x); else
+  if constexpr (ask.relative(5.319e-05, 0x1p-24)) return normcdf_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.000574, 0x1p-124)) return normcdf_hardware_9(x); else
+  if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush(x); else
+  if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14(x); else
+  if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12(x); else
+  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
+  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+#endif
   { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 normcdf(f64 x, Request<Written>) {

@@ -26,6 +26,52 @@ MATHLIB_ON_DEMAND f16 sin_polynomial(f16 x) {
   u32 v21 = add(bitcast<u32>(mul(v10, fused(fused(0x1.f4b1bp-8f, v11, -0x1.542d3cp-3f), v11, 0x1p+0f))), shl(bitcast<u32>(v4), 31u));
   return convert<f16>(bitcast<f32>(v21));
 }
+MATHLIB_ON_DEMAND f32 sin_polynomial_12_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v9 = fused(v4, -0x1.4442d2p-23f, fused(v4, -0x1.921fb4p+1f, x));
+  f32 v10 = mul(v9, v9);
+  u32 v20 = add(bitcast<u32>(mul(v9, fused(fused(0x1.f2f902p-8f, v10, -0x1.5415cap-3f), v10, 0x1p+0f))), shl(bitcast<u32>(v3), 31u));
+  return select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v20));
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_full_bounded(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  f32 v12 = mul(v11, v11);
+  f32 v21 = fused(fused(fused(0x1.5c7726p-19f, v12, -0x1.9f5974p-13f), v12, 0x1.110e5cp-7f), v12, -0x1.55554ap-3f);
+  f32 v27 = bitcast<f32>(add(bitcast<u32>(fused(fused(v11, v12, 0x0p+0f), v21, v11)), shl(bitcast<u32>(v3), 31u)));
+  return select(lt(magnitude(x), 0x1p-26f), x, v27);
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_12(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v60 = x;
+  f32 v61 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  u32 v73 = add(bitcast<u32>(mul(v61, fused(fused(0x1.f2f902p-8f, v63, -0x1.5415cap-3f), v63, 0x1p+0f))), shl(v62, 31u));
+  return select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(v73));
+}
 MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = fused(v1, 0x1.45f306p-2f, 0x1.8p+23f);
@@ -39,6 +85,36 @@ MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   u16 v43 = bitcast<u16>(bitcast<f16>(select(eq(v30, u16(0x32b3u)), add(v33, u16(0x1u)), v33)));
   u16 v46 = select(bit_or(eq(v30, u16(0x51f5u)), eq(v30, u16(0x5cb0u))), add(v43, u16(0xffffu)), v43);
   return bitcast<f16>(v46);
+}
+MATHLIB_ON_DEMAND f32 sin_polynomial_full(f32 x) {
+  f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
+  f32 v4 = sub(v3, 0x1.8p+23f);
+  f32 v60 = x;
+  f32 v61 = fused(v4, -0x1.84698ap-47f, fused(v4, -0x1.4442dp-23f, fused(v4, -0x1.921fb4p+1f, x)));
+  u32 v62 = bitcast<u32>(v3);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v60))) break;
+    f32 v18 = v60;
+    f64 v21 = convert<f64>(v18);
+    f32 v24 = magnitude(v18);
+    bool v26 = le(0x1p+46f, v24);
+    bool v32 = le(0x1p+69f, v24);
+    f64 v34 = select(v32, 0x1.054a7f09d5f48p-47, select(v26, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v36 = select(v32, -0x1.596447e493ad5p-102, select(v26, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v38 = le(0x1p+92f, v24);
+    bool v44 = le(0x1p+115f, v24);
+    f64 v46 = select(v44, 0x1.1f534ddc0db63p-93, select(v38, -0x1.ec54170565912p-72, v34));
+    f64 v50 = fused(v21, v46, 0x1.8p+52);
+    f64 v56 = fused(v21, select(v44, -0x1.a99b0ef1bef8p-147, select(v38, 0x1.b6c52b3278872p-130, v36)), fused(v21, v46, neg(sub(v50, 0x1.8p+52))));
+    f32 v59 = convert<f32>(mul(v56, 0x1.921fb54442d18p+1));
+    v60 = v59;
+    v61 = v59;
+    v62 = convert<u32>(bitcast<u64>(v50));
+  }
+  f32 v63 = mul(v61, v61);
+  f32 v72 = fused(fused(fused(0x1.5c7726p-19f, v63, -0x1.9f5974p-13f), v63, 0x1.110e5cp-7f), v63, -0x1.55554ap-3f);
+  f32 v78 = bitcast<f32>(add(bitcast<u32>(fused(fused(v61, v63, 0x0p+0f), v72, v61)), shl(v62, 31u)));
+  return select(lt(magnitude(x), 0x1p-26f), x, v78);
 }
 MATHLIB_ON_DEMAND bf16 sin_polynomial(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -279,24 +355,64 @@ MATHLIB_ON_DEMAND f64 sin_portable(f64 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+    { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#else
+  if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#endif
   { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
+#endif
   { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_polynomial_12_bounded(x); else
+  if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_polynomial_full_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_polynomial_12(x); else
+  if constexpr (ask.ulps(2.472, 0)) return sin_polynomial_full(x); else
   if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
   { MATHLIB_UNMET(sin(float32), "max_ulp=0.5"); return sin(x); }
@@ -324,6 +440,23 @@ MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
   f32 v14 = mul(v13, v13);
   u32 v24 = add(bitcast<u32>(mul(v13, fused(fused(0x1.f4b1bp-8f, v14, -0x1.542d3cp-3f), v14, 0x1p+0f))), shl(bitcast<u32>(v6), 31u));
   return convert<f16>(bitcast<f32>(v24));
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v12 = fused(v7, -0x1.4442d2p-23f, fused(v7, -0x1.921fb4p+1f, x));
+  f32 v13 = mul(v12, v12);
+  u32 v23 = add(bitcast<u32>(mul(v12, fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f))), shl(bitcast<u32>(v5), 31u));
+  return bitcast<f32>(v23);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v14 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  f32 v15 = mul(v14, v14);
+  f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
+  f32 v30 = bitcast<f32>(add(bitcast<u32>(fused(fused(v14, v15, 0x0p+0f), v24, v14)), shl(bitcast<u32>(v5), 31u)));
+  return v30;
 }
 MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -367,6 +500,36 @@ MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
   u32 v82 = add(bitcast<u32>(mul(v70, fused(fused(0x1.f4b1bp-8f, v72, -0x1.542d3cp-3f), v72, 0x1p+0f))), shl(v71, 31u));
   return convert<bf16>(bitcast<f32>(v82));
 }
+MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v66 = x;
+  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  u32 v68 = bitcast<u32>(v5);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  f32 v78 = fused(fused(fused(0x1.5c7726p-19f, v69, -0x1.9f5974p-13f), v69, 0x1.110e5cp-7f), v69, -0x1.55554ap-3f);
+  f32 v84 = bitcast<f32>(add(bitcast<u32>(fused(fused(v67, v69, 0x0p+0f), v78, v67)), shl(v68, 31u)));
+  return v84;
+}
 MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
   f32 v5 = bitcast<f32>(shl(convert<u32>(v1), 16u));
@@ -400,6 +563,35 @@ MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
   u16 v94 = bitcast<u16>(convert<bf16>(bitcast<f32>(add(bitcast<u32>(mul(v70, v79)), shl(v71, 31u)))));
   u16 v97 = select(bit_or(eq(v88, u16(0x445eu)), eq(v88, u16(0x4f08u))), add(v94, u16(0xffffu)), v94);
   return bitcast<bf16>(v97);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
+  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
+  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
+  f32 v66 = x;
+  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
+  u32 v68 = bitcast<u32>(v5);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v66))) break;
+    f32 v21 = v66;
+    f64 v24 = convert<f64>(v21);
+    f32 v27 = magnitude(v21);
+    bool v29 = le(0x1p+46f, v27);
+    bool v35 = le(0x1p+69f, v27);
+    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v41 = le(0x1p+92f, v27);
+    bool v47 = le(0x1p+115f, v27);
+    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
+    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
+    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
+    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
+    v66 = v65;
+    v67 = v65;
+    v68 = convert<u32>(bitcast<u64>(v55));
+  }
+  f32 v69 = mul(v67, v67);
+  u32 v79 = add(bitcast<u32>(mul(v67, fused(fused(0x1.f2f902p-8f, v69, -0x1.5415cap-3f), v69, 0x1p+0f))), shl(v68, 31u));
+  return bitcast<f32>(v79);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
@@ -575,17 +767,42 @@ MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
   { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+    { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
+#endif
   { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768})) return cos_polynomial_12_bounded(x); else
+  if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_polynomial_full_bounded(x); else
+  if constexpr (ask.relative(0.0003642, 0x1p-124) || ask.ulps(6084.436, 0)) return cos_polynomial_12(x); else
+  if constexpr (ask.ulps(2.458, 0)) return cos_polynomial_full(x); else
   if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
   { MATHLIB_UNMET(cos(float32), "max_ulp=0.5"); return cos(x); }
@@ -1973,6 +2190,15 @@ MATHLIB_ON_DEMAND f16 tanh(f16 x) {
 MATHLIB_ON_DEMAND bf16 tanh(bf16 x) { return convert<bf16>(__ocml_tanh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 tanh(f32 x) { return __ocml_tanh_f32(x); }
 MATHLIB_ON_DEMAND f64 tanh(f64 x) { return __ocml_tanh_f64(x); }
+MATHLIB_ON_DEMAND f32 tanh_hardware_14(f32 x) {
+  f32 v11 = fused(llvm_amdgcn_rcp_f32(add(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+1f)), 0x1p+0f)), -0x1p+1f, 0x1p+0f);
+  return select(lt(magnitude(x), 0x1p-7f), x, v11);
+}
+MATHLIB_ON_DEMAND f32 tanh_hardware_17(f32 x) {
+  f32 v15 = fused(llvm_amdgcn_rcp_f32(add(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+1f)), 0x1p+0f)), -0x1p+1f, 0x1p+0f);
+  f32 v16 = select(lt(magnitude(x), 0x1.6a09e6p-4f), mul(x, fused(-0x1.5473b8p-2f, mul(x, x), 0x1p+0f)), v15);
+  return v16;
+}
 MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -1982,7 +2208,14 @@ MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v31 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v24));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v31), 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __ocml_tanh_f32(x); }
+MATHLIB_ON_DEMAND f32 tanh_hardware_full_flush(f32 x) {
+  f32 v1 = mul(x, x);
+  f32 v2 = magnitude(x);
+  f32 v9 = fused(fused(fused(-0x1.75e1e8p-8f, v1, 0x1.5226ap-6f), v1, -0x1.b83c5ap-5f), v1, 0x1.110726p-3f);
+  f32 v23 = fused(llvm_amdgcn_rcp_f32(add(llvm_amdgcn_exp2_f32(mul(v2, 0x1.715476p+1f)), 0x1p+0f)), -0x1p+1f, 0x1p+0f);
+  u32 v25 = bitcast<u32>(select(lt(v2, 0x1.4p-1f), fused(v2, mul(v1, fused(v9, v1, -0x1.555532p-2f)), v2), v23));
+  return bitcast<f32>(bit_or(v25, bit_and(bitcast<u32>(x), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2003,6 +2236,34 @@ MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v65 = fused(fused(fused(0x1.1a7c2ap-6f, v42, -0x1.b28c7cp-5f), v42, 0x1.10e9fcp-3f), v42, -0x1.5554d6p-2f);
   u32 v71 = bitcast<u32>(select(lt(v2, 0x1p-1f), mul(v1, fused(v65, v42, 0x1p+0f)), bitcast<f32>(v57)));
   return convert<f16>(bitcast<f32>(bit_and(v71, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 tanh_polynomial_9(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v5 = neg(v4);
+  f32 v8 = select(lt(v5, -0x1.5d58ap+5f), -0x1.5d58ap+5f, v5);
+  f32 v11 = fused(v8, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1.715476p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.c6b03ep-4f, v19, 0x1.efacdp-2f), v19, 0x1.62e844p+0f), v19, 0x1p+1f);
+  f32 v27 = mul(v26, bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  f32 v37 = fused(fused(fused(0x1.48954ep-3f, v27, -0x1.1a5b56p-1f), v27, 0x1.c291b2p-1f), v27, -0x1.fa4472p-1f);
+  f32 v39 = mul(fused(v27, -0x1.fffffp-1f, 0x1p+0f), fused(v37, v27, 0x1p+0f));
+  f32 v46 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v4, v39), v4, v39)), bit_and(v1, 0x80000000u)));
+  return v46;
+}
+MATHLIB_ON_DEMAND f32 tanh_polynomial_12(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v5 = neg(v4);
+  f32 v8 = select(lt(v5, -0x1.5d58ap+5f), -0x1.5d58ap+5f, v5);
+  f32 v11 = fused(v8, 0x1.715476p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1.715476p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.3b2a8ap-6f, v19, 0x1.c96b46p-4f), v19, 0x1.ebff08p-2f), v19, 0x1.62e2d6p+0f);
+  f32 v29 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  f32 v39 = fused(fused(fused(-0x1.beecep-4f, v29, 0x1.b91d84p-2f), v29, -0x1.912c24p-1f), v29, 0x1.eb164ap-1f);
+  f32 v43 = mul(fused(v29, -0x1.fffffp-1f, 0x1p+0f), fused(fused(v39, v29, -0x1.fe9f2cp-1f), v29, 0x1p+0f));
+  f32 v50 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v4, v43), v4, v43)), bit_and(v1, 0x80000000u)));
+  return v50;
 }
 MATHLIB_ON_DEMAND bf16 tanh_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2032,7 +2293,16 @@ MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
   f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
 }
-MATHLIB_ON_DEMAND f32 tanh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_tanh_f32(x)); }
+MATHLIB_ON_DEMAND f32 tanh_hardware_full(f32 x) {
+  f32 v1 = mul(x, x);
+  u32 v2 = bitcast<u32>(x);
+  f32 v5 = bitcast<f32>(bit_and(v2, 0x7fffffffu));
+  f32 v12 = fused(fused(fused(-0x1.75e1e8p-8f, v1, 0x1.5226ap-6f), v1, -0x1.b83c5ap-5f), v1, 0x1.110726p-3f);
+  f32 v26 = fused(llvm_amdgcn_rcp_f32(add(llvm_amdgcn_exp2_f32(mul(v5, 0x1.715476p+1f)), 0x1p+0f)), -0x1p+1f, 0x1p+0f);
+  u32 v28 = bitcast<u32>(select(lt(v5, 0x1.4p-1f), fused(v5, mul(v1, fused(v12, v1, -0x1.555532p-2f)), v5), v26));
+  f32 v36 = select(lt(magnitude(x), 0x1p-26f), x, bitcast<f32>(bit_or(v28, bit_and(v2, 0x80000000u))));
+  return v36;
+}
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
   f32 v2 = neg(v1);
@@ -2052,6 +2322,50 @@ MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   u32 v67 = bitcast<u32>(fused(mul(v31, -0x1p+1f), fused(v49, fused(v46, v49, 0x1p+0f), v49), 0x1p+0f));
   f32 v72 = select(lt(v1, 0x1.4p-1f), fused(mul(x, v55), fused(v63, v55, -0x1.555532p-2f), x), bitcast<f32>(bit_or(v67, bit_and(bitcast<u32>(x), 0x80000000u))));
   return select(lt(v1, 0x1p-26f), x, v72);
+}
+MATHLIB_ON_DEMAND f32 tanh_portable_float32(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v6 = mul(select(lt(0x1.3p+3f, v1), 0x1.3p+3f, v1), -0x1p+1f);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v10 = sub(0x1.8p+23f, v9);
+  f32 v12 = fused(v10, 0x1.62e43p-1f, v6);
+  f32 v14 = fused(v10, -0x1.05c61p-29f, v12);
+  f32 v18 = fused(v10, -0x1.950d88p-54f, fused(v10, -0x1.05c61p-29f, sub(v12, v14)));
+  f32 v25 = fused(fused(fused(0x1.ae6bdap-26f, v14, 0x1.28a1f8p-22f), v14, 0x1.71de88p-19f), v14, 0x1.a019a8p-16f);
+  f32 v28 = fused(v14, v25, 0x1.a01a02p-13f);
+  f32 v34 = fused(v14, v28, 0x1.6c16c2p-10f);
+  f32 v37 = fused(v14, add(fused(v14, v25, sub(0x1.a01a02p-13f, v28)), -0x1.15decep-38f), fused(v14, v28, sub(0x1.6c16c2p-10f, v34)));
+  f32 v41 = fused(v14, v34, 0x1.111112p-7f);
+  f32 v45 = add(fused(v14, add(v37, -0x1.0239bcp-35f), fused(v14, v34, sub(0x1.111112p-7f, v41))), -0x1.ddce06p-32f);
+  f32 v48 = fused(v14, v41, 0x1.555556p-5f);
+  f32 v55 = fused(v14, v48, 0x1.555556p-3f);
+  f32 v58 = fused(v14, add(fused(v14, v45, fused(v14, v41, sub(0x1.555556p-5f, v48))), -0x1.555bacp-30f), fused(v14, v48, sub(0x1.555556p-3f, v55)));
+  f32 v62 = fused(v14, v55, 0x1p-1f);
+  f32 v66 = add(fused(v14, add(v58, -0x1.555558p-28f), fused(v14, v55, sub(0x1p-1f, v62))), 0x1.4p-51f);
+  f32 v68 = fused(v14, v62, 0x1p+0f);
+  f32 v73 = fused(v68, v14, 0x0p+0f);
+  f32 v76 = fused(v14, fused(v14, v66, fused(v14, v62, sub(0x1p+0f, v68))), fused(v68, v14, neg(v73)));
+  f32 v84 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), bitcast<u32>(0x1p+0f)));
+  f32 v85 = neg(v84);
+  f32 v86 = sub(0x1p+0f, v84);
+  f32 v89 = fused(v73, v85, v86);
+  f32 v93 = add(fused(v85, add(v76, fused(v73, v18, v18)), fused(v73, v85, sub(v86, v89))), sub(sub(0x1p+0f, v86), v84));
+  f32 v95 = sub(0x1p+1f, v89);
+  f32 v98 = fused(v95, -0x1.e1e1e2p-2f, 0x1.69696ap+0f);
+  f32 v99 = neg(v95);
+  f32 v100 = fused(v99, v98, 0x1p+0f);
+  f32 v102 = fused(v98, fused(v100, v100, v100), v98);
+  f32 v104 = fused(v102, fused(v99, v102, 0x1p+0f), v102);
+  f32 v108 = mul(v89, v104);
+  f32 v109 = neg(v108);
+  f32 v115 = fused(fused(v109, sub(sub(sub(0x1p+1f, v95), v89), v93), add(fused(v109, v95, v89), v93)), v104, v108);
+  u32 v117 = bitcast<u32>(x);
+  f32 v122 = select(lt(v1, 0x1p-13f), x, bitcast<f32>(bit_or(bitcast<u32>(v115), bit_and(v117, 0x80000000u))));
+  u32 v124 = bit_and(v117, 0x7fffffffu);
+  bool v135 = bit_or(bit_or(bit_or(eq(v124, 0x39b89ba2u), eq(v124, 0x3ac37de2u)), eq(v124, 0x3afc9f57u)), eq(v124, 0x3cd41b91u));
+  u32 v142 = bitcast<u32>(v122);
+  u32 v145 = select(bit_or(bit_or(v135, eq(v124, 0x3dc95db7u)), eq(v124, 0x40a6ef82u)), add(v142, 1u), v142);
+  return bitcast<f32>(v145);
 }
 MATHLIB_ON_DEMAND f32 tanh_portable(f32 x) {
   f32 v1 = magnitude(x);
@@ -2111,44 +2425,53 @@ MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001282, 7.805533012720001e-08) || ask.relative(0.002562, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.0005566, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.0005208, 0x1p-24)) return rounded_to_f16(tanh_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004914, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.507, 0)) return tanh_hardware(x); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
-#else
-  if constexpr (ask.ulps(0.507, 0)) return tanh_hardware(x); else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
-#endif
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004688, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
   } else
+  if constexpr (ask.relative(0.003925, 0x1p-100)) return rounded_to_bf16(tanh_hardware_14(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
   { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 tanh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0007924, 0x1p-124)) return tanh_polynomial_9(x); else
+    if constexpr (ask.relative(6.819e-05, 0x1p-124)) return tanh_polynomial_12(x); else
     if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
     { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.ulps(6, 0x1p-120)) return tanh_vendor_float32(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__)
+  if constexpr (ask.relative(3.241e-05, 0x1p-124) || ask.ulps(473.333, 0)) return tanh_hardware_14(x); else
+  if constexpr (ask.relative(3.058e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.relative(2.701e-07, 0x1p-124)) return tanh_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2.71, 0)) return tanh_hardware_full(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #else
-  if constexpr (ask.ulps(6, 0x1p-120)) return tanh_vendor_float32(x); else
-  if constexpr (ask.ulps(6, 0)) return tanh_vendor_float32_guarded(x); else
+  if constexpr (ask.relative(3.241e-05, 0x1p-124) || ask.ulps(473.333, 0)) return tanh_hardware_14(x); else
+  if constexpr (ask.relative(3.058e-06, 0x1p-124)) return tanh_hardware_17(x); else
+  if constexpr (ask.relative(2.701e-07, 0x1p-124)) return tanh_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2.71, 0)) return tanh_hardware_full(x); else
   if constexpr (ask.ulps(1.78, 0)) return tanh_polynomial(x); else
-  if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(tanh(float32), "max_ulp=0.5"); return tanh(x); }
 }
@@ -2541,7 +2864,19 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
-MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __ocml_exp_f32(x); }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
+  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
+  f32 v5 = mul(v3, 0x1.715476p+0f);
+  f32 v6 = llvm_amdgcn_exp2_f32(v5);
+  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_full_flush(f32 x) {
+  f32 v3 = fused(x, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v6 = select(lt(v3, 0x1.800002p+23f), 0x1.800002p+23f, v3);
+  f32 v9 = select(lt(0x1.8001fcp+23f, v6), 0x1.8001fcp+23f, v6);
+  f32 v14 = llvm_amdgcn_exp2_f32(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v9))));
+  return mul(v14, bitcast<f32>(shl(bitcast<u32>(v9), 23u)));
+}
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = select(lt(v1, -0x1.5a92d6p+6f), -0x1.5a92d6p+6f, v1);
@@ -2557,6 +2892,30 @@ MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   u16 v61 = select(bit_or(eq(v36, u16(0x1f79u)), eq(v36, u16(0x25cfu))), add(v58, u16(0xffffu)), v58);
   return bitcast<f16>(v61);
 }
+MATHLIB_ON_DEMAND f32 exp_polynomial_12_nonpositive(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v14 = fused(v3, 0x1.715476p+0f, sub(0x1.8p+23f, v6));
+  f32 v21 = fused(fused(fused(0x1.c6b03ep-4f, v14, 0x1.efacdp-2f), v14, 0x1.62e844p+0f), v14, 0x1p+1f);
+  return mul(v21, bitcast<f32>(add(shl(bitcast<u32>(v6), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial_12(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.c6b03ep-4f, v17, 0x1.efacdp-2f), v17, 0x1.62e844p+0f), v17, 0x1p+1f);
+  return mul(v24, bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial_17(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.3b2a8ap-6f, v17, 0x1.c96b46p-4f), v17, 0x1.ebff08p-2f), v17, 0x1.62e2d6p+0f);
+  f32 v27 = mul(fused(v24, v17, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u)));
+  return v27;
+}
 MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
   f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
@@ -2570,6 +2929,7 @@ MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
   return v50;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_flush(f32 x) { return llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+0f)); }
 MATHLIB_ON_DEMAND bf16 exp_hardware(bf16 x) {
   f32 v8 = llvm_amdgcn_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1.715476p-1f));
   f32 v12 = fused(mul(v8, 0x1p+126f), v8, 0x1p+0f);
@@ -2591,18 +2951,55 @@ MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   bf16 v56 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0xbe66u))), add(v52, u16(0x1u)), v52));
   return v56;
 }
-MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_exp_f32(x);
-  f32 v32;
-  if (bit_and(lt(-0x1.a4p+6f, x), lt(x, -0x1.5d3334p+6f))) {
-    f32 v12 = __ocml_exp_f32(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+6f));
-    f32 v16 = fused(magnitude(v12), 0x1.969d48p+33f, 0x1p+0f);
-    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
-    v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.969d48p+33f), 0x1p-126f));
-  } else {
-    v32 = v1;
-  }
-  return v32;
+MATHLIB_ON_DEMAND f32 exp_hardware(f32 x) {
+  f32 v2 = mul(x, 0x1.715476p+0f);
+  bool v4 = lt(v2, -0x1.f6p+6f);
+  f32 v10 = llvm_amdgcn_exp2_f32(fused(select(v4, 0x1.2ap+6f, 0x0p+0f), 0x1p+1f, v2));
+  return select(v4, bitcast<f32>(convert<i32>(v10)), v10);
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
+  f32 v3 = fused(x, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v6 = select(lt(v3, 0x1.800002p+23f), 0x1.800002p+23f, v3);
+  f32 v9 = select(lt(0x1.8001fcp+23f, v6), 0x1.8001fcp+23f, v6);
+  f32 v14 = llvm_amdgcn_exp2_f32(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v9))));
+  f32 v18 = bitcast<f32>(shl(bitcast<u32>(v9), 23u));
+  f32 v22 = fused(mul(v14, 0x1p+126f), v18, 0x1p+0f);
+  f32 v30 = select(lt(v22, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v22), 0x3f800000u)), mul(v14, v18));
+  return v30;
+}
+MATHLIB_ON_DEMAND f32 exp_portable_float32(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(0x1.8p+23f, v6);
+  f32 v9 = fused(v7, 0x1.62e43p-1f, v3);
+  f32 v11 = fused(v7, -0x1.05c61p-29f, v9);
+  f32 v22 = fused(fused(fused(0x1.ae6bdap-26f, v11, 0x1.28a1f8p-22f), v11, 0x1.71de88p-19f), v11, 0x1.a019a8p-16f);
+  f32 v24 = fused(v22, v11, 0x1.a01a02p-13f);
+  f32 v27 = fused(v11, v24, 0x1.6c16c2p-10f);
+  f32 v33 = fused(v11, v27, 0x1.111112p-7f);
+  f32 v36 = fused(v11, add(fused(v11, v24, sub(0x1.6c16c2p-10f, v27)), -0x1.0239bcp-35f), fused(v11, v27, sub(0x1.111112p-7f, v33)));
+  f32 v40 = fused(v11, v33, 0x1.555556p-5f);
+  f32 v44 = add(fused(v11, add(v36, -0x1.ddce06p-32f), fused(v11, v33, sub(0x1.555556p-5f, v40))), -0x1.555bacp-30f);
+  f32 v47 = fused(v11, v40, 0x1.555556p-3f);
+  f32 v54 = fused(v11, v47, 0x1p-1f);
+  f32 v57 = fused(v11, add(fused(v11, v44, fused(v11, v40, sub(0x1.555556p-3f, v47))), -0x1.555558p-28f), fused(v11, v47, sub(0x1p-1f, v54)));
+  f32 v60 = fused(v11, v54, 0x1p+0f);
+  f32 v64 = fused(v11, v60, 0x1p+0f);
+  f32 v67 = fused(v11, fused(v11, add(v57, 0x1.4p-51f), fused(v11, v54, sub(0x1p+0f, v60))), fused(v11, v60, sub(0x1p+0f, v64)));
+  bool v70 = lt(x, -0x1.5d589ep+6f);
+  u32 v73 = shl(bitcast<u32>(v6), 23u);
+  f32 v78 = select(v70, bitcast<f32>(sub(0x800000u, v73)), 0x0p+0f);
+  f32 v79 = add(v78, v64);
+  f32 v82 = add(add(sub(v78, v79), v64), fused(v64, fused(v7, -0x1.950d88p-54f, fused(v7, -0x1.05c61p-29f, sub(v9, v11))), v67));
+  f32 v90 = bitcast<f32>(add(bitcast<u32>(add(v79, v82)), select(v70, sub(0u, bitcast<u32>(v78)), v73)));
+  u32 v97 = bitcast<u32>(x);
+  bool v108 = bit_or(bit_or(bit_or(eq(v97, 0x33800000u), eq(v97, 0x383a3ef1u)), eq(v97, 0x39c6be5bu)), eq(v97, 0x39e5bb1du));
+  bool v117 = bit_or(bit_or(bit_or(v108, eq(v97, 0x3caffe2eu)), eq(v97, 0x40315b33u)), eq(v97, 0x4034d02bu));
+  u32 v124 = bitcast<u32>(select(lt(x, 0x1.62e43p+6f), v90, select(eq(x, x), bitcast<f32>(0x7f800000u), x)));
+  u32 v127 = select(bit_or(bit_or(v117, eq(v97, 0xbbf0edf1u)), eq(v97, 0xc16912cdu)), add(v124, 1u), v124);
+  u32 v134 = bitcast<u32>(bitcast<f32>(v127));
+  f32 v138 = bitcast<f32>(select(bit_or(eq(v97, 0x3c608a0eu), eq(v97, 0xbae0e25cu)), add(v134, 0xffffffffu), v134));
+  return v138;
 }
 MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.a4p+6f), -0x1.a4p+6f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
@@ -2648,42 +3045,59 @@ MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0006689, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004956, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.004074, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001793, 0x1p-124, {-MATHLIB_OPEN, 0})) return exp_polynomial_12_nonpositive(x); else
+    if constexpr (ask.relative(0.0001804, 0x1p-124)) return exp_polynomial_12(x); else
+    if constexpr (ask.relative(7.249e-06, 0x1p-124)) return exp_polynomial_17(x); else
     if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
     { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__)
+  if constexpr (ask.relative(3.987e-06, 0x1p-124) || ask.ulps(65.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.relative(2.382e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(65.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(1.789e-07, 0x1p-124)) return exp_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #else
-  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
-  if constexpr (ask.ulps(4, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.relative(3.987e-06, 0x1p-124) || ask.ulps(65.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.relative(2.382e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(65.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(1.789e-07, 0x1p-124)) return exp_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
-  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
 #endif
   { MATHLIB_UNMET(exp(float32), "max_ulp=0.5"); return exp(x); }
 }
@@ -2707,7 +3121,7 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(convert<f32>(x))), 0xfffffffeu)));
   return v7;
 }
-MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __ocml_exp2_f32(x); }
+MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) { return llvm_amdgcn_exp2_f32(x); }
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -2720,6 +3134,33 @@ MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   u16 v43 = bitcast<u16>(convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v31), 0xfffffffeu))));
   f16 v47 = bitcast<f16>(select(bit_or(eq(v37, u16(0x11c5u)), eq(v37, u16(0x9bf2u))), add(v43, u16(0x1u)), v43));
   return v47;
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_12_nonpositive(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = fused(v5, 0x1p+1f, 0x1.8p+23f);
+  f32 v16 = fused(v5, 0x1p+1f, sub(0x1.8p+23f, v8));
+  f32 v22 = fused(fused(fused(0x1.c6b03ep-4f, v16, 0x1.efacdp-2f), v16, 0x1.62e844p+0f), v16, 0x1p+1f);
+  return mul(v22, bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_12(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = select(lt(0x1.02p+6f, v5), 0x1.02p+6f, v5);
+  f32 v11 = fused(v8, 0x1p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1p+1f, sub(0x1.8p+23f, v11));
+  f32 v25 = fused(fused(fused(0x1.c6b03ep-4f, v19, 0x1.efacdp-2f), v19, 0x1.62e844p+0f), v19, 0x1p+1f);
+  return mul(v25, bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+}
+MATHLIB_ON_DEMAND f32 exp2_polynomial_17(f32 x) {
+  f32 v2 = mul(x, 0x1p-1f);
+  f32 v5 = select(lt(v2, -0x1.f8p+5f), -0x1.f8p+5f, v2);
+  f32 v8 = select(lt(0x1.02p+6f, v5), 0x1.02p+6f, v5);
+  f32 v11 = fused(v8, 0x1p+1f, 0x1.8p+23f);
+  f32 v19 = fused(v8, 0x1p+1f, sub(0x1.8p+23f, v11));
+  f32 v26 = fused(fused(fused(0x1.3b2a8ap-6f, v19, 0x1.c96b46p-4f), v19, 0x1.ebff08p-2f), v19, 0x1.62e2d6p+0f);
+  f32 v28 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
+  return v28;
 }
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   f32 v8 = llvm_amdgcn_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1p-1f));
@@ -2739,18 +3180,10 @@ MATHLIB_ON_DEMAND bf16 exp2_portable(bf16 x) {
   f32 v45 = select(lt(v38, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v38), 0x3f800000u)), mul(v34, v34));
   return convert<bf16>(v45);
 }
-MATHLIB_ON_DEMAND f32 exp2_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_exp2_f32(x);
-  f32 v31;
-  if (bit_and(lt(-0x1.2ep+7f, x), lt(x, -0x1.f8p+6f))) {
-    f32 v12 = __ocml_exp2_f32(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.f8p+6f));
-    f32 v15 = fused(magnitude(v12), 0x1p+0f, 0x1p+0f);
-    u32 v25 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v15), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
-    v31 = select(lt(v15, 0x1p+1f), bitcast<f32>(v25), mul(mul(v12, 0x1p+0f), 0x1p-126f));
-  } else {
-    v31 = v1;
-  }
-  return v31;
+MATHLIB_ON_DEMAND f32 exp2_hardware(f32 x) {
+  bool v2 = lt(x, -0x1.f6p+6f);
+  f32 v8 = llvm_amdgcn_exp2_f32(fused(select(v2, 0x1.2ap+6f, 0x0p+0f), 0x1p+1f, x));
+  return select(v2, bitcast<f32>(convert<i32>(v8)), v8);
 }
 MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
@@ -2764,6 +3197,37 @@ MATHLIB_ON_DEMAND f32 exp2_polynomial(f32 x) {
   f32 v50 = select(lt(x, 0x1p+7f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
   return v50;
 }
+MATHLIB_ON_DEMAND f32 exp2_portable_float32(f32 x) {
+  f32 v5 = mul(select(lt(-0x1.2ep+7f, x), x, -0x1.2ep+7f), 0x1p-1f);
+  f32 v8 = fused(v5, 0x1p+1f, 0x1.8p+23f);
+  f32 v10 = fused(v5, 0x1p+1f, sub(0x1.8p+23f, v8));
+  f32 v17 = fused(fused(fused(0x1.eb40b8p-32f, v10, 0x1.e5e4dp-28f), v10, 0x1.b523b4p-24f), v10, 0x1.62bfe8p-20f);
+  f32 v19 = fused(v17, v10, 0x1.ffcbfep-17f);
+  f32 v22 = fused(v10, v19, 0x1.430914p-13f);
+  f32 v28 = fused(v10, v22, 0x1.5d87fep-10f);
+  f32 v31 = fused(v10, add(fused(v10, v19, sub(0x1.430914p-13f, v22)), -0x1.fbeb3ep-38f), fused(v10, v22, sub(0x1.5d87fep-10f, v28)));
+  f32 v35 = fused(v10, v28, 0x1.3b2ab6p-7f);
+  f32 v39 = add(fused(v10, add(v31, 0x1.e1b90ap-36f), fused(v10, v28, sub(0x1.3b2ab6p-7f, v35))), 0x1.f747f2p-32f);
+  f32 v42 = fused(v10, v35, 0x1.c6b08ep-5f);
+  f32 v49 = fused(v10, v42, 0x1.ebfbep-3f);
+  f32 v52 = fused(v10, add(fused(v10, v39, fused(v10, v35, sub(0x1.c6b08ep-5f, v42))), -0x1.1f6bbcp-30f), fused(v10, v42, sub(0x1.ebfbep-3f, v49)));
+  f32 v56 = fused(v10, v49, 0x1.62e43p-1f);
+  f32 v60 = add(fused(v10, add(v52, -0x1.f4e9c8p-33f), fused(v10, v49, sub(0x1.62e43p-1f, v56))), -0x1.05c61p-29f);
+  f32 v62 = fused(v10, v56, 0x1p+0f);
+  bool v67 = lt(x, -0x1.f8p+6f);
+  u32 v70 = shl(bitcast<u32>(v8), 23u);
+  f32 v75 = select(v67, bitcast<f32>(sub(0x800000u, v70)), 0x0p+0f);
+  f32 v76 = add(v75, v62);
+  f32 v80 = add(v76, add(add(sub(v75, v76), v62), fused(v10, v60, fused(v10, v56, sub(0x1p+0f, v62)))));
+  f32 v93 = select(lt(x, 0x1p+7f), bitcast<f32>(add(bitcast<u32>(v80), select(v67, sub(0u, bitcast<u32>(v75)), v70))), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  u32 v94 = bitcast<u32>(x);
+  bool v105 = bit_or(bit_or(bit_or(eq(v94, 0x33b8aa3bu), eq(v94, 0x3b429d37u)), eq(v94, 0x3dc9abe2u)), eq(v94, 0xbcf3a937u));
+  u32 v106 = bitcast<u32>(v93);
+  u32 v116 = bitcast<u32>(bitcast<f32>(select(v105, add(v106, 1u), v106)));
+  f32 v120 = bitcast<f32>(select(bit_or(eq(v94, 0x3c02a9adu), eq(v94, 0xb8d3d026u)), add(v116, 0xffffffffu), v116));
+  return v120;
+}
+MATHLIB_ON_DEMAND f32 exp2_vendor_float32(f32 x) { return __ocml_exp2_f32(x); }
 MATHLIB_ON_DEMAND f32 exp2_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.2ep+7f), -0x1.2ep+7f, select(lt(0x1.02p+7f, x), 0x1.02p+7f, x)));
   f64 v9 = mul(v7, 0x1p-1);
@@ -2812,34 +3276,63 @@ MATHLIB_ON_DEMAND f64 exp2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004946, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(exp2_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware(x); else
   { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001793, 0x1p-124, {-MATHLIB_OPEN, 0})) return exp2_polynomial_12_nonpositive(x); else
+    if constexpr (ask.relative(0.0001793, 0x1p-124)) return exp2_polynomial_12(x); else
+    if constexpr (ask.relative(6.262e-06, 0x1p-124)) return exp2_polynomial_17(x); else
     if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return exp2_portable_float32(x); else
     { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__)
+  if constexpr (ask.relative(1.789e-07, 0x1p-124) || ask.ulps(2.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
   if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
-  if constexpr (ask.ulps(4, 0)) return exp2_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp2_hardware(x); else
   if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+#elif defined(__gfx950__)
+  if constexpr (ask.relative(1.789e-07, 0x1p-124) || ask.ulps(2.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
+#elif defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(1.789e-07, 0x1p-124) || ask.ulps(2.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
+  if constexpr (ask.ulps(4, 0x1p-120) || ask.ulps(4, 0, {-126, MATHLIB_OPEN})) return exp2_vendor_float32(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable_float32(x); else
+#else
+  if constexpr (ask.relative(1.789e-07, 0x1p-124) || ask.ulps(2.501, 0, {-125.9, MATHLIB_OPEN})) return exp2_hardware_flush(x); else
+  if constexpr (ask.ulps(2.501, 0)) return exp2_hardware(x); else
+  if constexpr (ask.ulps(0.868, 0)) return exp2_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp2_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(exp2(float32), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 exp2(f64 x, Request<Written>) {
@@ -2930,10 +3423,22 @@ MATHLIB_ON_DEMAND bf16 expm1(bf16 x) {
 }
 MATHLIB_ON_DEMAND f32 expm1(f32 x) { return __ocml_copysign_f32(__ocml_expm1_f32(x), x); }
 MATHLIB_ON_DEMAND f64 expm1(f64 x) { return __ocml_copysign_f64(__ocml_expm1_f64(x), x); }
+MATHLIB_ON_DEMAND f32 expm1_hardware_9(f32 x) {
+  f32 v6 = fused(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+0f)), 0x1.fffffp-1f, -0x1p+0f);
+  return select(lt(v6, x), x, v6);
+}
 MATHLIB_ON_DEMAND f16 expm1_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v13 = select(lt(magnitude(v1), 0x1p-6f), mul(v1, fused(0x1.fffd56p-2f, v1, 0x1p+0f)), sub(llvm_amdgcn_exp2_f32(mul(v1, 0x1.715476p+0f)), 0x1p+0f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v13), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 expm1_hardware_12_flush(f32 x) {
+  f32 v12 = select(lt(magnitude(x), 0x1p-6f), mul(x, fused(0x1.fffd56p-2f, x, 0x1p+0f)), sub(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+0f)), 0x1p+0f));
+  return v12;
+}
+MATHLIB_ON_DEMAND f32 expm1_hardware_17(f32 x) {
+  f32 v14 = select(lt(magnitude(x), 0x1p-4f), mul(x, fused(fused(0x1.555ba2p-3f, x, 0x1.000ff4p-1f), x, 0x1p+0f)), sub(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+0f)), 0x1p+0f));
+  return v14;
 }
 MATHLIB_ON_DEMAND f32 expm1_polynomial(f32 x) {
   f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
@@ -2963,6 +3468,26 @@ MATHLIB_ON_DEMAND f16 expm1_portable(f16 x) {
   u16 v70 = bitcast<u16>(bitcast<f16>(v66));
   return bitcast<f16>(select(eq(v54, u16(0xb94eu)), add(v70, u16(0xffffu)), v70));
 }
+MATHLIB_ON_DEMAND f32 expm1_polynomial_9(f32 x) {
+  f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v6 = select(lt(0x1.65a9f8p+6f, v3), 0x1.65a9f8p+6f, v3);
+  f32 v9 = fused(v6, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v17 = fused(v6, 0x1.715476p+0f, sub(0x1.8p+23f, v9));
+  f32 v24 = fused(fused(fused(0x1.c6b03ep-4f, v17, 0x1.efacdp-2f), v17, 0x1.62e844p+0f), v17, 0x1p+1f);
+  f32 v28 = fused(mul(v24, bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u))), 0x1.fffffp-1f, -0x1p+0f);
+  return select(lt(v28, x), x, v28);
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial_12(f32 x) {
+  f32 v5 = magnitude(x);
+  f32 v13 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
+  f32 v16 = select(lt(0x1.65a9f8p+6f, v13), 0x1.65a9f8p+6f, v13);
+  f32 v19 = fused(v16, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v27 = fused(v16, 0x1.715476p+0f, sub(0x1.8p+23f, v19));
+  f32 v34 = fused(fused(fused(0x1.3b2a8ap-6f, v27, 0x1.c96b46p-4f), v27, 0x1.ebff08p-2f), v27, 0x1.62e2d6p+0f);
+  f32 v37 = mul(fused(v34, v27, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v19), 23u), 0x3f000000u)));
+  f32 v42 = select(lt(v5, 0x1p-6f), select(lt(v5, 0x1p-26f), x, mul(x, fused(0x1.fffd56p-2f, x, 0x1p+0f))), fused(mul(v37, 0x1p-1f), 0x1p+1f, -0x1p+0f));
+  return v42;
+}
 MATHLIB_ON_DEMAND bf16 expm1_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v14 = select(lt(magnitude(v5), 0x1p-8f), v5, sub(llvm_amdgcn_exp2_f32(mul(v5, 0x1.715476p+0f)), 0x1p+0f));
@@ -2980,6 +3505,27 @@ MATHLIB_ON_DEMAND bf16 expm1_portable(bf16 x) {
   f32 v46 = magnitude(v5);
   f32 v52 = select(lt(v46, 0x1p-4f), select(lt(v46, 0x1p-26f), v5, v45), fused(mul(v34, 0x1p-1f), 0x1p+1f, -0x1p+0f));
   return convert<bf16>(v52);
+}
+MATHLIB_ON_DEMAND f32 expm1_hardware_12(f32 x) {
+  f32 v5 = magnitude(x);
+  f32 v15 = select(lt(v5, 0x1p-6f), select(lt(v5, 0x1p-26f), x, mul(x, fused(0x1.fffd56p-2f, x, 0x1p+0f))), sub(llvm_amdgcn_exp2_f32(mul(x, 0x1.715476p+0f)), 0x1p+0f));
+  return v15;
+}
+MATHLIB_ON_DEMAND f32 expm1_polynomial_compensated(f32 x) {
+  f32 v3 = select(lt(-0x1.4p+4f, x), x, -0x1.4p+4f);
+  f32 v4 = magnitude(x);
+  f32 v10 = select(lt(v4, 0x1.a3d70ap-2f), 0x1.8p+23f, fused(v3, 0x1.715476p+0f, 0x1.8p+23f));
+  f32 v11 = sub(0x1.8p+23f, v10);
+  f32 v13 = fused(v11, 0x1.62e43p-1f, v3);
+  f32 v15 = fused(v11, -0x1.05c61p-29f, v13);
+  f32 v23 = fused(fused(fused(0x1.a21c38p-13f, v15, 0x1.6db832p-10f), v15, 0x1.11103ap-7f), v15, 0x1.555494p-5f);
+  f32 v29 = fused(mul(v15, v15), fused(fused(v23, v15, 0x1.555556p-3f), v15, 0x1p-1f), mul(v11, -0x1.05c61p-29f));
+  f32 v35 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), bitcast<u32>(0x1p-1f)));
+  f32 v36 = sub(v35, 0x1p-1f);
+  f32 v37 = fused(v13, v35, v36);
+  f32 v44 = add(v37, fused(v29, v35, add(fused(v13, v35, sub(v36, v37)), sub(sub(v35, v36), 0x1p-1f))));
+  f32 v52 = select(lt(x, 0x1.62e43p+6f), mul(v44, 0x1p+1f), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return select(lt(v4, 0x1p-26f), x, v52);
 }
 MATHLIB_ON_DEMAND f32 expm1_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.4p+4f), -0x1.4p+4f, select(lt(0x1.64p+6f, x), 0x1.64p+6f, x)));
@@ -3016,11 +3562,16 @@ MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001103, 6.721173099932764e-08) || ask.relative(0.002205, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
   } else
+  if constexpr (ask.relative(0.001244, 7.578812702237696e-08) || ask.relative(0.002487, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004923, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
   { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
@@ -3028,16 +3579,32 @@ template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004509, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
   } else
   if constexpr (ask.ulps(0.502, 0)) return expm1_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
   { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 expm1(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006138, 0x1p-124)) return expm1_polynomial_9(x); else
+    if constexpr (ask.relative(4.079e-05, 0x1p-124)) return expm1_polynomial_12(x); else
+    if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+    if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
+    if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
+    { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
+  } else
+  if constexpr (ask.relative(0.0007547, 0x1p-124)) return expm1_hardware_9(x); else
+  if constexpr (ask.relative(4.079e-05, 0x1p-124)) return expm1_hardware_12_flush(x); else
+  if constexpr (ask.relative(3.987e-06, 0x1p-124)) return expm1_hardware_17(x); else
+  if constexpr (ask.ulps(678.001, 0)) return expm1_hardware_12(x); else
   if constexpr (ask.ulps(1.445, 0)) return expm1_polynomial(x); else
+  if constexpr (ask.ulps(0.93, 0)) return expm1_polynomial_compensated(x); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
   { MATHLIB_UNMET(expm1(float32), "max_ulp=0.5"); return expm1(x); }
 }
@@ -3061,33 +3628,28 @@ MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(mul(llvm_amdgcn_log_f32(convert<f32>(x)), 0x1.62e43p-1f)), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
-MATHLIB_ON_DEMAND f32 log_vendor_float32(f32 x) { return __ocml_log_f32(x); }
-MATHLIB_ON_DEMAND f32 log_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_log_f32(x);
-  bool v4 = lt(magnitude(x), 0x1p-126f);
-  f32 v28;
-  if (v4) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_log_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v28 = fused(fused(v21, 0x1p-1f, -0x1.797f28p-14f), 0x1p+1f, -0x1.5d587p+6f);
-  } else {
-    v28 = v1;
-  }
-  return v28;
-}
-MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
+MATHLIB_ON_DEMAND f32 log_hardware_normal(f32 x) { return mul(llvm_amdgcn_log_f32(x), 0x1.62e43p-1f); }
+MATHLIB_ON_DEMAND f32 log_hardware(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
   bool v5 = lt(v3, 0x800000u);
-  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
-  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
-  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
-  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
-  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
-  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
-  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
-  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  f32 v20 = mul(fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12)), 0x1.62e43p-1f);
+  return v20;
+}
+MATHLIB_ON_DEMAND f32 log_reduced(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v17 = shr(sub(v13, 0x3f3504f3), 23);
+  f32 v22 = sub(bitcast<f32>(sub(v13, shl(v17, 23))), 0x1p+0f);
+  f32 v31 = fused(llvm_amdgcn_log_f32(v12), 0x1p-20f, bitcast<f32>(add(v17, bitcast<i32>(0x1.8p+23f))));
+  f32 v40 = fused(fused(fused(-0x1.3925b4p-4f, v22, 0x1.08b67ep-3f), v22, -0x1.0f3e7cp-3f), v22, 0x1.2261fcp-3f);
+  f32 v46 = fused(fused(fused(v40, v22, -0x1.5424bap-3f), v22, 0x1.99a49cp-3f), v22, -0x1.000436p-2f);
+  f32 v53 = fused(sub(v31, select(v5, 0x1.80012cp+23f, 0x1.8p+23f)), 0x1.62e43p-1f, fused(mul(v22, v22), fused(fused(v46, v22, 0x1.55555p-2f), v22, -0x1.fffff8p-2f), v22));
+  return v53;
 }
 MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3105,6 +3667,35 @@ MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   u16 v73 = bitcast<u16>(bitcast<f16>(v66));
   u16 v76 = select(bit_or(eq(v54, u16(0x1935u)), eq(v54, u16(0x1d78u))), add(v73, u16(0xffffu)), v73);
   return bitcast<f16>(v76);
+}
+MATHLIB_ON_DEMAND f32 log_polynomial_12_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.04d43cp-2f, v10, -0x1.9045bp-2f), v10, 0x1.f0f53ep-2f), v10, -0x1.70ec96p-1f);
+  f32 v25 = fused(x, 0x0p+0f, mul(fused(fused(v17, v10, 0x1.715142p+0f), v10, convert<f32>(v5)), 0x1.62e43p-1f));
+  return v25;
+}
+MATHLIB_ON_DEMAND f32 log_polynomial_17_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.63c85ap-3f, v10, -0x1.152bap-2f), v10, 0x1.2e9ce4p-2f), v10, -0x1.6fd114p-2f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.ec2a4p-2f), v10, -0x1.715732p-1f), v10, 0x1.71548ep+0f), v10, convert<f32>(v5));
+  return fused(x, 0x0p+0f, mul(v25, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v29 = fused(fused(fused(-0x1.3925b4p-4f, v17, 0x1.08b67ep-3f), v17, -0x1.0f3e7cp-3f), v17, 0x1.2261fcp-3f);
+  f32 v35 = fused(fused(fused(v29, v17, -0x1.5424bap-3f), v17, 0x1.99a49cp-3f), v17, -0x1.000436p-2f);
+  f32 v42 = fused(convert<f32>(select(v5, sub(v12, 149), v12)), 0x1.62e43p-1f, fused(mul(v17, v17), fused(fused(v35, v17, 0x1.55555p-2f), v17, -0x1.fffff8p-2f), v17));
+  f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
 }
 MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3130,6 +3721,48 @@ MATHLIB_ON_DEMAND bf16 log_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(mul(v62, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v21 = convert<f32>(select(v5, sub(v12, 149), v12));
+  f32 v23 = add(v17, 0x1p+1f);
+  f32 v28 = fused(fused(0x1.d63886p-4f, v17, -0x1.056d5cp-2f), v17, 0x1p-1f);
+  f32 v30 = fused(neg(v23), v28, 0x1p+0f);
+  f32 v32 = fused(v28, fused(v30, v30, v30), v28);
+  f32 v35 = mul(v17, v32);
+  f32 v36 = neg(v35);
+  f32 v39 = mul(fused(v36, sub(v17, sub(v23, 0x1p+1f)), fused(v36, v23, v17)), v32);
+  f32 v40 = mul(v35, v35);
+  f32 v44 = fused(mul(v35, 0x1p+1f), v39, fused(v35, v35, neg(v40)));
+  f32 v49 = fused(fused(0x1.5879p-3f, v40, 0x1.732c0cp-3f), v40, 0x1.c72278p-3f);
+  f32 v52 = fused(v40, v49, 0x1.249242p-2f);
+  f32 v59 = fused(v40, v52, 0x1.99999ap-2f);
+  f32 v62 = fused(v40, add(fused(v49, v44, fused(v40, v49, sub(0x1.249242p-2f, v52))), -0x1.11b77p-27f), fused(v40, v52, sub(0x1.99999ap-2f, v59)));
+  f32 v67 = fused(v40, v59, 0x1.555556p-1f);
+  f32 v70 = fused(v40, add(fused(v52, v44, v62), -0x1.75b19cp-28f), fused(v40, v59, sub(0x1.555556p-1f, v67)));
+  f32 v73 = fused(v40, v67, 0x1p+1f);
+  f32 v76 = fused(v40, add(fused(v59, v44, v70), -0x1.5558d4p-26f), fused(v40, v67, sub(0x1p+1f, v73)));
+  f32 v79 = fused(v73, v35, 0x0p+0f);
+  f32 v85 = fused(v21, 0x1.62e43p-1f, 0x0p+0f);
+  f32 v88 = add(v85, v79);
+  f32 v91 = add(add(sub(v85, v88), v79), fused(v21, 0x1.62e43p-1f, neg(v85)));
+  f32 v93 = fused(v21, -0x1.05c61p-29f, fused(v35, fused(v67, v44, v76), fused(v73, v39, fused(v73, v35, neg(v79)))));
+  f32 v94 = add(v91, v93);
+  f32 v96 = add(sub(v91, v94), v93);
+  u32 v97 = bitcast<u32>(v94);
+  f32 v107 = select(eq(v96, 0x0p+0f), v94, bitcast<f32>(bit_or(sub(v97, shr(bit_xor(v97, bitcast<u32>(v96)), 31u)), 1u)));
+  f32 v116 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  u32 v126 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), add(v88, v107), v116));
+  f32 v129 = bitcast<f32>(select(bit_or(eq(v1, 0x3f7ffffeu), eq(v1, 0x3fa66c0bu)), add(v126, 1u), v126));
+  bool v140 = bit_or(bit_or(bit_or(eq(v1, 0x3c413d3au), eq(v1, 0x3e2b3421u)), eq(v1, 0x41178febu)), eq(v1, 0x4665a9a6u));
+  u32 v147 = bitcast<u32>(v129);
+  u32 v150 = select(bit_or(bit_or(v140, eq(v1, 0x5ee8984eu)), eq(v1, 0x79e7ec37u)), add(v147, 0xffffffffu), v147);
+  return bitcast<f32>(v150);
 }
 MATHLIB_ON_DEMAND f32 log_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3182,38 +3815,52 @@ MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005388, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(log_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
   { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
   { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.039e-05, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_12_normal(x); else
+    if constexpr (ask.relative(1.515e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log_polynomial_17_normal(x); else
     if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
     { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
   } else
-  if constexpr (ask.ulps(4, 0, {0x1p-126, MATHLIB_OPEN})) return log_vendor_float32(x); else
-  if constexpr (ask.ulps(4, 0)) return log_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0.917, 0)) return log_polynomial(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__)
+  if constexpr (ask.relative(2.245e-07, 0, {0x1p-126, MATHLIB_OPEN}) || ask.ulps(2.913, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_normal(x); else
+  if constexpr (ask.relative(2.245e-07, 0) || ask.ulps(2.913, 0)) return log_hardware(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
+#else
+  if constexpr (ask.relative(2.245e-07, 0, {0x1p-126, MATHLIB_OPEN}) || ask.ulps(2.913, 0, {0x1p-126, MATHLIB_OPEN})) return log_hardware_normal(x); else
+  if constexpr (ask.relative(2.245e-07, 0) || ask.ulps(2.913, 0)) return log_hardware(x); else
+  if constexpr (ask.ulps(0.917, 0)) return log_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(log(float32), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log(f64 x, Request<Written>) {
@@ -3236,20 +3883,13 @@ MATHLIB_ON_DEMAND f16 log2_hardware(f16 x) {
   f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_log_f32(convert<f32>(x))), 0xfffffffeu)));
   return v7;
 }
-MATHLIB_ON_DEMAND f32 log2_vendor_float32(f32 x) { return __ocml_log2_f32(x); }
-MATHLIB_ON_DEMAND f32 log2_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_log2_f32(x);
-  bool v4 = lt(magnitude(x), 0x1p-126f);
-  f32 v28;
-  if (v4) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_log2_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v28 = fused(fused(v21, 0x1p-1f, bitcast<f32>(0x80000000u)), 0x1p+1f, -0x1.f8p+6f);
-  } else {
-    v28 = v1;
-  }
-  return v28;
+MATHLIB_ON_DEMAND f32 log2_hardware_normal(f32 x) { return llvm_amdgcn_log_f32(x); }
+MATHLIB_ON_DEMAND f32 log2_hardware(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  return fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12));
 }
 MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3263,6 +3903,21 @@ MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v46 = select(lt(sub(v31, 1u), 0x7f7fffffu), fused(fused(v26, v11, 0x1.715476p+0f), v11, convert<f32>(v6)), v41);
   u16 v55 = bitcast<u16>(convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v46), 0xfffffffeu))));
   return bitcast<f16>(select(eq(bitcast<u16>(x), u16(0x3489u)), add(v55, u16(0x1u)), v55));
+}
+MATHLIB_ON_DEMAND f32 log2_polynomial_12_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.04d43cp-2f, v10, -0x1.9045bp-2f), v10, 0x1.f0f53ep-2f), v10, -0x1.70ec96p-1f);
+  return fused(x, 0x0p+0f, fused(fused(v17, v10, 0x1.715142p+0f), v10, convert<f32>(v5)));
+}
+MATHLIB_ON_DEMAND f32 log2_polynomial_17_normal(f32 x) {
+  i32 v1 = bitcast<i32>(x);
+  i32 v5 = shr(sub(v1, 0x3f3504f3), 23);
+  f32 v10 = sub(bitcast<f32>(sub(v1, shl(v5, 23))), 0x1p+0f);
+  f32 v17 = fused(fused(fused(0x1.63c85ap-3f, v10, -0x1.152bap-2f), v10, 0x1.2e9ce4p-2f), v10, -0x1.6fd114p-2f);
+  f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.ec2a4p-2f), v10, -0x1.715732p-1f), v10, 0x1.71548ep+0f), v10, convert<f32>(v5));
+  return fused(x, 0x0p+0f, v25);
 }
 MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3302,6 +3957,56 @@ MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(v62);
+}
+MATHLIB_ON_DEMAND f32 log2_reduced(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v17 = shr(sub(v13, 0x3f3504f3), 23);
+  f32 v22 = sub(bitcast<f32>(sub(v13, shl(v17, 23))), 0x1p+0f);
+  f32 v31 = fused(llvm_amdgcn_log_f32(v12), 0x1p-20f, bitcast<f32>(add(v17, bitcast<i32>(0x1.8p+23f))));
+  f32 v39 = fused(fused(fused(-0x1.c3905p-4f, v22, 0x1.7f218p-3f), v22, -0x1.87f6fep-3f), v22, 0x1.a2cabep-3f);
+  f32 v47 = fused(fused(fused(fused(v39, v22, -0x1.eaa278p-3f), v22, 0x1.277f4p-2f), v22, -0x1.715afep-2f), v22, 0x1.ec7094p-2f);
+  f32 v54 = fused(v22, 0x1.715476p+0f, mul(v22, fused(fused(v47, v22, -0x1.71547p-1f), v22, 0x1.4ae0cp-26f)));
+  return add(sub(v31, select(v5, 0x1.80012cp+23f, 0x1.8p+23f)), v54);
+}
+MATHLIB_ON_DEMAND f32 log2_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  i32 v8 = bitcast<i32>(select(v5, convert<f32>(v1), x));
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v17 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v21 = convert<f32>(select(v5, sub(v12, 149), v12));
+  f32 v23 = add(v17, 0x1p+1f);
+  f32 v28 = fused(fused(0x1.d63886p-4f, v17, -0x1.056d5cp-2f), v17, 0x1p-1f);
+  f32 v30 = fused(neg(v23), v28, 0x1p+0f);
+  f32 v32 = fused(v28, fused(v30, v30, v30), v28);
+  f32 v35 = mul(v17, v32);
+  f32 v36 = neg(v35);
+  f32 v39 = mul(fused(v36, sub(v17, sub(v23, 0x1p+1f)), fused(v36, v23, v17)), v32);
+  f32 v40 = mul(v35, v35);
+  f32 v44 = fused(mul(v35, 0x1p+1f), v39, fused(v35, v35, neg(v40)));
+  f32 v49 = fused(fused(0x1.f17126p-3f, v40, 0x1.0bb8b8p-2f), v40, 0x1.484fa2p-2f);
+  f32 v52 = fused(v40, v49, 0x1.a61756p-2f);
+  f32 v59 = fused(v40, v52, 0x1.2776c6p-1f);
+  f32 v62 = fused(v40, add(fused(v49, v44, fused(v40, v49, sub(0x1.a61756p-2f, v52))), 0x1.476878p-27f), fused(v40, v52, sub(0x1.2776c6p-1f, v59)));
+  f32 v67 = fused(v40, v59, 0x1.ec709ep-1f);
+  f32 v70 = fused(v40, add(fused(v52, v44, v62), -0x1.d312aep-26f), fused(v40, v59, sub(0x1.ec709ep-1f, v67)));
+  f32 v75 = fused(v40, v67, 0x1.715476p+1f);
+  f32 v78 = fused(v40, add(fused(v59, v44, v70), -0x1.e31984p-28f), fused(v40, v67, sub(0x1.715476p+1f, v75)));
+  f32 v82 = fused(v75, v35, 0x0p+0f);
+  f32 v86 = fused(v35, add(fused(v67, v44, v78), 0x1.4ae0cp-25f), fused(v75, v39, fused(v75, v35, neg(v82))));
+  f32 v87 = add(v21, v82);
+  f32 v89 = add(sub(v21, v87), v82);
+  f32 v90 = add(v89, v86);
+  f32 v92 = add(sub(v89, v90), v86);
+  u32 v93 = bitcast<u32>(v90);
+  f32 v103 = select(eq(v92, 0x0p+0f), v90, bitcast<f32>(bit_or(sub(v93, shr(bit_xor(v93, bitcast<u32>(v92)), 31u)), 1u)));
+  f32 v112 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), add(v87, v103), v112);
 }
 MATHLIB_ON_DEMAND f32 log2_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3351,37 +4056,50 @@ MATHLIB_ON_DEMAND f64 log2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005387, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log2_hardware(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log2_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log2_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
   { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 log2(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.035e-05, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_12_normal(x); else
+    if constexpr (ask.relative(1.471e-06, 0, {0x1p-126, 0x1.fffffep+127})) return log2_polynomial_17_normal(x); else
     if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
-    if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log2_portable_float32(x); else
     { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
   } else
-  if constexpr (ask.ulps(4, 0, {0x1p-126, MATHLIB_OPEN})) return log2_vendor_float32(x); else
-  if constexpr (ask.ulps(4, 0)) return log2_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(0.955, 0)) return log2_polynomial(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__)
+  if constexpr (ask.relative(1.789e-07, 0, {0x1p-126, MATHLIB_OPEN}) || ask.ulps(2.496, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_normal(x); else
+  if constexpr (ask.relative(1.789e-07, 0) || ask.ulps(2.496, 0)) return log2_hardware(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_reduced(x); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
+#else
+  if constexpr (ask.relative(1.789e-07, 0, {0x1p-126, MATHLIB_OPEN}) || ask.ulps(2.496, 0, {0x1p-126, MATHLIB_OPEN})) return log2_hardware_normal(x); else
+  if constexpr (ask.relative(1.789e-07, 0) || ask.ulps(2.496, 0)) return log2_hardware(x); else
+  if constexpr (ask.ulps(0.955, 0)) return log2_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log2_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(log2(float32), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log2(f64 x, Request<Written>) {
@@ -3531,6 +4249,11 @@ MATHLIB_ON_DEMAND f16 log1p(f16 x) { return bitcast<f16>(__ocml_log1p_f16(bitcas
 MATHLIB_ON_DEMAND bf16 log1p(bf16 x) { return convert<bf16>(__ocml_log1p_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 log1p(f32 x) { return __ocml_log1p_f32(x); }
 MATHLIB_ON_DEMAND f64 log1p(f64 x) { return __ocml_copysign_f64(__ocml_log1p_f64(x), x); }
+MATHLIB_ON_DEMAND f32 log1p_hardware_9(f32 x) {
+  f32 v9 = fused(magnitude(x), bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  f32 v13 = fused(llvm_amdgcn_log_f32(v9), 0x1.62e43p-1f, 0x1.4p-22f);
+  return select(lt(x, v13), x, v13);
+}
 MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -3538,18 +4261,29 @@ MATHLIB_ON_DEMAND f16 log1p_hardware(f16 x) {
   f32 v19 = select(lt(v2, 0x1p-6f), mul(v1, fused(-0x1.0002aap-1f, v1, 0x1p+0f)), mul(llvm_amdgcn_log_f32(v10), 0x1.62e43p-1f));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v19), 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f32 log1p_hardware_12_flush(f32 x) {
+  f32 v5 = magnitude(x);
+  f32 v14 = fused(v5, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  f32 v18 = select(lt(v5, 0x1p-7f), mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f)), mul(llvm_amdgcn_log_f32(v14), 0x1.62e43p-1f));
+  return v18;
+}
+MATHLIB_ON_DEMAND f32 log1p_hardware_17(f32 x) {
+  f32 v8 = mul(x, fused(fused(fused(-0x1.00b5e6p-2f, x, 0x1.55ff68p-2f), x, -0x1.ffffe4p-2f), x, 0x1p+0f));
+  f32 v9 = magnitude(x);
+  f32 v18 = fused(v9, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  return select(lt(v9, 0x1p-4f), v8, mul(llvm_amdgcn_log_f32(v18), 0x1.62e43p-1f));
+}
 MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  f32 v1 = magnitude(x);
-  u32 v4 = bitcast<u32>(x);
-  f32 v9 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(v4, 0x80000000u))), 0x1p+0f);
-  u32 v15 = bit_and(sub(bitcast<u32>(v9), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
-  f32 v25 = add(bitcast<f32>(sub(v4, v15)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v15)), 0x1p-2f, -0x1p+0f));
-  f32 v37 = fused(fused(fused(-0x1.71432p-5f, v25, 0x1.ac91f6p-4f), v25, -0x1.0d8aa6p-3f), v25, 0x1.28846ap-3f);
-  f32 v45 = fused(fused(fused(fused(v37, v25, -0x1.54efd8p-3f), v25, 0x1.9969bp-3f), v25, -0x1.00004p-2f), v25, 0x1.5555a4p-2f);
-  f32 v50 = fused(convert<f32>(shr(bitcast<i32>(v15), 23)), 0x1.62e43p-1f, fused(mul(v25, v25), fused(v45, v25, -0x1p-1f), v25));
-  f32 v57 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(lt(0x0p+0f, x), x, bitcast<f32>(0x7fc00000u)));
-  f32 v65 = select(lt(v1, 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v50, v57));
-  return v65;
+  bool v2 = lt(0x0p+0f, x);
+  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffep-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
+  u32 v12 = bit_and(v10, 0xff800000u);
+  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
+  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
+  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
+  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
+  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
+  return v62;
 }
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -3573,6 +4307,17 @@ MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   u16 v108 = bitcast<u16>(bitcast<f16>(select(v100, add(v101, u16(0x1u)), v101)));
   return bitcast<f16>(select(eq(v80, u16(0x9dfdu)), add(v108, u16(0xffffu)), v108));
 }
+MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v17 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  i32 v18 = bitcast<i32>(v17);
+  i32 v22 = shr(sub(v18, 0x3f3504f3), 23);
+  f32 v26 = sub(bitcast<f32>(sub(v18, shl(v22, 23))), 0x1p+0f);
+  f32 v33 = fused(fused(fused(0x1.04d43cp-2f, v26, -0x1.9045bp-2f), v26, 0x1.f0f53ep-2f), v26, -0x1.70ec96p-1f);
+  f32 v41 = fused(v17, 0x0p+0f, mul(fused(fused(v33, v26, 0x1.715142p+0f), v26, convert<f32>(v22)), 0x1.62e43p-1f));
+  f32 v42 = select(lt(v1, 0x1p-7f), select(lt(v1, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), v41);
+  return v42;
+}
 MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
@@ -3593,6 +4338,12 @@ MATHLIB_ON_DEMAND bf16 log1p_portable(bf16 x) {
   f32 v62 = fused(fused(fused(-0x1.00b5e6p-2f, v5, 0x1.55ff68p-2f), v5, -0x1.ffffe4p-2f), v5, 0x1p+0f);
   f32 v69 = select(lt(v6, 0x1p-4f), select(lt(v6, 0x1p-26f), v5, mul(v5, v62)), mul(select(lt(sub(v39, 1u), 0x7f7fffffu), v38, v49), 0x1.62e43p-1f));
   return convert<bf16>(v69);
+}
+MATHLIB_ON_DEMAND f32 log1p_hardware_12(f32 x) {
+  f32 v5 = magnitude(x);
+  f32 v17 = fused(v5, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  f32 v21 = select(lt(v5, 0x1p-7f), select(lt(v5, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), mul(llvm_amdgcn_log_f32(v17), 0x1.62e43p-1f));
+  return v21;
 }
 MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u64 v4 = bitcast<u64>(add(convert<f64>(x), 0x1p+0));
@@ -3648,11 +4399,15 @@ MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
+  if constexpr (ask.relative(0.0009117, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
   { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
@@ -3660,6 +4415,7 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.003944, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -3668,6 +4424,16 @@ template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(5.091e-05, 0x1p-124, {-0x1.fffffep-1, 0x1.fffffep+127})) return log1p_polynomial_12_finite(x); else
+    if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+    if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+    { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
+  } else
+  if constexpr (ask.relative(0.0004231, 0x1p-124)) return log1p_hardware_9(x); else
+  if constexpr (ask.relative(2.045e-05, 0x1p-124)) return log1p_hardware_12_flush(x); else
+  if constexpr (ask.ulps(340.664, 0)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(1.086e-06, 0x1p-124)) return log1p_hardware_17(x); else
   if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
   { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
@@ -4144,10 +4910,36 @@ template <class Written> MATHLIB_FUNCTION f64 pow(f64 x, i32 y, Request<Written>
 MATHLIB_IMPORT(_Float16, __ocml_sqrt_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_sqrt_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_sqrt_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_sqrt_f32(f32) __asm__("llvm.amdgcn.sqrt.f32");
 MATHLIB_ON_DEMAND f16 sqrt(f16 x) { return bitcast<f16>(__ocml_sqrt_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 sqrt(bf16 x) { return convert<bf16>(__ocml_sqrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sqrt(f32 x) { return __ocml_sqrt_f32(x); }
 MATHLIB_ON_DEMAND f64 sqrt(f64 x) { return __ocml_sqrt_f64(x); }
+MATHLIB_ON_DEMAND f32 sqrt_hardware_normal(f32 x) { return llvm_amdgcn_sqrt_f32(x); }
+MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  return mul(llvm_amdgcn_sqrt_f32(v12), select(v5, 0x1p-75f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 sqrt_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
+  f32 v20 = bitcast<f32>(sub(v13, v18));
+  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
+  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
+  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
+  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
+  f32 v42 = mul(v20, v41);
+  f32 v51 = bitcast<f32>(add(bitcast<i32>(fused(fused(neg(v42), v42, v20), mul(v41, 0x1p-1f), v42)), shr(v18, 1)));
+  f32 v63 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), x, bitcast<f32>(0x7fc00000u));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), mul(v51, select(v5, 0x1p-75f, 0x1p+0f)), v63);
+}
 MATHLIB_ON_DEMAND f16 sqrt_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   u64 v5 = bitcast<u64>(v2);
@@ -4166,6 +4958,11 @@ MATHLIB_ON_DEMAND f16 sqrt_portable(f16 x) {
   u64 v67 = select(lt(v50, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v50), 0x1p+28)), v59);
   u32 v77 = select(lt(0x7ff0000000000000ull, v50), 0x7fffu, select(lt(v50, bitcast<u64>(0x1p+16)), convert<u32>(v67), 0x7c00u));
   return bitcast<f16>(convert<u16>(bit_or(v77, bit_and(convert<u32>(shr(v49, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND f32 sqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return mul(x, fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13));
 }
 MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4191,42 +4988,45 @@ MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   bf16 v107 = bitcast<bf16>(convert<u16>(bit_or(v99, bit_and(convert<u32>(shr(v71, 48ull)), 0x8000u))));
   return v107;
 }
-MATHLIB_ON_DEMAND f32 sqrt_portable(f32 x) {
-  f64 v1 = convert<f64>(x);
-  u32 v4 = bit_and(bitcast<u32>(x), 0x7fffffffu);
-  u64 v17 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v4), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v1), 0x8000000000000000ull));
-  f64 v19 = select(lt(v4, 0x800000u), bitcast<f64>(v17), v1);
-  u64 v22 = bitcast<u64>(v19);
-  u64 v38 = shl(convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(v22, 32ull)), 1)))), 32ull);
-  f64 v39 = bitcast<f64>(v38);
-  f64 v41 = mul(v19, 0x1p-1);
-  f64 v45 = fused(v39, fused(neg(mul(v41, v39)), v39, 0x1p-1), v39);
-  f64 v49 = fused(v45, fused(neg(mul(v41, v45)), v45, 0x1p-1), v45);
-  f64 v53 = fused(v49, fused(neg(mul(v41, v49)), v49, 0x1p-1), v49);
-  f64 v57 = fused(v53, fused(neg(mul(v41, v53)), v53, 0x1p-1), v53);
-  f64 v58 = mul(v19, v57);
-  f64 v63 = select(lt(sub(bit_and(v22, 0x7fffffffffffffffull), 1ull), 0x7fefffffffffffffull), fused(fused(neg(v58), v58, v19), mul(v57, 0x1p-1), v58), v19);
-  u64 v66 = bitcast<u64>(select(lt(v19, 0x0p+0), bitcast<f64>(0x7ff8000000000000ull), v63));
-  u64 v67 = bit_and(v66, 0x7fffffffffffffffull);
-  u64 v75 = sub(shr(add(add(v67, 0xfffffffull), bit_and(shr(v67, 29ull), 1ull)), 29ull), 0x1c0000000ull);
-  u64 v83 = select(lt(v67, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v67), 0x1p-97)), v75);
-  u32 v92 = select(lt(0x7ff0000000000000ull, v67), 0x7fffffffu, select(lt(v67, bitcast<u64>(0x1p+128)), convert<u32>(v83), 0x7f800000u));
-  return bitcast<f32>(bit_or(v92, bit_and(convert<u32>(shr(v66, 32ull)), 0x80000000u)));
-}
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
 template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
+    { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
+  } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004885, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 0x1p+64, 1, 0, 0, true);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_portable_float32(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
+    { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.67e-17, {0, MATHLIB_OPEN}) || ask.relative(0.007783, 4.36e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+64, 1, 0, 0, true);
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(4.771e-06, 0, {0x1p-126, 0x1.fffffep+127})) return sqrt_newton_17_normal(x); else
+    if constexpr (ask.ulps(0.5, 0)) return sqrt_portable_float32(x); else
+    { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
+  } else
+  if constexpr (ask.ulps(2.501, 0, {0x1p-126, MATHLIB_OPEN}) || ask.relative(1.789e-07, 0x1p-62, {0, MATHLIB_OPEN})) return sqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(2.501, 0)) return sqrt_hardware(x); else
+  if constexpr (ask.relative(4.771e-06, 0, {0x1p-126, 0x1.fffffep+127})) return sqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(0.5, 0)) return sqrt_portable_float32(x); else
   { MATHLIB_UNMET(sqrt(float32), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 sqrt(f64 x, Request<Written>) {
@@ -4240,28 +5040,49 @@ template <class Written> MATHLIB_FUNCTION f64 sqrt(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_rsqrt_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_rsqrt_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_rsqrt_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_rsq_f32(f32) __asm__("llvm.amdgcn.rsq.f32");
 MATHLIB_ON_DEMAND f16 rsqrt(f16 x) { return bitcast<f16>(__ocml_rsqrt_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 rsqrt(bf16 x) { return convert<bf16>(__ocml_rsqrt_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 rsqrt(f32 x) { return __ocml_rsqrt_f32(x); }
 MATHLIB_ON_DEMAND f64 rsqrt(f64 x) { return __ocml_rsqrt_f64(x); }
-MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32(f32 x) { return __ocml_rsqrt_f32(x); }
+MATHLIB_ON_DEMAND f32 rsqrt_hardware_normal(f32 x) { return llvm_amdgcn_rsq_f32(x); }
 MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_rsqrt_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 rsqrt_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_rsqrt_f32(x);
-  bool v4 = lt(magnitude(x), 0x1p-126f);
-  f32 v24;
-  if (v4) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_rsqrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p+63f);
-  } else {
-    v24 = v1;
-  }
-  return v24;
+MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  return mul(llvm_amdgcn_rsq_f32(v12), select(v5, 0x1p+75f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
+  f32 v20 = bitcast<f32>(sub(v13, v18));
+  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
+  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
+  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
+  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
+  f32 v43 = neg(mul(v20, v41));
+  f32 v47 = fused(neg(fused(v20, v41, v43)), v41, fused(v43, v41, 0x1p+0f));
+  i32 v55 = sub(bitcast<i32>(fused(mul(v41, v47), fused(v47, 0x1.8p-2f, 0x1p-1f), v41)), shr(v18, 1));
+  f32 v70 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
+  f32 v74 = select(lt(sub(v1, 1u), 0x7f7fffffu), mul(bitcast<f32>(v55), select(v5, 0x1p+75f, 0x1p+0f)), v70);
+  return v74;
+}
+MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_rsqrt_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -4277,13 +5098,10 @@ MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
   f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
   return v54;
 }
-MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_rsqrt_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
 }
 MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4321,26 +5139,36 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
   } else
-  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_vendor_float32(widened(x))); else
+#if defined(__gfx950__)
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(rsqrt_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+#else
+  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
+#endif
   { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 0x1p+67, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(rsqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return rsqrt_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
   { MATHLIB_UNMET(rsqrt(bfloat16), "max_ulp=0.5"); return rsqrt(x); }
@@ -4348,12 +5176,26 @@ template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 rsqrt(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 0x1p+75, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+    if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+    if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
     { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
   } else
-  if constexpr (ask.ulps(3, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.ulps(3, 0)) return rsqrt_vendor_float32_guarded(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.ulps(1.501, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_hardware_normal(x); else
+  if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(1.501, 0)) return rsqrt_hardware(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
+#elif defined(__gfx950__)
+  if constexpr (ask.ulps(1.501, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(1.501, 0)) return rsqrt_hardware(x); else
+  if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable(x); else
+#else
+  if constexpr (ask.ulps(1.501, 0, {0x1p-126, MATHLIB_OPEN})) return rsqrt_hardware_normal(x); else
+  if constexpr (ask.ulps(1.501, 0)) return rsqrt_hardware(x); else
+  if constexpr (ask.relative(4.737e-06, 0, {0x1p-126, 0x1.fffffep+127})) return rsqrt_newton_17_normal(x); else
+  if constexpr (ask.ulps(0.5, 0)) return rsqrt_portable_float32(x); else
+#endif
   { MATHLIB_UNMET(rsqrt(float32), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 rsqrt(f64 x, Request<Written>) {
@@ -4615,6 +5457,8 @@ template <class Written> MATHLIB_FUNCTION f64 rcbrt(f64 x, Request<Written>) {
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_fdiv)
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rsq_f32(f32) __asm__("llvm.amdgcn.rsq.f32");
 MATHLIB_ON_DEMAND f16 fdiv(f16 x, f16 y) {
   u32 v5 = bitcast<u32>(divide(convert<f32>(x), convert<f32>(y)));
   return convert<f16>(bitcast<f32>(bit_xor(v5, convert<u32>(eq(v5, 0x7fffffffu)))));
@@ -4622,6 +5466,61 @@ MATHLIB_ON_DEMAND f16 fdiv(f16 x, f16 y) {
 MATHLIB_ON_DEMAND bf16 fdiv(bf16 x, bf16 y) { return convert<bf16>(divide(convert<f32>(x), convert<f32>(y))); }
 MATHLIB_ON_DEMAND f32 fdiv(f32 x, f32 y) { return divide(x, y); }
 MATHLIB_ON_DEMAND f64 fdiv(f64 x, f64 y) { return divide(x, y); }
+MATHLIB_ON_DEMAND f32 fdiv_hardware_normal(f32 x, f32 y) { return mul(x, llvm_amdgcn_rcp_f32(y)); }
+MATHLIB_ON_DEMAND f32 fdiv_hardware_positive(f32 x, f32 y) {
+  f32 v2 = llvm_amdgcn_rsq_f32(y);
+  return mul(mul(x, v2), v2);
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
+  f32 v3 = mul(x, llvm_amdgcn_rcp_f32(y));
+  f32 v4 = magnitude(v3);
+  u32 v9 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  f32 v83;
+  if (bit_and(bit_or(lt(0x1p-125f, v4), eq(v9, 0u)), lt(v4, 0x1p+127f))) {
+    v83 = v3;
+  } else {
+    f64 v16 = convert<f64>(x);
+    u64 v29 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v9), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v16), 0x8000000000000000ull));
+    f64 v32 = convert<f64>(y);
+    u32 v34 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+    u64 v43 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v34), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v32), 0x8000000000000000ull));
+    f64 v46 = divide(select(lt(v9, 0x800000u), bitcast<f64>(v29), v16), select(lt(v34, 0x800000u), bitcast<f64>(v43), v32));
+    u64 v47 = bitcast<u64>(v46);
+    u64 v49 = bit_and(v47, 0x7fffffffffffffffull);
+    u64 v58 = sub(shr(add(add(v49, 0xfffffffull), bit_and(shr(v49, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v66 = select(lt(v49, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v49), 0x1p-97)), v58);
+    u32 v75 = select(lt(0x7ff0000000000000ull, v49), 0x7fffffffu, select(lt(v49, bitcast<u64>(0x1p+128)), convert<u32>(v66), 0x7f800000u));
+    v83 = bitcast<f32>(bit_or(v75, bit_and(convert<u32>(shr(v47, 32ull)), 0x80000000u)));
+  }
+  return v83;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_refined(f32 x, f32 y) {
+  f32 v2 = llvm_amdgcn_rcp_f32(y);
+  f32 v3 = mul(x, v2);
+  u32 v6 = bit_and(bitcast<u32>(x), 0x7fffffffu);
+  bool v8 = eq(v6, 0u);
+  f32 v12 = select(v8, v3, fused(fused(neg(y), v3, x), v2, v3));
+  f32 v13 = magnitude(v3);
+  bool v23 = bit_and(bit_or(bit_and(lt(0x1p-125f, v13), lt(0x1p-70f, magnitude(x))), v8), lt(v13, 0x1p+127f));
+  f32 v91;
+  if (v23) {
+    v91 = v12;
+  } else {
+    f64 v24 = convert<f64>(x);
+    u64 v37 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v6), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v24), 0x8000000000000000ull));
+    f64 v40 = convert<f64>(y);
+    u32 v42 = bit_and(bitcast<u32>(y), 0x7fffffffu);
+    u64 v51 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v42), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v40), 0x8000000000000000ull));
+    f64 v54 = divide(select(lt(v6, 0x800000u), bitcast<f64>(v37), v24), select(lt(v42, 0x800000u), bitcast<f64>(v51), v40));
+    u64 v55 = bitcast<u64>(v54);
+    u64 v57 = bit_and(v55, 0x7fffffffffffffffull);
+    u64 v66 = sub(shr(add(add(v57, 0xfffffffull), bit_and(shr(v57, 29ull), 1ull)), 29ull), 0x1c0000000ull);
+    u64 v74 = select(lt(v57, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v57), 0x1p-97)), v66);
+    u32 v83 = select(lt(0x7ff0000000000000ull, v57), 0x7fffffffu, select(lt(v57, bitcast<u64>(0x1p+128)), convert<u32>(v74), 0x7f800000u));
+    v91 = bitcast<f32>(bit_or(v83, bit_and(convert<u32>(shr(v55, 32ull)), 0x80000000u)));
+  }
+  return v91;
+}
 MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(divide(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -4666,16 +5565,39 @@ MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
 MATHLIB_ON_DEMAND f64 fdiv_vendor_float64(f64 x, f64 y) { return divide(x, y); }
 template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written>) {
   MATHLIB_ASK(f16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24) || ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_refined(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
   { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Written>) {
   MATHLIB_ASK(bf16, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0x1p-8, 2.07e-28, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}}) || ask.relative(0.007783, 1.59e-30, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
   { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
 }
 template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written>) {
   MATHLIB_ASK(f32, 2, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+    { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
+  } else
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(2.39e-07, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.501, 0)) return fdiv_hardware_refined(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
   { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
 }
@@ -5455,6 +6377,14 @@ MATHLIB_ON_DEMAND f16 erf(f16 x) { return bitcast<f16>(__ocml_erf_f16(bitcast<_F
 MATHLIB_ON_DEMAND bf16 erf(bf16 x) { return convert<bf16>(__ocml_erf_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erf(f32 x) { return __ocml_erf_f32(x); }
 MATHLIB_ON_DEMAND f64 erf(f64 x) { return __ocml_erf_f64(x); }
+MATHLIB_ON_DEMAND f32 erf_hardware_9(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = llvm_amdgcn_exp2_f32(mul(v1, fused(fused(-0x1.b0dd1ep-4f, v1, -0x1.de0148p-1f), v1, -0x1.a091c8p+0f)));
+  f32 v11 = fused(v8, -0x1.fffffp-1f, 0x1p+0f);
+  f32 v13 = mul(v1, 0x1.20dd76p+0f);
+  u32 v20 = bit_or(bitcast<u32>(select(lt(v13, v11), v13, v11)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v20);
+}
 MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -5464,7 +6394,32 @@ MATHLIB_ON_DEMAND f16 erf_hardware(f16 x) {
   u32 v31 = bit_and(bitcast<u32>(select(lt(v2, 0x1p-6f), mul(v1, 0x1.20da72p+0f), bitcast<f32>(v22))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v31));
 }
-MATHLIB_ON_DEMAND f32 erf_vendor_float32(f32 x) { return __ocml_erf_f32(x); }
+MATHLIB_ON_DEMAND f32 erf_hardware_12_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.8p+1f, v1), 0x1.8p+1f, v1);
+  f32 v11 = fused(fused(fused(0x1.5ea7a8p-6f, v4, -0x1.2319d8p-3f), v4, -0x1.d707b2p-1f), v4, -0x1.a0bb24p+0f);
+  f32 v16 = fused(llvm_amdgcn_exp2_f32(mul(v1, v11)), -0x1.fffffp-1f, 0x1p+0f);
+  f32 v18 = mul(v1, 0x1.20dd76p+0f);
+  u32 v25 = bit_or(bitcast<u32>(select(lt(v18, v16), v18, v16)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v25);
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_17(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v15 = fused(fused(fused(-0x1.88679ep-9f, v1, 0x1.e80cbp-6f), v1, -0x1.30ff7ep-3f), v1, -0x1.d63646p-1f);
+  f32 v22 = select(lt(v1, 0x1p-3f), mul(v1, fused(-0x1.7f5b4ap-2f, mul(x, x), 0x1.20dd3cp+0f)), sub(0x1p+0f, llvm_amdgcn_exp2_f32(mul(v1, fused(v15, v1, -0x1.a0be86p+0f)))));
+  return bitcast<f32>(bit_or(bitcast<u32>(v22), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_full_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.3ea72p-12f, v4, -0x1.2d51c4p-8f), v4, 0x1.0d71c2p-5f), v4, -0x1.36948p-3f);
+  f32 v19 = llvm_amdgcn_exp2_f32(fused(v4, fused(fused(v11, v4, -0x1.d5a9cap-1f), v4, 0x1.7cdfccp-2f), mul(v4, -0x1p+1f)));
+  f32 v23 = mul(x, x);
+  f32 v30 = fused(fused(fused(-0x1.d449b2p-20f, v23, 0x1.6480dcp-14f), v23, -0x1.a8ecbap-11f), v23, 0x1.5479fcp-8f);
+  f32 v38 = fused(fused(fused(fused(v30, v23, -0x1.b8041cp-6f), v23, 0x1.ce2d7ap-4f), v23, -0x1.81274p-2f), v23, 0x1.06eba8p-3f);
+  u32 v45 = bit_or(bitcast<u32>(select(lt(v1, 0x1p+0f), fused(v1, v38, v1), sub(0x1p+0f, v19))), bit_and(bitcast<u32>(x), 0x80000000u));
+  return bitcast<f32>(v45);
+}
 MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -5484,6 +6439,41 @@ MATHLIB_ON_DEMAND f16 erf_portable(f16 x) {
   u16 v82 = bitcast<u16>(convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v71), 0xfffffffeu))));
   u16 v85 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x157eu)), add(v82, u16(0x1u)), v82);
   return bitcast<f16>(v85);
+}
+MATHLIB_ON_DEMAND f32 erf_polynomial_9(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v12 = mul(mul(v4, fused(fused(-0x1.b0dd1ep-4f, v4, -0x1.de0148p-1f), v4, -0x1.a091c8p+0f)), 0x1p-1f);
+  f32 v15 = select(lt(v12, -0x1.f8p+5f), -0x1.f8p+5f, v12);
+  f32 v18 = fused(v15, 0x1p+1f, 0x1.8p+23f);
+  f32 v26 = fused(v15, 0x1p+1f, sub(0x1.8p+23f, v18));
+  f32 v32 = fused(fused(fused(0x1.c6b03ep-4f, v26, 0x1.efacdp-2f), v26, 0x1.62e844p+0f), v26, 0x1p+1f);
+  f32 v36 = fused(mul(v32, bitcast<f32>(add(shl(bitcast<u32>(v18), 23u), 0x3f000000u))), -0x1.fffffp-1f, 0x1p+0f);
+  u32 v38 = bitcast<u32>(v4);
+  u32 v39 = bit_and(v38, 0x7fffffffu);
+  u32 v49 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v39), 0x1.20dd76p+0f)))), bit_and(v38, 0x80000000u));
+  f32 v52 = select(lt(v39, 0xc00000u), bitcast<f32>(v49), mul(v4, 0x1.20dd76p+0f));
+  f32 v58 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v52, v36), v52, v36)), bit_and(v1, 0x80000000u)));
+  return v58;
+}
+MATHLIB_ON_DEMAND f32 erf_polynomial_12(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v7 = select(lt(0x1.8p+1f, v4), 0x1.8p+1f, v4);
+  f32 v14 = fused(fused(fused(0x1.5ea7a8p-6f, v7, -0x1.2319d8p-3f), v7, -0x1.d707b2p-1f), v7, -0x1.a0bb24p+0f);
+  f32 v17 = mul(mul(v4, v14), 0x1p-1f);
+  f32 v20 = select(lt(v17, -0x1.f8p+5f), -0x1.f8p+5f, v17);
+  f32 v23 = fused(v20, 0x1p+1f, 0x1.8p+23f);
+  f32 v31 = fused(v20, 0x1p+1f, sub(0x1.8p+23f, v23));
+  f32 v38 = fused(fused(fused(0x1.3b2a8ap-6f, v31, 0x1.c96b46p-4f), v31, 0x1.ebff08p-2f), v31, 0x1.62e2d6p+0f);
+  f32 v40 = mul(fused(v38, v31, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v23), 23u), 0x3f000000u)));
+  f32 v43 = fused(v40, -0x1.fffffp-1f, 0x1p+0f);
+  u32 v45 = bitcast<u32>(v4);
+  u32 v46 = bit_and(v45, 0x7fffffffu);
+  u32 v56 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v46), 0x1.20dd76p+0f)))), bit_and(v45, 0x80000000u));
+  f32 v59 = select(lt(v46, 0xc00000u), bitcast<f32>(v56), mul(v4, 0x1.20dd76p+0f));
+  f32 v65 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v59, v43), v59, v43)), bit_and(v1, 0x80000000u)));
+  return v65;
 }
 MATHLIB_ON_DEMAND bf16 erf_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5519,22 +6509,52 @@ MATHLIB_ON_DEMAND bf16 erf_portable(bf16 x) {
   bf16 v82 = convert<bf16>(select(lt(v6, 0x1p-2f), select(lt(v67, 0xc00000u), v76, mul(v5, v65)), v60));
   return v82;
 }
-MATHLIB_ON_DEMAND f32 erf_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_erf_f32(x);
-  f32 v2 = magnitude(x);
-  f32 v39;
-  if (lt(v2, 0x1p-100f)) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
-    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
-    f32 v25 = fused(magnitude(v22), 0x1.20dd76p+0f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
-    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.20dd76p+0f), 0x1p-126f));
-  } else {
-    v39 = v1;
-  }
-  return v39;
+MATHLIB_ON_DEMAND f32 erf_hardware_12(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v7 = select(lt(0x1.8p+1f, v4), 0x1.8p+1f, v4);
+  f32 v14 = fused(fused(fused(0x1.5ea7a8p-6f, v7, -0x1.2319d8p-3f), v7, -0x1.d707b2p-1f), v7, -0x1.a0bb24p+0f);
+  f32 v19 = fused(llvm_amdgcn_exp2_f32(mul(v4, v14)), -0x1.fffffp-1f, 0x1p+0f);
+  u32 v21 = bitcast<u32>(v4);
+  u32 v22 = bit_and(v21, 0x7fffffffu);
+  u32 v32 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v22), 0x1.20dd76p+0f)))), bit_and(v21, 0x80000000u));
+  f32 v35 = select(lt(v22, 0xc00000u), bitcast<f32>(v32), mul(v4, 0x1.20dd76p+0f));
+  f32 v41 = bitcast<f32>(bit_or(bitcast<u32>(select(lt(v35, v19), v35, v19)), bit_and(v1, 0x80000000u)));
+  return v41;
+}
+MATHLIB_ON_DEMAND f32 erf_hardware_full(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f32 v4 = bitcast<f32>(bit_and(v1, 0x7fffffffu));
+  f32 v7 = select(lt(0x1p+2f, v4), 0x1p+2f, v4);
+  f32 v14 = fused(fused(fused(0x1.3ea72p-12f, v7, -0x1.2d51c4p-8f), v7, 0x1.0d71c2p-5f), v7, -0x1.36948p-3f);
+  f32 v22 = llvm_amdgcn_exp2_f32(fused(v7, fused(fused(v14, v7, -0x1.d5a9cap-1f), v7, 0x1.7cdfccp-2f), mul(v7, -0x1p+1f)));
+  f32 v26 = mul(x, x);
+  f32 v33 = fused(fused(fused(-0x1.d449b2p-20f, v26, 0x1.6480dcp-14f), v26, -0x1.a8ecbap-11f), v26, 0x1.5479fcp-8f);
+  f32 v41 = fused(fused(fused(fused(v33, v26, -0x1.b8041cp-6f), v26, 0x1.ce2d7ap-4f), v26, -0x1.81274p-2f), v26, 0x1.06eba8p-3f);
+  u32 v43 = bitcast<u32>(v4);
+  u32 v50 = add(v43, sub(bitcast<u32>(fused(convert<f32>(v43), v41, 0x1.8p+23f)), bitcast<u32>(0x1.8p+23f)));
+  f32 v55 = select(lt(v4, 0x1p+0f), select(lt(v43, 0xc00000u), bitcast<f32>(v50), fused(v4, v41, v4)), sub(0x1p+0f, v22));
+  return bitcast<f32>(bit_or(bitcast<u32>(v55), bit_and(v1, 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  f64 v11 = fused(v9, v9, -0x1p+3);
+  f64 v16 = fused(fused(0x1.8f3a9f5223ac8p-105, v11, -0x1.7bda4556c5e5cp-100), v11, 0x1.40992af141764p-96);
+  f64 v22 = fused(fused(fused(v16, v11, -0x1.c64e430c5921ep-92), v11, 0x1.c40b3fa396113p-87), v11, -0x1.556768a3458aap-82);
+  f64 v28 = fused(fused(fused(v22, v11, 0x1.ccb1cc4736b8dp-78), v11, -0x1.35211cbe62e14p-73), v11, 0x1.913e91ea1ce26p-69);
+  f64 v34 = fused(fused(fused(v28, v11, -0x1.edeed8e7f752cp-65), v11, 0x1.20f0bb68d7c9ep-60), v11, -0x1.4159c7fb15f2cp-56);
+  f64 v40 = fused(fused(fused(v34, v11, 0x1.52d94655cc32dp-52), v11, -0x1.51ef07c9ff829p-48), v11, 0x1.3e151c4e2501p-44);
+  f64 v46 = fused(fused(fused(v40, v11, -0x1.1a023412a9d58p-40), v11, 0x1.d6352826bfe04p-37), v11, -0x1.7034fa7c7af33p-33);
+  f64 v52 = fused(fused(fused(v46, v11, 0x1.0ed52c0e3f102p-29), v11, -0x1.76e86491ef0bap-26), v11, 0x1.ea97f14a5411cp-23);
+  f64 v58 = fused(fused(fused(v52, v11, -0x1.3215d8b78ba56p-19), v11, 0x1.717efc784aaecp-16), v11, -0x1.b92e95c191b1cp-13);
+  f64 v64 = fused(fused(fused(v58, v11, 0x1.0dabaf0613d93p-9), v11, -0x1.69a0ccda3df5dp-6), v11, 0x1.6a040781a499cp-2);
+  f64 v65 = mul(v9, v64);
+  f32 v75 = select(lt(v65, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v65, 0x1p+1, 0x1p-96)))), convert<f32>(v65));
+  u32 v86 = bit_or(bitcast<u32>(select(lt(magnitude(x), 0x1p+2f), v75, select(eq(x, x), 0x1p+0f, x))), bit_and(v1, 0x80000000u));
+  u32 v90 = bitcast<u32>(bitcast<f32>(v86));
+  return bitcast<f32>(select(eq(v3, 0x3940ead6u), add(v90, 1u), v90));
 }
 MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v1 = magnitude(x);
@@ -5559,58 +6579,52 @@ MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
   f32 v92 = bitcast<f32>(bit_or(bitcast<u32>(magnitude(fused(mul(v85, 0x1p-1f), 0x1p+1f, -0x1p+0f))), v36));
   return select(lt(v1, 0x1p+0f), v42, v92);
 }
-MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  f64 v11 = fused(v9, v9, -0x1p+3);
-  f64 v16 = fused(fused(0x1.8f3a9f5223ac8p-105, v11, -0x1.7bda4556c5e5cp-100), v11, 0x1.40992af141764p-96);
-  f64 v22 = fused(fused(fused(v16, v11, -0x1.c64e430c5921ep-92), v11, 0x1.c40b3fa396113p-87), v11, -0x1.556768a3458aap-82);
-  f64 v28 = fused(fused(fused(v22, v11, 0x1.ccb1cc4736b8dp-78), v11, -0x1.35211cbe62e14p-73), v11, 0x1.913e91ea1ce26p-69);
-  f64 v34 = fused(fused(fused(v28, v11, -0x1.edeed8e7f752cp-65), v11, 0x1.20f0bb68d7c9ep-60), v11, -0x1.4159c7fb15f2cp-56);
-  f64 v40 = fused(fused(fused(v34, v11, 0x1.52d94655cc32dp-52), v11, -0x1.51ef07c9ff829p-48), v11, 0x1.3e151c4e2501p-44);
-  f64 v46 = fused(fused(fused(v40, v11, -0x1.1a023412a9d58p-40), v11, 0x1.d6352826bfe04p-37), v11, -0x1.7034fa7c7af33p-33);
-  f64 v52 = fused(fused(fused(v46, v11, 0x1.0ed52c0e3f102p-29), v11, -0x1.76e86491ef0bap-26), v11, 0x1.ea97f14a5411cp-23);
-  f64 v58 = fused(fused(fused(v52, v11, -0x1.3215d8b78ba56p-19), v11, 0x1.717efc784aaecp-16), v11, -0x1.b92e95c191b1cp-13);
-  f64 v64 = fused(fused(fused(v58, v11, 0x1.0dabaf0613d93p-9), v11, -0x1.69a0ccda3df5dp-6), v11, 0x1.6a040781a499cp-2);
-  f64 v65 = mul(v9, v64);
-  f32 v75 = select(lt(v65, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v65, 0x1p+1, 0x1p-96)))), convert<f32>(v65));
-  u32 v86 = bit_or(bitcast<u32>(select(lt(magnitude(x), 0x1p+2f), v75, select(eq(x, x), 0x1p+0f, x))), bit_and(v1, 0x80000000u));
-  u32 v90 = bitcast<u32>(bitcast<f32>(v86));
-  return bitcast<f32>(select(eq(v3, 0x3940ead6u), add(v90, 1u), v90));
-}
 template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.001303, 7.939881211364391e-08) || ask.relative(0.002605, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.000535, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
   } else
+  if constexpr (ask.relative(0.0009099, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0004904, 0x1p-24)) return rounded_to_f16(erf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0005259, 0x1p-24)) return rounded_to_f16(erf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erf_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00471, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.003939, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
   } else
+  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00393, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0008138, 0x1p-124)) return erf_polynomial_9(x); else
+    if constexpr (ask.relative(4.662e-05, 0x1p-124)) return erf_polynomial_12(x); else
     if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
   } else
-  if constexpr (ask.ulps(17, 0x1p-120)) return erf_vendor_float32(x); else
-  if constexpr (ask.ulps(17, 0)) return erf_vendor_float32_guarded(x); else
-  if constexpr (ask.ulps(1.401, 0)) return erf_polynomial(x); else
+  if constexpr (ask.relative(0.0004213, 0x1p-124)) return erf_hardware_9(x); else
+  if constexpr (ask.relative(3.752e-05, 0x1p-124)) return erf_hardware_12_flush(x); else
+  if constexpr (ask.relative(3.153e-06, 0x1p-124)) return erf_hardware_17(x); else
+  if constexpr (ask.ulps(536.433, 0)) return erf_hardware_12(x); else
+  if constexpr (ask.relative(8.683e-08, 0x1p-124)) return erf_hardware_full_flush(x); else
+  if constexpr (ask.ulps(1.248, 0)) return erf_hardware_full(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float32), "max_ulp=0.5"); return erf(x); }
 }
@@ -5623,10 +6637,121 @@ template <class Written> MATHLIB_FUNCTION f64 erf(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_erfc_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_erfc_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_erfc_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 erfc(f16 x) { return bitcast<f16>(__ocml_erfc_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 erfc(bf16 x) { return convert<bf16>(__ocml_erfc_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfc(f32 x) { return __ocml_erfc_f32(x); }
 MATHLIB_ON_DEMAND f64 erfc(f64 x) { return __ocml_erfc_f64(x); }
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_absolute(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.12617ep-9f, v1, 0x1.9d001ap-6f), v1, -0x1.20a25ap-3f), v1, -0x1.d902dap-1f);
+  f32 v12 = llvm_amdgcn_exp2_f32(mul(v1, fused(v8, v1, -0x1.a072b4p+0f)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v12), v12);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_9(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.0ba694p-18f, v1, 0x1.43d1bp-13f), v1, -0x1.49df92p-9f), v1, 0x1.751d2ap-6f);
+  f32 v15 = mul(v1, fused(fused(fused(v8, v1, -0x1.07c1c4p-3f), v1, -0x1.e1892ap-1f), v1, -0x1.9eca14p+0f));
+  f32 v16 = llvm_amdgcn_exp2_f32(v15);
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v16), v16);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.333334p+3f, v1), 0x1.333334p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b5ca7ap-22f, v4, -0x1.3a0c02p-16f), v4, 0x1.836e5cp-12f), v4, -0x1.0f4b84p-8f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2fafap-6f), v4, -0x1.25f6b4p-3f), v4, -0x1.d9b53cp-1f), v4, -0x1.a026d2p+0f);
+  f32 v21 = llvm_amdgcn_exp2_f32(mul(v1, v19));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v21), v21);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_14(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.266666p+3f, v1), 0x1.266666p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.ac436cp-30f, v4, -0x1.fa40ecp-24f), v4, 0x1.f8075cp-19f), v4, -0x1.1d065ep-14f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.9dadb2p-11f), v4, -0x1.9c001cp-8f), v4, 0x1.26f26p-5f), v4, -0x1.3cb49p-3f);
+  f32 v25 = llvm_amdgcn_exp2_f32(mul(v1, fused(fused(v19, v4, -0x1.d4fc14p-1f), v4, -0x1.a0d486p+0f)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v25), v25);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_full_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1);
+  f32 v7 = llvm_amdgcn_rcp_f32(add(v4, 0x1.8p+0f));
+  f32 v9 = mul(sub(v4, 0x1.8p+0f), v7);
+  f32 v16 = fused(fused(fused(-0x1.26a06cp-13f, v9, -0x1.637034p-13f), v9, 0x1.83cdf4p-11f), v9, 0x1.de6956p-10f);
+  f32 v24 = fused(fused(fused(fused(v16, v9, -0x1.85adeap-11f), v9, -0x1.366728p-7f), v9, -0x1.0a7c48p-7f), v9, 0x1.875408p-5f);
+  f32 v30 = fused(fused(fused(v24, v9, 0x1.35bffep-4f), v9, -0x1.0404ecp-1f), v9, 0x1.edf488p-1f);
+  f32 v31 = mul(v30, v7);
+  f32 v37 = neg(v4);
+  f32 v38 = mul(v4, v37);
+  f32 v43 = fused(v38, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v46 = select(lt(v43, 0x1.800002p+23f), 0x1.800002p+23f, v43);
+  f32 v51 = fused(fused(v4, v37, neg(v38)), 0x1.715476p+0f, fused(v38, 0x1.4ae0cp-26f, fused(v38, 0x1.715476p+0f, sub(0x1.8000fep+23f, v46))));
+  f32 v57 = mul(fused(fused(neg(v31), v4, fused(v31, -0x1.8p+0f, v30)), v7, v31), llvm_amdgcn_exp2_f32(v51));
+  f32 v58 = mul(v57, bitcast<f32>(shl(bitcast<u32>(v46), 23u)));
+  return select(lt(x, 0x0p+0f), fused(mul(v58, 0x1p-1f), -0x1p+1f, 0x1p+1f), v58);
+}
+MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v9 = add(v7, 0x1.8p+0f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
+  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
+  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
+  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
+  f32 v44 = mul(v43, v20);
+  f32 v50 = neg(v7);
+  f32 v51 = mul(v7, v50);
+  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
+  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
+  f32 v66 = mul(v64, 0x1p-1f);
+  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
+  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
+  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
+  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
+  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
+  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
+  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
+  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
+  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
+  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
+}
+MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
+  f64 v8 = add(v5, 0x1.8p+0);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
+  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
+  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
+  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
+  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
+  return v108;
+}
 MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   f64 v3 = magnitude(v2);
@@ -5675,6 +6800,20 @@ MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   u32 v176 = select(lt(0x7ff0000000000000ull, v148), 0x7fffu, select(lt(v148, bitcast<u64>(0x1p+16)), convert<u32>(v166), 0x7c00u));
   f16 v184 = bitcast<f16>(convert<u16>(bit_or(v176, bit_and(convert<u32>(shr(v146, 48ull)), 0x8000u))));
   return v184;
+}
+MATHLIB_ON_DEMAND f32 erfc_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.333334p+3f, v4), 0x1.333334p+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b5ca7ap-22f, v7, -0x1.3a0c02p-16f), v7, 0x1.836e5cp-12f), v7, -0x1.0f4b84p-8f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2fafap-6f), v7, -0x1.25f6b4p-3f), v7, -0x1.d9b53cp-1f), v7, -0x1.a026d2p+0f);
+  f32 v25 = mul(mul(v4, v22), 0x1p-1f);
+  f32 v28 = select(lt(v25, -0x1.f8p+5f), -0x1.f8p+5f, v25);
+  f32 v31 = select(lt(0x1.02p+6f, v28), 0x1.02p+6f, v28);
+  f32 v34 = fused(v31, 0x1p+1f, 0x1.8p+23f);
+  f32 v42 = fused(v31, 0x1p+1f, sub(0x1.8p+23f, v34));
+  f32 v49 = fused(fused(fused(0x1.3b2a8ap-6f, v42, 0x1.c96b46p-4f), v42, 0x1.ebff08p-2f), v42, 0x1.62e2d6p+0f);
+  f32 v51 = mul(fused(v49, v42, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v34), 23u), 0x3f000000u)));
+  return select(lt(x, 0x0p+0f), fused(mul(v51, 0x1p-1f), -0x1p+1f, 0x1p+1f), v51);
 }
 MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5728,6 +6867,37 @@ MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   u32 v198 = select(lt(0x7ff0000000000000ull, v170), 0x7fffu, select(lt(v170, bitcast<u64>(0x1p+128)), convert<u32>(v188), 0x7f80u));
   bf16 v206 = bitcast<bf16>(convert<u16>(bit_or(v198, bit_and(convert<u32>(shr(v168, 48ull)), 0x8000u))));
   return v206;
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.333334p+3f, v4), 0x1.333334p+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b5ca7ap-22f, v7, -0x1.3a0c02p-16f), v7, 0x1.836e5cp-12f), v7, -0x1.0f4b84p-8f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2fafap-6f), v7, -0x1.25f6b4p-3f), v7, -0x1.d9b53cp-1f), v7, -0x1.a026d2p+0f);
+  f32 v23 = mul(v4, v22);
+  bool v25 = lt(v23, -0x1.f6p+6f);
+  f32 v31 = llvm_amdgcn_exp2_f32(fused(select(v25, 0x1.2ap+6f, 0x0p+0f), 0x1p+1f, v23));
+  f32 v34 = select(v25, bitcast<f32>(convert<i32>(v31)), v31);
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v34), v34);
+}
+MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.8p+0f));
+  f32 v12 = mul(sub(v7, 0x1.8p+0f), v10);
+  f32 v19 = fused(fused(fused(-0x1.26a06cp-13f, v12, -0x1.637034p-13f), v12, 0x1.83cdf4p-11f), v12, 0x1.de6956p-10f);
+  f32 v25 = fused(fused(fused(v19, v12, -0x1.85adeap-11f), v12, -0x1.366728p-7f), v12, -0x1.0a7c48p-7f);
+  f32 v33 = fused(fused(fused(fused(v25, v12, 0x1.875408p-5f), v12, 0x1.35bffep-4f), v12, -0x1.0404ecp-1f), v12, 0x1.edf488p-1f);
+  f32 v34 = mul(v33, v10);
+  f32 v40 = neg(v7);
+  f32 v41 = mul(v7, v40);
+  f32 v46 = fused(v41, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v49 = select(lt(v46, 0x1.800002p+23f), 0x1.800002p+23f, v46);
+  f32 v54 = fused(fused(v7, v40, neg(v41)), 0x1.715476p+0f, fused(v41, 0x1.4ae0cp-26f, fused(v41, 0x1.715476p+0f, sub(0x1.8000fep+23f, v49))));
+  f32 v59 = bitcast<f32>(shl(bitcast<u32>(v49), 23u));
+  f32 v60 = mul(fused(fused(neg(v34), v7, fused(v34, -0x1.8p+0f, v33)), v10, v34), llvm_amdgcn_exp2_f32(v54));
+  f32 v64 = fused(mul(v60, 0x1p+126f), v59, 0x1p+0f);
+  f32 v72 = select(lt(v64, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v64), 0x3f800000u)), mul(v60, v59));
+  return select(lt(x, 0x0p+0f), fused(mul(v72, 0x1p-1f), -0x1p+1f, 0x1p+1f), v72);
 }
 MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -5784,16 +6954,57 @@ MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006713, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+    { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
+  } else
+  if constexpr (ask.relative(0.0005415, 0.000188) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006679, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005162, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004076, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_polynomial(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+    { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
+  } else
+  if constexpr (ask.relative(0.003946, 0.000148) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00392, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 2, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001828, 0x1p-124)) return erfc_polynomial_12(x); else
+    if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+    if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
+    { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5"); return erfc(x); }
+  } else
+  if constexpr (ask.relative(5.314e-05, 0x1p-24)) return erfc_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005717, 0x1p-124)) return erfc_hardware_9(x); else
+  if constexpr (ask.relative(0.0001794, 0x1p-124)) return erfc_hardware_12_flush(x); else
+  if constexpr (ask.relative(2.783e-05, 0x1p-124)) return erfc_hardware_14(x); else
+  if constexpr (ask.ulps(2971.935, 0)) return erfc_hardware_12(x); else
+  if constexpr (ask.relative(8.43e-07, 0x1p-124)) return erfc_hardware_full_flush(x); else
+  if constexpr (ask.ulps(12.864, 0)) return erfc_hardware_full(x); else
+  if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
+  if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(float32), "max_ulp=0.5"); return erfc(x); }
 }
@@ -5818,6 +7029,39 @@ MATHLIB_ON_DEMAND f16 erfinv_hardware(f16 x) {
   f32 v20 = bitcast<f32>(bit_and(bitcast<u32>(mul(v1, magnitude(fused(v12, v5, 0x1.c5ab7ap-1f)))), 0xfffffffeu));
   return convert<f16>(v20);
 }
+MATHLIB_ON_DEMAND f32 erfinv_hardware_12_flush(f32 x) {
+  f32 v4 = llvm_amdgcn_log_f32(fused(neg(x), x, 0x1p+0f));
+  f32 v11 = fused(fused(fused(0x1.0423ccp-25f, v4, 0x1.51640ap-19f), v4, 0x1.571b76p-14f), v4, 0x1.49ed02p-10f);
+  f32 v18 = magnitude(fused(fused(fused(v11, v4, 0x1.a1cfdap-8f), v4, -0x1.48bb98p-3f), v4, 0x1.c5b08ap-1f));
+  return mul(x, v18);
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_16(f32 x) {
+  f32 v4 = llvm_amdgcn_log_f32(fused(neg(x), x, 0x1p+0f));
+  f32 v11 = fused(fused(fused(-0x1.325f7p-41f, v4, -0x1.325f48p-34f), v4, -0x1.06ff4ep-28f), v4, -0x1.f58e9p-24f);
+  f32 v17 = fused(fused(fused(v11, v4, -0x1.1b8ff6p-19f), v4, -0x1.6808bap-16f), v4, -0x1.40f4d2p-14f);
+  f32 v25 = fused(fused(fused(fused(v17, v4, 0x1.6b4f92p-11f), v4, 0x1.671d08p-8f), v4, -0x1.496374p-3f), v4, 0x1.c5bfc8p-1f);
+  return mul(x, magnitude(v25));
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_full_flush(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  f32 v4 = magnitude(x);
+  f32 v5 = llvm_amdgcn_log_f32(v3);
+  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
+  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
+  f32 v59 = v3;
+  f32 v60 = fused(v4, fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f), v4);
+  while (true) {
+    if (!lt(v59, 0x1p-8f)) break;
+    f32 v30 = v59;
+    f32 v37 = add(llvm_amdgcn_log_f32(v30), 0x1.ep+3f);
+    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
+    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
+    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
+    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
+    v60 = magnitude(mul(x, v56));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = fused(neg(v1), v1, 0x1p+0f);
@@ -5838,6 +7082,28 @@ MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   u16 v93 = bitcast<u16>(v87);
   u16 v96 = select(bit_or(eq(v77, u16(0x3570u)), eq(v77, u16(0x3a72u))), add(v93, u16(0xffffu)), v93);
   return bitcast<f16>(v96);
+}
+MATHLIB_ON_DEMAND f32 erfinv_polynomial_12(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  i32 v4 = bitcast<i32>(v3);
+  i32 v8 = shr(sub(v4, 0x3f3504f3), 23);
+  f32 v12 = sub(bitcast<f32>(sub(v4, shl(v8, 23))), 0x1p+0f);
+  f32 v19 = fused(fused(fused(0x1.04d43cp-2f, v12, -0x1.9045bp-2f), v12, 0x1.f0f53ep-2f), v12, -0x1.70ec96p-1f);
+  u32 v24 = bitcast<u32>(v3);
+  f32 v34 = select(eq(bit_and(v24, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v24, 0x7f800000u), v3, bitcast<f32>(0x7fc00000u)));
+  f32 v39 = select(lt(sub(v24, 1u), 0x7f7fffffu), fused(fused(v19, v12, 0x1.715142p+0f), v12, convert<f32>(v8)), v34);
+  f32 v46 = fused(fused(fused(0x1.0423ccp-25f, v39, 0x1.51640ap-19f), v39, 0x1.571b76p-14f), v39, 0x1.49ed02p-10f);
+  u32 v53 = bitcast<u32>(fused(fused(fused(v46, v39, 0x1.a1cfdap-8f), v39, -0x1.48bb98p-3f), v39, 0x1.c5b08ap-1f));
+  f32 v55 = bitcast<f32>(bit_and(v53, 0x7fffffffu));
+  u32 v56 = bitcast<u32>(x);
+  u32 v57 = bit_and(v56, 0x7fffffffu);
+  u32 v67 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v57), v55)))), bit_and(v56, 0x80000000u));
+  return select(lt(v57, 0xc00000u), bitcast<f32>(v67), mul(x, v55));
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_9(f32 x) {
+  f32 v4 = llvm_amdgcn_log_f32(fused(neg(x), x, 0x1p+0f));
+  f32 v11 = fused(fused(fused(0x1.2fff92p-21f, v4, 0x1.2b6cbap-15f), v4, 0x1.92f546p-11f), v4, 0x1.0da3a4p-8f);
+  return mul(x, magnitude(fused(fused(v11, v4, -0x1.500c44p-3f), v4, 0x1.c54a94p-1f)));
 }
 MATHLIB_ON_DEMAND bf16 erfinv_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5870,23 +7136,104 @@ MATHLIB_ON_DEMAND bf16 erfinv_portable(bf16 x) {
   bf16 v87 = bitcast<bf16>(select(eq(bit_and(v1, u16(0x7fffu)), u16(0x3cc6u)), add(v83, u16(0xffffu)), v83));
   return v87;
 }
-MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __ocml_erfinv_f32(x); }
-MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
-  f32 v1 = __ocml_erfinv_f32(x);
-  f32 v2 = magnitude(x);
-  f32 v39;
-  if (lt(v2, 0x1p-100f)) {
-    u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
-    f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
-    f32 v25 = fused(magnitude(v22), 0x1.c5bf8ap-1f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
-    v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.c5bf8ap-1f), 0x1p-126f));
-  } else {
-    v39 = v1;
+MATHLIB_ON_DEMAND f32 erfinv_hardware_12(f32 x) {
+  f32 v4 = llvm_amdgcn_log_f32(fused(neg(x), x, 0x1p+0f));
+  f32 v11 = fused(fused(fused(0x1.0423ccp-25f, v4, 0x1.51640ap-19f), v4, 0x1.571b76p-14f), v4, 0x1.49ed02p-10f);
+  u32 v18 = bitcast<u32>(fused(fused(fused(v11, v4, 0x1.a1cfdap-8f), v4, -0x1.48bb98p-3f), v4, 0x1.c5b08ap-1f));
+  f32 v21 = bitcast<f32>(bit_and(v18, 0x7fffffffu));
+  u32 v22 = bitcast<u32>(x);
+  u32 v23 = bit_and(v22, 0x7fffffffu);
+  u32 v33 = bit_or(bitcast<u32>(bitcast<f32>(convert<i32>(mul(convert<f32>(v23), v21)))), bit_and(v22, 0x80000000u));
+  return select(lt(v23, 0xc00000u), bitcast<f32>(v33), mul(x, v21));
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  u32 v4 = bitcast<u32>(x);
+  f32 v7 = bitcast<f32>(bit_and(v4, 0x7fffffffu));
+  f32 v8 = llvm_amdgcn_log_f32(v3);
+  f32 v15 = fused(fused(fused(0x1.263dfep-32f, v8, 0x1.564ef8p-27f), v8, 0x1.12e6c8p-23f), v8, 0x1.24d29cp-22f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, -0x1.06724p-17f), v8, -0x1.04a4bp-15f), v8, 0x1.966e72p-11f), v8, 0x1.6b8a12p-8f);
+  f32 v27 = fused(fused(v23, v8, -0x1.495c08p-3f), v8, -0x1.d203bcp-4f);
+  u32 v29 = bitcast<u32>(v7);
+  u32 v36 = add(v29, sub(bitcast<u32>(fused(convert<f32>(v29), v27, 0x1.8p+23f)), bitcast<u32>(0x1.8p+23f)));
+  f32 v74 = v3;
+  f32 v75 = select(lt(v29, 0xc00000u), bitcast<f32>(v36), fused(v7, v27, v7));
+  while (true) {
+    if (!lt(v74, 0x1p-8f)) break;
+    f32 v45 = v74;
+    f32 v52 = add(llvm_amdgcn_log_f32(v45), 0x1.ep+3f);
+    f32 v59 = fused(fused(fused(0x1.8fa78ep-40f, v52, 0x1.efece2p-36f), v52, 0x1.96a8dep-33f), v52, -0x1.437594p-32f);
+    f32 v65 = fused(fused(fused(v59, v52, -0x1.aa4982p-25f), v52, -0x1.dfaf34p-20f), v52, -0x1.bb3862p-15f);
+    f32 v71 = fused(fused(fused(v65, v52, -0x1.c6ca3ap-10f), v52, -0x1.ba705cp-4f), v52, 0x1.8773ecp+1f);
+    v74 = fused(magnitude(v45), 0x1p+1f, 0x1p+0f);
+    v75 = magnitude(mul(x, v71));
   }
-  return v39;
+  return bitcast<f32>(bit_or(bitcast<u32>(v75), bit_and(v4, 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erfinv_polynomial(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  u32 v4 = bitcast<u32>(x);
+  f32 v7 = bitcast<f32>(bit_and(v4, 0x7fffffffu));
+  i32 v8 = bitcast<i32>(v3);
+  i32 v12 = shr(sub(v8, 0x3f3504f3), 23);
+  f32 v16 = sub(bitcast<f32>(sub(v8, shl(v12, 23))), 0x1p+0f);
+  f32 v23 = fused(fused(fused(0x1.cf1694p-4f, v16, -0x1.96316ap-3f), v16, 0x1.baaa2cp-3f), v16, -0x1.ebe258p-3f);
+  f32 v31 = fused(fused(fused(fused(v23, v16, 0x1.26ec0cp-2f), v16, -0x1.714fd4p-2f), v16, 0x1.ec72bcp-2f), v16, -0x1.71547ep-1f);
+  u32 v36 = bitcast<u32>(v3);
+  f32 v45 = select(eq(bit_and(v36, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v36, 0x7f800000u), v3, bitcast<f32>(0x7fc00000u)));
+  f32 v50 = select(lt(sub(v36, 1u), 0x7f7fffffu), fused(fused(v31, v16, 0x1.715476p+0f), v16, convert<f32>(v12)), v45);
+  f32 v57 = fused(fused(fused(0x1.263dfep-32f, v50, 0x1.564ef8p-27f), v50, 0x1.12e6c8p-23f), v50, 0x1.24d29cp-22f);
+  f32 v63 = fused(fused(fused(v57, v50, -0x1.06724p-17f), v50, -0x1.04a4bp-15f), v50, 0x1.966e72p-11f);
+  f32 v69 = fused(fused(fused(v63, v50, 0x1.6b8a12p-8f), v50, -0x1.495c08p-3f), v50, -0x1.d203bcp-4f);
+  u32 v71 = bitcast<u32>(v7);
+  u32 v78 = add(v71, sub(bitcast<u32>(fused(convert<f32>(v71), v69, 0x1.8p+23f)), bitcast<u32>(0x1.8p+23f)));
+  f32 v141 = v3;
+  f32 v142 = select(lt(v71, 0xc00000u), bitcast<f32>(v78), fused(v7, v69, v7));
+  while (true) {
+    if (!lt(v141, 0x1p-8f)) break;
+    f32 v87 = v141;
+    i32 v92 = bitcast<i32>(v87);
+    i32 v94 = shr(sub(v92, 0x3f3504f3), 23);
+    f32 v98 = sub(bitcast<f32>(sub(v92, shl(v94, 23))), 0x1p+0f);
+    f32 v101 = fused(fused(fused(0x1.cf1694p-4f, v98, -0x1.96316ap-3f), v98, 0x1.baaa2cp-3f), v98, -0x1.ebe258p-3f);
+    f32 v104 = fused(fused(fused(v101, v98, 0x1.26ec0cp-2f), v98, -0x1.714fd4p-2f), v98, 0x1.ec72bcp-2f);
+    f32 v108 = fused(fused(fused(v104, v98, -0x1.71547ep-1f), v98, 0x1.715476p+0f), v98, convert<f32>(v94));
+    u32 v109 = bitcast<u32>(v87);
+    f32 v114 = select(eq(bit_and(v109, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v109, 0x7f800000u), v87, bitcast<f32>(0x7fc00000u)));
+    f32 v119 = add(select(lt(sub(v109, 1u), 0x7f7fffffu), v108, v114), 0x1.ep+3f);
+    f32 v126 = fused(fused(fused(0x1.8fa78ep-40f, v119, 0x1.efece2p-36f), v119, 0x1.96a8dep-33f), v119, -0x1.437594p-32f);
+    f32 v132 = fused(fused(fused(v126, v119, -0x1.aa4982p-25f), v119, -0x1.dfaf34p-20f), v119, -0x1.bb3862p-15f);
+    f32 v138 = fused(fused(fused(v132, v119, -0x1.c6ca3ap-10f), v119, -0x1.ba705cp-4f), v119, 0x1.8773ecp+1f);
+    v141 = fused(magnitude(v87), 0x1p+1f, 0x1p+0f);
+    v142 = magnitude(mul(x, v138));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v142), bit_and(v4, 0x80000000u)));
+}
+MATHLIB_ON_DEMAND f32 erfinv_float64(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(bit_and(v1, 0x7fffffffu)), 29ull)), 0x1p+896);
+  u64 v13 = bitcast<u64>(fused(neg(v9), v9, 0x1p+0));
+  i32 v20 = shr(sub(convert<i32>(shr(v13, 32ull)), 0x3fe6a09e), 20);
+  u64 v27 = sub(v13, bitcast<u64>(bitcast<f64>(shl(convert<u64>(bitcast<u32>(shl(v20, 20))), 32ull))));
+  f64 v29 = sub(bitcast<f64>(v27), 0x1p+0);
+  f64 v34 = fused(fused(0x1.6a79f9bb0eb37p-5, v29, -0x1.8b5e7fb02b0eap-4), v29, 0x1.a3328bb0b1c43p-4);
+  f64 v40 = fused(fused(fused(v34, v29, -0x1.74facb68e6f95p-4), v29, 0x1.7e2975586c936p-4), v29, -0x1.a3e9c6f4208e4p-4);
+  f64 v46 = fused(fused(fused(v40, v29, 0x1.c78475ddad7fap-4), v29, -0x1.ecb0cb9256b5ep-4), v29, 0x1.0c95118e9bb18p-3);
+  f64 v52 = fused(fused(fused(v46, v29, -0x1.2774fa2923347p-3), v29, 0x1.484b35d1e9643p-3), v29, -0x1.7154841788d5dp-3);
+  f64 v58 = fused(fused(fused(v52, v29, 0x1.a617623beab4p-3), v29, -0x1.ec709d8cc79f2p-3), v29, 0x1.2776c50f41f8p-2);
+  f64 v64 = fused(fused(fused(v58, v29, -0x1.71547652e8b3fp-2), v29, 0x1.ec709dc3a0283p-2), v29, -0x1.71547652b8239p-1);
+  f64 v70 = add(fused(fused(v64, v29, 0x1.71547652b82fep+0), v29, convert<f64>(v20)), 0x1.7p+3);
+  f64 v75 = fused(fused(-0x1.0cefb9f3f51aep-68, v70, -0x1.783755fb03971p-66), v70, 0x1.4776b7c10a2cfp-59);
+  f64 v81 = fused(fused(fused(v75, v70, 0x1.6d3d64ec3bd27p-56), v70, -0x1.ef3204e389478p-52), v70, -0x1.9c445511ac95cp-48);
+  f64 v87 = fused(fused(fused(v81, v70, 0x1.5388bf31079dbp-49), v70, 0x1.c1988315915b5p-43), v70, 0x1.3bfb41361c7bfp-39);
+  f64 v93 = fused(fused(fused(v87, v70, 0x1.9b335ace43ec6p-34), v70, 0x1.e3c68046fc1b8p-30), v70, 0x1.402a87f9eb2ebp-26);
+  f64 v99 = fused(fused(fused(v93, v70, 0x1.5aac9e7d2a43p-24), v70, -0x1.123c8aad26f98p-19), v70, -0x1.5864b72de6d1p-14);
+  f64 v105 = fused(fused(fused(v99, v70, -0x1.3fb29159313e5p-9), v70, -0x1.f587b9201c0aap-4), v70, 0x1.540368a52d0bbp+1);
+  f64 v106 = mul(v9, v105);
+  f32 v116 = select(lt(v106, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v106, 0x1p+1, 0x1p-96)))), convert<f32>(v106));
+  f32 v117 = magnitude(x);
+  f32 v124 = select(lt(v117, 0x1p+0f), v116, select(eq(v117, 0x1p+0f), bitcast<f32>(0x7f800000u), bitcast<f32>(0x7fc00000u)));
+  return bitcast<f32>(bit_or(bitcast<u32>(v124), bit_and(v1, 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -5957,32 +7304,69 @@ MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006489, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
   } else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0.000648, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
   { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004054, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.004904, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#else
+  if constexpr (ask.relative(0.004904, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#endif
   { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001605, 0x1p-124)) return erfinv_polynomial_12(x); else
+    if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+    if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
   } else
-  if constexpr (ask.ulps(5, 0x1p-120)) return erfinv_vendor_float32(x); else
-  if constexpr (ask.ulps(5, 0)) return erfinv_vendor_float32_guarded(x); else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.001007, 0x1p-124)) return erfinv_hardware_9(x); else
+  if constexpr (ask.relative(0.0001596, 0x1p-124)) return erfinv_hardware_12_flush(x); else
+  if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
+  if constexpr (ask.relative(2.169e-07, 0x1p-124)) return erfinv_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2635.044, 0)) return erfinv_hardware_12(x); else
+  if constexpr (ask.ulps(2.433, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+  if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#else
+  if constexpr (ask.relative(0.001007, 0x1p-124)) return erfinv_hardware_9(x); else
+  if constexpr (ask.relative(0.0001596, 0x1p-124)) return erfinv_hardware_12_flush(x); else
+  if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
+  if constexpr (ask.ulps(2635.044, 0)) return erfinv_hardware_12(x); else
+  if constexpr (ask.relative(2.169e-07, 0x1p-124)) return erfinv_hardware_full_flush(x); else
+  if constexpr (ask.ulps(2.433, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
+  if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
+  if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
+#endif
   { MATHLIB_UNMET(erfinv(float32), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 erfinv(f64 x, Request<Written>) {
@@ -6470,10 +7854,90 @@ template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_ncdf_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_ncdf_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_ncdf_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 normcdf(f16 x) { return bitcast<f16>(__ocml_ncdf_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 normcdf(bf16 x) { return convert<bf16>(__ocml_ncdf_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 normcdf(f32 x) { return __ocml_ncdf_f32(x); }
 MATHLIB_ON_DEMAND f64 normcdf(f64 x) { return __ocml_ncdf_f64(x); }
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_absolute(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.84102ep-12f, v1, 0x1.9d04dep-8f), v1, -0x1.9832aep-5f), v1, -0x1.d9028cp-2f);
+  f32 v13 = llvm_amdgcn_exp2_f32(fused(v1, fused(v8, v1, -0x1.26792ep+0f), -0x1p+0f));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v13), v13);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_9(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.7a9726p-22f, v1, 0x1.43de02p-16f), v1, -0x1.d28f2p-12f), v1, 0x1.752312p-8f);
+  f32 v16 = fused(v1, fused(fused(fused(v8, v1, -0x1.75050cp-5f), v1, -0x1.e1888cp-2f), v1, -0x1.254cfcp+0f), -0x1p+0f);
+  f32 v17 = llvm_amdgcn_exp2_f32(v16);
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v17), v17);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b28f5cp+3f, v1), 0x1.b28f5cp+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.b56606p-26f, v4, -0x1.bbd31p-20f), v4, 0x1.833d86p-15f), v4, -0x1.7f8bd8p-11f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.e2e4eep-8f), v4, -0x1.9fb20ap-5f), v4, -0x1.d9b6a8p-2f), v4, -0x1.264354p+0f);
+  f32 v22 = llvm_amdgcn_exp2_f32(fused(v1, v19, -0x1p+0f));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v22), v22);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_14(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.a051ecp+3f, v1), 0x1.a051ecp+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.ac36ap-35f, v4, -0x1.65f3dcp-28f), v4, 0x1.f802e4p-23f), v4, -0x1.93142ap-18f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.9dacc4p-14f), v4, -0x1.2353c4p-10f), v4, 0x1.26f248p-7f), v4, -0x1.bfe388p-5f);
+  f32 v26 = llvm_amdgcn_exp2_f32(fused(v1, fused(fused(v19, v4, -0x1.d4fc14p-2f), v4, -0x1.26be52p+0f), -0x1p+0f));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v26), v26);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_full_flush(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1);
+  f32 v7 = llvm_amdgcn_rcp_f32(add(v4, 0x1.6p+1f));
+  f32 v9 = mul(sub(v4, 0x1.6p+1f), v7);
+  f32 v16 = fused(fused(fused(-0x1.3011bcp-14f, v9, -0x1.b1e7a4p-12f), v9, -0x1.039656p-12f), v9, 0x1.461a98p-9f);
+  f32 v24 = fused(fused(fused(fused(v16, v9, 0x1.a20e02p-9f), v9, -0x1.0d6412p-6f), v9, -0x1.0f5ee2p-6f), v9, 0x1.756b9ep-3f);
+  f32 v28 = fused(fused(v24, v9, -0x1.e5bd1cp-2f), v9, 0x1.701efp-1f);
+  f32 v29 = mul(v28, v7);
+  f32 v36 = mul(v4, -0x1p-1f);
+  f32 v37 = mul(v4, v36);
+  f32 v42 = fused(v37, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v45 = select(lt(v42, 0x1.800002p+23f), 0x1.800002p+23f, v42);
+  f32 v50 = fused(fused(v4, v36, neg(v37)), 0x1.715476p+0f, fused(v37, 0x1.4ae0cp-26f, fused(v37, 0x1.715476p+0f, sub(0x1.8000fep+23f, v45))));
+  f32 v56 = mul(fused(fused(neg(v29), v4, fused(v29, -0x1.6p+1f, v28)), v7, v29), llvm_amdgcn_exp2_f32(v50));
+  f32 v57 = mul(v56, bitcast<f32>(shl(bitcast<u32>(v45), 23u)));
+  return select(lt(0x0p+0f, x), fused(mul(v57, 0x1p-1f), -0x1p+1f, 0x1p+0f), v57);
+}
+MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
+  f64 v8 = add(v5, 0x1.6p+1);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
+  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
+  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
+  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
+  return v108;
+}
 MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   f64 v3 = magnitude(v2);
@@ -6523,6 +7987,20 @@ MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   u32 v181 = select(lt(0x7ff0000000000000ull, v153), 0x7fffu, select(lt(v153, bitcast<u64>(0x1p+16)), convert<u32>(v171), 0x7c00u));
   f16 v189 = bitcast<f16>(convert<u16>(bit_or(v181, bit_and(convert<u32>(shr(v151, 48ull)), 0x8000u))));
   return v189;
+}
+MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.b28f5cp+3f, v4), 0x1.b28f5cp+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b56606p-26f, v7, -0x1.bbd31p-20f), v7, 0x1.833d86p-15f), v7, -0x1.7f8bd8p-11f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2e4eep-8f), v7, -0x1.9fb20ap-5f), v7, -0x1.d9b6a8p-2f), v7, -0x1.264354p+0f);
+  f32 v26 = mul(fused(v4, v22, -0x1p+0f), 0x1p-1f);
+  f32 v29 = select(lt(v26, -0x1.f8p+5f), -0x1.f8p+5f, v26);
+  f32 v32 = select(lt(0x1.02p+6f, v29), 0x1.02p+6f, v29);
+  f32 v35 = fused(v32, 0x1p+1f, 0x1.8p+23f);
+  f32 v43 = fused(v32, 0x1p+1f, sub(0x1.8p+23f, v35));
+  f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
+  f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
+  return select(lt(0x0p+0f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6577,6 +8055,37 @@ MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   u32 v203 = select(lt(0x7ff0000000000000ull, v175), 0x7fffu, select(lt(v175, bitcast<u64>(0x1p+128)), convert<u32>(v193), 0x7f80u));
   bf16 v211 = bitcast<bf16>(convert<u16>(bit_or(v203, bit_and(convert<u32>(shr(v173, 48ull)), 0x8000u))));
   return v211;
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.b28f5cp+3f, v4), 0x1.b28f5cp+3f, v4);
+  f32 v14 = fused(fused(fused(0x1.b56606p-26f, v7, -0x1.bbd31p-20f), v7, 0x1.833d86p-15f), v7, -0x1.7f8bd8p-11f);
+  f32 v22 = fused(fused(fused(fused(v14, v7, 0x1.e2e4eep-8f), v7, -0x1.9fb20ap-5f), v7, -0x1.d9b6a8p-2f), v7, -0x1.264354p+0f);
+  f32 v24 = fused(v4, v22, -0x1p+0f);
+  bool v26 = lt(v24, -0x1.f6p+6f);
+  f32 v32 = llvm_amdgcn_exp2_f32(fused(select(v26, 0x1.2ap+6f, 0x0p+0f), 0x1p+1f, v24));
+  f32 v35 = select(v26, bitcast<f32>(convert<i32>(v32)), v32);
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v35), v35);
+}
+MATHLIB_ON_DEMAND f32 normcdf_hardware_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.6p+1f));
+  f32 v12 = mul(sub(v7, 0x1.6p+1f), v10);
+  f32 v19 = fused(fused(fused(-0x1.3011bcp-14f, v12, -0x1.b1e7a4p-12f), v12, -0x1.039656p-12f), v12, 0x1.461a98p-9f);
+  f32 v25 = fused(fused(fused(v19, v12, 0x1.a20e02p-9f), v12, -0x1.0d6412p-6f), v12, -0x1.0f5ee2p-6f);
+  f32 v31 = fused(fused(fused(v25, v12, 0x1.756b9ep-3f), v12, -0x1.e5bd1cp-2f), v12, 0x1.701efp-1f);
+  f32 v32 = mul(v31, v10);
+  f32 v39 = mul(v7, -0x1p-1f);
+  f32 v40 = mul(v7, v39);
+  f32 v45 = fused(v40, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v48 = select(lt(v45, 0x1.800002p+23f), 0x1.800002p+23f, v45);
+  f32 v53 = fused(fused(v7, v39, neg(v40)), 0x1.715476p+0f, fused(v40, 0x1.4ae0cp-26f, fused(v40, 0x1.715476p+0f, sub(0x1.8000fep+23f, v48))));
+  f32 v58 = bitcast<f32>(shl(bitcast<u32>(v48), 23u));
+  f32 v59 = mul(fused(fused(neg(v32), v7, fused(v32, -0x1.6p+1f, v31)), v10, v32), llvm_amdgcn_exp2_f32(v53));
+  f32 v63 = fused(mul(v59, 0x1p+126f), v58, 0x1p+0f);
+  f32 v71 = select(lt(v63, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v63), 0x3f800000u)), mul(v59, v58));
+  return select(lt(0x0p+0f, x), fused(mul(v71, 0x1p-1f), -0x1p+1f, 0x1p+0f), v71);
 }
 MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -6634,16 +8143,53 @@ MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+    { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
+  } else
+  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.001063, 0x1.1642ad6d6ab1p-24) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0006637, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_float64(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+    { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
+  } else
+  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004068, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.0001801, 0x1p-124)) return normcdf_polynomial_12(x); else
+    if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
+    if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
+    { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
+  } else
+  if constexpr (ask.relative(5.312e-05, 0x1p-24)) return normcdf_hardware_12_absolute(x); else
+  if constexpr (ask.relative(0.0005739, 0x1p-124)) return normcdf_hardware_9(x); else
+  if constexpr (ask.relative(0.0001752, 0x1p-124)) return normcdf_hardware_12_flush(x); else
+  if constexpr (ask.relative(3.068e-05, 0x1p-124)) return normcdf_hardware_14(x); else
+  if constexpr (ask.ulps(2898.854, 0)) return normcdf_hardware_12(x); else
+  if constexpr (ask.relative(9.4e-07, 0x1p-124)) return normcdf_hardware_full_flush(x); else
+  if constexpr (ask.ulps(14.223, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
 }
