@@ -1,4 +1,4 @@
-"""Models of the float8 conversion instructions, with the FP16_OVFL mode off, as compilers leave it."""
+"""Models of the float8 conversion instructions, with the FP16_OVFL mode off. Code that sets it is refused."""
 
 from __future__ import annotations
 
