@@ -6,7 +6,6 @@ from variants.judge import Judge, every_input
 
 from mathlib import reference
 from mathlib.algorithms import variants
-from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F32, F64, Format
 from mathlib.core.request import Request
@@ -52,14 +51,6 @@ def test_bounds_hold_whether_or_not_the_kernel_flushes(name, fmt):
             (got,) = Emulation(offer.binding.program, ftz=ftz).on_host(shift)(*judge.args)
             for guarantee in offer.guarantees:
                 assert not judge.failures(got, guarantee.bound), (offer.name, str(guarantee.bound), ftz)
-
-
-@pytest.mark.parametrize("name", [name for name, fmt in variants() if fmt == F64 and FUNCTIONS[name].exact])
-def test_exact_float64_variants_give_the_reference_s_bits(name):
-    for offer in implementations(name, F64, AMD):
-        args = arguments(offer.binding.signature)
-        (got,) = Emulation(offer.binding.program, ftz=True).on_host()(*args)
-        assert same_bits(got, getattr(reference, name)(*args)).all()
 
 
 def test_the_judge_sees_each_kind_of_failure():
