@@ -26,8 +26,8 @@ def hint(name: str, known: Mapping[str, Function]) -> str | None:
     module, _, last = name.rpartition(".")
     if _MODULES.match(module) and (function := known.get(last) or float32_spelling(last, known)):
         return (
-            f"Write {function.name}. To measure {name} itself, call it from a function of your own, "
-            f"as in FILE.py:NAME --against {function.name}."
+            f"Write {function.name}. To measure {name} itself, {'add --via torch, or ' * module.startswith('torch')}"
+            f"call it from a function of your own, as in FILE.py:NAME --against {function.name}."
         )
     if (found := _OCML.fullmatch(name)) and found[1] in known:
         return f"Write {known[found[1]].name}, with --dtype float{found[2]} and --target hip."

@@ -13,7 +13,7 @@ from user_reference.references import gelu, reference, relu, softplus
 import mathlib
 from mathlib.accuracy.oracles.user_reference import calling
 from mathlib.core.errors import CandidateError
-from mathlib.core.formats import F64
+from mathlib.core.formats import F32, F64
 
 with mpmath.workdps(15):
     ROOT, SLOPE = mpmath.sqrt(2), mpmath.mpf(0.1)
@@ -61,6 +61,8 @@ def swept(against, dtype="float64"):
         (at_digits(15), "float64", "only 53 bits"),
         (at_digits(5), "float32", "only 20 bits"),
         (lambda x: OWN_CONTEXT.tanh(x), "float64", "only 53 bits"),
+        (lambda x: mpmath.mpf(repr(math.tanh(x))), "float64", "rounded to about 5. bits"),
+        (lambda x: x * mpmath.tanh(x, prec=53), "float64", "rounded to about 5. bits"),
         (functools.lru_cache(lambda x: mpmath.tanh(x)), "float64", "Remove its cache"),
         (functools.lru_cache(lambda x: mpmath.tanh(x)), "float16", "Remove its cache"),
         (with_cached_helper(), "float64", "Remove its cache"),
@@ -89,6 +91,7 @@ def test_a_coarse_branch_is_refused_even_at_one_input():
         (lambda x: x * SLOPE + 0.044715, "float64", "constants (0.044715, 0.1)"),
         (at_digits(50), "float64", "169 bits"),
         (at_digits(15), "float32", "53 bits"),
+        (lambda x: mpmath.tanh(x, prec=100), "float64", "limited to 10"),
         (math.tanh, "float32", "53 bits"),
         (seeded_root, "float64", "53 bits"),
     ],
@@ -105,6 +108,10 @@ def test_a_limit_that_may_be_harmless_is_stated(against, dtype, assumption):
         gelu,
         relu,
         softplus,
+        mpmath.floor,
+        lambda x: mpmath.floor(x * 2**20) / 3,
+        lambda x: mpmath.sin(x * 2**40),
+        lambda x: min(x, 0.75 - mpmath.mpf(1) / 20),
         lambda x: mpmath.findroot(lambda t: t * t - x, math.sqrt(x)),
         lambda x: x * x * x / 6 + mpmath.pi * mpmath.mpf("0.044715"),
         lambda x: mpmath.tanh(float(x)) if x > 0.123456789012 else x,
@@ -113,6 +120,19 @@ def test_a_limit_that_may_be_harmless_is_stated(against, dtype, assumption):
 )
 def test_a_sound_reference_still_gives_a_proof(against):
     assert swept(against).assumptions == ()
+
+
+@pytest.mark.parametrize(
+    "against", [gelu, softplus, mpmath.floor, mpmath.frac, lambda x: mpmath.exp(x) - 1, mpmath.sin]
+)
+@pytest.mark.parametrize("fmt", [F32, F64], ids=str)
+def test_neither_cancellation_nor_a_jump_is_taken_for_a_limit(against, fmt):
+    points = [(sign * 1.2345 * 2.0**exponent,) for sign in (1, -1) for exponent in (*range(-120, 120, 9), 2, 3, 4)]
+    assert reference(against, fmt).assumptions(points) == ()
+
+
+def test_a_cusp_is_not_noise():
+    assert reference(lambda x: mpmath.sqrt(abs(x - 3)) + 1, F64).assumptions([(3.0,), (3 + 2.0**-50,)]) == ()
 
 
 def test_the_refused_reference_would_have_hidden_an_error():

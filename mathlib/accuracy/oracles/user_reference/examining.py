@@ -2,6 +2,7 @@
 
 Two results that agree prove nothing if both rest on one float64, one stored constant or one cache entry. So a few calls
 are watched: every number that enters mpmath should be an argument, a short number, or a result of mpmath in that call.
+A loss that this misses, as through a string, shows as noise in the results at neighbouring arguments.
 What is found to be too coarse is refused. What only might be is returned as an assumption.
 """
 
@@ -22,6 +23,12 @@ _LITERAL_DIGITS = 9
 _SPARE_BITS = 20
 """Beyond the format's precision. With fewer, the reference's own error would show in the figures."""
 _COARSE_STEP = 2.0**-16
+_EVERYDAY = 2.0**8
+_CLEARANCE = 1 << 18
+"""ULPs from the argument, which may itself be a cusp."""
+_SQUARES = (0, 1, 4, 9, 16)
+_FOURTH_DIFFERENCE = (35, -56, 28, -8, 1)
+"""At those offsets, these weights cancel any cubic. At even offsets, rounding errors would often cancel too."""
 _NAMED_CONSTANTS = 3
 
 
@@ -47,7 +54,7 @@ class _Watch:
         """The least at which mpmath computed anything."""
         self._known = {parts[1] for _, parts in _numbers(args)}
         self._operands: dict[FrameType, list[Any]] = {}
-        call(args, bits, self._see)
+        self.value = call(args, bits, self._see)
 
     def _see(self, frame: FrameType, event: str, returned: Any) -> None:
         if event not in ("call", "return") or frame.f_back is None or is_mpmath(frame) == is_mpmath(frame.f_back):
@@ -97,6 +104,15 @@ def examine(call: Caller, result: Format, points: Iterable[Sequence[float]]) -> 
                 cure = "Drop workdps, workprec and contexts of your own: mathlib sets the precision."
                 raise call.error(args, f"computes with only {second.precision} bits, too few to judge {result}", cure)
         if not second.outsiders:
+            if (
+                not limits
+                and _agree(first.value, second.value, low - 32)
+                and (bits := _noise_bits(call, args, 2 * low))
+            ):
+                limits.add(bits)
+                if bits < needed:
+                    cure = "Leave out prec=, dps= and conversions to text: mathlib sets the precision."
+                    raise call.error(args, f"is rounded to about {bits} bits, too few to judge {result}", cure)
             continue
         fixed = second.outsiders & _Watch(call, _moved(args, -_COARSE_STEP), 2 * low).outsiders
         for constant in fixed:
@@ -115,6 +131,26 @@ def examine(call: Caller, result: Format, points: Iterable[Sequence[float]]) -> 
     return (*_on_precision(limits), *_on_constants(constants))
 
 
+def _noise_bits(call: Caller, args: Sequence[float], bits: int) -> int | None:
+    """To about how many bits the results are rounded, if they are.
+
+    A smooth function's fourth difference shrinks fast with the step, and a kink or a jump lies on one side only. Noise
+    is alike at every step and side. So is floor(x) for a huge x, which is why only everyday arguments are tried.
+    """
+    if not all(1 / _EVERYDAY < abs(arg) < _EVERYDAY for arg in args):
+        return None
+    noises = []
+    for ulps in (37, -37, 1021, -1021):
+        offsets = [math.copysign(_CLEARANCE, ulps) + k * ulps for k in _SQUARES]
+        values = [call([x + exact.mpf(math.ulp(x)) * offset for x in args], bits) for offset in offsets]
+        if not all(isinstance(value, exact.mpf) and value for value in values):
+            return None
+        noises.append(abs(exact.fdot(_FOURTH_DIFFERENCE, values) / values[0]))
+        if not exact.ldexp(1, -bits // 3) < noises[-1] < 2.0**-_SHORT_BITS or max(noises) > 1024 * min(noises):
+            return None
+    return int(-exact.log(max(noises), 2)) + 6
+
+
 def _whole_type(bits: int) -> int:
     """A float64 may end in a few zeros by chance, but not in as many as a float32 does."""
     return bits if bits <= 24 else max(bits, F64.precision)
@@ -122,6 +158,12 @@ def _whole_type(bits: int) -> int:
 
 def _moved(args: Sequence[Any], step: Any) -> list[Any]:
     return [arg if isinstance(arg, int) else arg + exact.mpf(arg) * step for arg in args]
+
+
+def _agree(first: Any, second: Any, bits: int) -> bool:
+    """If they do not, the function cancels there, and noise says nothing of its precision."""
+    are_numbers = isinstance(first, exact.mpf) and isinstance(second, exact.mpf)
+    return are_numbers and abs(first - second) <= exact.ldexp(abs(second), -bits)
 
 
 def _resolves_small_steps(call: Caller, args: Sequence[float], bits: int) -> bool:
@@ -135,7 +177,7 @@ def _resolves_small_steps(call: Caller, args: Sequence[float], bits: int) -> boo
 
 
 def _on_precision(limits: set[int]) -> list[str]:
-    return [f"the {min(limits)} bits to which part of the reference is limited are enough"] if limits else []
+    return [f"a part of the reference that is limited to {min(limits)} bits or so is precise enough"] if limits else []
 
 
 def _on_constants(constants: set[_Outsider]) -> list[str]:
