@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from codes.interpreting import interpret
+from codes.thorough import thorough
 from ml_dtypes import float4_e2m1fn, float8_e4m3fn
 from triton_kernels.kernels import TARGETS, compiled
 
@@ -81,6 +82,7 @@ def test_a_quantiser_compiles(backend):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["triton_mxfp4.py", "triton_nvfp4.py"])
+@thorough
 def test_the_script_runs(name):
     pytest.importorskip("torch")
     output = subprocess.check_output([sys.executable, EXAMPLES / name], env=os.environ, text=True)

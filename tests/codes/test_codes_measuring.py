@@ -5,6 +5,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from codes.thorough import thorough
 from engine.rig import JUDGES, judged
 from triton_kernels.kernels import define
 
@@ -118,7 +119,10 @@ def triton_function(expression):
 @pytest.mark.gpu
 @pytest.mark.parametrize(
     ("expression", "fmt"),
-    [("x.to(tl.float8e4nv)", E4M3), *((f"ml.encode(x, '{fmt}', saturate=False)", fmt) for fmt in ONE_OF_EACH_KIND)],
+    [
+        ("x.to(tl.float8e4nv)", E4M3),
+        *(pytest.param(f"ml.encode(x, '{f}', saturate=False)", f, marks=thorough) for f in ONE_OF_EACH_KIND),
+    ],
     ids=str,
 )
 def test_all_of_float32_on_the_gpu(expression, fmt):
@@ -127,6 +131,7 @@ def test_all_of_float32_on_the_gpu(expression, fmt):
 
 
 @pytest.mark.gpu
+@thorough
 def test_other_kinds_of_function_on_the_gpu():
     import cupy
     from numba import cuda

@@ -5,13 +5,14 @@ from unittest import mock
 import numpy as np
 import pytest
 from codes import groups
-from codes.groups import BLOCK, GROUPS, assert_same, encodings, expected, inputs, magnitudes
+from codes.groups import BLOCK, DECODINGS, GROUPS, assert_same, encodings, expected, inputs, magnitudes
+from codes.thorough import by_default
 from triton_kernels.kernels import define
 
 from mathlib import include_dir
 from mathlib.catalog import Signature
 from mathlib.core.codes import CODED
-from mathlib.core.formats import F32, U32
+from mathlib.core.formats import BF16, E2M1, E4M3, F32, U32
 from mathlib.cuda import nvrtc
 from mathlib.triton import launch
 from mathlib.triton.internals import compile_binary
@@ -105,7 +106,7 @@ def in_numba(group):
 LANGUAGES = [in_cpp, in_cpp_software, in_triton, in_triton_software, in_numba]
 
 
-@pytest.mark.parametrize("fmt", CODED, ids=str)
+@pytest.mark.parametrize("fmt", by_default([E4M3], CODED))
 def test_every_float32(fmt):
     import cupy
 
@@ -135,7 +136,10 @@ def test_every_float32(fmt):
     assert starts == {name: [] for name in kernels}
 
 
-@pytest.mark.parametrize("group", [group for group in GROUPS if group.source != F32], ids=str)
+NOT_FLOAT32 = [group for group in GROUPS if group.source != F32]
+
+
+@pytest.mark.parametrize("group", by_default([DECODINGS, encodings(E2M1, BF16)], NOT_FLOAT32))
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_other_types(language, group):
     """Every 16-bit input and code; for float64, every boundary and a sample."""

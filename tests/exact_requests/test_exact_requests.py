@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from codes.thorough import by_default
 from cpp_header import sources
 from overloads import cases
 from triton_kernels import kernels
@@ -20,6 +21,7 @@ from mathlib.ir import trace
 
 EXACT = {name: functions for name, functions in FAMILIES.items() if all(each.exact for each in functions)}
 each_family = pytest.mark.parametrize("family", EXACT)
+some_families = pytest.mark.parametrize("family", by_default(["parts"], EXACT))
 
 
 def calls(family):
@@ -91,7 +93,7 @@ def test_a_function_that_rounds_refuses_more_than_correct_rounding(name, arg_typ
 
 
 @pytest.mark.gpu
-@each_family
+@some_families
 def test_in_cpp_on_the_gpu(family):
     import cupy
 
@@ -110,7 +112,7 @@ def test_in_cpp_on_the_gpu(family):
 
 
 @pytest.mark.gpu
-@each_family
+@some_families
 def test_in_triton_on_the_gpu(family, monkeypatch):
     # Batch turns the flush option off. Turning another one off instead leaves Triton's default, which flushes.
     monkeypatch.setitem(kernels.launch.FLUSH_OPTION, "cuda", "debug")
@@ -127,7 +129,7 @@ def test_in_triton_on_the_gpu(family, monkeypatch):
 
 
 @pytest.mark.gpu
-@each_family
+@some_families
 def test_in_numba_on_the_gpu(family):
     import cupy
     from numba import cuda
