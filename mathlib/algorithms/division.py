@@ -42,6 +42,17 @@ def by_inverse_root(ops: Ops, x: Value, y: Value) -> Value:
     return m.mul(m.mul(x, root), root)
 
 
+def scaled(ops: Ops, x: Value, y: Value) -> Value:
+    """x / (s y) times s, where s is 2^24 for a small divisor and 1/8 for a large one, so that s y is invertible.
+
+    s need not be a power of two, since it cancels, so it takes no comparison; its two products add two roundings. It is
+    below 1 only where |s y| > 1, so nothing overflows too soon. What underflows too soon is below 2^24 subnormal steps.
+    """
+    m = Float32Hardware(ops, FULL)
+    scale = ops.instruction("max_nan", ops.fma(m.size(y), -(2.0**20), 2.0**24), 0.125)
+    return m.mul(by_reciprocal(ops, x, m.mul(y, scale)), scale)
+
+
 def _rounded(ops: Ops, x: Value, y: Value) -> Value:
     if ops.has("div_rounded"):
         return ops.instruction("div_rounded", x, y)
@@ -56,8 +67,12 @@ def guarded(ops: Ops, x: Value, y: Value) -> Value:
     A divisor that is flushed gives an infinity or NaN, and a reciprocal or dividend that is flushed gives zero.
     """
     quotient = by_reciprocal(ops, x, y)
-    is_sound = abs(y) < _INVERTIBLE if ops.has("mul") else (abs(quotient) > _FLUSHED) | magnitude(x).eq(0)
-    return ops.branch(is_sound & (abs(quotient) < _FAR_FROM_OVERFLOW), lambda: quotient, lambda: _rounded(ops, x, y))
+    if ops.has("mul"):  # which flushes nothing, so one comparison does
+        sizes = [ops.instruction("abs", each) for each in (y, quotient)]
+        is_sound = ops.instruction("add", *sizes) < _INVERTIBLE
+    else:
+        is_sound = ((abs(quotient) > _FLUSHED) | magnitude(x).eq(0)) & (abs(quotient) < _FAR_FROM_OVERFLOW)
+    return ops.branch(is_sound, lambda: quotient, lambda: _rounded(ops, x, y))
 
 
 def refined(ops: Ops, x: Value, y: Value) -> Value:
@@ -109,6 +124,7 @@ PLAIN = [Plain("fdiv", (F32, F64), lambda ops, x, y: x / y)]
 VARIANTS = [
     *_with_normal_divisors(),
     _argued("hardware-positive", by_inverse_root, _relative((1, math.inf), rtol=2 * RTOL)),
+    _argued("hardware-scaled", scaled, _relative(rtol=1.5 * RTOL)),
     _argued("hardware", full_range, _relative()),
     _argued("hardware", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
     _argued("hardware-guarded", guarded, Request(max_ulp=_H100_ULPS), only_on=H100),

@@ -1,18 +1,11 @@
-"""erf and its inverse."""
+"""erf."""
 
 import math
-from functools import cache
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import (
-    finite_to_float64,
-    positive_to_float32,
-    with_sign,
-)
+from mathlib.algorithms.primitives.conversions import finite_to_float64, positive_to_float32, with_sign
 from mathlib.algorithms.primitives.ladder import (
-    FULL,
     Float32Machine,
     good_to,
     in_ieee,
@@ -31,7 +24,7 @@ from mathlib.algorithms.primitives.through_float32 import (
     with_series,
 )
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32, F64, Format
+from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.request import Request
 from mathlib.ir import Ops, Value
 
@@ -68,24 +61,11 @@ def _inside_tanh(bits: int) -> Polynomial:
     return Polynomial(f"erf by tanh, {bits} bits", curve, (0, _SATURATES**2), bits, weight=weight)
 
 
-@cache  # every fit on an interval takes the same points, and mpmath is slow at this
-def _inverse_over_x(t: mpf) -> mpf:
-    """erfinv x / x as a function of t = log2(1 - x^2), in which it is smooth all the way to |x| = 1."""
-    x = mp.sqrt(1 - 2**t)
-    return mp.erfinv(x) / x
-
-
-def _inverse(fmt: Format, bits: int) -> Polynomial:
-    """For every |x| < 1 of the format."""
-    return Polynomial(f"erfinv, {bits} bits", _inverse_over_x, (-(fmt.precision - 0.999), 0), min(bits, 22))
-
-
 _NEAR_ZERO = {
     bits: odd(f"erf, {bits} bits", mp.erf, near, bits, constant=None) for bits, near in _SERIES_LIMITS.items()
 }
 _TAILS = {bits: _tail(f"erf tail, {bits} bits", near, _SATURATES, bits) for bits, near in _SERIES_LIMITS.items()}
 _INSIDE_TANH = {bits: _inside_tanh(bits) for bits in COARSE.values()}
-_INVERSES = {bits: _inverse(fmt, bits) for fmt, bits in (*COARSE.items(), *FINE.items())}
 
 
 def _beyond_series(m: Machine, tail: Polynomial, size: Value, x: Value) -> Value:
@@ -103,11 +83,6 @@ def erf_by_tanh(m: Machine, bits: int, x: Value) -> Value:
     if min(polynomial.coefficients) < 0:
         square = m.ops.instruction("min", square, _SATURATES**2)
     return m.ops.instruction("tanh", times(m, x, polynomial(square)))
-
-
-def erfinv_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    """At |x| = 1 the polynomial is infinite, and beyond that NaN."""
-    return times(m, x, abs(_INVERSES[bits](m.log2(m.ops.fma(-x, x, 1.0)))))
 
 
 # float32, in float32: erf x = x + x P(x^2) up to 1.
@@ -150,12 +125,9 @@ def _complement(m: Float32Machine, size: Value) -> Value:
 
 def erf_below_tangent(m: Float32Machine, x: Value) -> Value:
     """erf |x| lies below its tangent at 0. Made a little too large, it yields to that where it would be noise."""
-    return with_sign(
-        m.minimum(
-            m.ops.fma(_complement(m, m.size(x)), 2.0**-21 - 1, 1.0), m.rescale(m.size(x), m.ops.const(_SLOPE, F32))
-        ),
-        x,
-    )
+    size = m.size(x)
+    generous = m.ops.fma(_complement(m, size), 2.0**-21 - 1, 1.0)
+    return with_sign(m.minimum(generous, m.rescale(size, m.ops.const(_SLOPE, F32))), x)
 
 
 def erf_with_series(m: Float32Machine, x: Value) -> Value:
@@ -173,34 +145,6 @@ def erf_full(m: Float32Machine, x: Value) -> Value:
     return with_sign(ops.select(size < _ERF.limit, m.plus_share(size, _ERF(x * x)), far), x)
 
 
-_LEAST_LOG2 = -23.001
-"""Of 1 - x^2, for a float32 below 1."""
-_INVERSE_RUNGS = {
-    bits: Polynomial(f"erfinv, rung {bits}", _inverse_over_x, (_LEAST_LOG2, 0), bits + 0.05) for bits in (9, 12, 16)
-}
-_INVERSE_CENTRE = Polynomial(
-    "erfinv, centre", lambda t: _inverse_over_x(t) - 1, (-8.001, 0), 24, weight=lambda t: 1 / _inverse_over_x(t)
-)
-_INVERSE_ENDS = Polynomial("erfinv, ends", lambda t: _inverse_over_x(t - 15), (_LEAST_LOG2 + 15, 7.001), 24)
-
-
-def erfinv_rung(m: Float32Machine, x: Value) -> Value:
-    """At |x| = 1 the polynomial is infinite, and beyond that NaN."""
-    return m.rescale(x, m.size(_INVERSE_RUNGS[min(m.bits, 16)](m.log2(m.ops.fma(-x, x, 1.0)))))
-
-
-def erfinv_full(m: Float32Machine, x: Value) -> Value:
-    """One uniform argument in 500 needs the second polynomial. A loop, for the reason given in `unless_beyond`."""
-    ops = m.ops
-
-    def near_one(gap: Value, _: Value) -> list[Value]:
-        return [ops.fma(abs(gap), 2.0, 1.0), abs(x * _INVERSE_ENDS(m.log2(gap) + 15.0))]
-
-    gap = ops.fma(-x, x, 1.0)
-    centre = m.plus_share(m.size(x), _INVERSE_CENTRE(m.log2(gap)))
-    return with_sign(ops.loop(lambda gap, _: gap < 2.0**-8, near_one, gap, centre)[1], x)
-
-
 # float32, in float64: erf x = x P(x^2 - 8). About 0 instead of 8, the terms would cancel.
 
 _ERF_FLOAT64 = Polynomial("erf, float64", lambda t: _erf_over_root(t + 8), (-8, 8), 50, F64, limit=4.0)
@@ -212,22 +156,9 @@ def erf_in_float64(ops: Ops, x: Value) -> Value:
     return with_sign(ops.select(abs(x) < _ERF_FLOAT64.limit, inside, ops.select(x.eq(x), 1.0, x)), x)
 
 
-_INVERSE_FLOAT64 = Polynomial(
-    "erfinv, float32 in float64", lambda t: _inverse_over_x(t - 11.5), (_LEAST_LOG2 + 11.5, 11.5), 27, F64
-)
-
-
-def erfinv_in_float64(ops: Ops, x: Value) -> Value:
-    size = finite_to_float64(x)
-    inside = positive_to_float32(ops, size * _INVERSE_FLOAT64(float64.log2(ops, ops.fma(-size, size, 1.0)) + 11.5))
-    special = ops.select(abs(x).eq(1.0), ops.const(math.inf, F32), math.nan)
-    return with_sign(ops.select(abs(x) < 1.0, inside, special), x)
-
-
 VARIANTS = [
     *sixteen_bit_variants("erf", erf_16_bit, fine_on_h100=(F16, BF16)),
     *on_hardware("erf", erf_by_tanh, "hardware-tanh"),
-    *sixteen_bit_variants("erfinv", erfinv_16_bit, fine_on_h100=(F16, BF16)),
     on_instructions("erf", "hardware-tanh-9", erf_as_tanh, 9, good_to(9)),
     on_instructions("erf", "hardware-tanh-12", erf_as_tanh, 12, good_to(12), within(4096), only_on=("cuda:90",)),
     on_instructions("erf", "hardware-9", erf_below_tangent, 9, good_to(9)),
@@ -235,13 +166,6 @@ VARIANTS = [
     on_instructions("erf", "hardware-17", erf_with_series, 17, good_to(17)),
     *top_rung("erf", erf_full, ulps=4),
     *(in_ieee("erf", f"polynomial-{bits}", erf_below_tangent, bits, good_to(bits)) for bits in (9, 12)),
-    on_instructions("erfinv", "hardware-9", erfinv_rung, 9, good_to(9)),
-    *rung_12("erfinv", erfinv_rung),
-    on_instructions("erfinv", "hardware-16", erfinv_rung, 16, good_to(16)),
-    *top_rung("erfinv", erfinv_full, ulps=8),
-    in_ieee("erfinv", "polynomial-12", erfinv_rung, 12, good_to(12)),
-    in_ieee("erfinv", "polynomial", erfinv_full, FULL, within(4)),
-    Variant("erfinv", F32, "float64", erfinv_in_float64, (within(0.75),)),
     Variant("erf", F32, "polynomial", erf_polynomial, (Request(max_ulp=1.401),)),
     correctly_rounded("erf", F32, erf_in_float64),
 ]

@@ -7,10 +7,7 @@ from functools import partial
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64, pairs
-from mathlib.algorithms.primitives.conversions import (
-    keep_tiny,
-    positive_to_float32,
-)
+from mathlib.algorithms.primitives.conversions import keep_tiny, positive_to_float32
 from mathlib.algorithms.primitives.double_double import Pair
 from mathlib.algorithms.primitives.ladder import (
     FULL,
@@ -23,18 +20,9 @@ from mathlib.algorithms.primitives.ladder import (
     top_rung,
     within,
 )
-from mathlib.algorithms.primitives.machine import (
-    LN2,
-    LOG2_E,
-    SHIFTER,
-    Machine,
-)
+from mathlib.algorithms.primitives.machine import LN2, LOG2_E, SHIFTER, Machine
 from mathlib.algorithms.primitives.polynomial import Polynomial, over_x
-from mathlib.algorithms.primitives.through_float32 import (
-    series_over_x,
-    sixteen_bit_variants,
-    with_series,
-)
+from mathlib.algorithms.primitives.through_float32 import series_over_x, sixteen_bit_variants, with_series
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.request import Request

@@ -4,10 +4,7 @@ import math
 
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.rounding import sign_set
-from mathlib.algorithms.primitives.through_float64 import (
-    in_every_format,
-    nearest_whole,
-)
+from mathlib.algorithms.primitives.through_float64 import in_every_format, nearest_whole
 from mathlib.ir import Ops, Value
 
 

@@ -5,10 +5,7 @@ import math
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64, pairs
-from mathlib.algorithms.primitives.conversions import (
-    keep_tiny,
-    with_sign,
-)
+from mathlib.algorithms.primitives.conversions import keep_tiny, with_sign
 from mathlib.algorithms.primitives.double_double import Pair, multiply, multiply_add
 from mathlib.algorithms.primitives.ladder import (
     FULL,
@@ -19,12 +16,7 @@ from mathlib.algorithms.primitives.ladder import (
     top_rung,
     within,
 )
-from mathlib.algorithms.primitives.machine import (
-    FINE,
-    LN2,
-    LOG2_E,
-    Machine,
-)
+from mathlib.algorithms.primitives.machine import FINE, LN2, LOG2_E, Machine
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
 from mathlib.algorithms.primitives.through_float32 import (
     from_float32_recipe,

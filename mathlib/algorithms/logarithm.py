@@ -7,11 +7,7 @@ from functools import partial
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives import float64, pairs
-from mathlib.algorithms.primitives.conversions import (
-    finite_to_float64,
-    keep_tiny,
-    magnitude,
-)
+from mathlib.algorithms.primitives.conversions import finite_to_float64, keep_tiny, magnitude
 from mathlib.algorithms.primitives.double_double import Pair, fast_two_sum, multiply, two_product
 from mathlib.algorithms.primitives.ladder import (
     FULL,
@@ -202,7 +198,7 @@ def _one_plus(m: Float32Machine, x: Value) -> Value:
     """1 + x, but never rounded up to 1.5, where the exponent steps."""
     if isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
         return m.fma_down(x, 1.0, 1.0)
-    return m.ops.fma(x, m.ops.select(x > 0.0, m.ops.const(1 - 2.0**-24, F32), 1.0), 1.0)
+    return m.ops.fma(x, m.ops.select(x > 0.0, m.ops.const(1 - 2.0**-23, F32), 1.0), 1.0)
 
 
 def _split_one_plus(x: Value, one_plus: Value) -> tuple[Value, Value]:
@@ -308,7 +304,7 @@ VARIANTS = [
     in_ieee("log1p", "polynomial-12-finite", log1p_unguarded, 12, good_to(12, (-1 + 2**-24, F32.max))),
     Variant("log", F32, "polynomial", partial(log_polynomial, LN2), (Request(max_ulp=0.917),)),
     Variant("log2", F32, "polynomial", partial(log_polynomial, 1.0), (Request(max_ulp=0.955),)),
-    Variant("log1p", F32, "polynomial", log1p_polynomial, (Request(max_ulp=1.269),)),
+    Variant("log1p", F32, "polynomial", log1p_polynomial, (Request(max_ulp=1),)),
     pairs.correctly_rounded_in_pairs("log", partial(log_in_pairs, LN2)),
     pairs.correctly_rounded_in_pairs("log2", partial(log_in_pairs, 1.0)),
     correctly_rounded("log", F32, log_in_float64),

@@ -1,5 +1,6 @@
-"""erfc and normcdf. Each is computed for the side on which it is small, and the other side follows by symmetry."""
+"""erfc, erfcx and normcdf. Each is computed on the side where it is small, and the other follows by symmetry."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -19,9 +20,12 @@ from mathlib.algorithms.primitives.ladder import (
     within,
 )
 from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.through_float64 import at_most, in_every_format
 from mathlib.algorithms.variant import Variant
 from mathlib.core.formats import F32, F64, Format
 from mathlib.ir import Ops, Value
+
+# float32, to a rung's bits.
 
 _ATOL = 2.0**-24
 """For the rungs that leave out the far tail."""
@@ -46,7 +50,7 @@ class Tail:
         return x < 0.0 if self.share == 1 else x > 0.0
 
     def reflected(self, m: Float32Machine, x: Value, small: Value) -> Value:
-        return m.ops.select(self.is_large(x), m.less(2 * self.share, small), small)
+        return m.ops.select(x < 0.0 if self.share == 1 else m.is_positive(x), m.less(2 * self.share, small), small)
 
 
 def _exponent(tail: Tail, label: str, far: float, bits: float, floor: float = 0.0) -> Polynomial:
@@ -116,10 +120,56 @@ def _ladder(tail: Tail) -> Iterator[Variant]:
     yield on_instructions(name, "hardware-14", rungs[15], 15, good_to(14))
     yield in_ieee(name, "polynomial-12", rungs[12], 12, good_to(12))
     full = partial(by_quotient, tail, _numerator(tail, 24, F32))
-    yield from top_rung(name, full, ulps=16)
-    if tail.share == 1:
-        yield in_ieee(name, "polynomial", full, FULL, within(6))
+    yield from top_rung(name, full, ulps=8 if name == "erfc" else 16)
+    yield in_ieee(name, "polynomial", full, FULL, within(6))
     yield Variant(name, F32, "float64", partial(in_float64, tail, _numerator(tail, 28, F64)), (within(0.6),))
 
 
-VARIANTS = [*_ladder(Tail("erfc", 1.0, 1.5)), *_ladder(Tail("normcdf", 0.5, 2.75))]
+# Correctly rounded, in float64.
+
+_SQRT_HALF = math.sqrt(0.5)
+_CENTRE = 3.5
+
+
+def _scaled_tail(t: mpf) -> mpf:
+    x = _CENTRE * (1 + t) / (1 - t)
+    return (1 + 2 * x) * mp.erfc(x) * mp.exp(x * x)
+
+
+# (1 + 2x) erfcx x stays between 1 and 1.3, and t = (x - 3.5) / (x + 3.5) maps all x >= 0 to [-1, 1).
+_ERFCX = Polynomial("erfcx, float64", _scaled_tail, (-1, 1), 52, F64)
+
+
+def _erfcx_of_size(ops: Ops, size: Value) -> Value:
+    """For a finite size >= 0."""
+    t = float64.quotient(ops, ops.fma(size, 2.0, -2 * _CENTRE), ops.fma(size, 2.0, 2 * _CENTRE))
+    return float64.quotient(ops, _ERFCX(t), ops.fma(size, 2.0, 1.0))
+
+
+def erfcx(ops: Ops, x: Value) -> Value:
+    """erfcx -x = 2 exp(x^2) - erfcx x. The square of a float32 is exact."""
+    of_size, size = _erfcx_of_size(ops, at_most(abs(x), 2.0**200)), at_most(abs(x), 12.0)
+    return ops.select(x < 0.0, ops.fma(float64.power(ops, size * size, *float64.LOG2_E), 2.0, -of_size), of_size)
+
+
+def erfc(ops: Ops, x: Value) -> Value:
+    size = at_most(abs(x), 12.0)
+    decay, scaled = float64.power(ops, -(size * size), *float64.LOG2_E), _erfcx_of_size(ops, size)
+    return ops.select(x < 0.0, ops.fma(-decay, scaled, 2.0), decay * scaled)
+
+
+def normcdf(ops: Ops, x: Value) -> Value:
+    """Only erfcx sees the rounded x / sqrt(2), and it varies slowly."""
+    size = at_most(abs(x), 17.0)
+    decay = float64.power(ops, size * size * -0.5, *float64.LOG2_E)
+    scaled = _erfcx_of_size(ops, size * _SQRT_HALF) * 0.5
+    return ops.select(x > 0.0, ops.fma(-decay, scaled, 1.0), decay * scaled)
+
+
+VARIANTS = [
+    *in_every_format("erfc", erfc),
+    *in_every_format("erfcx", erfcx),
+    *in_every_format("normcdf", normcdf),
+    *_ladder(Tail("erfc", 1.0, 1.5)),
+    *_ladder(Tail("normcdf", 0.5, 2.75)),
+]

@@ -1,4 +1,4 @@
-"""pow, hypot and the portable sqrt, in float64."""
+"""pow, in float64."""
 
 import math
 
@@ -7,10 +7,8 @@ from mathlib.algorithms.primitives.conversions import is_finite_nonzero
 from mathlib.algorithms.primitives.rounding import sign_set
 from mathlib.algorithms.primitives.through_float64 import (
     at_most,
-    in_every_format,
     nearest_whole,
     of_two_arguments,
-    square_root,
 )
 from mathlib.core.formats import I32
 from mathlib.ir import Ops, Value
@@ -35,19 +33,7 @@ def power(ops: Ops, x: Value, y: Value) -> Value:
     return ops.select(has_no_root, math.nan, ops.select(sign_set(x) & is_whole & is_odd, -result, result))
 
 
-def hypot(ops: Ops, x: Value, y: Value) -> Value:
-    """Both squares are exact in float64, so only their sum and its root are rounded."""
-    length = square_root(ops, ops.fma(x, x, y * y))
-    return ops.select(abs(x).eq(math.inf) | abs(y).eq(math.inf), math.inf, length)
-
-
-def sqrt(ops: Ops, x: Value) -> Value:
-    return ops.select(x < 0.0, math.nan, ops.select(is_finite_nonzero(x), square_root(ops, x), x))
-
-
 VARIANTS = [
     *of_two_arguments("pow", power),
     *of_two_arguments("pow", power, second=I32),
-    *of_two_arguments("hypot", hypot),
-    *in_every_format("sqrt", sqrt),
 ]

@@ -1,4 +1,4 @@
-"""Square and cube roots, and their reciprocals."""
+"""Square and cube roots, their reciprocals, and hypot."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,17 +12,10 @@ from mathlib.algorithms.primitives.conversions import (
     magnitude,
     with_sign,
 )
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
-    NORMAL,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    within,
-)
+from mathlib.algorithms.primitives.ladder import FULL, NORMAL, Float32Machine, good_to, in_ieee, on_instructions, within
+from mathlib.algorithms.primitives.through_float64 import of_two_arguments, rounded, square_root
 from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Variant, correctly_rounded
-from mathlib.core.formats import F32, I32
+from mathlib.core.formats import F32, I32, SIXTEEN_BIT
 from mathlib.ir import Ops, Value
 
 
@@ -105,7 +98,19 @@ def rcbrt_in_float64(ops: Ops, x: Value) -> Value:
     return ops.select(is_finite_nonzero(x), ordinary, ops.select(x.eq(x), _swap_zero_and_infinity(x), x))
 
 
+def hypot(ops: Ops, x: Value, y: Value) -> Value:
+    """Both squares are exact in float64, so only their sum and its root are rounded."""
+    length = square_root(ops, ops.fma(x, x, y * y))
+    return ops.select(abs(x).eq(math.inf) | abs(y).eq(math.inf), math.inf, length)
+
+
+def sqrt_in_float64(ops: Ops, x: Value) -> Value:
+    return ops.select(x < 0.0, math.nan, ops.select(is_finite_nonzero(x), square_root(ops, x), x))
+
+
 VARIANTS = [
+    *of_two_arguments("hypot", hypot),
+    *(correctly_rounded("sqrt", fmt, rounded(sqrt_in_float64)) for fmt in SIXTEEN_BIT),
     *_ladder("sqrt"),
     *_ladder("rsqrt"),
     Variant("sqrt", F32, "hardware-rounded", lambda ops, x: ops.instruction("sqrt_rounded", x), CORRECTLY_ROUNDED),

@@ -7,25 +7,9 @@ from functools import partial
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import (
-    keep_tiny,
-    to_float32,
-)
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    within,
-)
-from mathlib.algorithms.primitives.machine import (
-    COARSE,
-    FINE,
-    SHIFTER,
-    HardwareMachine,
-    Machine,
-)
+from mathlib.algorithms.primitives.conversions import keep_tiny, to_float32
+from mathlib.algorithms.primitives.ladder import FULL, Float32Machine, good_to, in_ieee, on_instructions, within
+from mathlib.algorithms.primitives.machine import COARSE, FINE, SHIFTER, HardwareMachine, Machine
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
 from mathlib.algorithms.primitives.reduction import (
     THREE_TERMS,
@@ -37,14 +21,7 @@ from mathlib.algorithms.primitives.reduction import (
     reduced_again_beyond,
     unless_beyond,
 )
-from mathlib.algorithms.primitives.through_float32 import (
-    H100,
-    ONE_ULP,
-    SERIES_LIMITS,
-    Formula,
-    recipe,
-    rounded_on_h100,
-)
+from mathlib.algorithms.primitives.through_float32 import H100, ONE_ULP, SERIES_LIMITS, Formula, recipe, rounded_on_h100
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import BF16, F32
 from mathlib.core.request import Request
@@ -190,7 +167,7 @@ def _ladder(name: str) -> Iterator[Variant]:
     yield on_instructions(name, "hardware-guarded", partial(sine_of_any_turn, name), 0, absolute(1e-6, math.inf))
     rungs = [
         ("12-bounded", TWO_TERMS, False, 12, [good_to(12, (-(2**15), 2**15)), good_to(12, angles, atol=2**-26)]),
-        ("12", THREE_TERMS, True, 12, [good_to(11), within(8192)]),
+        ("12", THREE_TERMS, True, 12, [good_to(12), within(4096)]),
         ("full-bounded", THREE_TERMS, False, FULL, [within(4, angles)]),
         ("full", THREE_TERMS, True, FULL, [within(4)]),
     ]

@@ -15,7 +15,8 @@ _LOG2 = (DocumentedError(absolute=2**-22, on=(math.nextafter(0.5, 1), math.nexta
 _SQRT = (DocumentedError(2**-23),)
 _RSQRT = (DocumentedError(2**-22.9),)
 _SINE = (
-    DocumentedError(absolute=2**-20.5, on=(-2 * math.pi, 2 * math.pi)),
+    # The document says 2^-20.5, but cos.approx errs by 2^-20.43 on sm_90.
+    DocumentedError(absolute=2**-20.3, on=(-2 * math.pi, 2 * math.pi)),
     DocumentedError(absolute=2**-14.7, on=(-100 * math.pi, 100 * math.pi)),
 )
 
@@ -59,7 +60,7 @@ _COUNTED = {
     **dict.fromkeys(("sqrt.rn.f32", "__nv_fsqrt_rn"), Work(float32=4, integer=4, special=1, control=4)),
     **dict.fromkeys(("__nv_sinf", "__nv_cosf"), Work(float32=13, integer=14, special=1, control=4)),
     "abs.f32": Work(),
-    "__nv_expf": Work(float32=7, integer=2, special=1),
+    "__nv_expf": Work(float32=6, integer=1, special=1),
     "__nv_expm1f": Work(float32=14, integer=9, special=2),
     "__nv_logf": Work(float32=15, integer=10),
     "__nv_log2f": Work(float32=17, integer=10),
@@ -67,7 +68,7 @@ _COUNTED = {
     "__nv_tanhf": Work(float32=11, integer=5, special=2, control=4),
     "__nv_erff": Work(float32=10, integer=17, special=1),
     "__nv_erfcf": Work(float32=36, integer=7, special=4),
-    "__nv_erfinvf": Work(float32=12, integer=2, special=1, control=4),
+    "__nv_erfinvf": Work(float32=11, integer=1, special=1, control=4),
     "__nv_normcdff": Work(float32=47, integer=12, special=4),
 }
 

@@ -1,5 +1,7 @@
 """fdiv's bounds are argued, not swept. These look for a counterexample where the argument has least room."""
 
+import os
+
 import numpy as np
 import pytest
 from variants.judge import Judge
@@ -14,12 +16,14 @@ from mathlib.dispatch import implementations, lower
 from mathlib.hip.emulator import Emulation
 
 AMD = Target("hip", "gfx942")
+ROUTES = [{"via": "triton"}, {"via": "cpp"}, {"target": "gfx942", "emulate": True}]
+SEARCHES = [(where, ftz) for where in ROUTES for ftz in (True, False)]
 
 
 def hard_pairs(count):
     """Operands and quotients at every edge of the exponent range, with fractions that are equal, adjacent or random."""
     rng = np.random.default_rng(0)
-    edges = [0, 0, 1, 2, 3, 56, 57, 58, 101, 102, 125, 126, 127, 128, 129, 251, 252, 253, 254, 254, 255]
+    edges = [0, 0, 1, 2, 3, 56, 57, 58, 101, 102, 125, 126, 127, 128, 129, 130, 131, 251, 252, 253, 254, 254, 255]
     fractions = rng.integers(0, 1 << 23, (2, count)) >> rng.choice([0, 0, 0, 12, 23], (2, count))
     fractions[1] = np.where(rng.random(count) < 0.5, fractions[1], (fractions[0] + rng.integers(-2, 3, count)) % 2**23)
     bits = rng.integers(0, 2, (2, count)) << 31 | rng.choice(edges, (2, count)) << 23 | fractions
@@ -63,8 +67,7 @@ def test_bounds_hold_at_the_edges_on_the_gpu():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("ftz", [False, True])
-@pytest.mark.parametrize("where", [{"via": "triton"}, {"via": "cpp"}, {"target": "gfx942", "emulate": True}], ids=str)
+@pytest.mark.parametrize(("where", "ftz"), SEARCHES if os.environ.get("MATHLIB_EXHAUSTIVE") else SEARCHES[:1], ids=str)
 def test_a_search_finds_no_input_beyond_a_bound(where, ftz):
     from mathlib.triton.launch import current_target
 

@@ -7,7 +7,7 @@ import pytest
 from mpmath import mp, mpf
 
 from mathlib import reference
-from mathlib.algorithms import inverse_trigonometric, power
+from mathlib.algorithms import inverse_trigonometric, power, roots
 from mathlib.algorithms.primitives.through_float64 import ALLOWED_ERROR
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import BF16, F16, F32, F64, I32
@@ -43,7 +43,7 @@ def any_sizes(count):
     ("formula", "exact", "args"),
     [
         (power.power, mp.power, pow_arguments(300)),
-        (power.hypot, mp.hypot, any_sizes(300)),
+        (roots.hypot, mp.hypot, any_sizes(300)),
         (inverse_trigonometric.atan2, mp.atan2, any_sizes(600)),
     ],
     ids=["pow", "hypot", "atan2"],

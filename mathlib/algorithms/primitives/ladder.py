@@ -10,12 +10,7 @@ from collections.abc import Callable
 from mpmath import mp
 
 from mathlib.algorithms.primitives.conversions import keep_tiny, magnitude, with_sign
-from mathlib.algorithms.primitives.machine import (
-    LOG2_E,
-    SHIFTER,
-    HardwareMachine,
-    Machine,
-)
+from mathlib.algorithms.primitives.machine import LOG2_E, SHIFTER, HardwareMachine, Machine
 from mathlib.algorithms.primitives.polynomial import Polynomial
 from mathlib.algorithms.variant import Variant
 from mathlib.core.formats import F32, I32
@@ -115,6 +110,10 @@ class Float32Machine(Machine):
         y = ops.fma(y, ops.fma(error, error, error), y)
         return ops.fma(y, ops.fma(-x, y, 1.0), y)
 
+    def is_positive(self, x: Value) -> Value:
+        """A subnormal may count either way, but here always in the same one."""
+        return x > F32.min_normal
+
     def less(self, total: float, part: Value) -> Value:
         """total - part, where the part may be a product: written so that no compiler fuses the two."""
         return self.ops.fma(part * 0.5, -2.0, total)
@@ -187,6 +186,9 @@ class Float32Hardware(HardwareMachine, Float32Machine):
             return super().normalized(x)
         is_tiny = x < F32.min_normal
         return is_tiny, self.ops.select(is_tiny, self.mul(x, 2.0**24), x), 24
+
+    def is_positive(self, x: Value) -> Value:
+        return x > 0.0
 
     def less(self, total: float, part: Value) -> Value:
         """Below the last rung the part is an instruction's result."""

@@ -98,10 +98,14 @@ def reduced_again_beyond(limit: float, x: Value, cosine: bool, r: Value, parity:
 
 
 def radians_by_terms(m: Float32Machine, x: Value, cosine: bool, terms: tuple[float, ...]) -> tuple[Value, Value]:
-    """As `radians`, for |x| up to 2^20. A product that rounds down gives the cosine's multiple a step sooner."""
-    if cosine and isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
-        shifted = m.fma_down(m.size(x), 1 / math.pi, 2.0**23)
-        r, multiple, parity = -m.size(x), (2.0**23 - 0.5) - shifted, shifted.bits
+    """As `radians`, for |x| up to 2^20. For the cosine, r = (k + 1/2) pi - |x| with k = floor(|x| / pi)."""
+    if cosine:
+        size, half_less = m.size(x), 2.0**23 - 0.5
+        if isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
+            shifted = m.fma_down(size, 1 / math.pi, 2.0**23)
+        else:
+            shifted = m.maximum(m.ops.fma(size, 1 / math.pi, half_less), 2.0**23)
+        r, multiple, parity = -size, half_less - shifted, shifted.bits
     else:
         r, (multiple, parity) = x, _nearest(m.ops, x, 1 / math.pi, SHIFTER, cosine)
     for term in terms:

@@ -601,9 +601,9 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00288, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00288) || ask.relative(0.0009764, 1.63e-06)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00324, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00324) || ask.relative(0.0009764, 1.83e-06)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
   if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
@@ -611,8 +611,8 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00288, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00324, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
   if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
@@ -644,9 +644,9 @@ template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.00021, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.00021) || ask.relative(0.007783, 1.63e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.84e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.007783, 1.84e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
@@ -654,10 +654,10 @@ template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.00021, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.63e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.84e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.00021) || ask.relative(0.007783, 1.63e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.007783, 1.84e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
@@ -688,9 +688,9 @@ template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
   if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
-  if constexpr (ask.absolute(8.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
-  if constexpr (ask.absolute(8.116e-07)) return sin_hardware_guarded(x); else
+  if constexpr (ask.absolute(7.747e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
+  if constexpr (ask.absolute(9.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
+  if constexpr (ask.absolute(9.116e-07)) return sin_hardware_guarded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_reduced_12_bounded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_reduced_12(x); else
   if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_reduced_full_bounded(x); else
@@ -698,10 +698,10 @@ template <class Written> MATHLIB_FUNCTION f32 sin(f32 x, Request<Written>) {
   if constexpr (ask.ulps(1.541, 0)) return sin_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
-  if constexpr (ask.absolute(8.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
+  if constexpr (ask.absolute(7.747e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return sin_hardware(x); else
+  if constexpr (ask.absolute(9.116e-07, {-0x1p+24, 0x1p+24})) return sin_hardware_reduced(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return sin_reduced_12_bounded(x); else
-  if constexpr (ask.absolute(8.116e-07)) return sin_hardware_guarded(x); else
+  if constexpr (ask.absolute(9.116e-07)) return sin_hardware_guarded(x); else
   if constexpr (ask.ulps(2.472, 0, {-0x1p+20, 0x1p+20})) return sin_reduced_full_bounded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.208, 0)) return sin_reduced_12(x); else
   if constexpr (ask.ulps(2.472, 0)) return sin_reduced_full(x); else
@@ -899,21 +899,25 @@ MATHLIB_ON_DEMAND f32 cos_reduced_full(f32 x) {
   return bitcast<f32>(add(bitcast<u32>(v79), shl(v68, 31u)));
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v12 = fused(v7, -0x1.4442d2p-23f, fused(v7, -0x1.921fb4p+1f, x));
-  f32 v13 = mul(v12, v12);
-  u32 v23 = add(bitcast<u32>(mul(v12, fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f))), shl(bitcast<u32>(v5), 31u));
-  return bitcast<f32>(v23);
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v17 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, neg(v4)));
+  f32 v18 = mul(v17, v17);
+  u32 v28 = add(bitcast<u32>(mul(v17, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
+  return bitcast<f32>(v28);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v14 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  f32 v15 = mul(v14, v14);
-  f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
-  f32 v30 = bitcast<f32>(add(bitcast<u32>(fused(fused(v14, v15, 0x0p+0f), v24, v14)), shl(bitcast<u32>(v5), 31u)));
-  return v30;
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v20 = mul(v19, v19);
+  f32 v29 = fused(fused(fused(0x1.5c7726p-19f, v20, -0x1.9f5974p-13f), v20, 0x1.110e5cp-7f), v20, -0x1.55554ap-3f);
+  u32 v34 = add(bitcast<u32>(fused(fused(v19, v20, 0x0p+0f), v29, v19)), shl(bitcast<u32>(v10), 31u));
+  return bitcast<f32>(v34);
 }
 MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -1067,35 +1071,70 @@ MATHLIB_ON_DEMAND bf16 cos_hardware_rounded(bf16 x) {
   u16 v117 = select(bit_or(eq(v98, u16(0x445eu)), eq(v98, u16(0x4f08u))), add(v114, u16(0xffffu)), v114);
   return bitcast<bf16>(v117);
 }
-MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v66 = x;
-  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  u32 v68 = bitcast<u32>(v5);
+MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v71 = x;
+  f32 v72 = v19;
+  u32 v73 = bitcast<u32>(v10);
   while (true) {
-    if (!lt(0x1p+20f, magnitude(v66))) break;
-    f32 v21 = v66;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
-    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
-    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
-    v66 = v65;
-    v67 = v65;
-    v68 = convert<u32>(bitcast<u64>(v55));
+    if (!lt(0x1p+20f, magnitude(v71))) break;
+    f32 v26 = v71;
+    f64 v29 = convert<f64>(v26);
+    f32 v32 = magnitude(v26);
+    bool v34 = le(0x1p+46f, v32);
+    bool v40 = le(0x1p+69f, v32);
+    f64 v42 = select(v40, 0x1.054a7f09d5f48p-47, select(v34, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v44 = select(v40, -0x1.596447e493ad5p-102, select(v34, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v46 = le(0x1p+92f, v32);
+    bool v52 = le(0x1p+115f, v32);
+    f64 v54 = select(v52, 0x1.1f534ddc0db63p-93, select(v46, -0x1.ec54170565912p-72, v42));
+    f64 v60 = add(fused(v29, v54, 0x1p-1), 0x1.8p+52);
+    f64 v67 = fused(v29, select(v52, -0x1.a99b0ef1bef8p-147, select(v46, 0x1.b6c52b3278872p-130, v44)), fused(v29, v54, neg(sub(sub(v60, 0x1.8p+52), 0x1p-1))));
+    f32 v70 = convert<f32>(mul(v67, 0x1.921fb54442d18p+1));
+    v71 = v70;
+    v72 = v70;
+    v73 = convert<u32>(bitcast<u64>(v60));
   }
-  f32 v69 = mul(v67, v67);
-  f32 v78 = fused(fused(fused(0x1.5c7726p-19f, v69, -0x1.9f5974p-13f), v69, 0x1.110e5cp-7f), v69, -0x1.55554ap-3f);
-  f32 v84 = bitcast<f32>(add(bitcast<u32>(fused(fused(v67, v69, 0x0p+0f), v78, v67)), shl(v68, 31u)));
-  return v84;
+  f32 v74 = mul(v72, v72);
+  u32 v84 = add(bitcast<u32>(mul(v72, fused(fused(0x1.f2f902p-8f, v74, -0x1.5415cap-3f), v74, 0x1p+0f))), shl(v73, 31u));
+  return bitcast<f32>(v84);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v71 = x;
+  f32 v72 = v19;
+  u32 v73 = bitcast<u32>(v10);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v71))) break;
+    f32 v26 = v71;
+    f64 v29 = convert<f64>(v26);
+    f32 v32 = magnitude(v26);
+    bool v34 = le(0x1p+46f, v32);
+    bool v40 = le(0x1p+69f, v32);
+    f64 v42 = select(v40, 0x1.054a7f09d5f48p-47, select(v34, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v44 = select(v40, -0x1.596447e493ad5p-102, select(v34, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v46 = le(0x1p+92f, v32);
+    bool v52 = le(0x1p+115f, v32);
+    f64 v54 = select(v52, 0x1.1f534ddc0db63p-93, select(v46, -0x1.ec54170565912p-72, v42));
+    f64 v60 = add(fused(v29, v54, 0x1p-1), 0x1.8p+52);
+    f64 v67 = fused(v29, select(v52, -0x1.a99b0ef1bef8p-147, select(v46, 0x1.b6c52b3278872p-130, v44)), fused(v29, v54, neg(sub(sub(v60, 0x1.8p+52), 0x1p-1))));
+    f32 v70 = convert<f32>(mul(v67, 0x1.921fb54442d18p+1));
+    v71 = v70;
+    v72 = v70;
+    v73 = convert<u32>(bitcast<u64>(v60));
+  }
+  f32 v74 = mul(v72, v72);
+  f32 v83 = fused(fused(fused(0x1.5c7726p-19f, v74, -0x1.9f5974p-13f), v74, 0x1.110e5cp-7f), v74, -0x1.55554ap-3f);
+  f32 v89 = bitcast<f32>(add(bitcast<u32>(fused(fused(v72, v74, 0x0p+0f), v83, v72)), shl(v73, 31u)));
+  return v89;
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
@@ -1154,35 +1193,6 @@ MATHLIB_ON_DEMAND f32 cos_portable(f32 x) {
   u32 v84 = bitcast<u32>(v75);
   u32 v87 = select(bit_or(bit_or(eq(v65, 0x59443c0au), eq(v65, 0x7908cd73u)), eq(v65, 0x7a4b1a27u)), add(v84, 0xffffffffu), v84);
   return bitcast<f32>(v87);
-}
-MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v66 = x;
-  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  u32 v68 = bitcast<u32>(v5);
-  while (true) {
-    if (!lt(0x1p+20f, magnitude(v66))) break;
-    f32 v21 = v66;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
-    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
-    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
-    v66 = v65;
-    v67 = v65;
-    v68 = convert<u32>(bitcast<u64>(v55));
-  }
-  f32 v69 = mul(v67, v67);
-  u32 v79 = add(bitcast<u32>(mul(v67, fused(fused(0x1.f2f902p-8f, v69, -0x1.5415cap-3f), v69, 0x1p+0f))), shl(v68, 31u));
-  return bitcast<f32>(v79);
 }
 MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
   f64 v1 = magnitude(x);
@@ -1301,7 +1311,7 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
@@ -1315,9 +1325,9 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00283, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00283) || ask.relative(0.0009764, 1.6e-06)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00319, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00319) || ask.relative(0.0009764, 1.8e-06)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
@@ -1325,8 +1335,8 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0.0004883, 0.0024, {-6.28, 6.28}) || ask.relative(0.0009764, 1.35e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00283, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0004883, 0.00319, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
   if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
   if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
@@ -1338,9 +1348,10 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
@@ -1356,9 +1367,9 @@ template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000206, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000206) || ask.relative(0.007783, 1.6e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.81e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.007783, 1.81e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
@@ -1366,10 +1377,10 @@ template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.000174, {-6.28, 6.28}) || ask.relative(0.007783, 1.36e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000206, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.6e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.81e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000206) || ask.relative(0.007783, 1.6e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.007783, 1.81e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
   if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
@@ -1381,9 +1392,9 @@ template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768})) return cos_polynomial_12_bounded(x); else
+    if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_polynomial_12_bounded(x); else
     if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_polynomial_full_bounded(x); else
-    if constexpr (ask.relative(0.0003642, 0x1p-124) || ask.ulps(6084.436, 0)) return cos_polynomial_12(x); else
+    if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_polynomial_12(x); else
     if constexpr (ask.ulps(2.458, 0)) return cos_polynomial_full(x); else
     if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
@@ -1400,9 +1411,9 @@ template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
-  if constexpr (ask.absolute(7.968e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
-  if constexpr (ask.absolute(7.968e-07)) return cos_hardware_guarded(x); else
+  if constexpr (ask.absolute(7.747e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
+  if constexpr (ask.absolute(8.97e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
+  if constexpr (ask.absolute(8.97e-07)) return cos_hardware_guarded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_reduced_12_bounded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_reduced_12(x); else
   if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_reduced_full_bounded(x); else
@@ -1410,10 +1421,10 @@ template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.absolute(6.744e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
-  if constexpr (ask.absolute(7.968e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
+  if constexpr (ask.absolute(7.747e-07, {-6.28, 6.28}) || ask.absolute(3.758e-05, {-314, 314})) return cos_hardware(x); else
+  if constexpr (ask.absolute(8.97e-07, {-0x1p+24, 0x1p+24})) return cos_hardware_reduced(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_reduced_12_bounded(x); else
-  if constexpr (ask.absolute(7.968e-07)) return cos_hardware_guarded(x); else
+  if constexpr (ask.absolute(8.97e-07)) return cos_hardware_guarded(x); else
   if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_reduced_full_bounded(x); else
   if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_reduced_12(x); else
   if constexpr (ask.ulps(2.458, 0)) return cos_reduced_full(x); else
@@ -3640,19 +3651,6 @@ MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v4));
   return fused(v5, fused(v4, 0x1.05c61p-29f, fused(v4, -0x1.62e43p-1f, v2)), v5);
 }
-MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
-  f32 v3;
-  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
-  f32 v5;
-  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v5) : "f"(v3), "f"(0x1.800002p+23f));
-  f32 v7;
-  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(v5), "f"(0x1.8001fcp+23f));
-  f32 v12;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v7)))));
-  f32 v17;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(v12), "f"(bitcast<f32>(shl(bitcast<u32>(v7), 23u))));
-  return v17;
-}
 MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __nv_expf(x); }
 MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
   f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
@@ -3766,6 +3764,19 @@ MATHLIB_ON_DEMAND f32 exp_hardware(f32 x) {
   asm("ex2.approx.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
   return v3;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
+  f32 v3;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
+  f32 v5;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v5) : "f"(v3), "f"(0x1.800002p+23f));
+  f32 v7;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(v5), "f"(0x1.8001fcp+23f));
+  f32 v12;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v7)))));
+  f32 v17;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(v12), "f"(bitcast<f32>(shl(bitcast<u32>(v7), 23u))));
+  return v17;
+}
 MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_expf(x);
   f32 v32;
@@ -3878,7 +3889,7 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
   if constexpr (ask.relative(0.0004885, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
@@ -3889,7 +3900,6 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
   if constexpr (ask.relative(0.0004887, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(exp_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
@@ -3930,10 +3940,20 @@ template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.849e-06, 0x1p-124) || ask.ulps(63.781, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
   if constexpr (ask.ulps(63.781, 0)) return exp_hardware(x); else
   if constexpr (ask.relative(2.015e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
   if constexpr (ask.ulps(1.931, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
-#elif MATHLIB_SM == 100 || MATHLIB_SM == 80
+#elif MATHLIB_SM == 100
+  if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
+  if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
+  if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
+  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
+#elif MATHLIB_SM == 80
   if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
   if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
   if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
@@ -3973,8 +3993,8 @@ template <class Written> MATHLIB_FUNCTION f32 exp(f32 x, Request<Written>) {
   if constexpr (ask.relative(4.105e-06, 0x1p-124) || ask.ulps(66.136, 0, {-87.3, MATHLIB_OPEN})) return exp_hardware_flush(x); else
   if constexpr (ask.ulps(66.136, 0)) return exp_hardware(x); else
   if constexpr (ask.relative(3.573e-07, 0x1p-124, {-MATHLIB_OPEN, 88})) return exp_hardware_corrected(x); else
-  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120) || ask.ulps(2.5, 0, {-87.3, MATHLIB_OPEN})) return exp_vendor_float32(x); else
+  if constexpr (ask.ulps(4.448, 0)) return exp_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0)) return exp_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.88, 0)) return exp_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable_float32(x); else
@@ -5680,6 +5700,18 @@ MATHLIB_ON_DEMAND f16 log1p_hardware_rounded(f16 x) {
   u16 v46 = bitcast<u16>(bitcast<f16>(select(v38, add(v39, u16(0x1u)), v39)));
   return bitcast<f16>(select(eq(v27, u16(0x9dfdu)), add(v46, u16(0xffffu)), v46));
 }
+MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
+  bool v2 = lt(0x0p+0f, x);
+  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
+  u32 v12 = bit_and(v10, 0xff800000u);
+  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
+  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
+  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
+  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
+  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
+  return v62;
+}
 MATHLIB_ON_DEMAND f32 log1p_reduced_2(f32 x) {
   f32 v2;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(x), "f"(0x1p+0f), "f"(0x1p+0f));
@@ -5704,18 +5736,6 @@ MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
   f32 v41 = fused(v17, 0x0p+0f, mul(fused(fused(v33, v26, 0x1.715142p+0f), v26, convert<f32>(v22)), 0x1.62e43p-1f));
   f32 v42 = select(lt(v1, 0x1p-7f), select(lt(v1, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), v41);
   return v42;
-}
-MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  bool v2 = lt(0x0p+0f, x);
-  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffep-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
-  u32 v12 = bit_and(v10, 0xff800000u);
-  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
-  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
-  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
-  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
-  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
-  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
-  return v62;
 }
 MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5803,7 +5823,7 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
-    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -5813,7 +5833,20 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.000529, 0x1p-24) || ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.0004909, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware_rounded(x); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+#elif MATHLIB_SM == 80
+  if constexpr (ask.relative(0.001, 6.099774428305275e-08) || ask.relative(0.002, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
   if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
@@ -5850,7 +5883,7 @@ template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(5.091e-05, 0x1p-124, {-0x1.fffffep-1, 0x1.fffffep+127})) return log1p_polynomial_12_finite(x); else
-    if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+    if constexpr (ask.ulps(0.916, 0)) return log1p_polynomial(x); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -5864,15 +5897,13 @@ template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0005113, 0x1p-124)) return log1p_hardware_9(x); else
   if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
   if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
-  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
-  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.relative(0.001055, 0x1p-124)) return log1p_hardware_9_2(x); else
   if constexpr (ask.ulps(482.417, 0) || ask.relative(2.884e-05, 0x1p-124)) return log1p_hardware_12(x); else
   if constexpr (ask.relative(3.677e-06, 0x1p-124)) return log1p_hardware_17(x); else
-  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
-  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced_2(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(0.001055, 0x1p-124)) return log1p_hardware_9_2(x); else
@@ -6953,6 +6984,21 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_positive(f32 x, f32 y) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v4) : "f"(v3), "f"(v2));
   return v4;
 }
+MATHLIB_ON_DEMAND f32 fdiv_hardware_scaled(f32 x, f32 y) {
+  f32 v2;
+  asm("abs.f32 %0, %1;" : "=f"(v2) : "f"(y));
+  f32 v7;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v7) : "f"(fused(v2, -0x1p+20f, 0x1p+24f)), "f"(0x1p-3f));
+  f32 v8;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(y), "f"(v7));
+  f32 v9;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  f32 v10;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(x), "f"(v9));
+  f32 v11;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(v10), "f"(v7));
+  return v11;
+}
 MATHLIB_ON_DEMAND f32 fdiv_hardware(f32 x, f32 y) {
   f32 v2;
   asm("div.full.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
@@ -6976,15 +7022,21 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(y));
   f32 v3;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(v2));
-  f32 v12;
-  if (bit_and(lt(magnitude(y), 0x1p+125f), lt(magnitude(v3), 0x1p+127f))) {
-    v12 = v3;
+  f32 v4;
+  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(y));
+  f32 v5;
+  asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v6;
+  asm("add.rn.f32 %0, %1, %2;" : "=f"(v6) : "f"(v4), "f"(v5));
+  f32 v10;
+  if (lt(v6, 0x1p+125f)) {
+    v10 = v3;
   } else {
-    f32 v11;
-    asm("div.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(x), "f"(y));
-    v12 = v11;
+    f32 v9;
+    asm("div.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(x), "f"(y));
+    v10 = v9;
   }
-  return v12;
+  return v10;
 }
 MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -7029,18 +7081,33 @@ template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written
 #if MATHLIB_SM == 90
   if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.relative(0.0004885, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24) || ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
-#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+#elif MATHLIB_SM == 80
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004887, 0x1p-24) || ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #else
   if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
@@ -7053,7 +7120,7 @@ template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Writ
     if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
     { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
   } else
-#if MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+#if MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_guarded(widened(x), widened(y))); else
@@ -7061,7 +7128,7 @@ template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Writ
 #else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_scaled(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #endif
   { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
@@ -7075,17 +7142,31 @@ template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written
 #if MATHLIB_SM == 90
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}}) || ask.relative(1.6e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
   if constexpr (ask.relative(2.39e-07, 0x1p-125) || ask.relative(1.6e-07, 0x1p-125)) return fdiv_hardware(x, y); else
   if constexpr (ask.ulps(2.2, 0)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
-#elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+#elif MATHLIB_SM == 80
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
+  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
   if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
+#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
+  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.ulps(3.5, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #else
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
   if constexpr (ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware(x, y); else
   if constexpr (ask.ulps(3.5, 0)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
@@ -8745,7 +8826,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
   if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush_2(widened(x))); else
   if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0.0004901, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_2(widened(x))); else
+  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_2(widened(x))); else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
@@ -8757,7 +8838,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
   if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004901, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
@@ -8841,7 +8922,7 @@ template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush_2(x); else
   if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14_2(x); else
   if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12_2(x); else
-  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full_2(x); else
+  if constexpr (ask.ulps(7.811, 0)) return erfc_hardware_full_2(x); else
   if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
@@ -8853,7 +8934,7 @@ template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush_2(x); else
   if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14_2(x); else
   if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12_2(x); else
-  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full_2(x); else
+  if constexpr (ask.ulps(7.811, 0)) return erfc_hardware_full_2(x); else
   if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
@@ -8866,7 +8947,7 @@ template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001795, 0x1p-124)) return erfc_hardware_12_flush(x); else
   if constexpr (ask.relative(2.792e-05, 0x1p-124)) return erfc_hardware_14(x); else
   if constexpr (ask.ulps(2972.935, 0)) return erfc_hardware_12(x); else
-  if constexpr (ask.ulps(14.633, 0)) return erfc_hardware_full(x); else
+  if constexpr (ask.ulps(7.811, 0)) return erfc_hardware_full(x); else
   if constexpr (ask.ulps(4.5, 0x1p-120) || ask.ulps(4.5, 0, {-MATHLIB_OPEN, 9.19})) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(4.5, 0)) return erfc_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
@@ -8915,32 +8996,6 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_16(f32 x) {
   f32 v27;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v27) : "f"(x), "f"(v26));
   return v27;
-}
-MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
-  f32 v3 = fused(neg(x), x, 0x1p+0f);
-  f32 v4;
-  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(x));
-  f32 v5;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v3));
-  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
-  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
-  f32 v25;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(v4), "f"(fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f)), "f"(v4));
-  f32 v59 = v3;
-  f32 v60 = v25;
-  while (true) {
-    if (!lt(v59, 0x1p-8f)) break;
-    f32 v30 = v59;
-    f32 v35;
-    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v30));
-    f32 v37 = add(v35, 0x1.ep+3f);
-    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
-    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
-    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
-    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
-    v60 = magnitude(mul(x, v56));
-  }
-  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
@@ -9047,6 +9102,32 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_9(f32 x) {
   f32 v17;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(x), "f"(v16));
   return v17;
+}
+MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  f32 v4;
+  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(x));
+  f32 v5;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
+  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
+  f32 v25;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(v4), "f"(fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f)), "f"(v4));
+  f32 v59 = v3;
+  f32 v60 = v25;
+  while (true) {
+    if (!lt(v59, 0x1p-8f)) break;
+    f32 v30 = v59;
+    f32 v35;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v30));
+    f32 v37 = add(v35, 0x1.ep+3f);
+    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
+    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
+    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
+    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
+    v60 = magnitude(mul(x, v56));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfinvf(x);
@@ -9207,19 +9288,17 @@ template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008026, 0x1p-24) || ask.relative(0.0006478, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
@@ -9239,7 +9318,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) 
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
@@ -9262,6 +9341,7 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.001007, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2634.611, 0) || ask.relative(0.0001594, 0x1p-124)) return erfinv_hardware_12(x); else
   if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(2.259, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
@@ -9269,8 +9349,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
-  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
+  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
@@ -9279,8 +9359,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
   if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
-  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
+  if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
@@ -9826,8 +9906,6 @@ template <class Written> MATHLIB_FUNCTION f64 erfcx(f64 x, Request<Written>) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_normcdf)
 MATHLIB_IMPORT(f32, __nv_normcdff, (f32));
 MATHLIB_IMPORT(f64, __nv_normcdf, (f64));
-MATHLIB_IMPORT(f32, __nv_erfcxf, (f32));
-MATHLIB_IMPORT(f32, __nv_expf, (f32));
 MATHLIB_ON_DEMAND f16 normcdf(f16 x) { return convert<f16>(__nv_normcdff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND bf16 normcdf(bf16 x) { return convert<bf16>(__nv_normcdff(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 normcdf(f32 x) { return __nv_normcdff(x); }
@@ -9906,7 +9984,37 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_full(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v55) : "f"(mul(fused(fused(neg(v28), v3, fused(v28, -0x1.6p+1f, v27)), v6, v28), v49)), "f"(bitcast<f32>(shl(bitcast<u32>(v43), 23u))));
   return select(lt(0x0p+0f, x), sub(0x1p+0f, v55), v55);
 }
-MATHLIB_ON_DEMAND f32 normcdf_vendor_float32(f32 x) { return __nv_normcdff(x); }
+MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
+  f32 v9 = add(v7, 0x1.6p+1f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
+  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
+  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
+  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
+  f32 v42 = mul(v41, v20);
+  f32 v49 = mul(v7, -0x1p-1f);
+  f32 v50 = mul(v7, v49);
+  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
+  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
+  f32 v65 = mul(v63, 0x1p-1f);
+  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
+  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
+  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
+  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
+  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
+  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
+  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
+  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
+  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
+  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
+}
 MATHLIB_ON_DEMAND f16 normcdf_vendor_float32(f16 x) {
   f32 v7 = magnitude(__nv_normcdff(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v7), 0xfffffffeu)));
@@ -10047,7 +10155,7 @@ MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
   f32 v43 = fused(v32, 0x1p+1f, sub(0x1.8p+23f, v35));
   f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
   f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
-  return select(lt(0x0p+0f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
+  return select(lt(0x1p-126f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -10143,22 +10251,6 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_12(f32 x) {
   asm("ex2.approx.f32 %0, %1;" : "=f"(v21) : "f"(fused(v1, v18, -0x1p+0f)));
   return select(lt(0x0p+0f, x), sub(0x1p+0f, v21), v21);
 }
-MATHLIB_ON_DEMAND f32 normcdf_vendor_float32_guarded(f32 x) {
-  f32 v2 = magnitude(__nv_normcdff(x));
-  f32 v44;
-  if (bit_and(lt(-0x1.c9999ap+3f, x), lt(x, -0x1.9e147ap+3f))) {
-    f32 v13 = mul(__nv_erfcxf(mul(magnitude(x), 0x1.6a09e6p-1f)), 0x1.969d48p+32f);
-    f32 v14 = mul(x, x);
-    f32 v19 = fused(mul(v13, -0x1p-1f), fused(x, x, neg(v14)), v13);
-    f32 v25 = __nv_expf(fused(mul(v14, 0x1p+1f), -0x1p-2f, 0x1p+6f));
-    f32 v28 = fused(magnitude(v19), v25, 0x1p+0f);
-    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v28), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v19), 0x80000000u));
-    v44 = select(lt(v28, 0x1p+1f), bitcast<f32>(v38), mul(mul(v19, v25), 0x1p-126f));
-  } else {
-    v44 = v2;
-  }
-  return v44;
-}
 MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v2 = bitcast<u32>(x);
@@ -10227,6 +10319,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
@@ -10238,6 +10331,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0006636, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10247,7 +10341,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush_2(widened(x))); else
   if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14_2(widened(x))); else
   if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10258,7 +10352,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdf_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10269,7 +10363,7 @@ template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>)
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_float64(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
@@ -10315,6 +10409,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0001801, 0x1p-124)) return normcdf_polynomial_12(x); else
+    if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
     if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
@@ -10327,6 +10422,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.068e-05, 0x1p-124)) return normcdf_hardware_14(x); else
   if constexpr (ask.ulps(2896.854, 0)) return normcdf_hardware_12(x); else
   if constexpr (ask.ulps(4.854, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
@@ -10337,8 +10433,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
   if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
-  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
-  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
@@ -10348,8 +10443,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
   if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
-  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
-  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #else
@@ -10360,8 +10454,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12(x); else
   if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full(x); else
-  if constexpr (ask.ulps(5.5, 0x1p-120) || ask.ulps(5.5, 0, {-12.94, MATHLIB_OPEN})) return normcdf_vendor_float32(x); else
-  if constexpr (ask.ulps(5.5, 0)) return normcdf_vendor_float32_guarded(x); else
+  if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #endif

@@ -442,21 +442,25 @@ MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
   return convert<f16>(bitcast<f32>(v24));
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v12 = fused(v7, -0x1.4442d2p-23f, fused(v7, -0x1.921fb4p+1f, x));
-  f32 v13 = mul(v12, v12);
-  u32 v23 = add(bitcast<u32>(mul(v12, fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f))), shl(bitcast<u32>(v5), 31u));
-  return bitcast<f32>(v23);
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v17 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, neg(v4)));
+  f32 v18 = mul(v17, v17);
+  u32 v28 = add(bitcast<u32>(mul(v17, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
+  return bitcast<f32>(v28);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v14 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  f32 v15 = mul(v14, v14);
-  f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
-  f32 v30 = bitcast<f32>(add(bitcast<u32>(fused(fused(v14, v15, 0x0p+0f), v24, v14)), shl(bitcast<u32>(v5), 31u)));
-  return v30;
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v20 = mul(v19, v19);
+  f32 v29 = fused(fused(fused(0x1.5c7726p-19f, v20, -0x1.9f5974p-13f), v20, 0x1.110e5cp-7f), v20, -0x1.55554ap-3f);
+  u32 v34 = add(bitcast<u32>(fused(fused(v19, v20, 0x0p+0f), v29, v19)), shl(bitcast<u32>(v10), 31u));
+  return bitcast<f32>(v34);
 }
 MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -500,35 +504,70 @@ MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
   u32 v82 = add(bitcast<u32>(mul(v70, fused(fused(0x1.f4b1bp-8f, v72, -0x1.542d3cp-3f), v72, 0x1p+0f))), shl(v71, 31u));
   return convert<bf16>(bitcast<f32>(v82));
 }
-MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v66 = x;
-  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  u32 v68 = bitcast<u32>(v5);
+MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v71 = x;
+  f32 v72 = v19;
+  u32 v73 = bitcast<u32>(v10);
   while (true) {
-    if (!lt(0x1p+20f, magnitude(v66))) break;
-    f32 v21 = v66;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
-    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
-    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
-    v66 = v65;
-    v67 = v65;
-    v68 = convert<u32>(bitcast<u64>(v55));
+    if (!lt(0x1p+20f, magnitude(v71))) break;
+    f32 v26 = v71;
+    f64 v29 = convert<f64>(v26);
+    f32 v32 = magnitude(v26);
+    bool v34 = le(0x1p+46f, v32);
+    bool v40 = le(0x1p+69f, v32);
+    f64 v42 = select(v40, 0x1.054a7f09d5f48p-47, select(v34, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v44 = select(v40, -0x1.596447e493ad5p-102, select(v34, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v46 = le(0x1p+92f, v32);
+    bool v52 = le(0x1p+115f, v32);
+    f64 v54 = select(v52, 0x1.1f534ddc0db63p-93, select(v46, -0x1.ec54170565912p-72, v42));
+    f64 v60 = add(fused(v29, v54, 0x1p-1), 0x1.8p+52);
+    f64 v67 = fused(v29, select(v52, -0x1.a99b0ef1bef8p-147, select(v46, 0x1.b6c52b3278872p-130, v44)), fused(v29, v54, neg(sub(sub(v60, 0x1.8p+52), 0x1p-1))));
+    f32 v70 = convert<f32>(mul(v67, 0x1.921fb54442d18p+1));
+    v71 = v70;
+    v72 = v70;
+    v73 = convert<u32>(bitcast<u64>(v60));
   }
-  f32 v69 = mul(v67, v67);
-  f32 v78 = fused(fused(fused(0x1.5c7726p-19f, v69, -0x1.9f5974p-13f), v69, 0x1.110e5cp-7f), v69, -0x1.55554ap-3f);
-  f32 v84 = bitcast<f32>(add(bitcast<u32>(fused(fused(v67, v69, 0x0p+0f), v78, v67)), shl(v68, 31u)));
-  return v84;
+  f32 v74 = mul(v72, v72);
+  u32 v84 = add(bitcast<u32>(mul(v72, fused(fused(0x1.f2f902p-8f, v74, -0x1.5415cap-3f), v74, 0x1p+0f))), shl(v73, 31u));
+  return bitcast<f32>(v84);
+}
+MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
+  f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
+  f32 v12 = sub(0x1.fffffep+22f, v10);
+  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v71 = x;
+  f32 v72 = v19;
+  u32 v73 = bitcast<u32>(v10);
+  while (true) {
+    if (!lt(0x1p+20f, magnitude(v71))) break;
+    f32 v26 = v71;
+    f64 v29 = convert<f64>(v26);
+    f32 v32 = magnitude(v26);
+    bool v34 = le(0x1p+46f, v32);
+    bool v40 = le(0x1p+69f, v32);
+    f64 v42 = select(v40, 0x1.054a7f09d5f48p-47, select(v34, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v44 = select(v40, -0x1.596447e493ad5p-102, select(v34, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v46 = le(0x1p+92f, v32);
+    bool v52 = le(0x1p+115f, v32);
+    f64 v54 = select(v52, 0x1.1f534ddc0db63p-93, select(v46, -0x1.ec54170565912p-72, v42));
+    f64 v60 = add(fused(v29, v54, 0x1p-1), 0x1.8p+52);
+    f64 v67 = fused(v29, select(v52, -0x1.a99b0ef1bef8p-147, select(v46, 0x1.b6c52b3278872p-130, v44)), fused(v29, v54, neg(sub(sub(v60, 0x1.8p+52), 0x1p-1))));
+    f32 v70 = convert<f32>(mul(v67, 0x1.921fb54442d18p+1));
+    v71 = v70;
+    v72 = v70;
+    v73 = convert<u32>(bitcast<u64>(v60));
+  }
+  f32 v74 = mul(v72, v72);
+  f32 v83 = fused(fused(fused(0x1.5c7726p-19f, v74, -0x1.9f5974p-13f), v74, 0x1.110e5cp-7f), v74, -0x1.55554ap-3f);
+  f32 v89 = bitcast<f32>(add(bitcast<u32>(fused(fused(v72, v74, 0x0p+0f), v83, v72)), shl(v73, 31u)));
+  return v89;
 }
 MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
   u16 v1 = bitcast<u16>(x);
@@ -563,35 +602,6 @@ MATHLIB_ON_DEMAND bf16 cos_portable(bf16 x) {
   u16 v94 = bitcast<u16>(convert<bf16>(bitcast<f32>(add(bitcast<u32>(mul(v70, v79)), shl(v71, 31u)))));
   u16 v97 = select(bit_or(eq(v88, u16(0x445eu)), eq(v88, u16(0x4f08u))), add(v94, u16(0xffffu)), v94);
   return bitcast<bf16>(v97);
-}
-MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
-  f32 v5 = add(fused(x, 0x1.45f306p-2f, 0x1p-1f), 0x1.8p+23f);
-  f32 v7 = sub(sub(v5, 0x1.8p+23f), 0x1p-1f);
-  f32 v66 = x;
-  f32 v67 = fused(v7, -0x1.84698ap-47f, fused(v7, -0x1.4442dp-23f, fused(v7, -0x1.921fb4p+1f, x)));
-  u32 v68 = bitcast<u32>(v5);
-  while (true) {
-    if (!lt(0x1p+20f, magnitude(v66))) break;
-    f32 v21 = v66;
-    f64 v24 = convert<f64>(v21);
-    f32 v27 = magnitude(v21);
-    bool v29 = le(0x1p+46f, v27);
-    bool v35 = le(0x1p+69f, v27);
-    f64 v37 = select(v35, 0x1.054a7f09d5f48p-47, select(v29, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v39 = select(v35, -0x1.596447e493ad5p-102, select(v29, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v41 = le(0x1p+92f, v27);
-    bool v47 = le(0x1p+115f, v27);
-    f64 v49 = select(v47, 0x1.1f534ddc0db63p-93, select(v41, -0x1.ec54170565912p-72, v37));
-    f64 v55 = add(fused(v24, v49, 0x1p-1), 0x1.8p+52);
-    f64 v62 = fused(v24, select(v47, -0x1.a99b0ef1bef8p-147, select(v41, 0x1.b6c52b3278872p-130, v39)), fused(v24, v49, neg(sub(sub(v55, 0x1.8p+52), 0x1p-1))));
-    f32 v65 = convert<f32>(mul(v62, 0x1.921fb54442d18p+1));
-    v66 = v65;
-    v67 = v65;
-    v68 = convert<u32>(bitcast<u64>(v55));
-  }
-  f32 v69 = mul(v67, v67);
-  u32 v79 = add(bitcast<u32>(mul(v67, fused(fused(0x1.f2f902p-8f, v69, -0x1.5415cap-3f), v69, 0x1p+0f))), shl(v68, 31u));
-  return bitcast<f32>(v79);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-1f, 0x1.8p+23f);
@@ -767,7 +777,7 @@ MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
   { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
@@ -775,23 +785,26 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
   } else
 #if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
+  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #endif
@@ -799,9 +812,9 @@ template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
 }
 template <class Written> MATHLIB_FUNCTION f32 cos(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, true);
-  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768})) return cos_polynomial_12_bounded(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124, {-32768, 32768}) || ask.relative(0.0001655, 0x1p-26, {-0x1p+20, 0x1p+20})) return cos_polynomial_12_bounded(x); else
   if constexpr (ask.ulps(2.458, 0, {-0x1p+20, 0x1p+20})) return cos_polynomial_full_bounded(x); else
-  if constexpr (ask.relative(0.0003642, 0x1p-124) || ask.ulps(6084.436, 0)) return cos_polynomial_12(x); else
+  if constexpr (ask.relative(0.0001655, 0x1p-124) || ask.ulps(2742.213, 0)) return cos_polynomial_12(x); else
   if constexpr (ask.ulps(2.458, 0)) return cos_polynomial_full(x); else
   if constexpr (ask.ulps(1.537, 0)) return cos_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
@@ -4273,17 +4286,16 @@ MATHLIB_ON_DEMAND f32 log1p_hardware_17(f32 x) {
   f32 v18 = fused(v9, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
   return select(lt(v9, 0x1p-4f), v8, mul(llvm_amdgcn_log_f32(v18), 0x1.62e43p-1f));
 }
-MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
-  bool v2 = lt(0x0p+0f, x);
-  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffep-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
-  u32 v12 = bit_and(v10, 0xff800000u);
+MATHLIB_ON_DEMAND f32 log1p_reduced(f32 x) {
+  f32 v6 = fused(x, select(lt(0x0p+0f, x), 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f);
+  u32 v12 = bit_and(sub(bitcast<u32>(v6), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
   f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
-  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
-  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
-  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
-  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
-  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
-  return v62;
+  f32 v33 = fused(llvm_amdgcn_log_f32(v6), 0x1p-20f, bitcast<f32>(add(shr(bitcast<i32>(v12), 23), bitcast<i32>(0x1.8p+23f))));
+  f32 v36 = select(lt(0x1p+0f, v24), 0x1p+0f, v24);
+  f32 v44 = fused(fused(fused(-0x1.71432p-5f, v36, 0x1.ac91f6p-4f), v36, -0x1.0d8aa6p-3f), v36, 0x1.28846ap-3f);
+  f32 v52 = fused(fused(fused(fused(v44, v36, -0x1.54efd8p-3f), v36, 0x1.9969bp-3f), v36, -0x1.00004p-2f), v36, 0x1.5555a4p-2f);
+  f32 v57 = fused(sub(v33, 0x1.8p+23f), 0x1.62e43p-1f, fused(mul(v36, v36), fused(v52, v36, -0x1p-1f), v36));
+  return select(lt(magnitude(x), 0x1p-26f), x, v57);
 }
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -4306,6 +4318,18 @@ MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   u16 v101 = bitcast<u16>(convert<f16>(bitcast<f32>(v77)));
   u16 v108 = bitcast<u16>(bitcast<f16>(select(v100, add(v101, u16(0x1u)), v101)));
   return bitcast<f16>(select(eq(v80, u16(0x9dfdu)), add(v108, u16(0xffffu)), v108));
+}
+MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
+  bool v2 = lt(0x0p+0f, x);
+  u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
+  u32 v12 = bit_and(v10, 0xff800000u);
+  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
+  f32 v35 = fused(fused(fused(-0x1.71432p-5f, v24, 0x1.ac91f6p-4f), v24, -0x1.0d8aa6p-3f), v24, 0x1.28846ap-3f);
+  f32 v43 = fused(fused(fused(fused(v35, v24, -0x1.54efd8p-3f), v24, 0x1.9969bp-3f), v24, -0x1.00004p-2f), v24, 0x1.5555a4p-2f);
+  f32 v48 = fused(convert<f32>(shr(bitcast<i32>(v12), 23)), 0x1.62e43p-1f, fused(mul(v24, v24), fused(v43, v24, -0x1p-1f), v24));
+  f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
+  f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
+  return v62;
 }
 MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
   f32 v1 = magnitude(x);
@@ -4400,16 +4424,25 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
-    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.relative(0.0009117, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
   if constexpr (ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#else
+  if constexpr (ask.relative(0.0009117, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
+  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
+  if constexpr (ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#endif
   { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
@@ -4426,16 +4459,25 @@ template <class Written> MATHLIB_FUNCTION f32 log1p(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(5.091e-05, 0x1p-124, {-0x1.fffffep-1, 0x1.fffffep+127})) return log1p_polynomial_12_finite(x); else
-    if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+    if constexpr (ask.ulps(0.916, 0)) return log1p_polynomial(x); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
   } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.relative(0.0004231, 0x1p-124)) return log1p_hardware_9(x); else
   if constexpr (ask.relative(2.045e-05, 0x1p-124)) return log1p_hardware_12_flush(x); else
   if constexpr (ask.ulps(340.664, 0)) return log1p_hardware_12(x); else
   if constexpr (ask.relative(1.086e-06, 0x1p-124)) return log1p_hardware_17(x); else
-  if constexpr (ask.ulps(1.269, 0)) return log1p_polynomial(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_polynomial(x); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#else
+  if constexpr (ask.relative(0.0004231, 0x1p-124)) return log1p_hardware_9(x); else
+  if constexpr (ask.relative(2.045e-05, 0x1p-124)) return log1p_hardware_12_flush(x); else
+  if constexpr (ask.ulps(340.664, 0)) return log1p_hardware_12(x); else
+  if constexpr (ask.relative(1.086e-06, 0x1p-124)) return log1p_hardware_17(x); else
+  if constexpr (ask.ulps(0.916, 0)) return log1p_reduced(x); else
+  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
+#endif
   { MATHLIB_UNMET(log1p(float32), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION f64 log1p(f64 x, Request<Written>) {
@@ -6690,6 +6732,26 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_full_flush(f32 x) {
   f32 v58 = mul(v57, bitcast<f32>(shl(bitcast<u32>(v46), 23u)));
   return select(lt(x, 0x0p+0f), fused(mul(v58, 0x1p-1f), -0x1p+1f, 0x1p+1f), v58);
 }
+MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.8p+0f));
+  f32 v12 = mul(sub(v7, 0x1.8p+0f), v10);
+  f32 v19 = fused(fused(fused(-0x1.26a06cp-13f, v12, -0x1.637034p-13f), v12, 0x1.83cdf4p-11f), v12, 0x1.de6956p-10f);
+  f32 v25 = fused(fused(fused(v19, v12, -0x1.85adeap-11f), v12, -0x1.366728p-7f), v12, -0x1.0a7c48p-7f);
+  f32 v33 = fused(fused(fused(fused(v25, v12, 0x1.875408p-5f), v12, 0x1.35bffep-4f), v12, -0x1.0404ecp-1f), v12, 0x1.edf488p-1f);
+  f32 v34 = mul(v33, v10);
+  f32 v40 = neg(v7);
+  f32 v41 = mul(v7, v40);
+  f32 v46 = fused(v41, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v49 = select(lt(v46, 0x1.800002p+23f), 0x1.800002p+23f, v46);
+  f32 v54 = fused(fused(v7, v40, neg(v41)), 0x1.715476p+0f, fused(v41, 0x1.4ae0cp-26f, fused(v41, 0x1.715476p+0f, sub(0x1.8000fep+23f, v49))));
+  f32 v59 = bitcast<f32>(shl(bitcast<u32>(v49), 23u));
+  f32 v60 = mul(fused(fused(neg(v34), v7, fused(v34, -0x1.8p+0f, v33)), v10, v34), llvm_amdgcn_exp2_f32(v54));
+  f32 v64 = fused(mul(v60, 0x1p+126f), v59, 0x1p+0f);
+  f32 v72 = select(lt(v64, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v64), 0x3f800000u)), mul(v60, v59));
+  return select(lt(x, 0x0p+0f), fused(mul(v72, 0x1p-1f), -0x1p+1f, 0x1p+1f), v72);
+}
 MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
@@ -6879,26 +6941,6 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
   f32 v34 = select(v25, bitcast<f32>(convert<i32>(v31)), v31);
   return select(lt(x, 0x0p+0f), sub(0x1p+1f, v34), v34);
 }
-MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
-  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.8p+0f));
-  f32 v12 = mul(sub(v7, 0x1.8p+0f), v10);
-  f32 v19 = fused(fused(fused(-0x1.26a06cp-13f, v12, -0x1.637034p-13f), v12, 0x1.83cdf4p-11f), v12, 0x1.de6956p-10f);
-  f32 v25 = fused(fused(fused(v19, v12, -0x1.85adeap-11f), v12, -0x1.366728p-7f), v12, -0x1.0a7c48p-7f);
-  f32 v33 = fused(fused(fused(fused(v25, v12, 0x1.875408p-5f), v12, 0x1.35bffep-4f), v12, -0x1.0404ecp-1f), v12, 0x1.edf488p-1f);
-  f32 v34 = mul(v33, v10);
-  f32 v40 = neg(v7);
-  f32 v41 = mul(v7, v40);
-  f32 v46 = fused(v41, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v49 = select(lt(v46, 0x1.800002p+23f), 0x1.800002p+23f, v46);
-  f32 v54 = fused(fused(v7, v40, neg(v41)), 0x1.715476p+0f, fused(v41, 0x1.4ae0cp-26f, fused(v41, 0x1.715476p+0f, sub(0x1.8000fep+23f, v49))));
-  f32 v59 = bitcast<f32>(shl(bitcast<u32>(v49), 23u));
-  f32 v60 = mul(fused(fused(neg(v34), v7, fused(v34, -0x1.8p+0f, v33)), v10, v34), llvm_amdgcn_exp2_f32(v54));
-  f32 v64 = fused(mul(v60, 0x1p+126f), v59, 0x1p+0f);
-  f32 v72 = select(lt(v64, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v64), 0x3f800000u)), mul(v60, v59));
-  return select(lt(x, 0x0p+0f), fused(mul(v72, 0x1p-1f), -0x1p+1f, 0x1p+1f), v72);
-}
 MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v2 = bitcast<u32>(x);
@@ -6966,6 +7008,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0006679, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.0005162, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
   if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
@@ -7002,7 +7045,7 @@ template <class Written> MATHLIB_FUNCTION f32 erfc(f32 x, Request<Written>) {
   if constexpr (ask.relative(2.783e-05, 0x1p-124)) return erfc_hardware_14(x); else
   if constexpr (ask.ulps(2971.935, 0)) return erfc_hardware_12(x); else
   if constexpr (ask.relative(8.43e-07, 0x1p-124)) return erfc_hardware_full_flush(x); else
-  if constexpr (ask.ulps(12.864, 0)) return erfc_hardware_full(x); else
+  if constexpr (ask.ulps(5.811, 0)) return erfc_hardware_full(x); else
   if constexpr (ask.ulps(3.926, 0)) return erfc_polynomial(x); else
   if constexpr (ask.ulps(0.518, 0)) return erfc_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
@@ -7907,6 +7950,37 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_full_flush(f32 x) {
   f32 v57 = mul(v56, bitcast<f32>(shl(bitcast<u32>(v45), 23u)));
   return select(lt(0x0p+0f, x), fused(mul(v57, 0x1p-1f), -0x1p+1f, 0x1p+0f), v57);
 }
+MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
+  f32 v9 = add(v7, 0x1.6p+1f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
+  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
+  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
+  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
+  f32 v42 = mul(v41, v20);
+  f32 v49 = mul(v7, -0x1p-1f);
+  f32 v50 = mul(v7, v49);
+  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
+  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
+  f32 v65 = mul(v63, 0x1p-1f);
+  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
+  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
+  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
+  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
+  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
+  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
+  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
+  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
+  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
+  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
+}
 MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
@@ -8000,7 +8074,7 @@ MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
   f32 v43 = fused(v32, 0x1p+1f, sub(0x1.8p+23f, v35));
   f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
   f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
-  return select(lt(0x0p+0f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
+  return select(lt(0x1p-126f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -8145,6 +8219,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
@@ -8154,6 +8229,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0006637, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
@@ -8162,7 +8238,7 @@ template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>)
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_float64(widened(x))); else
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
@@ -8178,6 +8254,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.relative(0.0001801, 0x1p-124)) return normcdf_polynomial_12(x); else
+    if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
     if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
@@ -8189,6 +8266,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.ulps(2898.854, 0)) return normcdf_hardware_12(x); else
   if constexpr (ask.relative(9.4e-07, 0x1p-124)) return normcdf_hardware_full_flush(x); else
   if constexpr (ask.ulps(14.223, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float32), "max_ulp=0.5"); return normcdf(x); }
