@@ -16,7 +16,7 @@ from mathlib.core.errors import UnsupportedError
 from mathlib.core.floats import Array, same_bits, steps_between, to_float64
 from mathlib.core.formats import Format
 from mathlib.ir import Program
-from mathlib.synthesis.sweeps import Sweep, on_arrays
+from mathlib.synthesis.sweeps import Sweep, misrounded_on_host, nvidia_gpu, on_arrays
 
 MOST_CASES = 48
 """A recipe that needs more comparisons than this needs a longer polynomial."""
@@ -29,8 +29,8 @@ def find_hard_cases(function: str, fmt: Format, program: Callable[[HardCases], P
     def among(inputs: Array) -> HardCases:
         return _classified(inputs, uncorrected(inputs), getattr(reference, function)(inputs), fmt)
 
-    if fmt.bits == 16:
-        return among(np.arange(1 << 16, dtype=np.uint16).view(fmt.numpy))
+    if fmt.bits == 16 or nvidia_gpu() is None:
+        return among(misrounded_on_host(program(HardCases()), function, workers.count, 2 * MOST_CASES))
     # A measurement names only its worst few inputs, so a shard that has more is swept again with those corrected.
     found: set[float] = set()
     cases, job = HardCases(), Sweep(program(HardCases()), function, CORRECTLY_ROUNDED[0]).job()

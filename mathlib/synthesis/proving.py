@@ -16,6 +16,7 @@ from functools import partial
 from mathlib.accuracy.running.workers import Workers
 from mathlib.algorithms import Variant, variants
 from mathlib.algorithms.primitives.corrections import HardCases, corrected
+from mathlib.algorithms.variant import CORRECTLY_ROUNDED
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.floats import c_hex
 from mathlib.core.formats import F32, Format
@@ -28,7 +29,7 @@ from mathlib.ir import Program
 from mathlib.synthesis.enclosure import enclosure, flushing_matters
 from mathlib.synthesis.fusible import fusible_sums
 from mathlib.synthesis.hard_cases import find_hard_cases
-from mathlib.synthesis.sweeps import Sweep, figure, first_flagged, nvidia_gpu
+from mathlib.synthesis.sweeps import Sweep, figure, first_flagged, misrounded_on_host, nvidia_gpu
 
 MEASURED_ON = Target("cuda", "90")
 """The one architecture whose instructions are run, and not only trusted to their documentation."""
@@ -147,6 +148,12 @@ def perform(task: Task, workers: Workers, samples: int | None = None) -> Proof |
 def _worst(task: Task, program: Program, workers: Workers, samples: int | None, tight: bool) -> tuple[float, str]:
     """The largest figure of any sweep, and its input."""
     assert task.bound is not None
+    if task.holds_on == store.EVERY_GPU and not samples:
+        if (x := first_flagged(flushing_matters(program, task.bound.range_of(0)))) is not None:
+            raise UnsupportedError(f"flush-to-zero changes its result at {c_hex(x)}, so it would differ between GPUs.")
+        is_long = task.format == F32 and nvidia_gpu() is None and task.bound in CORRECTLY_ROUNDED
+        if is_long and not misrounded_on_host(program, task.function, workers.count, most=0).size:
+            return 0.5, ""
     worst, worst_input = 0.0, ""
     for sweep in _sweeps(task, program, task.bound, samples, tight):
         measurement = sweep.run(workers)
@@ -165,8 +172,6 @@ def _sweeps(task: Task, program: Program, bound: Request, samples: int | None, t
     if task.holds_on != store.EVERY_GPU:
         hardware = BACKENDS[task.target.backend].architecture(task.target.arch).hardware
         return [sweep(end, through_header=False) for end in enclosure(program, hardware, tight)]
-    if not samples and (x := first_flagged(flushing_matters(program, bound.range_of(0)))) is not None:
-        raise UnsupportedError(f"flush-to-zero changes its result at {c_hex(x)}, so it would differ between GPUs.")
     return [sweep(program)]
 
 

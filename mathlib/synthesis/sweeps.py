@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
+from mathlib import reference
 from mathlib.accuracy import Measurement
 from mathlib.accuracy.candidates.kinds import CppCandidate, EmulatedCandidate
 from mathlib.accuracy.gpu import Gpu, find_gpu
@@ -20,7 +22,7 @@ from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.running.workers import Workers
 from mathlib.catalog import Signature
 from mathlib.core.errors import MissingToolError
-from mathlib.core.floats import Array, to_float64
+from mathlib.core.floats import Array, same_bits, to_float64
 from mathlib.core.request import Request
 from mathlib.cpp import callers
 from mathlib.ir import Program
@@ -96,6 +98,26 @@ def on_arrays(program: Program) -> Callable[[Array], Array]:
     else:
         run = EmulatedCandidate(_signature(program), program, None, None, False).on_host(None)
     return lambda inputs: run(inputs)[0]
+
+
+def misrounded_on_host(program: Program, function: str, threads: int, most: int) -> Array:
+    """The inputs at which the result is not the reference's. It stops early once there are more than `most`.
+
+    Comparing bits is some ten times as quick on a CPU as measuring each error.
+    """
+    (fmt,), run, found = _signature(program).args, on_arrays(program), []
+    offsets = np.arange(min(_HOST_CHUNK, 1 << fmt.bits), dtype=fmt.storage.numpy)
+
+    def check(start: int) -> None:
+        if len(found) <= most:
+            inputs = (offsets + fmt.storage.numpy.type(start)).view(fmt.numpy)
+            got, expected = run(inputs), getattr(reference, function)(inputs)
+            rows = np.flatnonzero(got.view(offsets.dtype) != expected.view(offsets.dtype))
+            found.extend(inputs[rows[~same_bits(got[rows], expected[rows])]].view(offsets.dtype).tolist())
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(check, range(0, 1 << fmt.bits, len(offsets))))
+    return np.array(sorted(found), offsets.dtype).view(fmt.numpy)
 
 
 def first_flagged(test: Program) -> float | None:

@@ -95,6 +95,7 @@ def test_a_recipe_that_options_could_change_is_refused(recipe, cause, monkeypatc
 def test_a_float32_hard_case_is_found_by_sweeping(monkeypatch):
     variant, around_it = real("log", F32, "portable"), Request(max_ulp=0.5, range=(9.4, 9.5))
     monkeypatch.setattr(hard_cases, "CORRECTLY_ROUNDED", (around_it,))
+    monkeypatch.setattr(hard_cases, "nvidia_gpu", lambda: True)  # the way of a GPU, which can keep to a range
     cases = find_hard_cases("log", F32, lambda cases: lower(corrected(variant.recipe, cases), [F32], "hip"), Workers())
     assert (cases.too_small, cases.too_large) == ((), (0x41178FEB,))
     uncorrected = Sweep(lower(variant.recipe, [F32], "hip"), "log", around_it).run(Workers())
