@@ -52,7 +52,7 @@ def library(
 ) -> Run:
     """`ftz=True` compiles with fastmath=True, Numba's only way to flush; that also makes / and sqrt approximate."""
     _require_gpu()
-    request = request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp))
+    request = request or Request.of(max_ulp)
     if request is not None:
         major, minor = cuda.get_current_device().compute_capability
         selection.select(function.name, signature.args, Target("cuda", f"{major}{minor}"), request)

@@ -47,7 +47,7 @@ def library(
         getattr(functions, function.name),
         signature,
         ftz,
-        request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)),
+        request or Request.of(max_ulp),
     )
 
 
@@ -83,7 +83,7 @@ def compile_elementwise(
             pointer_types(signature) | {"count": "i64"},
             {
                 "function": function,
-                "request": str(request or (max_ulp if isinstance(max_ulp, Request) else Request.of(max_ulp)) or ""),
+                "request": str(request or Request.of(max_ulp) or ""),
                 "block": _BLOCK,
                 "dtypes": dtype_names(signature),
             },
