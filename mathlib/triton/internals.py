@@ -298,16 +298,31 @@ class Builder:
             self._ir.create_yield_op(list(step(*(after.arg(index) for index in indices))))
         return [op.get_result(index) for index in indices]
 
+    @property
+    def group_size(self) -> int:
+        """How many elements `for_each_element` may take at a time: a number that surely divides each thread's share.
+
+        Warp specialization may halve that share, and in Gluon a partition may have any number of warps.
+        """
+        options = compile_options(self._semantic)
+        if options.backend_name != "cuda" or type(self._like) is not tl.block_type:
+            return 1
+        share = int(self._like.numel) // (options.num_warps * options.warp_size * options.num_ctas)
+        return min(max(share // 2, 1), 4)
+
     def for_each_element(
-        self, body: Region, operands: Sequence[Handle], sources: Sequence[DType], dtypes: Sequence[DType]
+        self, body: Region, operands: Sequence[Handle], sources: Sequence[DType], dtypes: Sequence[DType], size: int = 1
     ) -> list[Handle]:
-        """Apply `body(builder, *scalars)` to each element, which may then take its own path through the code."""
-        scalar = Builder(self._semantic)
+        """Apply `body(builder, *scalars)` to each element, which may then take its own path through the code.
+
+        With a `size`, it takes that many elements of each operand and gives as many of each result.
+        """
+        scalar, sources = Builder(self._semantic), [source for source in sources for _ in range(size)]
         block = self._ir.new_block()
         for source in sources:
             block.add_argument_at(scalar._type(source), self._ir.get_loc())
         with self._inside(block):
             self._ir.create_map_elementwise_ret(list(body(scalar, *map(block.arg, range(len(sources))))))
-        op = self._ir.create_map_elementwise(list(operands), [self._type(dtype) for dtype in dtypes], 1)
+        op = self._ir.create_map_elementwise(list(operands), [self._type(dtype) for dtype in dtypes], size)
         op.get_region(0).push_back(block)
         return [op.get_result(index) for index in range(len(dtypes))]

@@ -20,6 +20,7 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target, parse_target
 from mathlib.triton import functions, internals
 from mathlib.triton.dtypes import from_triton, to_triton
+from mathlib.triton.globals_read import globals_read
 
 __all__ = ["FLUSHES_BY_DEFAULT", "compile_elementwise", "library", "user", "version"]
 
@@ -86,6 +87,7 @@ def compile_elementwise(
                 "request": str(request or Request.of(max_ulp) or ""),
                 "block": _BLOCK,
                 "dtypes": dtype_names(signature),
+                "key": globals_read(function),
             },
             paths if aligned else [],
             target,
@@ -169,7 +171,14 @@ def requested(function: Any, args: Any, request: Any, _semantic: internals.Seman
 
 @triton.JITFunction  # triton.jit would hand this to the interpreter under TRITON_INTERPRET=1
 def _elementwise(  # type: ignore[no-untyped-def]
-    inputs, outputs, count, function: tl.constexpr, request: tl.constexpr, block: tl.constexpr, dtypes: tl.constexpr
+    inputs,
+    outputs,
+    count,
+    function: tl.constexpr,
+    request: tl.constexpr,
+    block: tl.constexpr,
+    dtypes: tl.constexpr,
+    key: tl.constexpr,
 ):
     offsets = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     inside = offsets < count
