@@ -7,7 +7,7 @@ from pathlib import Path
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.catalog import STANDARD
 from mathlib.core.formats import FORMATS
-from mathlib.report import Report, phrases
+from mathlib.report import Report, load, phrases
 from tools.results import findings
 from tools.results.measured import LIBRARIES, Index, function_of, index, table
 
@@ -36,7 +36,7 @@ Zimmermann in *Accuracy of Mathematical Functions* (from a second-hand copy of t
 known input."""
 
 
-def page(reports: Mapping[str, Report], torch: Report | None = None) -> str:
+def page(reports: Mapping[str, Report]) -> str:
     results = index(reports.values())
     parts = [
         _OPENING,
@@ -47,7 +47,7 @@ def page(reports: Mapping[str, Report], torch: Report | None = None) -> str:
         *_section("float64", _standard(results, "float64")),
         *_section("The search against published records", *_records(results)),
         *_section("Emulation against a real gfx1030", *_against_hardware(results)),
-        *_section("Activations beside torch's", *_beside_torch(results, torch)),
+        *_section("Activations beside torch's", *_beside_torch(results)),
         *_section("Other functions", *_others(results), _exact(results)),
         *_section("Exceeded bounds", *findings.exceeded(results)),
         *_section("Wrong special values", *findings.mismatches(results)),
@@ -167,13 +167,12 @@ def _why(result: Measurement, published: int) -> str:
     return "-" if abs(result.max_steps - published) == 1 else UNEXPLAINED
 
 
-def _beside_torch(results: Index, torch: Report | None) -> list[str]:
-    if torch is None:
-        return []
+def _beside_torch(results: Index) -> list[str]:
+    torch = load(Path(__file__).with_name("torch-activations.json"))
     theirs, dtypes = index([torch]), ("float32", "bfloat16")
     rows = [
         [name, *(_with_mismatches(each.get((name, dtype, "cuda"))) for dtype in dtypes for each in (results, theirs))]
-        for name in dict.fromkeys(name for name, _, _ in theirs)
+        for name in dict.fromkeys(key[0] for key in theirs if key in results)
     ]
     facts = torch.environment
     lead = (
@@ -182,7 +181,7 @@ def _beside_torch(results: Index, torch: Report | None) -> list[str]:
         f"often at an infinite argument. torch {facts['torch']} ran on an {facts['device']}: `{torch.command}`."
     )
     headings = [f"{library} {dtype}" for dtype in dtypes for library in ("mathlib", "torch")]
-    return [lead, table(["function", *headings], rows)]
+    return [lead, table(["function", *headings], rows)] if rows else []
 
 
 def _with_mismatches(result: Measurement | None) -> str:
