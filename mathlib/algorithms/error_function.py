@@ -24,7 +24,7 @@ from mathlib.algorithms.primitives.through_float32 import (
     with_series,
 )
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32, F64
+from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT
 from mathlib.core.request import Request
 from mathlib.ir import Ops, Value
 
@@ -157,7 +157,7 @@ def erf_in_float64(ops: Ops, x: Value) -> Value:
 
 
 VARIANTS = [
-    *sixteen_bit_variants("erf", erf_16_bit, fine_on_h100=(F16, BF16)),
+    *sixteen_bit_variants("erf", erf_16_bit, fine_on_h100=SIXTEEN_BIT),
     *on_hardware("erf", erf_by_tanh, "hardware-tanh"),
     on_instructions("erf", "hardware-tanh-9", erf_as_tanh, 9, good_to(9)),
     on_instructions("erf", "hardware-tanh-12", erf_as_tanh, 12, good_to(12), within(4096), only_on=("cuda:90",)),

@@ -25,7 +25,7 @@ from mathlib.algorithms.primitives.through_float32 import (
 )
 from mathlib.algorithms.primitives.through_float64 import in_every_format, rounded, square_root
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32, F64, Format
+from mathlib.core.formats import F32, F64, SIXTEEN_BIT, Format
 from mathlib.ir import Ops, Value
 
 
@@ -141,7 +141,7 @@ def normcdfinv(ops: Ops, p: Value) -> Value:
 
 
 VARIANTS = [
-    *sixteen_bit_variants("erfinv", erfinv_16_bit, fine_on_h100=(F16, BF16)),
+    *sixteen_bit_variants("erfinv", erfinv_16_bit, fine_on_h100=SIXTEEN_BIT),
     on_instructions("erfinv", "hardware-9", erfinv_rung, 9, good_to(9)),
     *rung_12("erfinv", erfinv_rung),
     on_instructions("erfinv", "hardware-16", erfinv_rung, 16, good_to(16)),

@@ -58,11 +58,11 @@ class Claim:
     def is_within_atol(self, case: Judged) -> bool:
         return self.atol > 0 and case.error("abs") <= self.atol
 
-    def after_rounding(self, narrow: Format) -> "Claim":
+    def after_rounding(self, rounded_to: Format) -> "Claim":
         """What follows from this float32 claim for the result rounded once to a 16-bit format."""
         source = f"derived from the float32 bound in {self.source}"
         if self.measure == "abs":  # Every function with an absolute bound stays below 2 where the bound holds.
-            return replace(self, bound=self.bound + 2.0**-narrow.precision, source=source)
+            return replace(self, bound=self.bound + 2.0**-rounded_to.precision, source=source)
         if self.atol:  # Rounding adds half an ULP. Where that and atol pass 1 ULP, it is less than atol.
             return replace(self, bound=1, source=source, atol=2 * self.atol)
         return replace(self, bound=min(math.ceil(self.bound), 1), measure="steps", source=source)

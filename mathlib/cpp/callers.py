@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, NARROW, DType, Integer
+from mathlib.core.formats import BF16, BOOL, F16, F32, F64, NARROW, SIXTEEN_BIT, DType, Integer
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
 from mathlib.dispatch.selection import as_request
@@ -97,7 +97,7 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
     types = [cpp_type(dtype) for dtype in signature.args]
     if _VENDOR_16_BIT_NAME.search(expression):
         prelude += _vendor_16_bit_headers()
-        types = [f"vendor_{type_name(t)}" if t in (F16, BF16) else cpp_type(t) for t in signature.args]
+        types = [f"vendor_{type_name(t)}" if t in SIXTEEN_BIT else cpp_type(t) for t in signature.args]
     if narrow_headers := sorted(set(re.findall(r"\b__nv_\w*(fp[468])", expression))):
         prelude += _cuda_includes([f"cuda_{name}.h" for name in narrow_headers])
     (dtype,) = signature.results
@@ -122,7 +122,7 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
 def _wrong_type(dtype: DType) -> str:
     if dtype in NARROW:
         return f"the expression must give the code of a {dtype} as an integer, as mathlib::encode does."
-    wanted = f"{dtype} or float" if dtype in (F16, BF16) else cpp_type(dtype)
+    wanted = f"{dtype} or float" if dtype in SIXTEEN_BIT else cpp_type(dtype)
     hint = " A literal such as 0.5 makes it double: write 0.5f." if dtype in (F16, BF16, F32) else ""
     return f"the expression must have type {wanted}.{hint} To measure a conversion too, write the cast."
 

@@ -8,7 +8,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format, Integer
+from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, DType, Format, Integer
 from mathlib.ir.program import Block, Operation, Program, Var
 
 _HELPERS = {"and": "bit_and", "or": "bit_or", "xor": "bit_xor", "div": "divide", "abs": "magnitude", "fma": "fused"}
@@ -34,7 +34,7 @@ def literal(bits: int, dtype: DType) -> str:
     name = type_name(dtype)
     if dtype == BOOL:
         return "true" if bits else "false"
-    if dtype in (F16, BF16):
+    if dtype in SIXTEEN_BIT:
         return f"{name}{{{bits:#x}}}"
     if isinstance(dtype, Format):
         (value,) = struct.unpack("<f" if dtype == F32 else "<d", bits.to_bytes(dtype.bits // 8, "little"))
@@ -159,7 +159,7 @@ class _Writer:
     def _ptx(self, operation: Operation, args: list[str]) -> list[str]:
         def operand(var: Var, text: str, mode: str = "") -> str:
             registers = {32: "f", 64: "d"} if var.dtype in (F32, F64) else {16: "h", 32: "r", 64: "l"}
-            return f'"{mode}{registers[var.dtype.bits]}"({text}{".bits" if var.dtype in (F16, BF16) else ""})'
+            return f'"{mode}{registers[var.dtype.bits]}"({text}{".bits" if var.dtype in SIXTEEN_BIT else ""})'
 
         (result,) = operation.results
         statement = re.sub(r"\$(\d)", r"%\1", str(operation.detail).replace("%", "%%")).replace("\n", " ")

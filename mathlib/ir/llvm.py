@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.formats import BF16, F16, F32, F64, DType, Format, Integer
+from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT, DType, Format, Integer
 from mathlib.ir.program import Block, Operation, Program, Var
 
 __all__ = ["Emitter"]
@@ -55,7 +55,7 @@ class Emitter:
             return b.fpext(b.bitcast(bits, ir.HalfType()), ir.FloatType())
         return b.bitcast(b.shl(b.zext(bits, _I32), _I32(16)), ir.FloatType())
 
-    def narrow(self, value: ir.Value, dtype: DType) -> ir.Value:
+    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
         """A float32 rounded to the nearest 16-bit float."""
         b = self.builder
         if dtype == F16:
@@ -180,10 +180,10 @@ class Emitter:
 
     def _convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
         b, wanted = self.builder, self.type_of(destination)
-        if source in (F16, BF16):
+        if source in SIXTEEN_BIT:
             return self.to_float32(value, source)
-        if destination in (F16, BF16):
-            return self.narrow(value, destination)
+        if destination in SIXTEEN_BIT:
+            return self.to_16_bit(value, destination)
         if isinstance(source, Format) and isinstance(destination, Format):
             return (b.fpext if destination.bits > source.bits else b.fptrunc)(value, wanted)
         if isinstance(source, Format):

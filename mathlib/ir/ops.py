@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mathlib.core.errors import MissingInstructionError
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, Format
+from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, DType, Format
 from mathlib.ir.hardware import Hardware
 from mathlib.ir.program import Block, Operation, Program, Var
 
@@ -82,8 +82,8 @@ class Value:
             return self
         if dtype == BOOL:
             return self.ne(0)
-        if {self.dtype, dtype} & {F16, BF16} and F32 not in (self.dtype, dtype):
-            if dtype in (F16, BF16):
+        if {self.dtype, dtype} & set(SIXTEEN_BIT) and F32 not in (self.dtype, dtype):
+            if dtype in SIXTEEN_BIT:
                 raise TypeError(f"{self.dtype} to {dtype} would round twice: round to odd in float32 first")
             return self.to(F32).to(dtype)
         return self.ops.emit("convert", [self], [dtype])[0]
@@ -145,7 +145,7 @@ class Ops:
 
     def arithmetic(self, op: str, *operands: Value | float, result: DType | None = None) -> Value:
         values = self._alike(*operands)
-        if values[0].dtype in (F16, BF16):
+        if values[0].dtype in SIXTEEN_BIT:
             raise TypeError(f"{op} on {values[0].dtype}: convert to float32 first")
         return self.emit(op, values, [result or values[0].dtype])[0]
 

@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from mathlib.catalog import Signature
 from mathlib.core.floats import round_to
-from mathlib.core.formats import BF16, F16, F32, DType, Format
+from mathlib.core.formats import BF16, F16, F32, SIXTEEN_BIT, DType, Format
 from mathlib.dispatch import clamp_limits
 from mathlib.ir import Ops, Value, trace
 from mathlib.ir.llvm import Emitter
@@ -27,9 +27,9 @@ class NvvmEmitter(Emitter):
     def to_float32(self, bits: ir.Value, dtype: DType) -> ir.Value:
         return self._unary("cvt.f32.f16", bits, F16, F32) if dtype == F16 else super().to_float32(bits, dtype)
 
-    def narrow(self, value: ir.Value, dtype: DType) -> ir.Value:
+    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
         if dtype == BF16 and self._sm < _FIRST_SM_WITH_BFLOAT16:
-            return super().narrow(value, dtype)
+            return super().to_16_bit(value, dtype)
         return self._unary(f"cvt.rn.{'f16' if dtype == F16 else 'bf16'}.f32", value, F32, dtype)
 
     def absolute(self, value: ir.Value, dtype: DType) -> ir.Value:
@@ -69,6 +69,6 @@ def _converted(ops: Ops, value: Value, signature: Signature, position: int) -> V
     if limits := clamp_limits(signature, position, value.dtype):
         lowest, highest = limits
         value = ops.select(value < lowest, lowest, ops.select(value > highest, highest, value))
-    if wanted in (F16, BF16) and value.dtype != wanted:
+    if wanted in SIXTEEN_BIT and value.dtype != wanted:
         value = value.to(F32)
     return value.to(wanted)

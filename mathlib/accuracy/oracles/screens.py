@@ -90,7 +90,7 @@ _SAME_VALUE_AS = {
 }
 
 
-def narrow_twin(function: Function, output: int) -> str:
+def float64_twin(function: Function, output: int) -> str:
     """The name under which this output's value is screened."""
     name = f"{function.name}.{function.outputs[output]}" if function.outputs else function.name
     if name in _SAME_VALUE_AS:
@@ -110,7 +110,7 @@ def source(
     result = signature.results[output]
     if not isinstance(result, Format) or not all(map(_fits_a_double, signature.args)):
         return None
-    name = narrow_twin(function, output)
+    name = float64_twin(function, output)
     if result == F64 or name in ("jn", "yn"):
         own = double_double.source(function.name, signature, output)
         return adapted(own, result) if own else None

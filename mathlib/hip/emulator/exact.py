@@ -9,7 +9,22 @@ import operator
 from functools import reduce
 
 from mathlib.algorithms.primitives.rounding import two_sum
-from mathlib.core.formats import BF16, F16, F32, F64, I32, I64, U16, U32, U64, DType, Format, Integer, integer
+from mathlib.core.formats import (
+    BF16,
+    F16,
+    F32,
+    F64,
+    I32,
+    I64,
+    SIXTEEN_BIT,
+    U16,
+    U32,
+    U64,
+    DType,
+    Format,
+    Integer,
+    integer,
+)
 from mathlib.ir import Value
 
 TWO_OVER_PI = "two_over_pi"
@@ -67,7 +82,7 @@ def convert(x: Value, fmt: DType) -> Value:
     """To the nearest value of a float type. 16-bit floats go by their bits, since not every processor has them."""
     if x.dtype == fmt:
         return x
-    if x.dtype in (F16, BF16):
+    if x.dtype in SIXTEEN_BIT:
         return convert(_widen(x), fmt)
     if isinstance(fmt, Format) and fmt.bits == 16:
         return _narrow(x if isinstance(x.dtype, Format) else x.to(F64), fmt)

@@ -11,7 +11,7 @@ from typing import Any
 import mpmath
 from llvmlite import ir
 
-from mathlib.core.formats import BF16, F16, F32, F64, DType, Format, Integer, integer
+from mathlib.core.formats import BF16, F16, F32, F64, SIXTEEN_BIT, DType, Format, Integer, integer
 from mathlib.hip.emulator import exact, float8
 from mathlib.hip.emulator.approximate import Approximator
 from mathlib.ir import Ops, Value, trace
@@ -141,7 +141,7 @@ def _recipe(operation: Operation, unit: Approximator) -> Recipe | None:
 
 
 def _promoted(recipe: Recipe) -> Recipe:
-    return lambda *args: recipe(*(exact.convert(x, F32) if x.dtype in (F16, BF16) else x for x in args))
+    return lambda *args: recipe(*(exact.convert(x, F32) if x.dtype in SIXTEEN_BIT else x for x in args))
 
 
 @cache

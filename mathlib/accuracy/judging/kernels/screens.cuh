@@ -62,7 +62,7 @@ __device__ inline Estimate neighbour(double x, double toward) {
   return sure(copysign(fabs(x) + (outward ? gap : -gap), x == 0 ? toward : x));
 }
 
-// The first term of a series can be a tie in a narrow format, and the next too small for float64 to break it.
+// The first term of a series can be a tie in the result's format, and the next too small for float64 to break it.
 __device__ inline Estimate nearly(double term, bool above) { return sure(term == 0 ? term : nudged(term, above)); }
 
 __device__ inline double lesser(double x, double y) {

@@ -18,8 +18,8 @@ namespace detail {
 // One bit a type, so that a mask is a set of types.
 enum Kind : unsigned {
   is_f16 = 1, is_bf16 = 2, is_f32 = 4, is_f64 = 8, is_i32 = 16, is_u32 = 32, is_i64 = 64, is_u64 = 128, is_other = 256,
-  is_narrow = is_f16 | is_bf16,
-  is_float = is_narrow | is_f32 | is_f64,
+  is_16_bit = is_f16 | is_bf16,
+  is_float = is_16_bit | is_f32 | is_f64,
   is_integer = is_i32 | is_u32 | is_i64 | is_u64,
 };
 
@@ -79,7 +79,7 @@ MATHLIB_CONSTEXPR unsigned highest(unsigned kinds) {
 // The type that C++ gives to arithmetic on these kinds; float16 with bfloat16 is float.
 MATHLIB_CONSTEXPR unsigned common(unsigned given) {
   if (given & is_other) return is_other;
-  if ((given & is_float) == is_narrow) return is_f32;
+  if ((given & is_float) == is_16_bit) return is_f32;
   return highest(given & is_float ? given & is_float : given);
 }
 
@@ -107,17 +107,17 @@ template <unsigned Offered, class... Args> struct Overload {
     exists = serving(Offered, given) != 0,
     // A call that is refused goes on with any type, so that the static_assert is its only error.
     kind = exists ? serving(Offered, given) : lowest(Offered),
-    narrow = (kind & unsigned(is_narrow)) != 0,
+    has_16_bits = (kind & unsigned(is_16_bit)) != 0,
   };
   using Type = typename Canonical<kind>::type;
   using Result = typename Spelling<integral<Type>() ? given : kind, Type, Args...>::type;
 
   template <class Arg> static MATHLIB_FUNCTION Type take(Arg a) {
     if constexpr (!exists) return Type{};
-    else if constexpr (kind_of<Arg>() == kind && narrow) return detail::bitcast<Type>(a);
-    else if constexpr ((kind_of<Arg>() & is_narrow) != 0)
+    else if constexpr (kind_of<Arg>() == kind && has_16_bits) return detail::bitcast<Type>(a);
+    else if constexpr ((kind_of<Arg>() & is_16_bit) != 0)
       return convert<f32>(detail::bitcast<typename Canonical<kind_of<Arg>()>::type>(a));
-    else if constexpr (narrow) return convert<Type>(f32(a));
+    else if constexpr (has_16_bits) return convert<Type>(f32(a));
     else return Type(a);
   }
 
@@ -128,7 +128,7 @@ template <unsigned Offered, class... Args> struct Overload {
   }
 
   static MATHLIB_FUNCTION Result give(Type value) {
-    if constexpr (narrow) return bitcast<Result>(value);
+    if constexpr (has_16_bits) return bitcast<Result>(value);
     else return Result(value);
   }
 };

@@ -15,7 +15,7 @@ from mathlib.algorithms.primitives.conversions import magnitude, with_sign
 from mathlib.algorithms.primitives.listing import instruction_name
 from mathlib.core.errors import MathlibError
 from mathlib.core.floats import Array
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64
+from mathlib.core.formats import BOOL, F32, F64, SIXTEEN_BIT
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.ir import Block, Ops, Program, Value, Var
@@ -333,7 +333,7 @@ class _Translation:
             args, dtypes = [values[var] for var in operation.operands], [var.dtype for var in operation.results]
             is_foreign = operation.op in ("ptx", "extern") and not instruction_name(operation, self._ops.hardware)
             is_too_wide = self._m.fmt == F32 and F64 in dtypes
-            if is_foreign or is_too_wide or operation.op in ("while", "div") or {F16, BF16} & set(dtypes):
+            if is_foreign or is_too_wide or operation.op in ("while", "div") or set(SIXTEEN_BIT) & set(dtypes):
                 raise Inexpressible(operation.op)
             if operation.op == "if":
                 sides = (self._inlined(side, values) for side in operation.blocks)
