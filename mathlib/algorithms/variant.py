@@ -14,7 +14,7 @@ Recipes = dict[tuple[str, DType], Recipe]
 """By function name and `Signature.dtype`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variant:
     """A recipe that an accuracy request may select, once `python -m tools.prove` has shown its bounds.
 

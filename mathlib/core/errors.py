@@ -15,6 +15,10 @@ class UnsupportedError(MathlibError, TypeError):
     """No implementation serves this function with these types, back end or accuracy."""
 
 
+class NeedsTargetError(UnsupportedError):
+    """A recipe was traced for no target, but asks what its target has."""
+
+
 class MissingInstructionError(UnsupportedError):
     """A recipe uses an instruction that the target does not have."""
 

@@ -10,13 +10,14 @@ from functools import cache
 from mathlib.algorithms import Variant, variants
 from mathlib.algorithms.primitives.corrections import corrected
 from mathlib.catalog import Signature, lookup
-from mathlib.core.errors import MissingInstructionError
+from mathlib.core.errors import MissingInstructionError, NeedsTargetError
 from mathlib.core.formats import DType
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import store
 from mathlib.dispatch.binding import BACKENDS, Binding, lower
-from mathlib.ir import Program
+from mathlib.dispatch.simplify import simplified
+from mathlib.ir import Program, Recipe, trace
 from mathlib.ir.hardware import Instruction
 
 
@@ -109,12 +110,27 @@ def _first_with_the_same_instructions(target: Target) -> str | None:
     return next(iter(alike.names), None)
 
 
+def _recipe(variant: Variant, correction: store.Correction | None) -> tuple[Recipe, tuple[DType, ...]]:
+    arg_types = variant.arg_types or (variant.format,) * len(lookup(variant.function).params)
+    return corrected(variant.recipe, correction.cases) if correction else variant.recipe, arg_types
+
+
+@cache
+def _traced_for_all(variant: Variant, correction: store.Correction | None) -> Program | None:
+    """The one program of a recipe that needs nothing from its target."""
+    try:
+        program = simplified(trace(*_recipe(variant, correction)))
+    except NeedsTargetError:
+        return None
+    return program if is_ieee_only(program) else None
+
+
 @cache
 def _traced(variant: Variant, backend: str, arch: str | None, correction: store.Correction | None) -> Program | None:
-    recipe = corrected(variant.recipe, correction.cases) if correction else variant.recipe
-    arg_types = variant.arg_types or (variant.format,) * len(lookup(variant.function).params)
+    if shared := _traced_for_all(variant, correction):
+        return shared
     try:
-        return lower(recipe, arg_types, backend, arch=arch, pointer_outputs=False)
+        return lower(*_recipe(variant, correction), backend, arch=arch, pointer_outputs=False)
     except MissingInstructionError:
         return None
 

@@ -8,7 +8,7 @@ from mathlib.ir import Block, Operation, Program, Var
 
 
 def simplified(program: Program) -> Program:
-    """The same computation with no unused or repeated step, its variables numbered in order. Every step is pure."""
+    """The same computation with no unused or repeated operation, its variables numbered in order. All are pure."""
     block = _renumbered(_pruned(program, set()), {}, {}, itertools.count())
     return Program(block.params, block.operations, block.results)
 
@@ -19,14 +19,15 @@ def _pruned(block: Block, needed: set[Var]) -> Block:
     for operation in reversed(block.operations):
         if needed.intersection(operation.results):
             needed.update(operation.operands)
-            kept.append(replace(operation, blocks=tuple(_pruned(inner, needed) for inner in operation.blocks)))
+            blocks = tuple(_pruned(inner, needed) for inner in operation.blocks)
+            kept.append(replace(operation, blocks=blocks) if blocks else operation)
     return Block(block.params, tuple(reversed(kept)), block.results)
 
 
 def _renumbered(
     block: Block, names: dict[Var, Var], outer: dict[object, tuple[Var, ...]], numbers: Iterator[int]
 ) -> Block:
-    """`outer` holds the steps already done by enclosing blocks, whose results this block may reuse."""
+    """`outer` holds the operations already done by enclosing blocks, whose results this block may reuse."""
 
     def fresh(variables: tuple[Var, ...]) -> tuple[Var, ...]:
         return tuple(Var(next(numbers), var.dtype) for var in variables)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mathlib.core.errors import MissingInstructionError
+from mathlib.core.errors import MissingInstructionError, NeedsTargetError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, DType, Format
 from mathlib.ir.hardware import Hardware
 from mathlib.ir.program import Block, Operation, Program, Var
@@ -113,7 +113,7 @@ class Ops:
     """Records the operations of one recipe. `resolver` expands calls to other catalog functions."""
 
     def __init__(self, resolver: Resolver | None = None, hardware: Hardware | None = None) -> None:
-        self.hardware = hardware or Hardware()
+        self._hardware = hardware
         self._resolver = resolver
         self._numbers = itertools.count()
         self._operations: list[Operation] = []
@@ -164,7 +164,7 @@ class Ops:
     def call(self, function: str, *args: Value) -> Any:
         """Another catalog function, as the back end serves it: a value, or a tuple of them."""
         if self._resolver is None:
-            raise TypeError(f"no back end is at hand to serve {function}")
+            raise NeedsTargetError(f"no back end is at hand to serve {function}")
         return self._resolver(self, function, args)
 
     def extern(self, symbol: str, args: Sequence[Value], *result_types: DType) -> Any:
@@ -173,6 +173,12 @@ class Ops:
 
     def ptx(self, statement: str, args: Sequence[Value], result_type: DType) -> Value:
         return self.emit("ptx", args, [result_type], statement)[0]
+
+    @property
+    def hardware(self) -> Hardware:
+        if self._hardware is None:
+            raise NeedsTargetError("no target is at hand to say what instructions it has")
+        return self._hardware
 
     def has(self, instruction: str) -> bool:
         return instruction in self.hardware.instructions
