@@ -21,6 +21,8 @@ from mathlib.report.report import Report
 
 Status = Literal["worse", "better", "inconclusive", "removed", "added", "same"]
 
+MAX_ALIKE = 100
+"""Results for one function and dtype in a report. Each is weighed against each of the other report's."""
 _SIX_DIGITS = 1e-5
 _MOST_DRAWS = 8192
 """A sample of several arguments is drawn in clusters, so more inputs than this are not more independent draws."""
@@ -96,6 +98,9 @@ def _pairs(
         for index, result in enumerate(results):
             subjects[_subject(result.setup)][side][index] = result
     for before, after in subjects.values():
+        if len(alike := max(before, after, key=len)) > MAX_ALIKE:
+            result = next(iter(alike.values()))
+            raise UsageError(f"a report has over {MAX_ALIKE} results for {result.function} {result.dtype}. Split it.")
         likeness = {(i, j): _likeness(before[i], after[j]) for i, j in product(before, after)}
         for i, j in sorted(likeness, key=likeness.__getitem__, reverse=True):
             if i in before and j in after:

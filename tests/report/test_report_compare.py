@@ -1,8 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 from report.made_up import bessel, case, nan_result, report, result
 
+from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.core.errors import UsageError
 from mathlib.report import compare, load, render
@@ -115,3 +117,23 @@ def test_the_required_keys_decide(tmp_path, changes, status):
     stored["results"][0] |= changes
     (tmp_path / "new.json").write_text(json.dumps(stored))
     assert statuses(old.results, load(tmp_path / "new.json").results) == [status]
+
+
+def test_too_many_results_of_one_subject_are_refused():
+    crowded = report(*[result("tanh")] * 101)
+    with pytest.raises(UsageError, match="over 100 results for tanh"):
+        compare(crowded, report(result("tanh")))
+
+
+def test_an_error_that_the_tail_hides_is_compared_under_the_gate():
+    def gated(error):
+        worst = replace(case(error, 2.5), gated=error)
+        return report(result("gelu", 254.0, gate=Gate("ulp", 4, 1e-6), worst_gated=worst))
+
+    assert (compare(gated(1.0), gated(3.0)).regressed, compare(gated(3.0), gated(1.0)).regressed) == (True, False)
+
+
+def test_results_of_another_type_or_request_are_not_paired():
+    for other in ({"result_dtype": "bfloat16"}, {"request": "rtol=2**-9"}):
+        with pytest.raises(UsageError, match="in common"):
+            compare(report(result("exp")), report(result("exp", **other)))
