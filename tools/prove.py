@@ -57,7 +57,11 @@ def _outcomes(tasks: Sequence[Task], processes: int, samples: int | None) -> Ite
 def _described(task: Task, outcome: Outcome) -> str:
     if isinstance(outcome, Proof) and task.bound:
         found = store.figure_of(outcome.bound)
-        return f"{found:g} at {outcome.worst_input or 'worst'}" + " NOT MET" * (found > store.figure_of(task.bound))
+        return (
+            f"{found:g}"
+            + f" at {outcome.worst_input}" * bool(outcome.worst_input)
+            + " NOT MET" * (found > store.figure_of(task.bound))
+        )
     if isinstance(outcome, Correction):
         return str(len(outcome.cases.too_small + outcome.cases.too_large))
     return f"FAILED: {outcome}"

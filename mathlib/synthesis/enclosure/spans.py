@@ -117,7 +117,9 @@ def compared(op: str, a: Span, b: Span) -> Span:
 
 def reinterpreted(span: Span, dtype: DType) -> Span:
     """Within one sign, bits order as the values do, or the other way round."""
-    return hull([end.bitcast(dtype) for end in span.ends]).unless(changes_sign(span))
+    result = hull([end.bitcast(dtype) for end in span.ends]).unless(changes_sign(span))
+    # A span of NaNs keeps only one of their payloads.
+    return result.unless(is_nan(result.low) & ~span.is_point) if isinstance(dtype, Format) else result
 
 
 def integer_converted(span: Span, dtype: DType) -> Span:
