@@ -5,6 +5,6 @@ least and the greatest possible result meet a request, so does every result betw
 results at zeros, infinities and NaNs. Compile these programs without flush-to-zero: they model it themselves.
 """
 
-from mathlib.synthesis.enclosure.programs import enclosure, flushing_matters
+from mathlib.synthesis.enclosure.programs import enclosure, enclosure_between, flushing_matters
 
-__all__ = ["enclosure", "flushing_matters"]
+__all__ = ["enclosure", "enclosure_between", "flushing_matters"]

@@ -41,6 +41,19 @@ def enclosure(program: Program, hardware: Hardware, tight: bool = False) -> tupl
     return simplified(low), simplified(high)
 
 
+def enclosure_between(program: Program, hardware: Hardware) -> Program:
+    """Like `enclosure`, for a whole interval of the one argument: from its two ends to both bounds."""
+    instructions = {each.spelling: each for each in hardware.instructions.values()}
+
+    def ends(ops: Ops, low: Value, high: Value) -> list[Value]:
+        span = Span(low, high, ops.const(0, BOOL))
+        runs = [_Replay(ops, program, instructions, flush, False, True).over(span) for flush in _flush_modes(program)]
+        whole = spans.hull([value for run in runs for value in run.ends]).unless(*(run.unknown for run in runs))
+        return [ops.select(whole.unknown, -math.inf, whole.low), ops.select(whole.unknown, math.inf, whole.high)]
+
+    return simplified(trace(ends, [var.dtype for var in program.params] * 2))
+
+
 def flushing_matters(program: Program, inside: Interval) -> Program:
     """For a program of IEEE operations: 1 at each argument in the interval whose result flush-to-zero changes."""
 
@@ -60,9 +73,9 @@ def _flush_modes(program: Program) -> list[frozenset[str]]:
     return [frozenset(), _FLUSHING, *[_FLUSHING | {"abs", "neg"}] * bool(signs & unflushed)]
 
 
-def _uncertain(program: Program) -> set[Var]:
-    """The variables that an instruction's result may reach."""
-    found: set[Var] = set()
+def _uncertain(program: Program, takes_span: bool) -> set[Var]:
+    """The variables that an instruction's result may reach, or an argument that is a span."""
+    found = set(program.params if takes_span else ())
     for _ in range(1 + sum(len(each.results) for each in program.walk() if each.blocks)):  # enough to go round loops
         for operation in program.walk():
             if not operation.blocks:
@@ -93,16 +106,25 @@ def _forks(program: Program, source: Var) -> bool:
 
 class _Replay:
     def __init__(
-        self, ops: Ops, program: Program, instructions: Mapping[str, Instruction], flush: frozenset[str], tight: bool
+        self,
+        ops: Ops,
+        program: Program,
+        instructions: Mapping[str, Instruction],
+        flush: frozenset[str],
+        tight: bool,
+        takes_span: bool = False,
     ) -> None:
         self._ops, self._program, self._instructions, self._flush = ops, program, instructions, flush
-        self._uncertain = _uncertain(program)
+        self._uncertain = _uncertain(program, takes_span)
         self._spans: dict[Var, Span] = {}
         approximate = (op for op in program.operations if (known := self._instruction(op)) and known.errors)
         self._split = [op for op in approximate if tight and _forks(program, op.results[0])][:_MOST_SPLIT]
 
     def result(self, args: Sequence[Value]) -> Span:
-        (result,) = self._block(self._program, map(Span.point, args))
+        return self.over(*map(Span.point, args))
+
+    def over(self, *args: Span) -> Span:
+        (result,) = self._block(self._program, args)
         return result
 
     def _instruction(self, operation: Operation) -> Instruction | None:

@@ -14,7 +14,6 @@ from mathlib.core.errors import MathlibError, UnsupportedError, UsageError
 from mathlib.core.floats import Array, decimal_and_hex
 from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request
-from mathlib.ir import Program
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.probes import Probes, inputs, make_probes, scattered
 from mathlib.synthesis.fit.analysis.shape import analyse
@@ -23,8 +22,8 @@ from mathlib.synthesis.fit.platform import Platform, platform_of
 from mathlib.synthesis.fit.problem import Problem
 from mathlib.synthesis.fit.proof.device import DeviceSweep, compiled, runs_on
 from mathlib.synthesis.fit.proof.stretches import Stretches
-from mathlib.synthesis.fit.proof.sweep import HostSweep, Outcome, all_runs
-from mathlib.synthesis.fit.proof.verdict import extremes
+from mathlib.synthesis.fit.proof.sweep import HostSweep, Outcome, all_runs, judge_as_in_a_proof
+from mathlib.synthesis.fit.proof.verdict import Bounds
 from mathlib.synthesis.fit.result import FittedCode, bound_in_words
 from mathlib.synthesis.fit.search.assembly import Draft
 from mathlib.synthesis.fit.search.builder import Builder
@@ -51,7 +50,7 @@ class Session:
         self._shape = analyse(problem.exact, problem.allowance, problem.span)
         self._searcher = Searcher(problem.exact, problem.allowance, problem.span, self._shape)
         self._rounds = 0
-        self._enclosures: dict[str, Program] = {}
+        self._known_bounds: dict[str, Bounds] = {}
         self.assumptions = list(problem.exact.assumptions)
 
     def search(self, platform: Platform) -> list[Draft]:
@@ -89,10 +88,12 @@ class Session:
             for stage, sweep in enumerate(sweeps):
                 waiting = {key: draft for key, draft in drafts.items() if (draft.program.digest, stage) not in errors}
                 outcomes = dict(zip(waiting, sweep(waiting) if waiting else (), strict=True))
+                for platform, outcome in outcomes.items():
+                    if outcome.is_complete and not outcome.failures:
+                        errors[waiting[platform].program.digest, stage] = outcome.error
                 if failed := [platform for platform, outcome in outcomes.items() if outcome.failures]:
                     drafts = drafts | self._again(failed, [each for key in failed for each in outcomes[key].failures])
                     break
-                errors |= {(waiting[key].program.digest, stage): each.error for key, each in outcomes.items()}
             else:
                 return {
                     key: (draft, max(errors[draft.program.digest, stage] for stage in range(len(sweeps))))
@@ -121,24 +122,25 @@ class Session:
         return [samples] * (self.problem.allowance.fmt == F32)
 
     def host_sweeps(self, is_complete: bool = True) -> list[Sweep]:
-        """Unless `is_complete`, float32 is judged as in a proof but only at the search's own probes."""
-        problem, fmt = self.problem, self.problem.allowance.fmt
+        """Unless `is_complete`, float32 is judged as in a proof, but only at the search's own probes."""
+        exact, allowance = self.problem.exact, self.problem.allowance
+        runs = all_runs(self.problem.span, allowance.fmt)
 
-        def sweep(drafts: dict[Platform, Draft]) -> list[Outcome]:
-            stretches = self._stretches if fmt == F32 and is_complete else None
-            self._progress("compiling", 0)
-            host = HostSweep(problem.exact, problem.allowance, self._extremes(drafts))
-            if fmt == F32 and not is_complete:
-                return host.at(self._searcher.ordinals)
-            return host.over(all_runs(problem.span, fmt), stretches, lambda done: self._progress("proving", done))
+        def sweep(platform: Platform, draft: Draft) -> Outcome:
+            self._progress(f"proving the {platform} code", 0)
+            bounds = self._bounds(platform, draft)
+            if allowance.fmt != F32:
+                return judge_as_in_a_proof(exact, allowance, bounds, np.concatenate([np.arange(*run) for run in runs]))
+            probed = judge_as_in_a_proof(exact, allowance, bounds, self._searcher.ordinals)
+            if probed.failures or not is_complete:
+                return probed
+            host = HostSweep(exact, allowance, self._stretches, bounds, probed.error)
+            return host.over(runs, lambda done: self._progress(f"proving the {platform} code", done))
 
-        return [*self._sample_sweeps(), sweep]
+        return [*self._sample_sweeps(), lambda drafts: [sweep(*each) for each in drafts.items()]]
 
-    def _extremes(self, drafts: dict[Platform, Draft]) -> list[Program]:
-        for platform, draft in drafts.items():
-            if draft.program.digest not in self._enclosures:
-                self._enclosures[draft.program.digest] = extremes(draft.program, platform.hardware)
-        return [self._enclosures[draft.program.digest] for draft in drafts.values()]
+    def _bounds(self, platform: Platform, draft: Draft) -> Bounds:
+        return self._known_bounds.setdefault(draft.program.digest, Bounds(draft.program, platform.hardware))
 
     def device_sweeps(self, gpu: Gpu, language: str | None) -> list[Sweep]:
         """As on the host. With a `language`, the file is also compiled and run, once its programs have passed."""
@@ -146,7 +148,7 @@ class Session:
         device = DeviceSweep(problem.exact, problem.allowance, problem.span, gpu)
 
         def everything(drafts: dict[Platform, Draft]) -> list[Outcome]:
-            programs = self._extremes(drafts)
+            programs = [self._bounds(*each) for each in drafts.items()]
             variants = [self.described(platform, draft) for platform, draft in drafts.items()]
             self._progress("compiling", 0)
             runners = [
@@ -163,7 +165,7 @@ class Session:
                     f"the code is proven, but as {language} compiles it for this {gpu.name} it misses the bound at "
                     f"x = {decimal_and_hex(float(x))}. The compiler or the GPU does not do what is documented."
                 )
-            return outcomes[: len(programs)]
+            return [replace(each, is_complete=not failing) for each in outcomes[: len(programs)]]
 
         return [*self._sample_sweeps(), everything]
 

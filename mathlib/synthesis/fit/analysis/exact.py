@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import mpmath
@@ -17,12 +17,14 @@ from mathlib.accuracy.oracles.oracle import UserOracle
 from mathlib.accuracy.oracles.user_reference import Table, UserReference
 from mathlib.accuracy.oracles.user_reference.calling import Singular
 from mathlib.accuracy.oracles.user_reference.settling import Settler
-from mathlib.catalog import Signature
+from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import Array
-from mathlib.core.formats import Format
+from mathlib.core.formats import F32, F64, Format
 from mathlib.core.numbers import Interval
-from mathlib.reference.formula import Formula, parse
+from mathlib.reference import estimates
+from mathlib.reference.formula import Call, Formula, Variable, parse
+from mathlib.reference.truth import truth
 
 MOST_MPMATH_CALLS = 1 << 17
 """For one array of inputs."""
@@ -43,6 +45,7 @@ class Exact(ABC):
 
     def __init__(self, fmt: Format) -> None:
         self.fmt = fmt
+        self._settled = lru_cache(maxsize=1 << 15)(lambda bits: self.settle(float.fromhex(bits)))
 
     @abstractmethod
     def estimate(self, x: Array) -> tuple[Array, Array]:
@@ -80,14 +83,17 @@ class Exact(ABC):
                 f"{self.label} cannot be evaluated accurately in float64 near x = {x[places[0]]:.6g}, and there are "
                 "too many such inputs for mpmath. Write it with less cancellation, or give a range."
             )
-        value[places], error[places] = [self.settle(each) for each in x[places].tolist()], 0
+        value[places], error[places] = [self._settled(each.hex()) for each in x[places].tolist()], 0
         return value, error
 
 
 def exact_function(function: str | Callable[..., Any], fmt: Format, span: Interval) -> Exact:
     if isinstance(function, str):
         from_file = user_code.FileFunction.parse(function.strip())
-        return _Typed(parse(function), fmt) if from_file is None else _Tabulated(from_file, fmt, span)
+        if from_file is not None:
+            return _Tabulated(from_file, fmt, span)
+        formula = parse(function)
+        return (_Listed if _is_one_call(formula) else _Typed)(formula, fmt)
     if not callable(function):
         raise UsageError(f"fit takes a formula in x or a function of one mpmath number, not {function!r}.")
     return _Tabulated(function, fmt, span)
@@ -110,6 +116,39 @@ class _Typed(Exact):
 
     def precise(self, x: float, bits: int) -> Any:
         return self.formula.value((x,), bits)
+
+
+def _is_one_call(formula: Formula) -> bool:
+    root = formula.root
+    if not (isinstance(root, Call) and root.args == (Variable(0),) and root.name in FUNCTIONS):
+        return False
+    return {_signature(F32), _signature(F64)} <= set(FUNCTIONS[root.name].signatures)
+
+
+def _signature(fmt: Format) -> Signature:
+    return Signature((fmt,), (fmt,))
+
+
+class _Listed(_Typed):
+    """One catalog function of x, whose own reference is many times quicker than its definition as a formula."""
+
+    @property
+    def _name(self) -> str:
+        assert isinstance(self.formula.root, Call)
+        return self.formula.root.name
+
+    def estimate(self, x: Array) -> tuple[Array, Array]:
+        with np.errstate(over="ignore"):
+            single = np.ravel(x).astype(np.float32)
+        estimated = estimates.estimate(self._name, _signature(F32), [single])
+        if estimated is None or not np.array_equal(single, np.ravel(x), equal_nan=True):
+            return super().estimate(x)
+        return estimated[0].reshape(np.shape(x)), estimated[1].reshape(np.shape(x))
+
+    def precise(self, x: float, bits: int) -> Any:
+        """The catalog's reference gives 100 bits, and stand-ins in the far tails."""
+        value = truth(self._name, _signature(F64), (x,)).value if bits <= 400 else None
+        return super().precise(x, bits) if value is None else value
 
 
 class _Tabulated(Exact):

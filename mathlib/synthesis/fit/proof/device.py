@@ -20,13 +20,13 @@ from mathlib.core.formats import F32, F64, Format
 from mathlib.core.numbers import Interval
 from mathlib.cuda import nvrtc
 from mathlib.hip.emulator import Emulation
-from mathlib.ir import Program, trace
+from mathlib.ir import trace
 from mathlib.synthesis.fit import emitters
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.exact import Exact
 from mathlib.synthesis.fit.emitters.statements import least_capability
 from mathlib.synthesis.fit.proof.sweep import Outcome, Run, all_runs, judge
-from mathlib.synthesis.fit.proof.verdict import bound_of, error_figures, figure
+from mathlib.synthesis.fit.proof.verdict import Bounds, bound_of, error_figure, figure
 from mathlib.synthesis.fit.result import FittedCode
 
 _BLOCKS = 1 << 12
@@ -110,10 +110,10 @@ class DeviceSweep:
             self._table = gpu.xp.asarray(oracle.table_data)
 
     def sweep(
-        self, programs: Sequence[Program], runners: Sequence[DeviceRun], advance: Callable[[float], None]
+        self, programs: Sequence[Bounds], runners: Sequence[DeviceRun], advance: Callable[[float], None]
     ) -> list[Outcome]:
-        """An outcome for each program from `extremes`, then for each compiled file. It stops early at a failure."""
-        on_host = [Emulation(program).on_host() for program in programs]
+        """An outcome for each program, then for each compiled file. It stops early at a failure."""
+        on_host = [each.at for each in programs]
         results = [
             *(lambda x, run=run: run(x.astype(np.float32)) for run in on_host),
             *map(self._through_device, runners),
@@ -148,12 +148,12 @@ class DeviceSweep:
         return run
 
     def _first_look(
-        self, programs: Sequence[Program], runners: Sequence[DeviceRun]
+        self, programs: Sequence[Bounds], runners: Sequence[DeviceRun]
     ) -> Callable[[Run], list[tuple[float, Array]]]:
         """For each program and file: the greatest error among the inputs that surely pass, and the other ordinals."""
         gpu, xp, allowance = self._gpu, self._gpu.xp, self._allowance
         of_result = trace(lambda ops, y, value, error: figure(ops, [y], value, error, allowance), [F32, F64, F64])
-        judges = [*(error_figures([program], allowance) for program in programs), of_result]
+        judges = [*(error_figure(each.program, allowance) for each in programs), of_result]
         *bounded, measured = (over_arrays(*gpu.load(Emulation(each).ptx(gpu.arch), "apply")) for each in judges)
         most = -(-max(end - first for first, end in self._runs) // THREADS) * THREADS
         buffers = [

@@ -29,8 +29,10 @@ _SIZES = (23, 20, 17, 15, 13, 11, 9, 7, 5)
 _SAMPLED_SIZES = (14, 12, 10, 8)
 _MOST_STRETCHES = 1 << 20
 """Of one size."""
-_BLOCK = 1 << _SIZES[-1]
-_FAR = 2.0**900
+GROUP = 1 << _SIZES[-1]
+"""So many aligned ordinals always share a parabola."""
+_FAR, _FAINT = 2.0**900, 2.0**-171
+"""Stand-ins for values of which only the sign matters, as they are far outside float32's range."""
 
 
 class Parabolas(NamedTuple):
@@ -70,21 +72,30 @@ class Stretches:
         order = np.argsort(np.concatenate([each.first for each in self._found]))
         self._all = Parabolas(*(np.concatenate(column)[order] for column in zip(*self._found, strict=True)))
 
-    def estimate(self, first: int, x: Array) -> tuple[Array, Array]:
-        """Like `Exact.estimate`, for the inputs with consecutive ordinals from `first`."""
-        rows = slice(*np.searchsorted(self._all.first, [first, first + len(x) - 1], "right") - [1, 0])
-        counts = np.diff(np.r_[first, self._all.first[rows][1:], first + len(x)])
-        _, start, constant, slope, bend, error = (
-            np.repeat(each[rows], counts) if len(counts) > 1 else each[rows] for each in self._all
-        )
+    def estimate(self, ordinals: Array, x: Array) -> tuple[Array, Array]:
+        """Like `Exact.estimate`. Each row must lie within one aligned group of `GROUP` ordinals, and within one run."""
+        _, start, constant, slope, bend, error = (each[self._rows(ordinals[:, :1])] for each in self._all)
         with np.errstate(invalid="ignore"):
             distance = x - start
             value = (distance * bend + slope) * distance + constant
-        error = np.broadcast_to(error, x.shape).copy()
-        if np.isinf(self._all.error[rows]).any():
-            unknown = np.flatnonzero(error == np.inf)
-            value[unknown], error[unknown] = self._exact.estimate(x[unknown].astype(np.float64))
+            unknown, error = np.flatnonzero(error == np.inf), np.repeat(error, x.shape[1], axis=1)
+            if len(unknown):
+                value[unknown], error[unknown] = self._exact.estimate(x[unknown].astype(np.float64))
         return value, error
+
+    def enclose(self, first: Array, last: Array) -> tuple[Array, Array]:
+        """A value and an error that hold for all the ordinals from each `first` to its `last`."""
+        rows = self._rows(first)
+        _, start, constant, slope, bend, error = (each[rows] for each in self._all)
+        with np.errstate(invalid="ignore"):
+            distances = [inputs(each, F32) - start for each in (first, last)]
+            left, right = ((each * bend + slope) * each + constant for each in distances)
+            spread = np.abs(right - left) / 2 + np.abs(bend) * (distances[1] - distances[0]) ** 2 / 4
+        error = error + np.where(np.isnan(left), 0, spread * (1 + 2.0**-20))
+        return (left + right) / 2, np.where(rows == self._rows(last), error, np.inf)
+
+    def _rows(self, ordinals: Array) -> Array:
+        return np.searchsorted(self._all.first, ordinals, "right") - 1
 
     def _without_specials(self, runs: Sequence[tuple[int, int]]) -> tuple[Array, Array]:
         """The NaNs are known. The zeros and infinities, and the least subnormals, are taken one by one."""
@@ -98,7 +109,7 @@ class Stretches:
             np.unique(np.clip(np.r_[edges, 0], lo, hi)) for lo, hi in zip(first[is_lowest], end[is_lowest], strict=True)
         ]
         lows, highs = (np.concatenate([first[:0], *(each[k] for each in parts)]) for k in (slice(-1), slice(1, None)))
-        at_zero = (lows >= -_BLOCK) & (highs <= _BLOCK)
+        at_zero = (lows >= -GROUP) & (highs <= GROUP)
         self._found.append(_constant(lows[at_zero], 0, np.inf))
         return np.r_[first[ordinary], lows[~at_zero]], np.r_[end[ordinary], highs[~at_zero]]
 
@@ -117,11 +128,11 @@ class Stretches:
         middle, radius, least = value_bounds(formula, lo, hi)
         with np.errstate(all="ignore"):
             overflows = (least >= 2.0**129) & (middle == middle)
-            is_faint = (least > 0) & (np.abs(middle) + radius < 2.0**-171)
+            is_faint = (least > 0) & (np.abs(middle) + radius < _FAINT)
             middle = np.where(
-                overflows, np.copysign(_FAR, middle), np.where(is_faint, np.copysign(2.0**-171, middle), middle)
+                overflows, np.copysign(_FAR, middle), np.where(is_faint, np.copysign(_FAINT, middle), middle)
             )
-            radius = np.where(overflows, 0, np.where(is_faint, 2.0**-171 * (1 - 2.0**-50), radius))
+            radius = np.where(overflows, 0, np.where(is_faint, _FAINT * (1 - 2.0**-50), radius))
             is_flat = (radius == 0) | (radius <= self._allowed(least))
             is_flat &= (radius < np.abs(middle)) | ~(least > 0) | (radius == 0) | (self._allowance.atol > 0)
         found = _constant(first, middle, np.where(is_flat, radius, np.inf))
@@ -161,7 +172,7 @@ class Stretches:
             is_constant = ((saturated == saturated[0]).all(axis=0) | np.isnan(values).all(axis=0)) & (
                 errors < np.inf
             ).all(axis=0)
-            is_constant &= ~(np.abs(saturated[0]) < 2.0**129) | (np.abs(values[0]) <= errors[0] + 2.0**-171)
+            is_constant &= ~(np.abs(saturated[0]) < 2.0**129) | (np.abs(values[0]) <= errors[0] + _FAINT)
         flat = _constant(first, saturated[0], np.where(np.abs(saturated[0]) < 1, errors.max(axis=0), 0))
         return Parabolas(*(np.where(is_constant, *pair) for pair in zip(flat, found, strict=True)))
 

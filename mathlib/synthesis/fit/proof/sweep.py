@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -19,14 +18,17 @@ from mathlib.ir import Program
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.exact import Exact
 from mathlib.synthesis.fit.analysis.probes import ordinal_span
-from mathlib.synthesis.fit.proof.stretches import Stretches
-from mathlib.synthesis.fit.proof.verdict import bound_of, error_figures
+from mathlib.synthesis.fit.proof.stretches import GROUP, Stretches
+from mathlib.synthesis.fit.proof.verdict import Bounds, bound_of, error_figure
 
 Run = tuple[int, int]
 """Ordinals, from the first to the one after the last."""
 
 _BATCH = 1 << 16
 _BINADE = 1 << 23
+_BLOCK = 4 * GROUP
+_LOOSENESS = 1.02
+_MOST_FAILING_BATCHES = 4
 _MOST_THREADS = 16
 _WARM_UP = 1 << 20
 """Elements after which a runner is optimised. That should happen once, before the threads start."""
@@ -40,6 +42,8 @@ class Outcome:
     """The greatest, in the request's measure."""
     failures: list[int] = field(default_factory=list)
     """Some ordinals of inputs that failed."""
+    is_complete: bool = True
+    """False if the sweep was cut short because another program failed."""
 
     def add(self, other: Outcome) -> None:
         self.error = max(self.error, other.error)
@@ -80,71 +84,71 @@ def judge(exact: Exact, allowance: Allowance, ordinals: Array, results: Sequence
     return Outcome(float(errors.max()), ordinals[sorted(kept)].tolist())
 
 
+def judge_as_in_a_proof(exact: Exact, allowance: Allowance, bounds: Bounds, ordinals: Array) -> Outcome:
+    with np.errstate(invalid="ignore"):
+        x = from_ordinals(ordinals, allowance.fmt).astype(np.float32)
+    return judge(exact, allowance, ordinals, bounds.at(x))
+
+
 class HostSweep:
-    """`programs` give the least and greatest possible result, as `extremes` makes them."""
+    """Sweeps one program over float32 in three steps, each of which takes only what the one before left in doubt.
 
-    def __init__(self, exact: Exact, allowance: Allowance, programs: Sequence[Program]) -> None:
-        self._exact, self._allowance = exact, allowance
-        self._runners = [Emulation(program).on_host() for program in programs]
-        self._programs = programs
-        self._figures: HostRunner | None = None
+    First whole blocks of inputs, by interval arithmetic; then single inputs, by compiled code; then NumPy and mpmath.
+    """
 
-    def at(self, ordinals: Array) -> list[Outcome]:
-        return self._batch(from_ordinals(ordinals, self._allowance.fmt), ordinals, None)
+    def __init__(self, exact: Exact, allowance: Allowance, stretches: Stretches, bounds: Bounds, seen: float) -> None:
+        """`seen` is the greatest error found so far. Blocks may exceed it only a little, so the figure stays tight."""
+        self._exact, self._allowance, self._stretches, self._bounds = exact, allowance, stretches, bounds
+        self._bound = bound_of(allowance)
+        self._block_bound = min(self._bound, max(seen * _LOOSENESS, self._bound / 64))
+        self._of_blocks = _optimised(error_figure(bounds.between, allowance))
+        self._of_inputs = _optimised(error_figure(bounds.program, allowance))
 
-    def over(self, runs: Sequence[Run], stretches: Stretches | None, advance: Callable[[float], None]) -> list[Outcome]:
-        """Stops early once a program has failed, so that nothing is then known of the others."""
-        totals = [Outcome() for _ in self._runners]
-        if stretches:
-            self._figures = Emulation(error_figures(self._programs, self._allowance)).on_host()
-            self._figures(np.zeros(_WARM_UP, np.float32), np.zeros(_WARM_UP), np.zeros(_WARM_UP))
+    def over(self, runs: Sequence[Run], advance: Callable[[float], None]) -> Outcome:
+        """Stops soon after a failure."""
+        total = Outcome()
         pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_THREADS))
         try:
-            for k, outcomes in enumerate(pool.map(partial(self._run, stretches), runs)):
-                for total, outcome in zip(totals, outcomes, strict=True):
-                    total.add(outcome)
+            for k, outcome in enumerate(pool.map(self._run, runs)):
+                total.add(outcome)
                 advance((k + 1) / len(runs))
-                if k % 32 == 31 and any(total.failures for total in totals):
+                if k % 32 == 31 and total.failures:
                     break
         finally:
             pool.shutdown(cancel_futures=True)
-        return totals
+        return total
 
-    def _run(self, stretches: Stretches | None, run: Run) -> list[Outcome]:
-        fmt = self._allowance.fmt
+    def _run(self, run: Run) -> Outcome:
+        starts = np.arange(run[0] - run[0] % _BLOCK, run[1], _BLOCK, dtype=np.int32)
+        first, last = (np.clip(each, run[0], run[1] - 1) for each in (starts, starts + (_BLOCK - 1)))
+        (figures,) = self._of_blocks(_floats(first), _floats(last), *self._stretches.enclose(first, last))
+        is_settled = (figures < np.float64(self._block_bound)) & (np.isnan(_floats(first)) == 0)
+        total, doubted, failing = Outcome(float(figures[is_settled].max(initial=0))), starts[~is_settled], 0
+        for k in range(0, len(doubted), _BATCH // _BLOCK):
+            ordinals = doubted[k : k + _BATCH // _BLOCK, None] + np.arange(_BLOCK, dtype=np.int32)
+            total.add(outcome := self._one_by_one(np.clip(ordinals, run[0], run[1] - 1).reshape(-1, GROUP)))
+            failing += bool(outcome.failures)
+            if failing >= _MOST_FAILING_BATCHES:
+                break
+        return total
 
-        def batches() -> Iterator[list[Outcome]]:
-            failing = 0
-            for first in range(*run, _BATCH):
-                ordinals = np.arange(first, min(first + _BATCH, run[1]), dtype=f"int{fmt.bits}")
-                x = (ordinals ^ (fmt.sign_mask - 1) if first < 0 else ordinals).view(fmt.numpy)
-                yield (outcomes := self._batch(x, ordinals, stretches.estimate(first, x) if stretches else None))
-                failing += any(each.failures for each in outcomes)
-                if failing >= 4:
-                    return
+    def _one_by_one(self, ordinals: Array) -> Outcome:
+        x = _floats(ordinals)
+        (figures,) = self._of_inputs(x, *self._stretches.estimate(ordinals, x))
+        if (greatest := float(figures.max())) < self._bound:
+            return Outcome(greatest)
+        doubts = figures >= np.float64(self._bound)
+        outcome = judge_as_in_a_proof(self._exact, self._allowance, self._bounds, ordinals[doubts].astype(np.int64))
+        outcome.add(Outcome(float(figures[~doubts].max(initial=0))))
+        return outcome
 
-        return self._merged(batches())
 
-    def _merged(self, batches: Iterator[list[Outcome]]) -> list[Outcome]:
-        totals = [Outcome() for _ in self._runners]
-        for outcomes in batches:
-            for total, outcome in zip(totals, outcomes, strict=True):
-                total.add(outcome)
-        return totals
+def _floats(ordinals: Array) -> Array:
+    """For int32 ordinals of one sign."""
+    return (ordinals ^ 0x7FFFFFFF if ordinals.flat[0] < 0 else ordinals).view(np.float32)
 
-    def _batch(self, x: Array, ordinals: Array, estimate: tuple[Array, Array] | None) -> list[Outcome]:
-        with np.errstate(invalid="ignore"):
-            single = x.astype(np.float32, copy=False)
-        if estimate is None or self._figures is None:
-            figures = [np.full(len(x), np.inf)] * len(self._runners)
-        else:
-            figures = list(self._figures(single, *estimate))
-        outcomes, bound = [], bound_of(self._allowance)
-        for runner, figure in zip(self._runners, figures, strict=True):
-            outcome = Outcome(float(figure.max()))
-            if not outcome.error < bound and outcome.error:
-                doubts = np.flatnonzero(figure >= np.float64(bound))
-                outcome = judge(self._exact, self._allowance, ordinals[doubts], runner(single[doubts]))
-                outcome.error = max(outcome.error, float(np.delete(figure, doubts).max(initial=0)))
-            outcomes.append(outcome)
-        return outcomes
+
+def _optimised(program: Program) -> HostRunner:
+    runner = Emulation(program).on_host()
+    runner(*(np.zeros(_WARM_UP, var.dtype.numpy) for var in program.params))
+    return runner

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import F32, F64, I32, I64
 from mathlib.dispatch.replay import replay
 from mathlib.dispatch.simplify import simplified
+from mathlib.hip.emulator.emulation import Emulation, HostRunner
 from mathlib.ir import Ops, Program, Value, trace
 from mathlib.ir.hardware import Hardware
-from mathlib.synthesis.enclosure import enclosure
+from mathlib.synthesis.enclosure import enclosure, enclosure_between
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fusible import fusible_sums
 
@@ -19,12 +21,28 @@ _UPWARD = 1 + 2.0**-22
 """Covers the roundings in computing a figure, and in storing it as a float32."""
 
 
-def extremes(program: Program, hardware: Hardware) -> Program:
-    """The least and the greatest result that the program can give, under any flush and fusion option."""
-    if fusible_sums(program):
-        raise UnsupportedError("a compiler could fuse a product into one of this program's sums.")
-    ends = enclosure(program, hardware)
-    return simplified(trace(lambda ops, x: [replay(ops, end, x)[0] for end in ends], [F32]))
+class Bounds:
+    """The least and the greatest result that a program can give, under any flush and fusion option."""
+
+    def __init__(self, code: Program, hardware: Hardware) -> None:
+        if fusible_sums(code):
+            raise UnsupportedError("a compiler could fuse a product into one of this program's sums.")
+        self._code, self._hardware = code, hardware
+
+    @cached_property
+    def between(self) -> Program:
+        """From the two ends of an interval of inputs."""
+        return enclosure_between(self._code, self._hardware)
+
+    @cached_property
+    def program(self) -> Program:
+        """From one input."""
+        ends = enclosure(self._code, self._hardware)
+        return simplified(trace(lambda ops, x: [replay(ops, end, x)[0] for end in ends], [F32]))
+
+    @cached_property
+    def at(self) -> HostRunner:
+        return Emulation(self.program).on_host()
 
 
 def bound_of(allowance: Allowance) -> float:
@@ -33,13 +51,13 @@ def bound_of(allowance: Allowance) -> float:
     return next(each for each in (request.max_ulp, request.rtol, allowance.atol) if each is not None)
 
 
-def error_figures(programs: Sequence[Program], allowance: Allowance) -> Program:
-    """From x, the exact value and its uncertainty to the `figure` of each program's results."""
+def error_figure(program: Program, allowance: Allowance) -> Program:
+    """From the program's arguments, the exact value and its uncertainty to the `figure` of its results."""
 
-    def recipe(ops: Ops, x: Value, value: Value, error: Value) -> list[Value]:
-        return [figure(ops, replay(ops, program, x), value, error, allowance) for program in programs]
+    def recipe(ops: Ops, *args: Value) -> Value:
+        return figure(ops, replay(ops, program, *args[:-2]), args[-2], args[-1], allowance)
 
-    return simplified(trace(recipe, [F32, F64, F64]))
+    return trace(recipe, [*(var.dtype for var in program.params), F64, F64])
 
 
 def figure(ops: Ops, results: Sequence[Value], value: Value, error: Value, allowance: Allowance) -> Value:
