@@ -104,11 +104,12 @@ def fit(
     if not is_real(time_limit) or not time_limit > 0:
         raise UsageError(f"the time limit must be a number of seconds above 0, not {time_limit!r}.")
     problem = Problem.of(function, dtype, request)
-    session = Session(problem, time_limit, progress or (lambda doing, done: None))
+    session = Session(problem, time_limit, progress or (lambda doing, done: None), language)
     variants = _proven(session, platforms, language, nvidia_gpu())
     fmt = problem.allowance.fmt
     command = _command(function, name, fmt, request, platforms, language, path)
     source = emitters.source(language, name, fmt, variants, _heading(name, problem, variants, command))
+    session.check_is_proven(source, variants)
     if path:
         write_atomically(path, source)
     return Fit(name, problem.exact.label, fmt, request, tuple(variants), source)
@@ -143,7 +144,7 @@ def _proven(session: Session, platforms: list[Platform], language: str, gpu: Gpu
     fallback = drafts[portable].program
     drafts = {key: draft for key, draft in drafts.items() if key is portable or draft.cost < key.costs.of(fallback)}
     runs_file = gpu is not None and can_run(language)
-    sweeps = session.device_sweeps(gpu, language if runs_file else None) if gpu else session.host_sweeps()
+    sweeps = session.device_sweeps(gpu, runs_file) if gpu else session.host_sweeps()
     variants = []
     for platform, (draft, error) in session.prove(drafts, sweeps).items():
         variant = session.described(platform, draft)

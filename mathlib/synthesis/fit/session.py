@@ -14,6 +14,7 @@ from mathlib.core.errors import MathlibError, UnsupportedError, UsageError
 from mathlib.core.floats import Array, decimal_and_hex
 from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request
+from mathlib.synthesis.fit import emitters
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.probes import Probes, inputs, make_probes, scattered
 from mathlib.synthesis.fit.analysis.shape import analyse
@@ -43,7 +44,9 @@ _CLOSE, _CLEARLY_FASTER = 1.3, 0.97
 
 
 class Session:
-    def __init__(self, problem: Problem, time_limit: float, progress: Progress) -> None:
+    def __init__(self, problem: Problem, time_limit: float, progress: Progress, language: str | None = None) -> None:
+        """With a `language`, what is proven is each draft's text in that language."""
+        self._language = language
         self.problem, self._progress, self._time_limit = problem, progress, time_limit
         self._searching = 0.0
         progress("finding what the function does", 0)
@@ -140,11 +143,26 @@ class Session:
         return [*self._sample_sweeps(), lambda drafts: [sweep(*each) for each in drafts.items()]]
 
     def _bounds(self, platform: Platform, draft: Draft) -> Bounds:
-        return self._known_bounds.setdefault(draft.program.digest, Bounds(draft.program, platform.hardware))
+        if draft.program.digest not in self._known_bounds:
+            program = draft.program
+            if self._language:
+                text = emitters.source(
+                    self._language, "fitted", self.problem.allowance.fmt, [self.described(platform, draft)]
+                )
+                (program,) = emitters.read(text, self._language, [platform.hardware])
+            self._known_bounds[draft.program.digest] = Bounds(program, platform.hardware)
+        return self._known_bounds[draft.program.digest]
 
-    def device_sweeps(self, gpu: Gpu, language: str | None) -> list[Sweep]:
-        """As on the host. With a `language`, the file is also compiled and run, once its programs have passed."""
-        problem = self.problem
+    def check_is_proven(self, source: str, variants: Sequence[FittedCode]) -> None:
+        """That the whole file holds the very code that was proven a variant at a time."""
+        assert self._language is not None
+        found = emitters.read(source, self._language, [each.platform.hardware for each in variants])
+        if found != [self._known_bounds[each.program.digest].code for each in variants]:
+            raise UnsupportedError("the file does not hold the code that was proven. This is a fault in mathlib.")
+
+    def device_sweeps(self, gpu: Gpu, runs_file: bool) -> list[Sweep]:
+        """As on the host. If it `runs_file`, the text is also compiled and run, once its programs have passed."""
+        problem, language = self.problem, self._language if runs_file else None
         device = DeviceSweep(problem.exact, problem.allowance, problem.span, gpu)
 
         def everything(drafts: dict[Platform, Draft]) -> list[Outcome]:

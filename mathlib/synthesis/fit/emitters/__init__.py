@@ -1,6 +1,7 @@
 """Writes fitted programs as one source file that needs nothing from mathlib.
 
-An emitter decides nothing: each operation of the proven program becomes one operation of the language.
+An emitter decides nothing: each operation of a program becomes one operation of the language. The proof does not
+trust that, and reads the text back.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from pathlib import Path
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import Format
 from mathlib.synthesis.fit.emitters import cpp_source, numba_source, triton_source
+from mathlib.synthesis.fit.emitters.reading import read
 from mathlib.synthesis.fit.result import FittedCode
 
-__all__ = ["check_name", "language_for", "source"]
+__all__ = ["check_name", "language_for", "read", "source"]
 
 _EMITTERS = {"triton": triton_source, "numba": numba_source, "cpp": cpp_source}
 _SUFFIXES = {".py": "triton", **dict.fromkeys((".hpp", ".h", ".cuh", ".hh", ".hxx"), "cpp")}

@@ -190,12 +190,15 @@ class Lines(Part):
         return m.fma(x, slope, constant) if abs(slope) != 1 else x + constant if slope > 0 else constant - x
 
     def __str__(self) -> str:
-        left, right = (
-            " + ".join([f"{slope:.4g} x".removeprefix("1 ")] * bool(slope) + [f"{constant:.4g}"] * bool(constant))
-            or "0"
-            for constant, slope in (self.left, self.right)
-        )
+        left, right = (_line_in_words(*line) for line in (self.left, self.right))
         return right if left == right else f"({left} if x < 0 else {right})"
+
+
+def _line_in_words(constant: float, slope: float) -> str:
+    if not slope:
+        return f"{constant + 0:.4g}"
+    rise = {1: "x", -1: "-x"}.get(slope, f"{slope:.4g} x")  # type: ignore[call-overload]
+    return f"{rise} {'+-'[constant < 0]} {abs(constant):.4g}" if constant else rise
 
 
 @dataclass(frozen=True)

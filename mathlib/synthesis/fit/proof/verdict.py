@@ -27,17 +27,17 @@ class Bounds:
     def __init__(self, code: Program, hardware: Hardware) -> None:
         if fusible_sums(code):
             raise UnsupportedError("a compiler could fuse a product into one of this program's sums.")
-        self._code, self._hardware = code, hardware
+        self.code, self._hardware = code, hardware
 
     @cached_property
     def between(self) -> Program:
         """From the two ends of an interval of inputs."""
-        return enclosure_between(self._code, self._hardware)
+        return enclosure_between(self.code, self._hardware)
 
     @cached_property
     def program(self) -> Program:
         """From one input."""
-        ends = enclosure(self._code, self._hardware)
+        ends = enclosure(self.code, self._hardware)
         return simplified(trace(lambda ops, x: [replay(ops, end, x)[0] for end in ends], [F32]))
 
     @cached_property

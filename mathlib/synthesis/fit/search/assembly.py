@@ -100,7 +100,7 @@ def _compare(ops: Ops, x: Value, first: float, is_folded: bool, style: str, is_b
 
 def patched(builder: Builder, draft: Draft, probes: Probes) -> Draft | None:
     """None if too many probes fail. `probes` should hold NaNs too."""
-    failed = builder.failures(draft.program, probes)
+    failed = builder.strict_failures(draft.program, probes)
     if np.count_nonzero(failed) > _MOST_PATCHES:
         return None
     while failed.any():
@@ -110,7 +110,7 @@ def patched(builder: Builder, draft: Draft, probes: Probes) -> Draft | None:
                 return patch(ops, x, inner(ops, x))
 
             trial = _draft(builder, code, draft.description, draft.uses_float64)
-            still = builder.failures(trial.program, probes)
+            still = builder.strict_failures(trial.program, probes)
             if not (still & ~failed).any() and np.count_nonzero(still) < np.count_nonzero(failed):
                 draft, failed = trial, still
                 break

@@ -16,6 +16,7 @@ from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.probes import Probes
 from mathlib.synthesis.fit.forms.machine import Machine
 from mathlib.synthesis.fit.platform import Platform
+from mathlib.synthesis.fit.proof.verdict import Bounds
 from mathlib.synthesis.fit.search.simulate import outcomes
 
 Code = Callable[[Ops, Value], Value]
@@ -33,6 +34,8 @@ class Builder:
     allowance: Allowance
     bits: int
     """How accurate each step has to be."""
+    bounds: Callable[[Program], Bounds] | None = None
+    """Given once the proof has failed an input that simulation passes, which interval arithmetic may do."""
 
     def code(self, body: Callable[[Machine, Value], Value | float], fmt: Format, magnified: bool = False) -> Code:
         """`body` works in `fmt`."""
@@ -65,6 +68,14 @@ class Builder:
         failed = np.zeros(len(probes), bool)
         for result in outcomes(program, self.platform.hardware, probes.x):
             failed |= ~probes.accept(result)
+        return failed
+
+    def strict_failures(self, program: Program, probes: Probes) -> Array:
+        """As the proof would find them, if `bounds` is given. That takes a second."""
+        failed = self.failures(program, probes)
+        if self.bounds and any(operation.op in ("ptx", "extern") for operation in program.operations):
+            for end in self.bounds(program).at(probes.x.astype(np.float32)):
+                failed |= ~probes.accept(end.astype(np.float64))
         return failed
 
     def cost(self, program: Program) -> float:

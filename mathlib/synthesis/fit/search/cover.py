@@ -56,7 +56,7 @@ class Cover:
         self._builder, self._axis, self._memory = builder, axis, memory
         self._prices = prices
         self._ready = [
-            (each, builder.failures(each.program, axis.probes), prices.of_program(each.program)) for each in ready
+            (each, builder.strict_failures(each.program, axis.probes), prices.of_program(each.program)) for each in ready
         ]
         self._options: dict[Stretch, list[_Option]] = {}
 

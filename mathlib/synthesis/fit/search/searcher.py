@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from mathlib.synthesis.fit.forms.machine import INSTRUCTION_BITS
 from mathlib.synthesis.fit.forms.parts import Argument, Lines
 from mathlib.synthesis.fit.forms.typed import Inexpressible, as_typed
 from mathlib.synthesis.fit.platform import Platform
+from mathlib.synthesis.fit.proof.verdict import Bounds
 from mathlib.synthesis.fit.search.assembly import Draft, joined, overlaid, patched, with_nans
 from mathlib.synthesis.fit.search.axis import Axis
 from mathlib.synthesis.fit.search.builder import TINY, Builder
@@ -43,13 +45,13 @@ class Searcher:
         self._deadline = math.inf
         self._landmarks = [each.at for each in shape.landmarks]
         self.ordinals = first_ordinals(exact, allowance, span, self._landmarks)
-        self._share = 1.0
+        self._share, self._is_wary = 1.0, False
         self._probes = probes = self._made()
         with np.errstate(all="ignore"):
             relative = (probes.tolerance / np.abs(probes.value))[np.abs(probes.value) < allowance.fmt.max]
         self._bits = min(max(math.ceil(3 - math.log2(max(np.nanmin(relative, initial=1), 2.0**-60)) - 1e-6), 9), 48)
         if allowance.fmt == F32:  # Rounding errors peak at rare inputs, which the probes would miss.
-            self._share = 0.99 if self._bits <= INSTRUCTION_BITS else 0.88
+            self._share = 0.99 if self._bits <= INSTRUCTION_BITS else 0.85
             self._probes = self._made()
         self._first_axes: dict[object, Axis] = {}
         self._screenings: dict[object, Screening] = {}
@@ -62,16 +64,20 @@ class Searcher:
 
     def learn(self, ordinals: Array) -> None:
         """Takes in inputs at which a draft failed, and their neighbours."""
+        self._is_wary |= bool(np.isin(ordinals, self.ordinals).any())
         near = ordinals[:, None] + np.array([-4096, -64, -1, 0, 1, 64, 4096])
         self.ordinals = np.union1d(self.ordinals, np.clip(near, *ordinal_span(self._span, self._allowance.fmt)))
         if self._allowance.fmt == F32:
-            self._share -= 0.004 if self._bits <= INSTRUCTION_BITS else 0.015
+            self._share -= 0.004 if self._bits <= INSTRUCTION_BITS else 0.03
         self._probes = self._made()
 
     @np.errstate(all="ignore")
     def drafts(self, platform: Platform, deadline: float) -> list[Draft]:
         """Cheapest first. Each passes every probe. float64 is used only if nothing else does."""
-        builder, self._deadline = Builder(platform, self._allowance, self._bits), deadline
+        if (self._probes.low > self._probes.high).any():  # No number of the format is near enough.
+            return []
+        bounds = cache(partial(Bounds, hardware=platform.hardware)) if self._is_wary else None
+        builder, self._deadline = Builder(platform, self._allowance, self._bits, bounds), deadline
         while self._stages[platform] < len(_STAGES):
             if drafts := sorted(self._whole(builder, self._stages[platform]), key=lambda draft: draft.cost):
                 return drafts

@@ -1,0 +1,97 @@
+"""The proof, which must catch whatever the search and the emitters get wrong."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mathlib
+from mathlib.core.errors import UnsupportedError, UsageError
+from mathlib.core.floats import to_ordinals
+from mathlib.core.formats import BF16, F16, F32
+from mathlib.core.request import Request
+from mathlib.ir import trace
+from mathlib.ir.hardware import Hardware
+from mathlib.synthesis.fit import session
+from mathlib.synthesis.fit.analysis.allowance import Allowance
+from mathlib.synthesis.fit.analysis.probes import inputs
+from mathlib.synthesis.fit.emitters.statements import Term
+from mathlib.synthesis.fit.forms.form import Fitted
+from mathlib.synthesis.fit.platform import platform_of
+from mathlib.synthesis.fit.problem import Problem
+from mathlib.synthesis.fit.proof.stretches import GROUP, Stretches
+from mathlib.synthesis.fit.proof.sweep import HostSweep, all_runs
+from mathlib.synthesis.fit.proof.verdict import Bounds
+
+ODD_ONE = float(np.float32(1.2345678))
+
+
+def failures(formula, request, recipe, hardware=None):
+    problem, hardware = Problem.of(formula, F32, request), hardware or Hardware()
+    runs, bounds = all_runs(problem.span, F32), Bounds(trace(recipe, [F32], hardware=hardware), hardware)
+    stretches = Stretches(problem.exact, problem.allowance, runs)
+    outcome = HostSweep(problem.exact, problem.allowance, stretches, bounds, 0).over(runs[:1], lambda done: None)
+    return inputs(np.array(outcome.failures, np.int64), F32).tolist()
+
+
+def test_one_wrong_input_among_millions_is_found():
+    def planted(ops, x):
+        return ops.select(x.eq(ODD_ONE), x * x * 1.002, x * x)
+
+    assert failures("x*x", Request(rtol=2**-9, range=(1, 1.9)), planted) == [ODD_ONE]
+
+
+def test_a_feature_of_the_formula_that_is_one_input_wide_is_found():
+    formula = f"x*x + exp(-1e16*(x - {ODD_ONE!r})**2)"
+    assert failures(formula, Request(rtol=2**-9, range=(1, 1.9)), lambda ops, x: x * x) == [ODD_ONE]
+
+
+def test_an_instruction_is_taken_at_its_documented_error():
+    request, hardware = Request(rtol=2**-12, range=(1, 1.001)), platform_of("cuda").hardware
+    assert failures("tanh(x)", request, lambda ops, x: ops.instruction("tanh", x), hardware)
+
+
+def test_code_that_fusion_could_change_is_refused():
+    with pytest.raises(UnsupportedError, match="fuse"):
+        Bounds(trace(lambda ops, x: x * x + 1.0, [F32]), Hardware())
+
+
+def test_a_fault_planted_in_every_form_stops_the_file_being_written(tmp_path, monkeypatch):
+    """The search's samples miss it, and once it has learned the input it finds no form that passes there."""
+    right = Fitted.__call__
+    monkeypatch.setattr(Fitted, "__call__", lambda self, m, x: m.ops.select(x.eq(ODD_ONE), 7.0, right(self, m, x)))
+    monkeypatch.setattr(session, "MOST_ROUNDS", 0)
+    with pytest.raises(UsageError, match="no code was found"):
+        mathlib.fit("erfc(x)", name="f", rtol=2**-9, range=(1.2, 1.3), portable=True, output=tmp_path / "f.py")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_fault_planted_in_an_emitter_is_caught_because_the_text_is_what_is_proven(monkeypatch):
+    monkeypatch.setattr(Term, "digits", property(lambda self: f"{self.number:.1f}"))
+    monkeypatch.setattr(session, "MOST_ROUNDS", 0)
+    with pytest.raises(UsageError, match="no code was found"):
+        mathlib.fit("erfc(x)", dtype="bfloat16", max_ulp=1, range=(1, 2), portable=True)
+
+
+@pytest.mark.parametrize("formula", ["x*erf(x)/sqrt(1 + x) - atan(x)", "lgamma(x) if x < 2.3 else sin(x)*tanh(x - 2)"])
+def test_parabolas_hold_the_formula_at_every_input(formula):
+    problem = Problem.of(formula, F32, Request(max_ulp=4, range=(1.9, 2.4)))
+    stretches = Stretches(problem.exact, problem.allowance, all_runs(problem.span, F32))
+    first, last = to_ordinals(problem.span, F32) // GROUP
+    ordinals = np.arange(first + 1, last, 41)[:, None] * GROUP + np.arange(GROUP)
+    x = inputs(ordinals, F32)
+    (value, error), (exact, doubt) = stretches.estimate(ordinals, x), problem.exact.estimate(x)
+    middle, radius = (each[:, None] for each in stretches.enclose(ordinals[:, 0], ordinals[:, -1]))
+    assert (np.abs(value - exact) <= error + doubt + 2**-51 * np.abs(exact)).all() and np.median(error) < 2**-28
+    assert (np.abs(middle - exact) <= radius + doubt).all() and not stretches.sampled
+
+
+@given(st.sampled_from([F16, BF16]), st.floats(-6e4, 6e4), st.sampled_from([0.5, 0.75, 1, 4]))
+def test_the_allowed_interval_is_exactly_the_results_within_the_bound(fmt, value, max_ulp):
+    with np.errstate(invalid="ignore"):
+        results = np.arange(1 << 16, dtype=np.uint16).view(fmt.numpy).astype(np.float64)
+        distance = np.abs(results - value)
+    ulp = 2.0 ** (max(np.frexp(value)[1] - 1 if value else fmt.emin, fmt.emin) - fmt.precision + 1)
+    low, high = Allowance(Request(max_ulp=max_ulp), fmt).results(np.array([value]), np.zeros(1))
+    inside = (results >= low) & (results <= high)
+    assert inside[distance < max_ulp * ulp].all() and not inside[distance > max_ulp * ulp].any() and inside.any()
