@@ -12,6 +12,7 @@ from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
 from mathlib.ir import trace
 from mathlib.ir.hardware import Hardware
+from mathlib.reference.formula import parse
 from mathlib.synthesis.fit import session
 from mathlib.synthesis.fit.analysis.allowance import Allowance
 from mathlib.synthesis.fit.analysis.probes import inputs
@@ -19,6 +20,7 @@ from mathlib.synthesis.fit.emitters.statements import Term
 from mathlib.synthesis.fit.forms.form import Fitted
 from mathlib.synthesis.fit.platform import platform_of
 from mathlib.synthesis.fit.problem import Problem
+from mathlib.synthesis.fit.proof.curvature import curvature_bounds
 from mathlib.synthesis.fit.proof.stretches import GROUP, Stretches
 from mathlib.synthesis.fit.proof.sweep import HostSweep, all_runs
 from mathlib.synthesis.fit.proof.verdict import Bounds
@@ -95,3 +97,33 @@ def test_the_allowed_interval_is_exactly_the_results_within_the_bound(fmt, value
     low, high = Allowance(Request(max_ulp=max_ulp), fmt).results(np.array([value]), np.zeros(1))
     inside = (results >= low) & (results <= high)
     assert inside[distance < max_ulp * ulp].all() and not inside[distance > max_ulp * ulp].any() and inside.any()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "exp",
+        "log",
+        "sqrt",
+        "sin",
+        "cos",
+        "tanh",
+        "atan",
+        "erf",
+        "erfcx",
+        "erfinv",
+        "lgamma",
+        "digamma",
+        "j1",
+        "y1",
+        "i0e",
+        "i1e",
+    ],
+)
+def test_the_bound_on_the_second_derivative_holds_or_is_infinite(name):
+    formula, step = parse(f"{name}(x)"), 2.0**-10
+    x = np.array([0.3, 0.8] if name == "erfinv" else [0.3, 1.7])
+    middle, radius, _ = curvature_bounds(formula, x - step, x + step)
+    below, at, above = (formula.estimate(x + k * step)[0] for k in (-1, 0, 1))
+    is_wrong = np.abs((below - 2 * at + above) / step**2 - middle) > radius + 1e-6
+    assert not is_wrong.any() and (name in ("lgamma", "digamma") or (radius < np.abs(middle) + 1).all())

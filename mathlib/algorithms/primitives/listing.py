@@ -58,4 +58,4 @@ def _instruction(ops: Ops, name: str, *operands: Value) -> Value:
     if name in ("min_nan", "max_nan") and not ops.has(name):
         x, limit = operands
         return ops.select(x > limit if name == "min_nan" else x < limit, limit, x)
-    return abs(*operands) if name == "abs" and not ops.has(name) else ops.instruction(name, *operands)
+    return ops.instruction(name, *operands)

@@ -108,7 +108,9 @@ def derivative(node: Node) -> Node:
             return _add(_mul(derivative(first), last), _mul(first, derivative(last)))
         case "div":
             return _div(_add(derivative(first), _neg(_mul(node, derivative(last)))), last)
-    return _mul(_SLOPES[node.name](first, node), derivative(first)) if node.name in _SLOPES else Constant("nan")
+    if node.name not in _SLOPES:  # A bare NaN is a constant, so the next derivative would be 0.
+        return call("mul", Constant("nan"), first)
+    return _mul(_SLOPES[node.name](first, node), derivative(first))
 
 
 class _OverIntervals(Evaluation):
