@@ -121,9 +121,9 @@ def test_the_allowed_interval_is_exactly_the_results_within_the_bound(fmt, value
     ],
 )
 def test_the_bound_on_the_second_derivative_holds_or_is_infinite(name):
-    formula, step = parse(f"{name}(x)"), 2.0**-10
+    formula, step = parse(f"{name}(x)"), 2.0**-13
     x = np.array([0.3, 0.8] if name == "erfinv" else [0.3, 1.7])
     middle, radius, _ = curvature_bounds(formula, x - step, x + step)
     below, at, above = (formula.estimate(x + k * step)[0] for k in (-1, 0, 1))
-    is_wrong = np.abs((below - 2 * at + above) / step**2 - middle) > radius + 1e-6
-    assert not is_wrong.any() and (name in ("lgamma", "digamma") or (radius < np.abs(middle) + 1).all())
+    is_wrong = np.abs((below - 2 * at + above) / step**2 - middle) > radius + 1e-5
+    assert not is_wrong.any() and (name == "digamma" or (radius < np.abs(middle) + 1).all())

@@ -54,8 +54,19 @@ def recipe(text: str, fmt: Format = F32) -> Recipe:
 
 
 def _instruction(ops: Ops, name: str, *operands: Value) -> Value:
-    """A target without the minimum and maximum that keep a NaN compares and selects. Only a zero's sign can differ."""
-    if name in ("min_nan", "max_nan") and not ops.has(name):
-        x, limit = operands
-        return ops.select(x > limit if name == "min_nan" else x < limit, limit, x)
+    """On a target that lacks one of these exact instructions, ordinary operations stand in for it.
+
+    They can differ in the sign of a zero and for subnormals, so the program is proven on each target apart.
+    """
+    if ops.has(name):
+        return ops.instruction(name, *operands)
+    match name, operands:
+        case "min_nan", (x, limit):
+            return ops.select(x > limit, limit, x)
+        case "max_nan", (x, limit):
+            return ops.select(x < limit, limit, x)
+        case "abs", (x,):
+            return abs(x)
+        case "add", (x, y):  # written so that no compiler sees a sum to fuse
+            return ops.fma(x * 0.5, 2.0, y)
     return ops.instruction(name, *operands)

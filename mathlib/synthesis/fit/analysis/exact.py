@@ -138,7 +138,7 @@ class _Listed(_Typed):
         return self.formula.root.name
 
     def estimate(self, x: Array) -> tuple[Array, Array]:
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             single = np.ravel(x).astype(np.float32)
         estimated = estimates.estimate(self._name, _signature(F32), [single])
         if estimated is None or not np.array_equal(single, np.ravel(x), equal_nan=True):
