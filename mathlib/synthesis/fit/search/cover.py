@@ -56,7 +56,8 @@ class Cover:
         self._builder, self._axis, self._memory = builder, axis, memory
         self._prices = prices
         self._ready = [
-            (each, builder.strict_failures(each.program, axis.probes), prices.of_program(each.program)) for each in ready
+            (each, builder.strict_failures(each.program, axis.probes), prices.of_program(each.program))
+            for each in ready
         ]
         self._options: dict[Stretch, list[_Option]] = {}
 
@@ -189,4 +190,4 @@ class Cover:
                 options.sort(key=lambda each: each.cost)
 
     def _patches(self, piece: Piece, probes: Probes) -> int | None:
-        return count_patches(self._builder.failures(piece.program, probes), probes, self._builder)
+        return count_patches(self._builder.strict_failures(piece.program, probes), probes, self._builder)

@@ -150,6 +150,8 @@ class PieceFitter:
         code = self._builder.code(fitted, self._working, self._axis.is_magnified)
         program = self._builder.program(code)
         failed = self._builder.failures(program, self._probes)
+        if self._builder.bounds and count_patches(failed, self._probes, self._builder) is not None:
+            failed = self._builder.strict_failures(program, self._probes)
         patches = count_patches(failed, self._probes, self._builder)
         return None if patches is None else Piece(code, program, str(fitted), self._working, patches), failed
 
