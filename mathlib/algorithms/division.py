@@ -1,7 +1,8 @@
 """fdiv. Its 2^64 inputs cannot be swept, so each bound is argued here, and the tests search for a counterexample.
 
 A reciprocal instruction is at most one step from the rounded result, so within 1.5 ULP, or 3 parts in 2^24. Rounding
-its product with the dividend adds a fourth part, or half an ULP to three.
+its product with the dividend adds a fourth part, or half an ULP to three. A quotient that is rounded up across a power
+of two meets a coarser spacing, but no ratio of two floats is so near below one that this adds more.
 """
 
 import math
@@ -46,7 +47,8 @@ def scaled(ops: Ops, x: Value, y: Value) -> Value:
     """x / (s y) times s, where s is 2^24 for a small divisor and 1/8 for a large one, so that s y is invertible.
 
     s need not be a power of two, since it cancels, so it takes no comparison; its two products add two roundings. It is
-    below 1 only where |s y| > 1, so nothing overflows too soon. What underflows too soon is below 2^24 subnormal steps.
+    below 1 only where |s y| > 1, so nothing overflows too soon. A product that underflows too soon belongs to a
+    quotient below 2^-102, whose whole error is then below 2^-123.
     """
     m = Float32Hardware(ops, FULL)
     scale = ops.instruction("max_nan", ops.fma(m.size(y), -(2.0**20), 2.0**24), 0.125)
@@ -124,8 +126,8 @@ PLAIN = [Plain("fdiv", (F32, F64), lambda ops, x, y: x / y)]
 VARIANTS = [
     *_with_normal_divisors(),
     _argued("hardware-positive", by_inverse_root, _relative((1, math.inf), rtol=2 * RTOL)),
-    _argued("hardware-scaled", scaled, _relative(rtol=1.5 * RTOL)),
-    _argued("hardware", full_range, _relative()),
+    _argued("hardware-scaled", scaled, _relative(atol=2.0**-123, rtol=1.5 * RTOL)),
+    _argued("hardware", full_range, _relative(rtol=1.25 * RTOL)),  # 2 steps are up to 5 parts in 2^24
     _argued("hardware", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
     _argued("hardware-guarded", guarded, Request(max_ulp=_H100_ULPS), only_on=H100),
     _argued("hardware-guarded", guarded, Request(max_ulp=ULPS), _relative()),

@@ -1,7 +1,7 @@
 """erfinv, erfcinv and normcdfinv."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 from mpmath import mp, mpf
 
@@ -106,11 +106,13 @@ def _growth(w: mpf) -> mpf:
     return mp.findroot(lambda x: mp.log(mp.erfc(x)) - log_tail, y * mp.sqrt(1 + w * 0.6)) / y
 
 
+def _growth_by_root(middle: float, t: mpf) -> mpf:
+    return _growth((t + middle) ** 2)
+
+
 _GROWTH_CENTRE = Polynomial("erfinv, float64", lambda t: _growth(t + 3), (-3, 3.25), 52, F64)
 _GROWTH_TAILS = {
-    middle: Polynomial(
-        f"erfinv about {middle}, float64", lambda t, middle=middle: _growth((t + middle) ** 2), (-reach, reach), 50, F64
-    )
+    middle: Polynomial(f"erfinv about {middle}, float64", partial(_growth_by_root, middle), (-reach, reach), 50, F64)
     for middle, reach in ((3.75, 1.25), (8.625, 3.625))
 }
 

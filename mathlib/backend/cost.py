@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mathlib.core.formats import BOOL, F32, F64, Format
-from mathlib.ir import Block, Operation, Var
+from mathlib.core.formats import BOOL, F32, F64, Integer
+from mathlib.ir import Block, Operation, Program, Var
 
 
 class Work(NamedTuple):
@@ -41,15 +41,53 @@ _VENDOR_FLOAT64 = Work(integer=50, special=2, float64=80)
 
 
 @dataclass(frozen=True)
+class Compiler:
+    """Which instructions a program comes to. All of a back end's architectures share one."""
+
+    counted: Mapping[str, Work] = field(default_factory=dict)
+    """What a vendor's symbol, a PTX opcode or the language's float32 `div` compiles to, for ordinary arguments."""
+    predicates: bool = False
+    """An instruction can be skipped by a condition, so a select between its result and another value is free."""
+    _by_digest: dict[str, Work] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def work(self, block: Block) -> Work:
+        if not isinstance(block, Program):
+            return self._of_block(block)
+        if block.digest not in self._by_digest:
+            self._by_digest[block.digest] = self._of_block(block)
+        return self._by_digest[block.digest]
+
+    def _of_block(self, block: Block) -> Work:
+        merged = set(_merged(block, self.predicates))
+        return _total(*(self._of_operation(each) for each in block.operations if each.results[0] not in merged))
+
+    def _of_operation(self, operation: Operation) -> Work:
+        op, dtypes = operation.op, {var.dtype for var in (*operation.operands, *operation.results)}
+        if operation.blocks:  # a loop's body, or the longer side of a branch, is for rare arguments
+            return _total(_BRANCH, min(map(self._of_block, operation.blocks), key=sum))
+        if op in _FREE or dtypes == {BOOL}:  # a comparison takes in a second condition
+            return Work()
+        if F64 in dtypes and op in ("extern", "div"):
+            return _FLOAT64_DIVISION if op == "div" else self.counted.get(_name(operation), _VENDOR_FLOAT64)
+        if F64 in dtypes and op != "select":
+            return Work(special=op == "convert", float64=1)
+        if op in ("ptx", "extern", "div"):
+            name = _name(operation)
+            return self.counted.get(name, _one_instruction(name) if op == "ptx" else _VENDOR_FLOAT32)
+        if op == "convert" and operation.operands[0].dtype == F32 and isinstance(operation.results[0].dtype, Integer):
+            return Work(special=1)
+        if dtypes == {F32}:
+            return Work(float32=1)
+        return Work(integer=2 if any(dtype.bits == 64 for dtype in dtypes) else 1)
+
+
+@dataclass(frozen=True)
 class Costs:
     cycles: Work
     """For how long one instruction occupies its unit."""
-    counted: Mapping[str, Work] = field(default_factory=dict)
-    """What a vendor's symbol, a PTX opcode or the language's float32 `div` compiles to, for ordinary arguments."""
+    compiler: Compiler = field(default_factory=Compiler)
     side_by_side: bool = True
     """If not, one unit runs everything in turn."""
-    predicates: bool = False
-    """An instruction can be skipped by a condition, so a select between its result and another value is free."""
 
     def of(self, block: Block) -> float:
         return self.of_work(self.work(block))
@@ -59,37 +97,7 @@ class Costs:
         return max(*busy, sum(work)) + _CONTENTION * sum(work) if self.side_by_side else sum(busy)
 
     def work(self, block: Block) -> Work:
-        merged = set(_merged(block, self.predicates))
-        return _total(*(self._work(each) for each in block.operations if each.results[0] not in merged))
-
-    def _work(self, operation: Operation) -> Work:
-        op, dtypes = operation.op, {var.dtype for var in (*operation.operands, *operation.results)}
-        if op in _FREE or (dtypes == {BOOL} and not operation.blocks):  # a comparison takes in a second condition
-            return Work()
-        if operation.blocks:  # a loop's body, or the costly side of a branch, is for rare arguments
-            return _total(_BRANCH, self.work(min(operation.blocks, key=self.of)))
-        if op in ("ptx", "extern", "div"):
-            name = _name(operation)
-            if F64 in dtypes:
-                return (
-                    _FLOAT64_DIVISION
-                    if op == "div"
-                    else Work(float64=1)
-                    if op == "ptx"
-                    else self.counted.get(name, _VENDOR_FLOAT64)
-                )
-            return self.counted.get(name) or (_one_instruction(name) if op == "ptx" else _VENDOR_FLOAT32)
-        if F64 in dtypes and op != "select":
-            return Work(special=op == "convert", float64=1)
-        if (
-            op == "convert"
-            and operation.operands[0].dtype == F32
-            and not isinstance(operation.results[0].dtype, Format)
-        ):
-            return Work(special=1)
-        if dtypes == {F32}:
-            return Work(float32=1)
-        return Work(integer=2 if any(dtype.bits == 64 for dtype in dtypes) else 1)
+        return self.compiler.work(block)
 
 
 def _one_instruction(opcode: str) -> Work:

@@ -7,7 +7,7 @@ is never fused.
 import math
 
 from mathlib.backend import Architecture
-from mathlib.backend.cost import Costs, Work
+from mathlib.backend.cost import Compiler, Costs, Work
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
 
 _EXP2 = (DocumentedError(steps=2),)
@@ -68,9 +68,10 @@ _COUNTED = {
     "__nv_tanhf": Work(float32=11, integer=5, special=2, control=4),
     "__nv_erff": Work(float32=10, integer=17, special=1),
     "__nv_erfcf": Work(float32=36, integer=7, special=4),
-    "__nv_erfinvf": Work(float32=11, integer=1, special=1, control=4),
+    "__nv_erfinvf": Work(float32=12, integer=2, special=1, control=4),
     "__nv_normcdff": Work(float32=47, integer=12, special=4),
 }
+_COMPILER = Compiler(_COUNTED, predicates=True)
 
 
 def _row(
@@ -79,7 +80,7 @@ def _row(
     """From results a clock on one multiprocessor, which has 64 integer lanes and issues to 128."""
     cycles = Work(float32=128 / float32, integer=2, special=128 / special, float64=128 / float64, control=1)
     hardware = Hardware(instructions, merges_product_into_float16=False)
-    return Architecture(tuple(names.split()), hardware, Costs(cycles, _COUNTED, predicates=True))
+    return Architecture(tuple(names.split()), hardware, Costs(cycles, _COMPILER))
 
 
 ARCHITECTURES = (

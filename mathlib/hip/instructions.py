@@ -6,7 +6,7 @@ guide gives no error for v_sin_f32 and v_cos_f32, so no bound can rest on those.
 """
 
 from mathlib.backend import Architecture
-from mathlib.backend.cost import Costs, Work
+from mathlib.backend.cost import Compiler, Costs, Work
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
 
 _SYMBOLS = {
@@ -31,12 +31,13 @@ _COUNTED = {
     **{f"__ocml_{stem}_f32": Work(total - special, special=special) for stem, (total, special) in _OCML.items()},
     "div": Work(float32=10, special=1),
 }
+_COMPILER = Compiler(_COUNTED)
 
 
 def _row(names: str, special: int, float64: int, side_by_side: bool) -> Architecture:
     """From cycles an instruction, as in LLVM's scheduling models; CDNA 4 doubles the rate of special functions."""
     cycles = Work(float32=1, integer=1, special=special, float64=float64, control=0.5)
-    return Architecture(tuple(names.split()), Hardware(_EVERY_GPU), Costs(cycles, _COUNTED, side_by_side))
+    return Architecture(tuple(names.split()), Hardware(_EVERY_GPU), Costs(cycles, _COMPILER, side_by_side))
 
 
 ARCHITECTURES = (

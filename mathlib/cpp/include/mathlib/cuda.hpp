@@ -7142,14 +7142,14 @@ template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written
 #if MATHLIB_SM == 90
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}}) || ask.relative(1.6e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
-  if constexpr (ask.relative(2.39e-07, 0x1p-125) || ask.relative(1.6e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
+  if constexpr (ask.relative(2.9875e-07, 0x1p-125) || ask.relative(1.6e-07, 0x1p-125)) return fdiv_hardware(x, y); else
   if constexpr (ask.ulps(2.2, 0)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #elif MATHLIB_SM == 80
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
   if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
@@ -7160,15 +7160,15 @@ template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware(x, y); else
-  if constexpr (ask.ulps(3.5, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.relative(2.9875e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #else
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-125)) return fdiv_hardware_scaled(x, y); else
-  if constexpr (ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware(x, y); else
-  if constexpr (ask.ulps(3.5, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
+  if constexpr (ask.relative(2.9875e-07, 0x1p-125)) return fdiv_hardware(x, y); else
+  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #endif
   { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
@@ -8997,6 +8997,32 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_16(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v27) : "f"(x), "f"(v26));
   return v27;
 }
+MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
+  f32 v3 = fused(neg(x), x, 0x1p+0f);
+  f32 v4;
+  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(x));
+  f32 v5;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
+  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
+  f32 v25;
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(v4), "f"(fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f)), "f"(v4));
+  f32 v59 = v3;
+  f32 v60 = v25;
+  while (true) {
+    if (!lt(v59, 0x1p-8f)) break;
+    f32 v30 = v59;
+    f32 v35;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v30));
+    f32 v37 = add(v35, 0x1.ep+3f);
+    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
+    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
+    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
+    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
+    v60 = magnitude(mul(x, v56));
+  }
+  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
+}
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -9102,32 +9128,6 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_9(f32 x) {
   f32 v17;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(x), "f"(v16));
   return v17;
-}
-MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
-  f32 v3 = fused(neg(x), x, 0x1p+0f);
-  f32 v4;
-  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(x));
-  f32 v5;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v3));
-  f32 v12 = fused(fused(fused(0x1.263dfep-32f, v5, 0x1.564ef8p-27f), v5, 0x1.12e6c8p-23f), v5, 0x1.24d29cp-22f);
-  f32 v20 = fused(fused(fused(fused(v12, v5, -0x1.06724p-17f), v5, -0x1.04a4bp-15f), v5, 0x1.966e72p-11f), v5, 0x1.6b8a12p-8f);
-  f32 v25;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(v4), "f"(fused(fused(v20, v5, -0x1.495c08p-3f), v5, -0x1.d203bcp-4f)), "f"(v4));
-  f32 v59 = v3;
-  f32 v60 = v25;
-  while (true) {
-    if (!lt(v59, 0x1p-8f)) break;
-    f32 v30 = v59;
-    f32 v35;
-    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v30));
-    f32 v37 = add(v35, 0x1.ep+3f);
-    f32 v44 = fused(fused(fused(0x1.8fa78ep-40f, v37, 0x1.efece2p-36f), v37, 0x1.96a8dep-33f), v37, -0x1.437594p-32f);
-    f32 v50 = fused(fused(fused(v44, v37, -0x1.aa4982p-25f), v37, -0x1.dfaf34p-20f), v37, -0x1.bb3862p-15f);
-    f32 v56 = fused(fused(fused(v50, v37, -0x1.c6ca3ap-10f), v37, -0x1.ba705cp-4f), v37, 0x1.8773ecp+1f);
-    v59 = fused(magnitude(v30), 0x1p+1f, 0x1p+0f);
-    v60 = magnitude(mul(x, v56));
-  }
-  return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
 }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfinvf(x);
@@ -9288,17 +9288,19 @@ template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008026, 0x1p-24) || ask.relative(0.0006478, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
@@ -9318,7 +9320,7 @@ template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) 
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
@@ -9341,7 +9343,6 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.001007, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2634.611, 0) || ask.relative(0.0001594, 0x1p-124)) return erfinv_hardware_12(x); else
   if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
-  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(2.259, 0)) return erfinv_hardware_full(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
@@ -9349,8 +9350,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
-  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
@@ -9359,8 +9360,8 @@ template <class Written> MATHLIB_FUNCTION f32 erfinv(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.001008, 0x1p-124)) return erfinv_hardware_9(x); else
   if constexpr (ask.ulps(2635.814, 0) || ask.relative(0.00016, 0x1p-124)) return erfinv_hardware_12(x); else
   if constexpr (ask.relative(7.809e-06, 0x1p-124)) return erfinv_hardware_16(x); else
-  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(3.42, 0)) return erfinv_hardware_full(x); else
+  if constexpr (ask.ulps(2.5, 0x1p-120)) return erfinv_vendor_float32(x); else
   if constexpr (ask.ulps(2.5, 0)) return erfinv_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(1.827, 0)) return erfinv_polynomial(x); else
   if constexpr (ask.ulps(0.624, 0)) return erfinv_float64(x); else
