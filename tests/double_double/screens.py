@@ -51,7 +51,7 @@ class Case:
         return truth(self.name, self.signature, args, self.output)
 
 
-CASES = [
+OVERLOADS = [
     Case(function.name, signature, output)
     for function in catalog.FUNCTIONS.values()
     if not function.exact or function.name in ("fmod", "remainder", "remquo")
@@ -59,6 +59,7 @@ CASES = [
     for output, result in enumerate(signature.results)
     if result == F64
 ]
+CASES = [case for case in OVERLOADS if case.source]
 
 
 def _program(cases, entry):

@@ -4,11 +4,12 @@ import shutil
 import numpy as np
 import pytest
 from double_double.arguments import arguments, around, bessel_zeros, neighbours
-from double_double.screens import CASES, faults, host_library
+from double_double.screens import CASES, OVERLOADS, faults, host_library
 
 from mathlib.accuracy.oracles import double_double
 from mathlib.catalog import Signature
 from mathlib.core.formats import F64, I64
+from mathlib.report.shipped import shipped_reports
 
 # The device's compilers fuse products into sums, so the code is tried both ways.
 COMPILERS = {
@@ -26,9 +27,11 @@ def run(request, tmp_path_factory):
     return host_library(CASES, tmp_path_factory.mktemp("double_double"), compiler)
 
 
-def test_every_inexact_float64_function_has_a_reference():
-    assert len(CASES) > 50
-    assert [str(case) for case in CASES if case.source is None] == []
+def test_the_functions_whose_searches_are_shipped_have_a_screen():
+    """Any other function is judged on the host until it gets one."""
+    searched = {result.function.partition(".")[0] for report in shipped_reports().values() for result in report.results}
+    assert len(CASES) > 70
+    assert [str(case) for case in OVERLOADS if case.name in searched and case.source is None] == []
 
 
 def test_an_argument_that_a_double_cannot_hold_gets_none():

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.special
 from gmpy2 import mpfr
 
-from mathlib.catalog import FAMILIES
+from mathlib.catalog import FAMILIES, FUNCTIONS
 
 _MODES = {"rn": gmpy2.RoundToNearest, "rz": gmpy2.RoundToZero, "rd": gmpy2.RoundDown, "ru": gmpy2.RoundUp}
 _FAR = mpfr(2) ** 100_000
@@ -189,4 +189,10 @@ FORMULAS = {
     "tgamma": gmpy2.gamma,
     "cyl_bessel_i0": _composed(lambda x: _modified_bessel(0, x)),
     "cyl_bessel_i1": _composed(lambda x: _modified_bessel(1, x)),
+}
+# An inexact function that is not listed above gets MPFR's of the same name.
+FORMULAS |= {
+    name: getattr(gmpy2, name)
+    for name, function in FUNCTIONS.items()
+    if name not in FORMULAS and not function.exact and hasattr(gmpy2, name)
 }
