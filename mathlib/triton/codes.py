@@ -13,7 +13,6 @@ from mathlib.core import codes
 from mathlib.core.codes import Conversion, Decoding
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F64, U64, DType, Format, find_dtype
-from mathlib.dispatch.codes import select
 from mathlib.triton import internals
 from mathlib.triton.dtypes import from_triton
 from mathlib.triton.internals import Builder, Semantic, device_function
@@ -83,6 +82,8 @@ def _call(conversion: Conversion, operands: Sequence[Any], semantic: Semantic) -
     if internals.is_interpreter(semantic):
         return _interpret(conversion, tensors, types)
     options = internals.compile_options(semantic)
+    from mathlib.dispatch.codes import select  # here, so that importing the names does not load the recipes
+
     program = select(conversion, tuple(types), options.backend_name, _architecture(options))
     tensors = list(internals.broadcast(semantic, tensors))
     builder = Builder(semantic, tensors[0].type)

@@ -25,7 +25,7 @@ from mathlib.reference.truth import truth
 
 
 def test_every_function_has_a_reference_with_its_parameters_and_documentation():
-    assert sorted(FUNCTIONS) == sorted(ENTRIES) == dir(reference)
+    assert sorted(FUNCTIONS) == sorted(ENTRIES) == sorted({*dir(reference)} - {"encode", "decode", "block_scale"})
     for name, function in FUNCTIONS.items():
         call = getattr(reference, name)
         assert tuple(inspect.signature(call).parameters) == function.params

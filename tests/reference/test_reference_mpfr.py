@@ -11,7 +11,7 @@ from reference.comparison import assert_same
 from reference.hard_inputs import around, hard_inputs
 
 from mathlib import reference
-from mathlib.catalog import FUNCTIONS, STANDARD
+from mathlib.catalog import FAMILIES, FUNCTIONS, STANDARD
 from mathlib.core.floats import from_ordinals, round_to, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, FORMATS
 from mathlib.reference import cylinder
@@ -23,7 +23,12 @@ from mathlib.reference.truth import truth
 gmpy2 = pytest.importorskip("gmpy2")
 from reference import mpfr  # noqa: E402
 
-ROUNDED = [name for name, entry in ENTRIES.items() if not isinstance(entry, Exact)]
+# MPFR has few of the activations, which test_reference_activations.py holds to their definitions.
+ROUNDED = [
+    name
+    for name, entry in ENTRIES.items()
+    if not isinstance(entry, Exact) and FUNCTIONS[name] not in FAMILIES["activations"]
+]
 MODES = ["rn", "rz", "rd", "ru"]
 
 
@@ -57,7 +62,7 @@ def check_truth(name, *arrays):
 
 
 def test_mpfr_has_an_opinion_on_every_function_that_rounds():
-    assert set(mpfr.FORMULAS) == set(ROUNDED)
+    assert set(ROUNDED) <= set(mpfr.FORMULAS) <= set(FUNCTIONS)
 
 
 @pytest.mark.parametrize("name", ROUNDED)

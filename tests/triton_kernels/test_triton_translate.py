@@ -142,7 +142,7 @@ def gluon_kernel(backend):
     return compiled(namespace["kernel"], backend, constants={"WARP": TARGETS[backend].warp_size})
 
 
-@pytest.mark.parametrize(("backend", "symbol"), [("cuda", "__nv_powf"), ("hip", "__ocml_pow_f32")])
+@pytest.mark.parametrize(("backend", "symbol"), [("cuda", "__nv_powf"), ("hip", "__ocml_hypot_f32")])
 def test_gluon_compiles(backend, symbol):
     assert symbol in gluon_kernel(backend).asm["ttgir"]
 

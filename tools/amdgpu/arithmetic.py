@@ -131,6 +131,7 @@ _INTEGER: dict[str, tuple[int, Function]] = {
 }
 _INTEGER["brev"] = _INTEGER["bfrev"]
 _INTRINSICS: dict[str, tuple[int, str]] = {
+    "rcp_iflag": (1, "amdgcn.rcp"),  # the same reciprocal, in integer division
     **{name: (1, f"amdgcn.{name}") for name in ("rcp", "rsq", "sqrt", "log", "sin", "cos", "fract")},
     "exp": (1, "amdgcn.exp2"),
     "frexp_mant": (1, "amdgcn.frexp.mant"),
