@@ -52,7 +52,7 @@ _IN_OTHER_TERMS = {
     "trunc": "copysign(floor(abs(x)), x)",
     "sigmoid": "1/(1 + exp(-x))",
     "silu": "x/(1 + exp(-x))",
-    "silu_grad": "sigmoid(x)*(1 + x*(exp(-x)*sigmoid(x)))",
+    "silu_grad": "sigmoid(x) + sigmoid(x)*(x - x*sigmoid(x))",
     "softplus": "max(x, 0) + log1p(exp(-abs(x)))",
     "logsigmoid": "-softplus(-x)",
     "mish": "x*tanh(softplus(x))",
