@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from fit.examples import EVERY_BFLOAT16, load, swish, ulps, worst_swish_error, w
 
 import mathlib
 from mathlib.catalog import Signature
-from mathlib.core.formats import BF16
+from mathlib.core.formats import BF16, F32
 from mathlib.cuda import nvrtc
+from mathlib.ir import trace
 from mathlib.synthesis.fit import emitters
 
 needs_gpp = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
@@ -59,10 +61,12 @@ def test_an_mpmath_function_with_a_kink_is_fitted_in_float16(tmp_path):
     assert ulps(on_host(header, "bent", x).astype(np.float16), np.where(x < 1.5, x * x, np.sqrt(x) + 1), 11).max() <= 1
 
 
-def test_the_header_uses_instructions_only_where_the_gpu_has_them(tmp_path):
-    source = written(swish(), "cpp", tmp_path).read_text() + "__global__ void k(float* x) { *x = swish(*x); }"
-    assert b"ex2.approx" in nvrtc.build(source, "90", output="ptx")
-    assert b"approx" not in nvrtc.build(source, "75", output="ptx")
+def test_the_header_uses_instructions_only_where_the_gpu_has_them():
+    fast, *_, portable = swish().variants
+    held = trace(lambda ops, x: ops.instruction("min_nan", x, 1.0), [F32], hardware=fast.platform.hardware)
+    source = emitters.source("cpp", "f", F32, [replace(fast, program=held), portable])
+    source += "__global__ void k(float* x) { *x = f(*x); }"
+    assert [b"min.NaN" in nvrtc.build(source, arch, output="ptx") for arch in ("75", "80")] == [False, True]
 
 
 def test_the_triton_file_picks_the_variant_of_the_gpu_that_it_is_compiled_for(tmp_path):

@@ -126,4 +126,10 @@ def test_the_bound_on_the_second_derivative_holds_or_is_infinite(name):
     middle, radius, _ = curvature_bounds(formula, x - step, x + step)
     below, at, above = (formula.estimate(x + k * step)[0] for k in (-1, 0, 1))
     is_wrong = np.abs((below - 2 * at + above) / step**2 - middle) > radius + 1e-5
-    assert not is_wrong.any() and (name == "digamma" or (radius < np.abs(middle) + 1).all())
+    assert not is_wrong.any() and (name.endswith("gamma") or (radius < np.abs(middle) + 1).all())
+
+
+def test_a_subnormal_that_flushing_would_lose_is_found():
+    request = Request(max_ulp=1, range=(2.0**-126, 2.0**-126 * 1.001))
+    assert failures("x/2", request, lambda ops, x: x * 0.5)
+    assert not failures("x/2", request, lambda ops, x: ops.instruction("mul", x, 0.5), platform_of("cuda").hardware)

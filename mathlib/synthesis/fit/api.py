@@ -140,11 +140,11 @@ def _platforms(target: str | Sequence[str] | None, portable: bool, language: str
 def _proven(session: Session, platforms: list[Platform], language: str, gpu: Gpu | None) -> list[FittedCode]:
     """A target has a variant of its own only if that is cheaper than the portable one."""
     portable = platforms[-1]
-    drafts = {platform: session.best(platform, gpu) for platform in platforms}
-    fallback = drafts[portable].program
-    drafts = {key: draft for key, draft in drafts.items() if key is portable or draft.cost < key.costs.of(fallback)}
     runs_file = gpu is not None and can_run(language)
     sweeps = session.device_sweeps(gpu, runs_file) if gpu else session.host_sweeps()
+    drafts = {each: session.best(each, gpu) for each in platforms if each is portable or session.gains_from(each)}
+    fallback = drafts[portable].program
+    drafts = {key: draft for key, draft in drafts.items() if key is portable or draft.cost < key.costs.of(fallback)}
     variants = []
     for platform, (draft, error) in session.prove(drafts, sweeps).items():
         variant = session.described(platform, draft)

@@ -39,6 +39,7 @@ MOST_ROUNDS = 12
 """Of proving and searching again."""
 
 _MOST_FED_BACK = 200
+_EVERYDAY_RUNS = 8
 _OTHER_CYCLES = ({"special": 4, "integer": 1}, {"special": 14})
 _CLOSE, _CLEARLY_FASTER = 1.3, 0.97
 
@@ -56,6 +57,9 @@ class Session:
         self._known_bounds: dict[str, Bounds] = {}
         self.assumptions = list(problem.exact.assumptions)
 
+    def gains_from(self, platform: Platform) -> bool:
+        return self._searcher.gains_from(platform)
+
     def search(self, platform: Platform) -> list[Draft]:
         """Cheapest first. Each has passed samples only."""
         self._progress(f"searching for {platform} code", 0)
@@ -69,7 +73,8 @@ class Session:
     def best(self, platform: Platform, gpu: Gpu | None) -> Draft:
         """By cost. If its GPU is here, by the clock among those that other plausible costs would have chosen."""
         best = self.search(platform)[0]
-        if gpu is None or platform.backend != gpu.target.backend or best.uses_float64:
+        has_choices = platform.costs.work(best.program).special and not best.uses_float64
+        if gpu is None or platform.backend != gpu.target.backend or not has_choices:
             return best
         finalists = {best.program.digest: best}
         for cycles in _OTHER_CYCLES:
@@ -161,9 +166,15 @@ class Session:
             raise UnsupportedError("the file does not hold the code that was proven. This is a fault in mathlib.")
 
     def device_sweeps(self, gpu: Gpu, runs_file: bool) -> list[Sweep]:
-        """As on the host. If it `runs_file`, the text is also compiled and run, once its programs have passed."""
+        """As on the host. If it `runs_file`, the text is also compiled and run."""
         problem, language = self.problem, self._language if runs_file else None
         device = DeviceSweep(problem.exact, problem.allowance, problem.span, gpu)
+
+        def everyday(drafts: dict[Platform, Draft]) -> list[Outcome]:
+            """Most failures lie here, and are better found before the text is compiled."""
+            self._progress("proving near 1", 0)
+            programs = [self._bounds(*each) for each in drafts.items()]
+            return device.sweep(programs, [], lambda done: None, _EVERYDAY_RUNS)
 
         def everything(drafts: dict[Platform, Draft]) -> list[Outcome]:
             programs = [self._bounds(*each) for each in drafts.items()]
@@ -185,12 +196,12 @@ class Session:
                 )
             return [replace(each, is_complete=not failing) for each in outcomes[: len(programs)]]
 
-        return [*self._sample_sweeps(), everything]
+        return [*self._sample_sweeps(), *[everyday] * (device.fmt == F32), everything]
 
     @cached_property
     def _samples(self) -> tuple[Array, Probes]:
         problem, ordinals = self.problem, scattered(self.problem.span, 1 << 14, 1 << 6)
-        return ordinals, make_probes(problem.exact, problem.allowance, ordinals, 1.0, ())
+        return ordinals, make_probes(problem.exact, problem.allowance, ordinals, (1 + self._searcher.share) / 2, ())
 
     @cached_property
     def _stretches(self) -> Stretches:

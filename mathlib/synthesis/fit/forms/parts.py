@@ -174,7 +174,7 @@ class Lines(Part):
         if left_constant == constant and left_slope != slope:
             if left_slope == -slope:
                 return self._line(m, abs(x), constant, slope)
-            if not left_slope or not slope:
+            if not (left_slope and slope) and math.copysign(1, m.zero) > 0:  # a maximum of two zeros may be either
                 return self._line(
                     m, m.maximum(x, m.zero) if slope else m.minimum(x, m.zero), constant, slope or left_slope
                 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -102,15 +103,22 @@ def compiled(variant: FittedCode, language: str, fmt: Format, gpu: Gpu) -> list[
 class DeviceSweep:
     def __init__(self, exact: Exact, allowance: Allowance, span: Interval, gpu: Gpu) -> None:
         self._exact, self._allowance, self._gpu, self.fmt = exact, allowance, gpu, allowance.fmt
+        self._judges: dict[str, DeviceRun] = {}
         self._runs = all_runs(span, allowance.fmt, _RUN)
         if self.fmt == F32:
             oracle = exact.oracle()
-            binary = gpu.compile(judge_source(oracle, "cuda", None, False, False) + _KERNELS)
-            self._exact_values, self._sift = gpu.load(binary, "exact_values", "sift")
+            source = judge_source(oracle, "cuda", None, False, False) + _KERNELS
+            compiler = ThreadPoolExecutor(1)  # It takes seconds, in which the search can go on.
+            self._binary = compiler.submit(gpu.compile, source)
+            compiler.shutdown(wait=False)
             self._table = gpu.xp.asarray(oracle.table_data)
 
     def sweep(
-        self, programs: Sequence[Bounds], runners: Sequence[DeviceRun], advance: Callable[[float], None]
+        self,
+        programs: Sequence[Bounds],
+        runners: Sequence[DeviceRun],
+        advance: Callable[[float], None],
+        most_runs: int | None = None,
     ) -> list[Outcome]:
         """An outcome for each program, then for each compiled file. It stops early at a failure."""
         on_host = [each.at for each in programs]
@@ -120,7 +128,7 @@ class DeviceSweep:
         ]
         totals = [Outcome() for _ in results]
         first_look = self._first_look(programs, runners) if self.fmt == F32 else None
-        for k, run in enumerate(self._runs):
+        for k, run in enumerate(self._runs[:most_runs]):
             looks = first_look(run) if first_look else [(0.0, np.arange(*run))] * len(totals)
             for total, result, (error, doubts) in zip(totals, results, looks, strict=True):
                 total.add(Outcome(error))
@@ -152,9 +160,13 @@ class DeviceSweep:
     ) -> Callable[[Run], list[tuple[float, Array]]]:
         """For each program and file: the greatest error among the inputs that surely pass, and the other ordinals."""
         gpu, xp, allowance = self._gpu, self._gpu.xp, self._allowance
+        exact_values, sifter = gpu.load(self._binary.result(), "exact_values", "sift")
         of_result = trace(lambda ops, y, value, error: figure(ops, [y], value, error, allowance), [F32, F64, F64])
         judges = [*(error_figure(each.program, allowance) for each in programs), of_result]
-        *bounded, measured = (over_arrays(*gpu.load(Emulation(each).ptx(gpu.arch), "apply")) for each in judges)
+        for each in judges:
+            if each.digest not in self._judges:
+                self._judges[each.digest] = over_arrays(*gpu.load(Emulation(each).ptx(gpu.arch), "apply"))
+        *bounded, measured = (self._judges[each.digest] for each in judges)
         most = -(-max(end - first for first, end in self._runs) // THREADS) * THREADS
         buffers = [
             xp.empty(most, dtype) for dtype in (np.uint32, np.uint32, np.uint32, np.float64, np.float64, np.int32)
@@ -164,7 +176,7 @@ class DeviceSweep:
         def look(run: Run) -> list[tuple[float, Array]]:
             count = run[1] - run[0]
             x, y, figures, value, error, doubts = (each[: -(-count // THREADS) * THREADS] for each in buffers)
-            self._exact_values(_BLOCKS, np.int64(run[0]), np.int64(count), self._table, x, value, error)
+            exact_values(_BLOCKS, np.int64(run[0]), np.int64(count), self._table, x, value, error)
 
             def sift(k: int, found: Any, listed: Any) -> None:
                 if k >= len(bounded):
@@ -172,7 +184,7 @@ class DeviceSweep:
                     measured([y, value, error], [figures])
                 else:
                     bounded[k]([x, value, error], [figures])
-                self._sift(_BLOCKS, figures, np.int64(count), max(bound, np.uint32(1)), found, listed)
+                sifter(_BLOCKS, figures, np.int64(count), max(bound, np.uint32(1)), found, listed)
 
             def doubted(k: int) -> Array:
                 sift(k, found := xp.zeros(2, np.uint32), doubts)

@@ -73,13 +73,22 @@ class Stretches:
         self._all = Parabolas(*(np.concatenate(column)[order] for column in zip(*self._found, strict=True)))
 
     def estimate(self, ordinals: Array, x: Array) -> tuple[Array, Array]:
-        """Like `Exact.estimate`. Each row must lie within one aligned group of `GROUP` ordinals, and within one run."""
-        _, start, constant, slope, bend, error = (each[self._rows(ordinals[:, :1])] for each in self._all)
+        """Like `Exact.estimate`. The rows rise, and each lies within one run and one aligned `GROUP` of ordinals."""
+        first, last = self._rows(ordinals[[0, -1], 0])
+        rows = (
+            first
+            if first == last
+            else first + np.searchsorted(self._all.first[first + 1 : last + 1], ordinals[:, :1], "right")
+        )
+        _, start, constant, slope, bend, bound = (each[rows] for each in self._all)
         with np.errstate(invalid="ignore"):
             distance = x - start
-            value = (distance * bend + slope) * distance + constant
-            unknown, error = np.flatnonzero(error == np.inf), np.repeat(error, x.shape[1], axis=1)
-            if len(unknown):
+            value = distance * bend
+            value += slope
+            value *= distance
+            value += constant
+            error = np.full(x.shape, bound)
+            if len(unknown := np.flatnonzero(error[:, 0] == np.inf)):
                 value[unknown], error[unknown] = self._exact.estimate(x[unknown].astype(np.float64))
         return value, error
 

@@ -101,7 +101,11 @@ class HostSweep:
         self._exact, self._allowance, self._stretches, self._bounds = exact, allowance, stretches, bounds
         self._bound = bound_of(allowance)
         self._block_bound = min(self._bound, max(seen * _LOOSENESS, self._bound / 64))
-        self._of_blocks = _optimised(error_figure(bounds.between, allowance))
+        # Across a block, most functions change by more than a tight bound allows.
+        is_tight = allowance.tolerance(np.ones(1))[0] < _BLOCK * 2.0**-23
+        self._of_blocks = (
+            None if is_tight and bounds.is_determined else _optimised(error_figure(bounds.between, allowance))
+        )
         self._of_inputs = _optimised(error_figure(bounds.program, allowance))
 
     def over(self, runs: Sequence[Run], advance: Callable[[float], None]) -> Outcome:
@@ -120,13 +124,17 @@ class HostSweep:
 
     def _run(self, run: Run) -> Outcome:
         starts = np.arange(run[0] - run[0] % _BLOCK, run[1], _BLOCK, dtype=np.int32)
-        first, last = (np.clip(each, run[0], run[1] - 1) for each in (starts, starts + (_BLOCK - 1)))
-        (figures,) = self._of_blocks(_floats(first), _floats(last), *self._stretches.enclose(first, last))
-        is_settled = (figures < np.float64(self._block_bound)) & (np.isnan(_floats(first)) == 0)
-        total, doubted, failing = Outcome(float(figures[is_settled].max(initial=0))), starts[~is_settled], 0
+        total, doubted, failing = Outcome(), starts, 0
+        if self._of_blocks:
+            first, last = (np.clip(each, run[0], run[1] - 1) for each in (starts, starts + (_BLOCK - 1)))
+            (figures,) = self._of_blocks(_floats(first), _floats(last), *self._stretches.enclose(first, last))
+            is_settled = (figures < np.float64(self._block_bound)) & ~np.isnan(_floats(first))
+            total, doubted = Outcome(float(figures[is_settled].max(initial=0))), starts[~is_settled]
         for k in range(0, len(doubted), _BATCH // _BLOCK):
             ordinals = doubted[k : k + _BATCH // _BLOCK, None] + np.arange(_BLOCK, dtype=np.int32)
-            total.add(outcome := self._one_by_one(np.clip(ordinals, run[0], run[1] - 1).reshape(-1, GROUP)))
+            if ordinals[0, 0] < run[0] or ordinals[-1, -1] >= run[1]:
+                ordinals = np.clip(ordinals, run[0], run[1] - 1)
+            total.add(outcome := self._one_by_one(ordinals.reshape(-1, GROUP)))
             failing += bool(outcome.failures)
             if failing >= _MOST_FAILING_BATCHES:
                 break

@@ -15,6 +15,7 @@ from mathlib.ir import Ops, Program, Value, trace
 from mathlib.ir.hardware import Hardware
 from mathlib.synthesis.enclosure import enclosure, enclosure_between
 from mathlib.synthesis.fit.analysis.allowance import Allowance
+from mathlib.synthesis.fit.proof.flushing import is_determined, under_each_option
 from mathlib.synthesis.fusible import fusible_sums
 
 _UPWARD = 1 + 2.0**-22
@@ -28,6 +29,7 @@ class Bounds:
         if fusible_sums(code):
             raise UnsupportedError("a compiler could fuse a product into one of this program's sums.")
         self.code, self._hardware = code, hardware
+        self.is_determined = is_determined(code, hardware)
 
     @cached_property
     def between(self) -> Program:
@@ -37,6 +39,8 @@ class Bounds:
     @cached_property
     def program(self) -> Program:
         """From one input."""
+        if self.is_determined:
+            return under_each_option(self.code, self._hardware)
         ends = enclosure(self.code, self._hardware)
         return simplified(trace(lambda ops, x: [replay(ops, end, x)[0] for end in ends], [F32]))
 

@@ -50,7 +50,7 @@ def joined(builder: Builder, axis: Axis, pieces: Sequence[tuple[Stretch, Piece]]
         for head, (_, piece) in zip(heads, pieces, strict=True)
     )
     at_zero = any(abs(first) < TINY for first in firsts) and not axis.is_folded and not axis.is_magnified
-    for style in ("lt", "le", "bits") if at_zero else ("bits",):
+    for style in ("lt", "le", "bits") if at_zero and builder.platform.target else ("bits",):
 
         def code(ops: Ops, x: Value, style: str = style) -> Value:
             main = costs.index(max(costs))  # It gets the NaNs, which fail every comparison.

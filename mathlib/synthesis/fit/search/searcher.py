@@ -45,13 +45,13 @@ class Searcher:
         self._deadline = math.inf
         self._landmarks = [each.at for each in shape.landmarks]
         self.ordinals = first_ordinals(exact, allowance, span, self._landmarks)
-        self._share, self._is_wary = 1.0, False
+        self.share, self._is_wary = 1.0, False
         self._probes = probes = self._made()
         with np.errstate(all="ignore"):
             relative = (probes.tolerance / np.abs(probes.value))[np.abs(probes.value) < allowance.fmt.max]
         self._bits = min(max(math.ceil(3 - math.log2(max(np.nanmin(relative, initial=1), 2.0**-60)) - 1e-6), 9), 48)
         if allowance.fmt == F32:  # Rounding errors peak at rare inputs, which the probes would miss.
-            self._share = 0.99 if self._bits <= INSTRUCTION_BITS else 0.85
+            self.share = 0.99 if self._bits <= INSTRUCTION_BITS else 0.85
             self._probes = self._made()
         self._first_axes: dict[object, Axis] = {}
         self._screenings: dict[object, Screening] = {}
@@ -59,8 +59,13 @@ class Searcher:
         self._prices: dict[object, Prices] = {}
         self._stages: dict[Platform, int] = defaultdict(int)
 
+    def gains_from(self, platform: Platform) -> bool:
+        """Whether the platform has any instruction that is accurate enough for the request."""
+        is_loose = self._bits <= INSTRUCTION_BITS
+        return any(is_loose or not each.errors for each in platform.hardware.instructions.values())
+
     def _made(self) -> Probes:
-        return make_probes(self._exact, self._allowance, self.ordinals, self._share, self._landmarks)
+        return make_probes(self._exact, self._allowance, self.ordinals, self.share, self._landmarks)
 
     def learn(self, ordinals: Array) -> None:
         """Takes in inputs at which a draft failed, and their neighbours."""
@@ -68,7 +73,7 @@ class Searcher:
         near = ordinals[:, None] + np.array([-4096, -64, -1, 0, 1, 64, 4096])
         self.ordinals = np.union1d(self.ordinals, np.clip(near, *ordinal_span(self._span, self._allowance.fmt)))
         if self._allowance.fmt == F32:
-            self._share -= 0.004 if self._bits <= INSTRUCTION_BITS else 0.03
+            self.share -= 0.004 if self._bits <= INSTRUCTION_BITS else 0.03
         self._probes = self._made()
 
     @np.errstate(all="ignore")
