@@ -18,7 +18,7 @@ import triton.language as tl
 from timing import Launch, setting, time_each
 
 import mathlib.triton as ml
-from mathlib.algorithms.vendor_float32 import DOCUMENTED
+from mathlib.algorithms.vendor.vendor_float32 import DOCUMENTED
 from mathlib.catalog import STANDARD
 from mathlib.core.formats import BF16, F32, SIXTEEN_BIT, Format
 from mathlib.core.request import Request

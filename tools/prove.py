@@ -22,8 +22,8 @@ from mathlib.algorithms.primitives.polynomial import DERIVED, derived
 from mathlib.catalog import lookup
 from mathlib.core.errors import MathlibError
 from mathlib.core.files import write_atomically
-from mathlib.dispatch import store
-from mathlib.dispatch.store import Correction, Proof
+from mathlib.dispatch.requests import store
+from mathlib.dispatch.requests.store import Correction, Proof
 from mathlib.synthesis import polynomials, proving
 from mathlib.synthesis.proving import Task
 from mathlib.synthesis.sweeps import nvidia_gpu

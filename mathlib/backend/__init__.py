@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from mathlib.algorithms.codes import Converter
+from mathlib.algorithms.exact.codes import Converter
 from mathlib.algorithms.variant import Recipes
 from mathlib.backend.cost import Costs
 from mathlib.backend.symbols import Prototype, SignatureTable

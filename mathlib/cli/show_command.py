@@ -137,7 +137,7 @@ def _measured(function: Function, backend: str, reports: Iterable[Report]) -> Bl
 
 def _implementations(function: Function, signatures: Sequence[Signature], target: Target) -> Block:
     """Of the float32 implementations that a 16-bit call could round, only those that some request selects."""
-    from mathlib.dispatch.selection import ladder, offers
+    from mathlib.dispatch.requests.selection import ladder, offers
     from mathlib.report.layout import Grid
 
     rows = []

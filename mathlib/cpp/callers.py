@@ -19,7 +19,7 @@ from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, NARROW, SIXTEEN_BIT, DType, Integer
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
-from mathlib.dispatch.selection import as_request
+from mathlib.dispatch.requests.selection import as_request
 from mathlib.ir import Program
 
 __all__ = ["call_statements", "cpp_type", "expression_call", "library_call", "program_call", "request_argument"]

@@ -8,7 +8,7 @@ The stochastic instructions use fewer random bits, and the manual leaves open wh
 from collections.abc import Callable
 from functools import partial
 
-from mathlib.algorithms.codes import Converter
+from mathlib.algorithms.exact.codes import Converter
 from mathlib.core.codes import Conversion, Decoding, Encoding
 from mathlib.core.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, U16, Format
 from mathlib.ir import Ops, Value

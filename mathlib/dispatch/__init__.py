@@ -1,9 +1,9 @@
 """From a function, argument types and a back end to the program that serves them."""
 
 from mathlib.dispatch.binding import BACKENDS, Binding, bind, claims, lower
-from mathlib.dispatch.offers import Guarantee, Implementation, architectures, implementations
 from mathlib.dispatch.overloads import clamp_limits, resolve_overload
-from mathlib.dispatch.selection import select
+from mathlib.dispatch.requests.implementations import Guarantee, Implementation, architectures, implementations
+from mathlib.dispatch.requests.selection import select
 
 __all__ = [
     "BACKENDS",

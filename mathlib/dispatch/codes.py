@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from mathlib.algorithms.codes import Converter, software
+from mathlib.algorithms.exact.codes import Converter, software
 from mathlib.algorithms.primitives.conversions import to_float32
 from mathlib.core.codes import Conversion, Decoding
 from mathlib.core.formats import F64, U32, DType, Format

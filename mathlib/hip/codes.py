@@ -7,7 +7,7 @@ left to the instruction.
 
 from functools import partial
 
-from mathlib.algorithms.codes import Converter, is_nan, is_nan_code
+from mathlib.algorithms.exact.codes import Converter, is_nan, is_nan_code
 from mathlib.core.codes import Conversion, Decoding, Encoding
 from mathlib.core.formats import BOOL, E4M3, E4M3_UZ, E5M2, E5M2_UZ, F32, U32, Format
 from mathlib.ir import Ops, Value

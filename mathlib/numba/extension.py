@@ -19,7 +19,8 @@ from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, NARROW, DType, integer, parse_dtype
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import Binding, bind, selection
+from mathlib.dispatch import Binding, bind
+from mathlib.dispatch.requests import selection
 from mathlib.numba.arguments import Argument, resolve
 from mathlib.numba.lowering import NvvmEmitter
 

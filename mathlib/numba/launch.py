@@ -14,7 +14,7 @@ from mathlib.catalog import Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, MissingToolError
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import selection
+from mathlib.dispatch.requests import selection
 from mathlib.numba import functions
 from mathlib.numba.runtime import config
 

@@ -12,8 +12,9 @@ from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
 from mathlib.core.floats import round_to
 from mathlib.core.formats import FORMATS, DType, Format, integer, parse_dtype
 from mathlib.core.request import Request
-from mathlib.dispatch import clamp_limits, selection
-from mathlib.dispatch.ranges import warn_outside
+from mathlib.dispatch import clamp_limits
+from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests.ranges import warn_outside
 from mathlib.numba.arguments import Argument, resolve
 
 try:

@@ -6,11 +6,11 @@ from typing import TypeVar
 from mathlib.core.errors import UsageError
 from mathlib.report.comparison import Comparison, compare
 from mathlib.report.csv_writer import to_csv
-from mathlib.report.html_writer import comparison_to_html, to_html
-from mathlib.report.json_reader import load
-from mathlib.report.json_writer import to_json
 from mathlib.report.layout import as_markdown, as_text
+from mathlib.report.page.html_writer import comparison_to_html, to_html
 from mathlib.report.report import Report
+from mathlib.report.stored.json_reader import load
+from mathlib.report.stored.json_writer import to_json
 from mathlib.report.summary import summarize, summarize_comparison
 
 __all__ = ["FORMATS", "Comparison", "Report", "compare", "load", "render"]

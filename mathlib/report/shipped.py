@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mathlib.accuracy.results.measurement import Measurement
-from mathlib.report.json_reader import load
 from mathlib.report.report import Report
+from mathlib.report.stored.json_reader import load
 
 FOLDER = Path(__file__).resolve().parent.parent / "measured"
 

@@ -22,9 +22,10 @@ from mathlib.core.floats import c_hex
 from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import BACKENDS, lower, store
-from mathlib.dispatch.offers import documentation_digest, is_ieee_only, program_of
-from mathlib.dispatch.store import Correction, Proof, Records
+from mathlib.dispatch import BACKENDS, lower
+from mathlib.dispatch.requests import store
+from mathlib.dispatch.requests.implementations import documentation_digest, is_ieee_only, program_of
+from mathlib.dispatch.requests.store import Correction, Proof, Records
 from mathlib.ir import Program
 from mathlib.synthesis.enclosure import enclosure, flushing_matters
 from mathlib.synthesis.fusible import fusible_sums

@@ -13,7 +13,7 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import DType
 from mathlib.core.request import Request
 from mathlib.dispatch import clamp_limits
-from mathlib.dispatch.ranges import warn_outside
+from mathlib.dispatch.requests.ranges import warn_outside
 from mathlib.triton import internals
 from mathlib.triton.constants import as_array
 from mathlib.triton.dtypes import from_triton

@@ -13,8 +13,9 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import DType, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import parse_target
-from mathlib.dispatch import BACKENDS, bind, clamp_limits, resolve_overload, selection
+from mathlib.dispatch import BACKENDS, bind, clamp_limits, resolve_overload
 from mathlib.dispatch.overloads import no_overload
+from mathlib.dispatch.requests import selection
 from mathlib.ir import Program
 from mathlib.triton import constants, fusion, internals, interpreter
 from mathlib.triton.dtypes import from_triton

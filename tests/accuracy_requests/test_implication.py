@@ -14,9 +14,9 @@ from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import from_ordinals, round_to, to_float64, to_ordinals
 from mathlib.core.formats import BF16, F16, F32, FORMATS, SIXTEEN_BIT
 from mathlib.core.request import Request
-from mathlib.dispatch.growth import Growth, growth
-from mathlib.dispatch.implication import after_rounding, as_relative, implies, rounded_up
-from mathlib.dispatch.refusal import nearest
+from mathlib.dispatch.requests.growth import Growth, growth
+from mathlib.dispatch.requests.implication import after_rounding, as_relative, implies, rounded_up
+from mathlib.dispatch.requests.refusal import nearest
 
 
 @functools.cache

@@ -18,10 +18,10 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.cpp.callers import cpp_type, request_argument
 from mathlib.cpp.emitter import declarations, definition, type_name
-from mathlib.dispatch import selection
-from mathlib.dispatch.growth import growth
-from mathlib.dispatch.implication import implies
-from mathlib.dispatch.refusal import nearest
+from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests.growth import growth
+from mathlib.dispatch.requests.implication import implies
+from mathlib.dispatch.requests.refusal import nearest
 from tools.bindgen import cpp_choices
 
 OVERLOADS = [("exp2", F32), ("tanh", F32), ("tanh", F16), ("exp2", BF16)]

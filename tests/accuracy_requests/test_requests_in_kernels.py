@@ -20,8 +20,8 @@ from mathlib.catalog import Signature
 from mathlib.core.formats import F32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import selection
-from mathlib.dispatch.ranges import RangeWarning
+from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests.ranges import RangeWarning
 from mathlib.numba import launch as numba_launch
 from mathlib.triton import launch as triton_launch
 

@@ -9,9 +9,10 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import BACKENDS, selection
-from mathlib.dispatch.growth import growth
-from mathlib.dispatch.implication import implies
+from mathlib.dispatch import BACKENDS
+from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests.growth import growth
+from mathlib.dispatch.requests.implication import implies
 
 H100 = Target("cuda", "90")
 TARGETS = [target for backend in BACKENDS for target in selection.targets(backend)]

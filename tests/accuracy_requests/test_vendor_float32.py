@@ -2,7 +2,7 @@
 
 import pytest
 
-from mathlib.algorithms.vendor_float32 import DOCUMENTED
+from mathlib.algorithms.vendor.vendor_float32 import DOCUMENTED
 from mathlib.catalog import FUNCTIONS, STANDARD, Signature
 from mathlib.core.formats import F32, F64
 from mathlib.core.request import Request

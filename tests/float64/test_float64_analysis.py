@@ -11,7 +11,7 @@ from mathlib.algorithms.float64 import exponential, logarithm, trigonometric
 from mathlib.algorithms.float64.parts import BASIS, POW_BASIS, one_over
 from mathlib.core.targets import Target
 from mathlib.dispatch import BACKENDS
-from mathlib.dispatch.offers import program_of
+from mathlib.dispatch.requests.implementations import program_of
 from mathlib.dispatch.simplify import simplified
 from mathlib.synthesis.analysis import ANALYSES, Subject, Unproven, analyse, subject_of
 from mathlib.synthesis.analysis.steps import EXCESS

@@ -7,7 +7,7 @@ import pytest
 from variants.judge import Judge
 
 import mathlib
-from mathlib.algorithms.division import H100_RECIPROCAL
+from mathlib.algorithms.elementary.division import H100_RECIPROCAL
 from mathlib.catalog import Signature
 from mathlib.core.formats import F32
 from mathlib.core.request import Request

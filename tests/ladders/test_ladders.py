@@ -9,7 +9,8 @@ from mathlib.catalog import FUNCTIONS
 from mathlib.core.formats import F32, F64
 from mathlib.core.request import Request
 from mathlib.core.targets import parse_target
-from mathlib.dispatch import BACKENDS, lower, select, store
+from mathlib.dispatch import BACKENDS, lower, select
+from mathlib.dispatch.requests import store
 from mathlib.synthesis import proving
 
 UNARY = [

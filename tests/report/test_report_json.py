@@ -11,7 +11,8 @@ from report.made_up import FAR, NEAR, STORED, TWO_STEPS, bessel, nan_result, rep
 from mathlib.accuracy.results.measurement import Measurement, Setup
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.core.errors import UsageError
-from mathlib.report import FORMATS, json_reader, load, render
+from mathlib.report import FORMATS, load, render
+from mathlib.report.stored import json_reader
 
 MINIMAL = {
     "function": "exp2",

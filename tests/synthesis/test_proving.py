@@ -12,8 +12,9 @@ from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import implementations, lower, store
-from mathlib.dispatch.offers import program_of
+from mathlib.dispatch import implementations, lower
+from mathlib.dispatch.requests import store
+from mathlib.dispatch.requests.implementations import program_of
 from mathlib.synthesis import hard_cases, proving
 from mathlib.synthesis.hard_cases import find_hard_cases
 from mathlib.synthesis.sweeps import Sweep, figure

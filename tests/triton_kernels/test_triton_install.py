@@ -152,7 +152,13 @@ def test_the_fingerprint_follows_every_kind_of_file_but_not_the_location(tmp_pat
     seen = [read()]
     monkeypatch.setattr(fingerprint, "__file__", str(package / "triton" / "fingerprint.py"))
     assert read() == seen[0]
-    for pattern in ("triton/translate.py", "algorithms/exp*", "algorithms/derived/*", "dispatch/proofs/*", "hip/*.txt"):
+    for pattern in (
+        "triton/translate.py",
+        "algorithms/elementary/exp*",
+        "algorithms/derived/*",
+        "dispatch/proofs/*",
+        "hip/*.txt",
+    ):
         paths = list(package.glob(pattern))
         assert paths, pattern
         for path in paths:

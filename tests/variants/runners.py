@@ -11,7 +11,7 @@ from mathlib.catalog import STANDARD, Signature
 from mathlib.core.request import Request
 from mathlib.cpp import callers, include_dir
 from mathlib.cuda import nvrtc
-from mathlib.dispatch import selection
+from mathlib.dispatch.requests import selection
 from mathlib.triton import internals, launch
 from mathlib.triton.dtypes import to_triton
 

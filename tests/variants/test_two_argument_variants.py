@@ -7,7 +7,7 @@ import pytest
 from mpmath import mp, mpf
 
 from mathlib import reference
-from mathlib.algorithms import inverse_trigonometric, power, roots
+from mathlib.algorithms.elementary import inverse_trigonometric, power, roots
 from mathlib.algorithms.primitives.through_float64 import ALLOWED_ERROR
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import BF16, F16, F32, F64, I32

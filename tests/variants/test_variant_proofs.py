@@ -9,8 +9,9 @@ from mpmath import mp
 from variants.judge import every_input
 
 from mathlib import reference
-from mathlib.algorithms import through_vendor, variants
+from mathlib.algorithms import variants
 from mathlib.algorithms.primitives.polynomial import DERIVED, derived
+from mathlib.algorithms.vendor import through_vendor
 from mathlib.catalog import FUNCTIONS, STANDARD, Signature
 from mathlib.core.floats import round_to, same_bits, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64

@@ -10,8 +10,9 @@ from mathlib.core.floats import same_bits
 from mathlib.core.formats import F32, F64, Format
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import implementations, store
-from mathlib.dispatch.offers import program_of
+from mathlib.dispatch import implementations
+from mathlib.dispatch.requests import store
+from mathlib.dispatch.requests.implementations import program_of
 from mathlib.hip.emulator import Emulation
 
 AMD = Target("hip", "gfx942")

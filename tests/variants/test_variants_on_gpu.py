@@ -8,7 +8,8 @@ from variants.judge import Judge, every_input
 from variants.runners import in_header, in_triton, selections
 
 import mathlib
-from mathlib.algorithms import through_vendor, variants
+from mathlib.algorithms import variants
+from mathlib.algorithms.vendor import through_vendor
 from mathlib.catalog import FUNCTIONS
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request

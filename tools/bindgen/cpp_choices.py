@@ -13,9 +13,10 @@ from mathlib.core.formats import F32, SIXTEEN_BIT, Format
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.core.targets import Target
 from mathlib.cpp.emitter import definition, indent, result_type, type_name
-from mathlib.dispatch import BACKENDS, Binding, selection
-from mathlib.dispatch.growth import Growth, growth
-from mathlib.dispatch.refusal import as_keywords
+from mathlib.dispatch import BACKENDS, Binding
+from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests.growth import Growth, growth
+from mathlib.dispatch.requests.refusal import as_keywords
 from mathlib.ir import Program, trace
 
 Definitions = dict[tuple[str, Signature], Program]

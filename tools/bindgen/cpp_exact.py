@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from mathlib.catalog import Function, Signature
 from mathlib.cpp.emitter import result_type, type_name
-from mathlib.dispatch import bind, exact
+from mathlib.dispatch import bind
+from mathlib.dispatch.requests import exact
 from tools.bindgen.cpp_choices import Definitions
 
 

@@ -9,7 +9,8 @@ from mathlib.catalog import FUNCTIONS, Function
 from mathlib.core.formats import FORMATS, I32, DType, Format
 from mathlib.cpp.callers import cpp_type, returns_first_result
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
-from mathlib.dispatch import BACKENDS, bind, selection
+from mathlib.dispatch import BACKENDS, bind
+from mathlib.dispatch.requests import selection
 from tools.bindgen import cpp_choices, cpp_exact
 
 _FOLDER = "mathlib/cpp/include"

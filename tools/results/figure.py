@@ -1,7 +1,8 @@
 """The README's plot: error against input for a few float32 functions, with the libraries side by side."""
 
 from mathlib.core.errors import UsageError
-from mathlib.report import phrases, plot
+from mathlib.report import phrases
+from mathlib.report.page import plot
 from tools.results.measured import LIBRARIES, Index
 
 FUNCTIONS = ("tanh", "erfc")

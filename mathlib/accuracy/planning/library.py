@@ -18,7 +18,8 @@ from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.catalog.claim import EXACT, Claim
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.cpp import callers
-from mathlib.dispatch import Binding, bind, claims, select, selection
+from mathlib.dispatch import Binding, bind, claims, select
+from mathlib.dispatch.requests import selection
 from mathlib.reference import host
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from mathlib.algorithms.codes import software
+from mathlib.algorithms.exact.codes import software
 from mathlib.core.codes import Decoding, Encoding
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import U8, U32

@@ -71,7 +71,7 @@ constexpr MaxUlp<1, 2> correctly_rounded{};
 
 namespace detail {
 
-// What follows repeats mathlib/dispatch/implication.py and growth.py, which give the reasons.
+// What follows repeats mathlib/dispatch/requests/implication.py and growth.py, which give the reasons.
 
 MATHLIB_CONSTEXPR double greater(double a, double b) { return a > b ? a : b; }
 MATHLIB_CONSTEXPR double lesser(double a, double b) { return a < b ? a : b; }

@@ -13,10 +13,10 @@ from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval, Measure, Region
 from mathlib.core.errors import UsageError
-from mathlib.report.json_node import MalformedError, Node
-from mathlib.report.json_writer import SCHEMA
-from mathlib.report.migration import from_schema_1
 from mathlib.report.report import Report
+from mathlib.report.stored.json_node import MalformedError, Node
+from mathlib.report.stored.json_writer import SCHEMA
+from mathlib.report.stored.migration import from_schema_1
 
 MAX_BYTES = 64 << 20
 MAX_SHARDS = 1 << 20

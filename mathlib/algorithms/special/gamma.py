@@ -6,7 +6,7 @@ from functools import reduce
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.logarithm import log2_16_bit
+from mathlib.algorithms.elementary.logarithm import log2_16_bit
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import from_float64, to_float32, to_float64, with_sign
 from mathlib.algorithms.primitives.machine import COARSE, LN2, HardwareMachine, Machine

@@ -14,7 +14,7 @@ from pathlib import Path
 from mathlib.algorithms.primitives.corrections import HardCases
 from mathlib.core.request import Request
 
-FOLDER = Path(__file__).with_name("proofs")
+FOLDER = Path(__file__).parents[1] / "proofs"
 
 EVERY_GPU = "every GPU"
 """Where a proof of IEEE operations holds. Others hold on a target, or by documented errors on a whole back end."""

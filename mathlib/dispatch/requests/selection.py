@@ -13,13 +13,13 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F16, F32, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import Request, spelled
 from mathlib.core.targets import Target
-from mathlib.dispatch import exact, store
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
-from mathlib.dispatch.growth import growth
-from mathlib.dispatch.implication import after_rounding, implies
-from mathlib.dispatch.offers import Guarantee, architectures, implementations
-from mathlib.dispatch.refusal import as_keywords, nearest
 from mathlib.dispatch.replay import replay
+from mathlib.dispatch.requests import exact, store
+from mathlib.dispatch.requests.growth import growth
+from mathlib.dispatch.requests.implementations import Guarantee, architectures, implementations
+from mathlib.dispatch.requests.implication import after_rounding, implies
+from mathlib.dispatch.requests.refusal import as_keywords, nearest
 from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Ops, Program, Value, trace
 

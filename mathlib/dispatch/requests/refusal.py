@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from mathlib.core.formats import Format
 from mathlib.core.request import EVERYWHERE, KEYWORDS, Request, spelled
-from mathlib.dispatch.growth import Growth
-from mathlib.dispatch.implication import as_relative, implies, rounded_up
+from mathlib.dispatch.requests.growth import Growth
+from mathlib.dispatch.requests.implication import as_relative, implies, rounded_up
 
 
 def nearest(request: Request, guarantees: Iterable[Request], fmt: Format, growth: Growth) -> list[Request]:

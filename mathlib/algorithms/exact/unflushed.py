@@ -10,10 +10,10 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from mathlib.algorithms import exact_16_bit
-from mathlib.algorithms.codes import is_nan, software
+from mathlib.algorithms.exact import sixteen_bit
+from mathlib.algorithms.exact.codes import is_nan, software
+from mathlib.algorithms.exact.two_results import frexp
 from mathlib.algorithms.primitives.conversions import magnitude, to_float32, to_float64
-from mathlib.algorithms.two_results import frexp
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.codes import Encoding
 from mathlib.core.formats import BF16, F32, F64, I32, DType, Format
@@ -62,7 +62,7 @@ def _odd_one(down: Value, up: Value) -> Value:
 
 
 def _through_float32(function: Function, instructions: Mapping[str, Recipe], ops: Ops, *args: Value) -> Results:
-    """`exact_16_bit` says why only a fused multiply-add cannot be rounded to nearest twice."""
+    """`sixteen_bit` says why only a fused multiply-add cannot be rounded to nearest twice."""
     widened = [to_float32(arg) if arg.dtype == BF16 else arg for arg in args]
 
     def call(name: str) -> tuple[Value, ...]:
@@ -127,9 +127,9 @@ def _logarithm(name: str, ops: Ops, x: Value) -> Value:
 
 
 _ON_BITS: dict[str, Recipe] = {
-    "abs": exact_16_bit.fabs,
+    "abs": sixteen_bit.fabs,
     "frexp": frexp,
-    **{name: getattr(exact_16_bit, name) for name in ("fabs", "copysign", "signbit", "nextafter")},
+    **{name: getattr(sixteen_bit, name) for name in ("fabs", "copysign", "signbit", "nextafter")},
 }
 _FLOAT32: dict[str, Recipe] = {
     "fmin": _fmin,

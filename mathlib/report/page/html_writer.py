@@ -8,8 +8,9 @@ from importlib.resources import files
 
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.accuracy.results.tally import Case
-from mathlib.report import phrases, plot
+from mathlib.report import phrases
 from mathlib.report.comparison import Change, Comparison
+from mathlib.report.page import plot
 from mathlib.report.report import Report
 from mathlib.report.summary import conclusion, legend
 

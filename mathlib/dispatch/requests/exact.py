@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
-from mathlib.algorithms import unflushed
+from mathlib.algorithms.exact import unflushed
 from mathlib.catalog import FAMILIES, Function, Signature
 from mathlib.core.formats import Format
 from mathlib.core.request import Request
 from mathlib.dispatch.binding import BACKENDS, Binding, bind, lower
-from mathlib.dispatch.growth import Growth
-from mathlib.dispatch.implication import implies
+from mathlib.dispatch.requests.growth import Growth
+from mathlib.dispatch.requests.implication import implies
 
 BASIS = "IEEE operations, in the function's own rounding mode"
 

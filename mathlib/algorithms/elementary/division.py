@@ -10,8 +10,8 @@ import math
 from mathlib.algorithms.primitives.conversions import magnitude
 from mathlib.algorithms.primitives.ladder import FULL, Float32Hardware
 from mathlib.algorithms.primitives.through_float32 import H100
-from mathlib.algorithms.through_vendor import through_float64
 from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Plain, Variant
+from mathlib.algorithms.vendor.through_vendor import through_float64
 from mathlib.core.formats import F32, F64
 from mathlib.core.numbers import Interval
 from mathlib.core.request import Request

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from mathlib.core.formats import F16, F32, Format
 from mathlib.core.request import Request
-from mathlib.dispatch.growth import Growth
+from mathlib.dispatch.requests.growth import Growth
 
 _LOOSEST = 0.25
 """Beyond this relative error, a bound serves only requests in its own measure."""

@@ -14,8 +14,8 @@ from mathlib.core.errors import MissingInstructionError, NeedsTargetError
 from mathlib.core.formats import DType
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import store
 from mathlib.dispatch.binding import BACKENDS, Binding, lower
+from mathlib.dispatch.requests import store
 from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Program, Recipe, trace
 from mathlib.ir.hardware import Instruction

@@ -1,0 +1,1 @@
+"""Exponentials, logarithms, trigonometric and hyperbolic functions, roots and powers, up to float32."""

@@ -1,0 +1,1 @@
+"""Functions and conversions whose every bit is defined."""

@@ -1,0 +1,1 @@
+"""Reports as JSON: writing them, and reading those of any release."""
