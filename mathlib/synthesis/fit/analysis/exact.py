@@ -157,7 +157,8 @@ class _Tabulated(Exact):
         self.label = f"the mpmath function {user_code.name_of(function)}"
         self._span, self._settler = span, Settler(function, fmt)
         self._reference = UserReference(function, Signature((fmt,), (fmt,)))
-        self.assumptions = self._reference.assumptions((x,) for x in np.linspace(*np.clip(span, -3.1, 2.9), 9).tolist())
+        watched = np.unique(np.clip(np.linspace(-3.1, 2.9, 9), *span))
+        self.assumptions = self._reference.assumptions((x,) for x in watched.tolist())
         if fmt.bits > 16:
             self.assumptions += ("the function has no feature narrower than the samples that its table was checked at",)
 

@@ -24,7 +24,8 @@ _BODIES = {
     "cpp": r"^\w+ float evaluate\(float x\) \{\n((?:  .*\n)+)\}",
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.USub: operator.neg},
+    ast.USub: operator.neg,
+    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
     **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor},
     **{ast.LShift: operator.lshift, ast.RShift: operator.rshift},
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
@@ -132,7 +133,7 @@ class _Reader:
         if name in ("fma", "fused") or name.endswith("_fma"):
             return self._ops.fma(*values)
         simple: dict[str, Callable[..., Any]] = {"where": self._ops.select, "abs": abs, "size": abs, "float": float}
-        return simple[name](*values) if name in simple else self._typed(*values, parse_dtype(name))
+        return simple[name](*values) if name in simple else self._typed(values[0], parse_dtype(name))
 
 
 def _dtype(node: ast.expr) -> DType:

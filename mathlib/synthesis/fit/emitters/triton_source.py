@@ -80,8 +80,8 @@ def _instruction(name: str, variant: FittedCode, instruction: str, count: int) -
     params, backend = ", ".join("abc"[:count]), variant.platform.backend
     if backend == "cuda":
         statement, constraints = ptx_statement(variant, instruction, count, "$"), "=f" + ",f" * count
-        body = f'return tl.inline_asm_elementwise("{statement}", "{constraints}", [{params}], tl.float32, True, 1)'
-        return _function(f"_{name}_cuda_{instruction}", params, [body])
+        line = f'return tl.inline_asm_elementwise("{statement}", "{constraints}", [{params}], tl.float32, True, 1)'
+        return _function(f"_{name}_cuda_{instruction}", params, [line])
     symbol = variant.platform.hardware.instructions[instruction].spelling
     body = [
         f'c: tl.constexpr = _{name}_hip_call("{symbol}", a)',

@@ -28,7 +28,13 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le")},
     **{"and": operator.and_, "or": operator.or_, "abs": abs, "fabs": abs},
 }
-_OF_CONSTANTS = _OPERATORS | {"div": np.divide, "min": min, "max": max, "eq": operator.eq, "ne": operator.ne}
+_OF_CONSTANTS: dict[str, Any] = _OPERATORS | {
+    "div": np.divide,
+    "min": min,
+    "max": max,
+    "eq": operator.eq,
+    "ne": operator.ne,
+}
 _IN_OTHER_TERMS = {
     "exp10": "exp(x*log(10))",
     "log": "log2(x)*log(2)",
@@ -313,7 +319,9 @@ class _Translation:
         """The cheapest of mathlib's own variants that is accurate enough and needs no vendor function."""
         assert self._platform is not None
         target = self._platform.target or Target("cuda")
-        tolerances = [{"rtol": 2.0 ** (2 - self._m.bits)}] * (not self._careful) + [{"max_ulp": u} for u in (1, 2, 4)]
+        tolerances: list[dict[str, Any]] = [{"rtol": 2.0 ** (2 - self._m.bits)}] * (not self._careful) + [
+            {"max_ulp": u} for u in (1, 2, 4)
+        ]
         for tolerance in tolerances:
             for portable in (False, True) if self._platform.target else (True,):
                 try:

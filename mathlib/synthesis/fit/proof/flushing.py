@@ -19,7 +19,7 @@ from mathlib.synthesis.enclosure.models import flushed
 from mathlib.synthesis.enclosure.spans import hull
 
 _ARITHMETIC = frozenset({"add", "sub", "mul", "fma", "lt", "le", "eq", "ne", "convert"})
-_MODES = (frozenset(), _ARITHMETIC, _ARITHMETIC | {"abs", "neg"})
+_MODES: tuple[frozenset[str], ...] = (frozenset(), _ARITHMETIC, _ARITHMETIC | {"abs", "neg"})
 """The operations that flush: compilers differ on the last two."""
 _NEVER_FLUSHING: dict[str, Callable[..., Value]] = {
     "abs": abs,

@@ -57,11 +57,13 @@ class Stretches:
         for size in _SIZES if exact.formula else ():
             if (end - first).sum() >> size > _MOST_STRETCHES:
                 break
-            first, end = self._keep(self._bounded(*(cut := _divided(first, end, size))), *cut)
+            first, end = _divided(first, end, size)
+            first, end = self._keep(self._bounded(first, end), first, end)
         for size in _SAMPLED_SIZES:
             left = int((end - first).sum())
             if left >> size <= _MOST_STRETCHES and (left > MOST_ONE_BY_ONE or not exact.formula):
-                first, end = self._keep(self._sampled(*(cut := _divided(first, end, size))), *cut)
+                first, end = _divided(first, end, size)
+                first, end = self._keep(self._sampled(first, end), first, end)
                 self.sampled += left - int((end - first).sum())
         if (end - first).sum() > MOST_ONE_BY_ONE:
             raise UsageError(
@@ -178,8 +180,8 @@ class Stretches:
             spread = np.nan_to_num(16 * (np.abs(misses).max(axis=0) + errors.max(axis=0)) / width**2, nan=np.inf)
             found = self._through_ends(first, lo, hi, bend, spread)
             saturated = np.where(np.abs(values) >= 2.0**129, np.copysign(_FAR, values), values)
-            is_constant = ((saturated == saturated[0]).all(axis=0) | np.isnan(values).all(axis=0)) & (
-                errors < np.inf
+            is_constant = ((saturated == saturated[0]).all(axis=0) | np.isnan(values).all(axis=0)) & np.isfinite(
+                errors
             ).all(axis=0)
             is_constant &= ~(np.abs(saturated[0]) < 2.0**129) | (np.abs(values[0]) <= errors[0] + _FAINT)
         flat = _constant(first, saturated[0], np.where(np.abs(saturated[0]) < 1, errors.max(axis=0), 0))

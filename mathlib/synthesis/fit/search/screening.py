@@ -72,7 +72,7 @@ class Screening:
         goals = np.stack([self._goals_of(form)[:, points] for form in forms], axis=1)
         fails = np.isnan(goals[1]).any(axis=1)
         judged = np.flatnonzero(~fails & np.isfinite(goals[2]).any(axis=1))
-        degrees = guess_degrees(Goals(*goals[:, judged]), self._most_degree) if len(judged) else []
+        degrees = guess_degrees(Goals(*goals[:, judged]), self._most_degree) if len(judged) else judged
         guesses = {forms[k]: int(degree) for k, degree in zip(judged, degrees, strict=True)}
         return guesses | {forms[k]: NO_DEGREE for k in np.flatnonzero(fails)}
 

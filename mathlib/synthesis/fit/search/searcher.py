@@ -122,7 +122,8 @@ class Searcher:
     def _covers(self, builder: Builder, probes: Probes, stage: int, scope: str, below: float = math.inf) -> list[Draft]:
         """Cheapest first, before patches."""
         formats, cuts, most_pieces, effort = _STAGES[stage]
-        shape, drafts = self._shape, []
+        shape = self._shape
+        drafts: list[Draft] = []
         if scope == "tiny":
             origin = tuple(each for each in shape.landmarks if each.at == 0)
             shape, cuts = Shape(origin, parity=shape.parity), cuts // 4 if stage else 0
