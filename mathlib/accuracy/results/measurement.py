@@ -259,8 +259,9 @@ class Measurement:
 
     def proves(self, request: Request) -> bool:
         """Whether it meets the request at every input in the request's range, with no assumption."""
-        taken = (each or EVERYWHERE for each in self.setup.ranges)
-        covered = all(lo <= request.range_of(a)[0] and request.range_of(a)[1] <= hi for a, (lo, hi) in enumerate(taken))
+        # Any range leaves out the NaNs, which a request with none covers.
+        limited = [(taken, request.range_of(a)) for a, taken in enumerate(self.setup.ranges) if taken]
+        covered = all(asked != EVERYWHERE and lo <= asked[0] <= asked[1] <= hi for (lo, hi), asked in limited)
         return self.meets(request) and self.coverage == "exhaustive" and covered and not self.assumptions
 
     def merge(self, other: Measurement) -> Measurement:
