@@ -1,16 +1,15 @@
 """Time whole gates on the GPU, once compiled: every bfloat16 pair of a SwiGLU, and every float32 against formulas.
 
 The peer is the plain torch loop over the same pairs, which settles no tie and has no exact reference.
+Run it twice: the first run compiles the kernels, and the second finds them in the cache.
 """
 
-import argparse
 import time
 
 import torch
 import torch.nn.functional as F
 
 import mathlib
-from mathlib.accuracy import array_reference
 
 FORMULAS = {
     "x*tanh(log1p(exp(x)))": F.mish,
@@ -28,13 +27,9 @@ def swiglu(x, y):
 
 
 def timed(label, run):
-    seconds = []
-    for _ in range(2):
-        started = time.perf_counter()
-        result = run()
-        torch.cuda.synchronize()
-        seconds.append(time.perf_counter() - started)
-    print(f"{label:60} first {seconds[0]:5.2f} s, compiled {seconds[1]:5.2f} s  {result}", flush=True)
+    started = time.perf_counter()
+    result = run()
+    print(f"{label:62} {time.perf_counter() - started:5.2f} s  {result}", flush=True)
 
 
 def gate(function, against, **options):
@@ -55,12 +50,12 @@ def plain_loop():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--formulas", type=int, default=len(FORMULAS), help="how many of them to take")
+    print(torch.cuda.get_device_name())
+    gate(F.silu, "silu", dtype="bfloat16")  # Loads the libraries.
     timed("SwiGLU against a formula", lambda: gate(swiglu, "x/(1+exp(-x))*y", dtype="bfloat16"))
-    timed("SwiGLU against an array reference", lambda: gate(swiglu, array_reference(swiglu), dtype="bfloat16"))
+    timed("SwiGLU against an array reference", lambda: gate(swiglu, mathlib.array_reference(swiglu), dtype="bfloat16"))
     timed("SwiGLU in a plain torch loop", plain_loop)
-    for formula, function in list(FORMULAS.items())[: parser.parse_args().formulas]:
+    for formula, function in FORMULAS.items():
         timed(f"float32 against {formula}", lambda: gate(function, formula, atol=1e-6))  # noqa: B023
 
 

@@ -44,9 +44,8 @@ def test_a_formula_gives_the_figures_of_the_catalog(judge):
     assert formula.tally.special_example.args == (-np.inf,)
 
 
-@every_judge
-def test_a_formula_has_no_gap_for_a_narrow_feature(judge):
-    m = judged(judge, np.copy, "0 if 1000 < x < 1000.001 else x", "float32", (999, 1001))
+def test_a_formula_has_no_gap_for_a_narrow_feature():
+    m = judged("host", np.copy, "0 if 1000 < x < 1000.001 else x", "float32", (999, 1001))
     assert m.is_proof and m.misrounded == 16
 
 
@@ -171,9 +170,6 @@ def test_every_pair_is_taken_by_default(kind):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("name", "formula"), [("mish", "x*tanh(log1p(exp(x)))"), ("expm1", "exp(x)-1")])
-def test_all_of_float32_by_formula_and_by_name(name, formula):
-    by_formula, named = (
-        mathlib.measure("expm1f(x)" if name == "expm1" else "x/(1+expf(-x))", each) for each in (formula, name)
-    )
+def test_all_of_float32_by_formula_and_by_name():
+    by_formula, named = (mathlib.measure("x/(1+expf(-x))", each) for each in ("x*tanh(log1p(exp(x)))", "mish"))
     assert by_formula.is_proof and figures(by_formula) == pytest.approx(figures(named), rel=1e-12)

@@ -93,6 +93,8 @@ def test_cancellation_and_overflow_as_typed_lose_nothing(text, x, stable):
         ("x*log(x)", (0,), 0),
         ("abs(x)/x", (-0.0,), -1),
         ("y/x", (-0.0, 2), -INF),
+        ("x**y", (-0.0, -3), -INF),
+        ("x**y", (-0.0, -2), INF),
         ("sin(x)/x", (INF,), 0),
         ("exp(x*x)*(1-erf(x))", (INF,), 0),
         ("x*sin(x)", (INF,), math.nan),

@@ -20,7 +20,17 @@ from mathlib.reference.truth import Truth
 _LIBRARY_CALL = """
 __device__ __noinline__ Bounded library_{name}(double x) {{ return bounded(double_double::{name}(x)); }}"""
 
+# Inlined, the arithmetic needs few enough registers for two blocks on a multiprocessor, and runs about 1.5 times as
+# fast. For a long formula that would take too long to compile.
+_MOST_INLINED_CALLS = 24
+_INLINED = """
+#define COMMON_RULE __forceinline__
+#ifdef __CUDA_ARCH__
+#define JUDGE_BOUNDS __launch_bounds__(sweep::THREADS, 2)
+#endif"""
+
 _SOURCE = """
+{tuning}
 {headers}
 namespace formula {{
 using ::fabs, ::floor, ::fmax, ::copysign;
@@ -112,7 +122,9 @@ def _screen(formula: Formula, arity: int, result: Format, tables: PartTables | N
     trace = formula.traced(arity, tables.lookups if tables else None)
     names = sorted(trace.library | {"exp"})
     beyond, overflow = _overflow_limits(result)
+    calls = sum("= add_" in line or "= mul_" in line for line in trace.lines)
     return _SOURCE.format(
+        tuning=_INLINED if calls <= _MOST_INLINED_CALLS else "#define COMMON_RULE __noinline__",
         headers=double_double.headers(names),
         library="".join(_LIBRARY_CALL.format(name=name) for name in names),
         structs="\n".join(trace.structs.values()),

@@ -97,7 +97,8 @@ BINARY = {
     "remainder": "x - y*rint(x/y)",
     "ldexp": "x * 2**y",
     "scalbn": "x * 2**y",
-    "pow": "exp(y*log(x)) if x > 0 else (0 if y > 0 else inf if y < 0 else 1) if x == 0 else "
+    "pow": "exp(y*log(x)) if x > 0 else "
+    "(0 if y > 0 else 1 if y == 0 else 1/x if y > -inf and floor(y) == y and parity(y) < 0 else inf) if x == 0 else "
     "parity(y)*exp(y*log(-x)) if floor(y) == y else nan",
     "hypot": "sqrt(x**2 + y**2)",
     "rhypot": "1/hypot(x, y)",

@@ -126,7 +126,11 @@ struct Judge {
 
 }  // namespace sweep
 
-extern "C" __global__ void __launch_bounds__(sweep::THREADS)
+#ifndef JUDGE_BOUNDS  // A screen may ask for others.
+#define JUDGE_BOUNDS __launch_bounds__(sweep::THREADS)
+#endif
+
+extern "C" __global__ void JUDGE_BOUNDS
 judge(const sweep::Box* boxes, const RESULT_STORAGE* staged, const double* table, const double* flushed_table,
       sweep::Record* records, sweep::u64* totals, sweep::Record* deferred, int defer_near_ties) {
   using namespace sweep;

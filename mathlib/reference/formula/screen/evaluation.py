@@ -15,7 +15,7 @@ from mathlib.reference.formula import intervals
 from mathlib.reference.formula.enclosing import NoLimitError, enclose
 from mathlib.reference.formula.screen import balls, functions, pairs
 from mathlib.reference.formula.screen.balls import ZERO, Ball, unscaled
-from mathlib.reference.formula.screen.lanes import Lane, cases, pick, rule, shared_rule, with_sign
+from mathlib.reference.formula.screen.lanes import Lane, cases, common_rule, pick, rule, with_sign
 from mathlib.reference.formula.screen.pairs import NAN, UNKNOWN, Pair, exactly
 from mathlib.reference.formula.tree import Call, Node, Variable, variables_of, walk
 from mathlib.reference.precise import LOCK, mp
@@ -189,7 +189,7 @@ def _ball(value: intervals.Interval) -> Ball:
     return unscaled(mid, error)._replace(power=np.float64(power))
 
 
-@shared_rule
+@common_rule
 def outcome(a: Pair) -> Outcome:
     zero = ZERO.mid
 

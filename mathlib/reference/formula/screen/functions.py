@@ -14,6 +14,7 @@ from mathlib.reference.formula.screen.lanes import (
     Lane,
     binade,
     cases,
+    common_rule,
     larger,
     library,
     library_in_parts,
@@ -151,7 +152,7 @@ def transcendental(name: str, a: Pair) -> Pair:
     return cases((a.is_special, special), (a.is_zero, at_zero), finite)
 
 
-@shared_rule
+@common_rule
 def exp(a: Pair, tag: Lane) -> Pair:
     """`tag` names the error of `a`. Its negative names that of -a."""
 

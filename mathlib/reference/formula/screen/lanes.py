@@ -164,6 +164,11 @@ def shared_rule(function: F) -> F:
     return rule(function, "__noinline__")
 
 
+def common_rule(function: F) -> F:
+    """A long rule that is quicker inlined. The includer decides, by defining the macro COMMON_RULE."""
+    return rule(function, "COMMON_RULE")
+
+
 def _on_active_inputs(function: Callable[..., T], args: tuple[Any, ...]) -> T:
     active = _ACTIVE.get()
     if not active.ndim or 2 * np.count_nonzero(active) > active.size:

@@ -17,6 +17,7 @@ from mathlib.reference.formula.screen.balls import ZERO, Ball, negated, over, pl
 from mathlib.reference.formula.screen.lanes import (
     Lane,
     cases,
+    common_rule,
     floor,
     pick,
     product_residue,
@@ -86,7 +87,7 @@ def neg(a: Pair) -> Pair:
     return Pair(negated(a.lead), negated(a.rest))
 
 
-@shared_rule
+@common_rule
 def _token(a: Pair) -> Pair:
     """What IEEE arithmetic needs of a number to combine it with a zero or an infinity."""
 
@@ -108,7 +109,7 @@ def _by_ieee(operation: Callable[[Lane, Lane], Lane], a: Pair, b: Pair) -> Pair:
     )
 
 
-@shared_rule
+@common_rule
 def add(a: Pair, b: Pair) -> Pair:
     def alike() -> Pair:
         total, lost = two_sum(a.lead.mid, b.lead.mid)
@@ -127,7 +128,7 @@ def add(a: Pair, b: Pair) -> Pair:
     return cases((a.is_special | b.is_special, lambda: _by_ieee(lambda x, y: x + y, a, b)), finite)
 
 
-@shared_rule
+@common_rule
 def mul(a: Pair, b: Pair) -> Pair:
     def leads() -> Pair:
         mid, scale = a.lead.mid * b.lead.mid, balls.product_scale(a.lead, b.lead)
@@ -206,7 +207,7 @@ def of_positive(a: Pair, function: Callable[[Ball], Pair]) -> Pair:
     return cases((a.is_special, lambda: pick(a.lead.mid < 0, NAN, a)), finite)
 
 
-@shared_rule
+@common_rule
 def order(a: Pair, b: Pair) -> Pair:
     """-1, 0 or 1, unless it is NaN or unknown."""
     same_infinity = (a.lead.mid == b.lead.mid) & (abs(a.lead.mid) == math.inf)
