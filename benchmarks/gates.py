@@ -19,6 +19,7 @@ FORMULAS = {
     "log(1+exp(x))": F.softplus,
     "(exp(x)-1)/x": lambda x: torch.expm1(x) / x,
     "x-tanh(x)": F.tanhshrink,
+    "sin(0.1*x)": lambda x: torch.sin(0.1 * x),
 }
 
 
@@ -35,7 +36,7 @@ def timed(label, run):
 def gate(function, against, **options):
     m = mathlib.measure(function, against=against, via="torch", max_ulp=1, **options)
     verdict = "fails" if m.fails_gate else "passes" if m.passes_gate else "undecided"
-    return f"{verdict}: {m.inputs} inputs, {m.unsettled} unsettled, {m.gate_case.gated:.4g} ULP"
+    return f"{verdict}: {m.inputs} inputs, {m.unsettled} unsettled, {m.max_ulp:.4g} ULP"
 
 
 def plain_loop():

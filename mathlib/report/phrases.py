@@ -194,7 +194,9 @@ def gate_notes(result: Measurement) -> list[str]:
     if result.special_mismatches:
         note += " on a special value"
     beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
-    if case := result.gate_case:
+    if (case := result.gate_case) and beyond and math.isfinite(case.got - case.expected) and case.abs <= gate.atol:
+        note += f"; no error beyond atol is above {amount(case.gated, gate.measure)}"
+    elif case:
         note += f"; the largest error{beyond} is {amount(case.gated, gate.measure)}"
         note += f" {outcome(case)}" * (case.gated > gate.bound or bool(beyond))
     elif beyond:

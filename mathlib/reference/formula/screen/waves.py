@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 
+import numpy as np
 from mpmath import libmp
 
 from mathlib.reference.formula import intervals
-from mathlib.reference.formula.intervals import Interval, Value
+from mathlib.reference.formula.intervals import Interval
 from mathlib.reference.formula.screen import functions, pairs
+from mathlib.reference.formula.screen.balls import tidy, two_sum, unscaled
 from mathlib.reference.formula.screen.evaluation import pair_of
-from mathlib.reference.formula.screen.lanes import Lane
+from mathlib.reference.formula.screen.lanes import Lane, floor, product_residue
 from mathlib.reference.formula.screen.pairs import Pair
 from mathlib.reference.formula.series import Series
 from mathlib.reference.precise import mp
@@ -19,15 +20,18 @@ from mathlib.reference.precise import mp
 _LEAST = 2.0**20
 _CHUNKS = 3
 """Of 53 bits each. What they leave of c is small enough to multiply by the largest float32."""
+_SUMMING_ERROR = 2.0**-96
+"""Of six fractions of a turn, summed in two floats."""
 
 
 @dataclass(frozen=True)
 class Wave:
-    """The angle is 2 pi (|x| sum(`rates`) + `phase`). Whole turns are dropped from each exact product."""
+    """The angle is 2 pi (|x| (sum(`chunks`) + `rest`) + `phase`). Whole turns are dropped from each exact product."""
 
     name: str
     side: int
-    rates: tuple[Pair, ...]
+    chunks: tuple[float, ...]
+    rest: Pair
     phase: Pair
     turn: Pair
 
@@ -35,14 +39,15 @@ class Wave:
         return (x * float(self.side) >= _LEAST) & (abs(x) <= 2.0**150)
 
     def value(self, x: Lane) -> Pair:
-        products = [pairs.mul(pairs.exactly(abs(x)), rate) for rate in self.rates]
-        turns = functools.reduce(pairs.add, [*map(_fraction, products[:-1]), products[-1], self.phase])
+        high, low = np.float64(0), np.float64(0)
+        for chunk in self.chunks:
+            product = abs(x) * chunk
+            for part in (product, product_residue(abs(x), np.float64(chunk), product)):
+                high, lost = two_sum(high, part - floor(part + 0.5))
+                low = low + lost
+        turns = Pair(tidy(unscaled(high)), tidy(unscaled(low, _SUMMING_ERROR)))
+        turns = pairs.add(turns, pairs.add(pairs.mul(pairs.exactly(abs(x)), self.rest), self.phase))
         return functions.transcendental(self.name, pairs.mul(turns, self.turn))
-
-
-def _fraction(a: Pair) -> Pair:
-    """Another that differs by a whole number. Each part is a float."""
-    return pairs.add(*(pairs.add(part, pairs.neg(pairs.floor_of(part))) for part in map(pairs.of_ball, a)))
 
 
 def wave_of(name: str, side: int, angle: Series) -> Wave | None:
@@ -51,10 +56,8 @@ def wave_of(name: str, side: int, angle: Series) -> Wave | None:
         return None
     turn = Interval(*(libmp.mpf_shift(libmp.mpf_pi(mp.prec, rounding), 1) for rounding in "fc"))
     rate, phase = (intervals.div(term, turn) for term in (*angle.terms, 0.0)[:2])
-    chunks: list[Value] = []
-    while len(chunks) < _CHUNKS and isinstance(rate, Interval):
-        chunks.append(intervals.point(libmp.mpf_pos(rate.lo, 53)))
-        rate = intervals.add(rate, intervals.neg(chunks[-1]))
-    if not all(isinstance(chunk, Interval) and abs(intervals.magnitude(chunk.lo)) < 300 for chunk in chunks):
-        return None
-    return Wave(name, side, tuple(map(pair_of, (*chunks, rate))), pair_of(phase), pair_of(turn))
+    chunks: list[float] = []
+    while len(chunks) < _CHUNKS and isinstance(rate, Interval) and abs(intervals.magnitude(rate.lo)) < 300:
+        chunks.append(libmp.to_float(rate.lo))
+        rate = intervals.add(rate, intervals.point(-chunks[-1]))
+    return Wave(name, side, tuple(chunks), pair_of(rate), pair_of(phase), pair_of(turn)) if chunks else None
