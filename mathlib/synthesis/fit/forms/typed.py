@@ -14,7 +14,7 @@ from mathlib import dispatch, reference
 from mathlib.algorithms.primitives.conversions import magnitude, with_sign
 from mathlib.algorithms.primitives.listing import instruction_name
 from mathlib.core.errors import MathlibError
-from mathlib.core.floats import Array
+from mathlib.core.floats import Array, Rounding, round_to
 from mathlib.core.formats import BOOL, F32, F64, SIXTEEN_BIT
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
@@ -169,12 +169,24 @@ class _Translation:
             return self._m.product(a, b) if self._careful else a * b
         value, factor = self._parts(self._as_number(a if isinstance(a, Value) else b))
         factor *= b if isinstance(a, Value) else a
-        result = self._m.product(value, factor) if self._careful and abs(factor) != 1 else value * self._m.const(factor)
+        result = self._m.product(value, factor) if self._careful and factor != 1 else value * self._m.const(factor)
         self._multiples[result.var] = value, factor
         return result
 
     def _neg(self, x: Value) -> Value:
         return self._mul(x, -1.0)
+
+    def _lt(self, a: Any, b: Any) -> Value:
+        return self._beside(a, "rd") < self._beside(b, "ru")
+
+    def _le(self, a: Any, b: Any) -> Value:
+        return self._beside(a, "ru") <= self._beside(b, "rd")
+
+    def _beside(self, operand: Any, rounding: Rounding) -> Value:
+        """A constant that the format lacks is rounded so that every comparison with it comes out as before."""
+        return self._as_number(
+            operand if isinstance(operand, Value) else float(round_to(operand, self._m.fmt, rounding))
+        )
 
     def _not(self, condition: Value) -> Value:
         return condition ^ 1

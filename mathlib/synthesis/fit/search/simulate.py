@@ -91,10 +91,10 @@ def _instruction(instruction: Instruction, operands: list[Array], side: int) -> 
     if instruction.errors:
         error = np.full(result.shape, np.nan)
         for each in reversed(instruction.errors):
-            covered = (wide[0] >= each.on[0]) & (wide[0] <= each.on[1])
-            steps = each.steps * np.maximum(2.0**-23 * np.abs(result), F32.min_subnormal)
+            covered = (wide[-1] >= each.on[0]) & (wide[-1] <= each.on[1])
+            steps = each.steps * np.maximum(2.0**-23 * np.abs(result), F32.min_subnormal) * (result != 0)
             error = np.where(covered, each.absolute + each.relative * np.abs(result) + steps, error)
-        is_special = ~np.isfinite(result) | ~np.isfinite(wide[0]) | (wide[0] == 0) | (error == 0)
+        is_special = ~np.isfinite(result) | ~np.isfinite(wide[-1]) | (wide[-1] == 0) | (error == 0)
         result = np.where(is_special, result, result + side * error)
     single = np.asarray(result).astype(np.float32)
     return _flushed(single) if instruction.flushes else single
