@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from mathlib.ir.program import Block, Operation, Program, Var
+from mathlib.triton.grouping import can_group, for_group
 from mathlib.triton.internals import Builder, Handle
 
 
@@ -76,10 +77,12 @@ class _Translator:
     def _element_by_element(self, operation: Operation) -> list[Handle]:
         """Triton branches only on scalars, so this one step leaves the tensor level."""
         inputs = _inputs(operation)
-        alone = Block(tuple(inputs), (operation,), operation.results)
+        size = self._builder.group_size if can_group(operation) else 1
+        body = for_group(operation, inputs, size) if size > 1 else Block(tuple(inputs), (operation,), operation.results)
         return self._builder.for_each_element(
-            lambda scalar, *elements: _Translator(scalar, self._ieee_division, may_branch=True).block(alone, *elements),
+            lambda scalar, *elements: _Translator(scalar, self._ieee_division, may_branch=True).block(body, *elements),
             [self._values[var] for var in inputs],
             [var.dtype for var in inputs],
             [var.dtype for var in operation.results],
+            size,
         )
