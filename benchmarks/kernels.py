@@ -47,18 +47,19 @@ class Attention:
     """Flash attention. The function is the softmax's `exp` or `exp2`, or the tanh of a `soft cap`."""
 
     mode: str
-    heads: int = 64
+    heads: int = 32
     length: int = 4096
-    width: int = 64
+    width: int = 128
     rows: int = 128
     columns: int = 64
     warps: int = 8
+    stages: int = 3
 
     def launch(self, function) -> Launch:
         constants = {"function": function, "mode": self.mode, "length": self.length, "width": self.width}
         constants |= {"rows": self.rows, "columns": self.columns}
         programs = self.heads * self.length // self.rows
-        return Launch(_attention, BF16, constants, programs, {"num_warps": self.warps, "num_stages": 3})
+        return Launch(_attention, BF16, constants, programs, {"num_warps": self.warps, "num_stages": self.stages})
 
     def arrays(self) -> list:
         return [random_bfloat16(self.heads, self.length, self.width) for _ in "qkvo"]

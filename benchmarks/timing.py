@@ -70,7 +70,8 @@ def compile_each(launches: Sequence[Launch], target: Target) -> list[internals.B
     """Forked workers inherit the kernels, which cannot be pickled. They only compile, so CUDA does not mind."""
     global _launches
     _launches = launches
-    with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+    launches[0].compiled(target)  # so that each worker need not hash Triton and mathlib for its cache key
+    with multiprocessing.get_context("fork").Pool(min(len(launches), len(os.sched_getaffinity(0)))) as pool:
         return pool.starmap(_compile_one, [(index, target) for index in range(len(launches))], chunksize=1)
 
 

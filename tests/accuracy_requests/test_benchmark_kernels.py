@@ -31,7 +31,7 @@ def assert_close(got, expected):
 @pytest.mark.parametrize(("mode", "function"), [("exp", "exp_rtol"), ("exp2", "tl_exp2"), ("soft cap", "tanh_rtol")])
 def test_attention(real, mode, function):
     q, k, v, out = run(real.Attention(mode, heads=2, length=256), getattr(real, function))
-    scores = q @ k.transpose(0, 2, 1) / 8
+    scores = q @ k.transpose(0, 2, 1) / 128**0.5
     weights = np.exp(50 * np.tanh(scores / 50) if mode == "soft cap" else scores)
     assert_close(out, weights @ v / weights.sum(2, keepdims=True))
 
