@@ -137,7 +137,7 @@ def test_examples_in_float32(guarantee, asked, name, expected):
 @pytest.mark.parametrize("fmt", SIXTEEN_BIT)
 def test_a_fine_float32_result_serves_the_default_atol_of_16_bits(fmt):
     (follows,) = after_rounding(Request(rtol=2**-21, atol=2**-126), fmt)
-    assert follows.atol is None and follows.rtol <= (2**-8 if fmt == BF16 else 1.002 * 2**-11)
+    assert follows.atol is None and follows.rtol <= (2**-8 if fmt == BF16 else 1.004 * 2**-11)
 
 
 @given(st.floats(1e-300, 1e300))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from codes.thorough import by_default
 from variants.judge import Judge, every_input
 from variants.runners import choices, in_header, in_triton
 
@@ -58,9 +59,9 @@ def worst_errors(name, calls, ways):
     ]
 
 
-@pytest.mark.parametrize("function", INEXACT, ids=lambda function: function.name)
-def test_float32(function):
-    found = worst_errors(function.name, choices(F32, current_target(), [function]), WAYS)
+@pytest.mark.parametrize("name", by_default(["exp", "tgamma"], [function.name for function in INEXACT]))
+def test_float32(name):
+    found = worst_errors(name, choices(F32, current_target(), [FUNCTIONS[name]]), WAYS)
     assert any(error > 0 for _, _, error, _ in found)
     assert [
         (way, str(request), error, x.hex())
@@ -69,7 +70,7 @@ def test_float32(function):
     ] == []
 
 
-@pytest.mark.parametrize("way", ["triton", "header-fast-math"])
+@pytest.mark.parametrize("way", by_default(["header-fast-math"], ["header-fast-math", "triton"]))
 @pytest.mark.parametrize("fmt", SIXTEEN_BIT, ids=str)
 def test_16_bit_calls_that_round_a_float32_result(fmt, way):
     import cupy
@@ -79,3 +80,10 @@ def test_16_bit_calls_that_round_a_float32_result(fmt, way):
     judges = {name: Judge(name, every_input(fmt)) for name in dict(calls)}
     assert calls
     assert [(n, str(r)) for (n, r), row in zip(calls, results, strict=True) if judges[n].failures(row, r)] == []
+
+
+@pytest.mark.parametrize(("name", "asked"), [("exp2", "rtol=2**-9,range=:0"), ("cbrt", "max_ulp=2")])
+def test_numba_meets_a_request_under_fast_math(name, asked):
+    pytest.importorskip("numba.cuda")
+    found = mathlib.measure(name, dtype="float32", target="cuda", via="numba", ftz=True, request=asked, samples=1 << 24)
+    assert found.passes_gate and found.inputs >= 1 << 24

@@ -1,4 +1,4 @@
-"""Triton's LLVM IR and assembly for HIP overloads and tiers give the bits of the emulated program.
+"""Triton's LLVM IR and assembly for HIP overloads and variants give the bits of the emulated program.
 
 That checks the lowering of each recipe, and also the emulator's account of what the AMDGPU back end does. Every native
 overload and every recipe runs. Of those that only widen a 16-bit float and round the result, every fifth runs.
@@ -6,6 +6,7 @@ overload and every recipe runs. Of those that only widen a 16-bit float and roun
 
 import numpy as np
 import pytest
+from variants.judge import Judge
 
 pytest.importorskip("triton")
 
@@ -13,7 +14,7 @@ from hip_backend.samples import arguments, difference
 
 from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import steps_between
-from mathlib.core.formats import FORMATS
+from mathlib.core.formats import F32, FORMATS
 from mathlib.core.targets import Target
 from mathlib.dispatch import bind, implementations
 from mathlib.hip.emulator import Emulation
@@ -22,6 +23,7 @@ from tools.amdgpu import assembly, llvm_ir
 from tools.amdgpu.batch import Batch, Call
 
 LANES = 1024
+AMD = Target("hip", "gfx942")
 
 
 def only_widens(binding):
@@ -41,13 +43,8 @@ BINDINGS = thinned(
         for signature in function.signatures
     ]
 )
-TIERS = thinned(
-    [
-        offer.binding
-        for name in FUNCTIONS
-        for fmt in FORMATS
-        for offer in implementations(name, fmt, Target("hip", "gfx942"))
-    ]
+VARIANTS = thinned(
+    [offer.binding for name in FUNCTIONS for fmt in FORMATS for offer in implementations(name, fmt, AMD)]
 )
 
 
@@ -100,13 +97,27 @@ def is_rare_last_place(inputs, got, expected, dtype):
     return steps.max() == 1 and steps.mean() < 0.02
 
 
-@pytest.mark.parametrize("bindings", batches(TIERS))
-def test_tiers_even_with_fusion(bindings):
-    """Only the tiers that round a wider ocml result, whose bounds allow for fusion, may change at all."""
+def breaks_a_bound(binding, inputs, got):
+    found = implementations(binding.function.name, binding.signature.dtype, AMD)
+    (guarantees,) = (each.guarantees for each in found if each.binding == binding)
+    judge = Judge(binding.function.name, *inputs)
+    return any(judge.failures(got[0], each.bound) for each in guarantees)
+
+
+@pytest.mark.parametrize("bindings", batches(VARIANTS))
+def test_variants_even_with_fusion(bindings):
+    """Only those that call ocml may change: rarely if they round a wider result, and else within their bounds."""
     calls = [Call.running(fusion.protected(binding)) for binding in bindings]
     wrong = []
     for stage, binding, outcome in outcomes(bindings, calls, fused=True):
-        may_change = stage == "amdgcn" and binding.implementation.startswith("vendor")
-        if difference(*outcome) and not (may_change and is_rare_last_place(*outcome, binding.signature.dtype)):
+        if not difference(*outcome):
+            continue
+        if stage != "amdgcn" or not binding.implementation.startswith("vendor"):
+            is_allowed = False
+        elif binding.signature.dtype == F32 and binding.implementation.startswith("vendor-float32"):
+            is_allowed = not breaks_a_bound(binding, *outcome[:2])
+        else:
+            is_allowed = is_rare_last_place(*outcome, binding.signature.dtype)
+        if not is_allowed:
             wrong.append(describe(stage, binding, outcome))
     assert not wrong, "\n".join(wrong)

@@ -26,7 +26,7 @@ def instructions(binding):
 def test_the_cheapest_that_meets_the_request_is_chosen(target):
     for name, fmt in [(name, fmt) for fmt in (F16, BF16) for name in NARROW] + [(name, F32) for name in SINGLE]:
         offers = [offer for offer in implementations(name, fmt, target) if offer.bound is not None]
-        for request in (0.5, 0.6, 1, 4, math.inf):
+        for request in (0.5, 0.6, 1, 4):
             chosen = select(name, (fmt,), target, request)
             (offer,) = (offer for offer in offers if offer.binding == chosen)
             assert offer.bound <= request

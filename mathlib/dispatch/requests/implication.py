@@ -67,9 +67,11 @@ def after_rounding(guarantee: Request, fmt: Format) -> list[Request]:
     v = 1 / (2.0**fmt.precision + 1)
     f = fmt.min_subnormal / 2 if fmt.min_subnormal > F32.min_normal else F32.min_normal  # w may be flushed
     least = r + v * (1 + r)
-    tight = max(rounded_up(least * (1 + 2.0**-12), 4), 2.0**-fmt.precision)
+    # Two digits are enough, and keep variants that differ by a hair from each having a rung.
+    tight = least * (1 + 2.0**-12)
+    tight = 2.0**-fmt.precision if tight <= 2.0**-fmt.precision else rounded_up(tight, 2)
     follows = []
-    for rtol in (tight, rounded_up(least * 2, 4)) if r <= _LOOSEST else ():
+    for rtol in (tight, rounded_up(least * 2, 2)) if r <= _LOOSEST else ():
         atol = max(a * (1 + v) * rtol / (rtol - least), (a + f) * rtol / (rtol - r))
         follows.append(replace(guarantee, max_ulp=None, rtol=rtol, atol=atol * (1 + 2.0**-30)))
         if follows[-1].atol_in(fmt) <= Request(rtol=rtol).atol_in(fmt):

@@ -20,7 +20,6 @@ from mathlib.dispatch.requests.growth import growth
 from mathlib.dispatch.requests.implementations import Guarantee, architectures, implementations
 from mathlib.dispatch.requests.implication import after_rounding, implies
 from mathlib.dispatch.requests.refusal import as_keywords, nearest
-from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Ops, Program, Value, trace
 
 
@@ -208,7 +207,7 @@ def _wrapped(program: Program, fmt: Format) -> Program:
         (result,) = replay(ops, program, *(widened(ops, arg) for arg in args))
         return rounded(ops, result, fmt)
 
-    return simplified(trace(recipe, [fmt] * len(program.params)))
+    return trace(recipe, [fmt] * len(program.params))
 
 
 def _cure(plain: Binding, target: Target, request: Request) -> str:

@@ -48,6 +48,36 @@ MATHLIB_ON_DEMAND f32 sin_reduced_12_bounded(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v16) : "f"(v9), "f"(fused(fused(0x1.f2f902p-8f, v10, -0x1.5415cap-3f), v10, 0x1p+0f)));
   return bitcast<f32>(add(bitcast<u32>(v16), shl(bitcast<u32>(v3), 31u)));
 }
+MATHLIB_ON_DEMAND f32 sin_hardware_guarded(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("sin.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  f32 v79 = x;
+  f32 v80 = v9;
+  while (true) {
+    if (!lt(0x1p+24f, magnitude(v79))) break;
+    f32 v15 = v79;
+    f64 v17 = convert<f64>(v15);
+    f32 v20 = magnitude(v15);
+    bool v22 = le(0x1p+46f, v20);
+    bool v28 = le(0x1p+69f, v20);
+    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v34 = le(0x1p+92f, v20);
+    bool v40 = le(0x1p+115f, v20);
+    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
+    f64 v46 = fused(v17, v42, 0x1.8p+52);
+    f64 v52 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(v46, 0x1.8p+52))));
+    f64 v53 = mul(v52, v52);
+    f64 v58 = fused(fused(-0x1.60ffb80bacd13p-16, v53, 0x1.e8899dee4730fp-12), v53, -0x1.e305ba6574587p-8);
+    f64 v64 = fused(fused(fused(v58, v53, 0x1.5078312d35271p-4), v53, -0x1.32d2ccde6a06p-1), v53, 0x1.466bc67748f1ap+1);
+    f32 v70 = convert<f32>(mul(v52, fused(fused(v64, v53, -0x1.4abbce625bc6p+2), v53, 0x1.921fb54442d16p+1)));
+    f32 v78 = select(lt(v20, 0x1p-26f), v15, bitcast<f32>(add(bitcast<u32>(v70), shl(convert<u32>(bitcast<u64>(v46)), 31u))));
+    v79 = v78;
+    v80 = v78;
+  }
+  return v80;
+}
 MATHLIB_ON_DEMAND f32 sin_reduced_full_bounded(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
   f32 v4 = sub(v3, 0x1.8p+23f);
@@ -149,36 +179,6 @@ MATHLIB_ON_DEMAND f16 sin_portable(f16 x) {
   u16 v43 = bitcast<u16>(bitcast<f16>(select(eq(v30, u16(0x32b3u)), add(v33, u16(0x1u)), v33)));
   u16 v46 = select(bit_or(eq(v30, u16(0x51f5u)), eq(v30, u16(0x5cb0u))), add(v43, u16(0xffffu)), v43);
   return bitcast<f16>(v46);
-}
-MATHLIB_ON_DEMAND f32 sin_hardware_guarded(f32 x) {
-  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
-  f32 v9;
-  asm("sin.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
-  f32 v79 = x;
-  f32 v80 = v9;
-  while (true) {
-    if (!lt(0x1p+24f, magnitude(v79))) break;
-    f32 v15 = v79;
-    f64 v17 = convert<f64>(v15);
-    f32 v20 = magnitude(v15);
-    bool v22 = le(0x1p+46f, v20);
-    bool v28 = le(0x1p+69f, v20);
-    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v34 = le(0x1p+92f, v20);
-    bool v40 = le(0x1p+115f, v20);
-    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
-    f64 v46 = fused(v17, v42, 0x1.8p+52);
-    f64 v52 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(v46, 0x1.8p+52))));
-    f64 v53 = mul(v52, v52);
-    f64 v58 = fused(fused(-0x1.60ffb80bacd13p-16, v53, 0x1.e8899dee4730fp-12), v53, -0x1.e305ba6574587p-8);
-    f64 v64 = fused(fused(fused(v58, v53, 0x1.5078312d35271p-4), v53, -0x1.32d2ccde6a06p-1), v53, 0x1.466bc67748f1ap+1);
-    f32 v70 = convert<f32>(mul(v52, fused(fused(v64, v53, -0x1.4abbce625bc6p+2), v53, 0x1.921fb54442d16p+1)));
-    f32 v78 = select(lt(v20, 0x1p-26f), v15, bitcast<f32>(add(bitcast<u32>(v70), shl(convert<u32>(bitcast<u64>(v46)), 31u))));
-    v79 = v78;
-    v80 = v78;
-  }
-  return v80;
 }
 MATHLIB_ON_DEMAND f32 sin_polynomial_12_bounded(f32 x) {
   f32 v3 = fused(x, 0x1.45f306p-2f, 0x1.8p+23f);
@@ -585,39 +585,41 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
-    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
-    if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0004883, 0.00231, {-6.28, 6.28}) || ask.relative(0.0009764, 1.31e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.13, {-314, 314}) || ask.relative(0.0009764, 7.32e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00273, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.54e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000174, {-6.28, 6.28}) || ask.relative(0.00098, 1.3e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.00975, {-314, 314}) || ask.relative(0.00098, 7.29e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000205, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 1.54e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000205)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00324, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00324) || ask.relative(0.0009764, 1.83e-06)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000207, {-6.28, 6.28}) || ask.relative(0.00098, 1.55e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.0101, {-314, 314}) || ask.relative(0.00098, 7.5e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000244, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 1.82e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000244) || ask.relative(0.00098, 1.82e-06)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00324, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000207, {-6.28, 6.28}) || ask.relative(0.00098, 1.55e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.0101, {-314, 314}) || ask.relative(0.00098, 7.5e-05, {-314, 314})) return rounded_to_f16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000244, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 1.82e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000244)) return rounded_to_f16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #endif
   { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
@@ -625,41 +627,41 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0x1p-8, 0.000168, {-6.28, 6.28}) || ask.relative(0.007783, 1.31e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00943, {-314, 314}) || ask.relative(0.007783, 7.34e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000199, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.55e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000168, {-6.28, 6.28}) || ask.relative(0.0078, 1.31e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00943, {-314, 314}) || ask.relative(0.0078, 7.32e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000199, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 1.54e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_hardware(x); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0.000199)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.84e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.007783, 1.84e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.0078, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.0078, 7.53e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.0078, 1.83e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.84e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.007783, 1.84e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.0078, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.0078, 7.53e-05, {-314, 314})) return rounded_to_bf16(sin_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 1.83e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(sin_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000236) || ask.relative(0.0078, 1.83e-06)) return rounded_to_bf16(sin_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
@@ -759,6 +761,36 @@ MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
   u32 v24 = add(bitcast<u32>(mul(v13, fused(fused(0x1.f4b1bp-8f, v14, -0x1.542d3cp-3f), v14, 0x1p+0f))), shl(bitcast<u32>(v6), 31u));
   return convert<f16>(bitcast<f32>(v24));
 }
+MATHLIB_ON_DEMAND f32 cos_hardware_guarded(f32 x) {
+  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
+  f32 v9;
+  asm("cos.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
+  f32 v79 = x;
+  f32 v80 = v9;
+  while (true) {
+    if (!lt(0x1p+24f, magnitude(v79))) break;
+    f32 v15 = v79;
+    f64 v17 = convert<f64>(v15);
+    f32 v20 = magnitude(v15);
+    bool v22 = le(0x1p+46f, v20);
+    bool v28 = le(0x1p+69f, v20);
+    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
+    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
+    bool v34 = le(0x1p+92f, v20);
+    bool v40 = le(0x1p+115f, v20);
+    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
+    f64 v48 = add(fused(v17, v42, 0x1p-1), 0x1.8p+52);
+    f64 v55 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(sub(v48, 0x1.8p+52), 0x1p-1))));
+    f64 v56 = mul(v55, v55);
+    f64 v61 = fused(fused(-0x1.60ffb80bacd13p-16, v56, 0x1.e8899dee4730fp-12), v56, -0x1.e305ba6574587p-8);
+    f64 v67 = fused(fused(fused(v61, v56, 0x1.5078312d35271p-4), v56, -0x1.32d2ccde6a06p-1), v56, 0x1.466bc67748f1ap+1);
+    f32 v73 = convert<f32>(mul(v55, fused(fused(v67, v56, -0x1.4abbce625bc6p+2), v56, 0x1.921fb54442d16p+1)));
+    f32 v78 = bitcast<f32>(add(bitcast<u32>(v73), shl(convert<u32>(bitcast<u64>(v48)), 31u)));
+    v79 = v78;
+    v80 = v78;
+  }
+  return v80;
+}
 MATHLIB_ON_DEMAND f32 cos_reduced_full_bounded(f32 x) {
   f32 v1;
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
@@ -827,36 +859,6 @@ MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
   u16 v36 = bitcast<u16>(convert<f16>(v29));
   u16 v39 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x2b7cu)), add(v36, u16(0x1u)), v36);
   return bitcast<f16>(v39);
-}
-MATHLIB_ON_DEMAND f32 cos_hardware_guarded(f32 x) {
-  f32 v4 = sub(fused(x, 0x1.45f306p-3f, 0x1.8p+23f), 0x1.8p+23f);
-  f32 v9;
-  asm("cos.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(fused(v4, -0x1.4442d2p-22f, fused(v4, -0x1.921fb4p+2f, x))));
-  f32 v79 = x;
-  f32 v80 = v9;
-  while (true) {
-    if (!lt(0x1p+24f, magnitude(v79))) break;
-    f32 v15 = v79;
-    f64 v17 = convert<f64>(v15);
-    f32 v20 = magnitude(v15);
-    bool v22 = le(0x1p+46f, v20);
-    bool v28 = le(0x1p+69f, v20);
-    f64 v30 = select(v28, 0x1.054a7f09d5f48p-47, select(v22, 0x1.b727220a94fe1p-24, 0x1.45f306dc9c883p-2));
-    f64 v32 = select(v28, -0x1.596447e493ad5p-102, select(v22, 0x1.d5f47d4d37703p-79, -0x1.6b01ec5417056p-56));
-    bool v34 = le(0x1p+92f, v20);
-    bool v40 = le(0x1p+115f, v20);
-    f64 v42 = select(v40, 0x1.1f534ddc0db63p-93, select(v34, -0x1.ec54170565912p-72, v30));
-    f64 v48 = add(fused(v17, v42, 0x1p-1), 0x1.8p+52);
-    f64 v55 = fused(v17, select(v40, -0x1.a99b0ef1bef8p-147, select(v34, 0x1.b6c52b3278872p-130, v32)), fused(v17, v42, neg(sub(sub(v48, 0x1.8p+52), 0x1p-1))));
-    f64 v56 = mul(v55, v55);
-    f64 v61 = fused(fused(-0x1.60ffb80bacd13p-16, v56, 0x1.e8899dee4730fp-12), v56, -0x1.e305ba6574587p-8);
-    f64 v67 = fused(fused(fused(v61, v56, 0x1.5078312d35271p-4), v56, -0x1.32d2ccde6a06p-1), v56, 0x1.466bc67748f1ap+1);
-    f32 v73 = convert<f32>(mul(v55, fused(fused(v67, v56, -0x1.4abbce625bc6p+2), v56, 0x1.921fb54442d16p+1)));
-    f32 v78 = bitcast<f32>(add(bitcast<u32>(v73), shl(convert<u32>(bitcast<u64>(v48)), 31u)));
-    v79 = v78;
-    v80 = v78;
-  }
-  return v80;
 }
 MATHLIB_ON_DEMAND f32 cos_reduced_full(f32 x) {
   f32 v1;
@@ -1311,36 +1313,38 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
-    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0004883, 0.00252, {-6.28, 6.28}) || ask.relative(0.0009764, 1.42e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.13, {-314, 314}) || ask.relative(0.0009764, 7.33e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00176, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 9.89e-07, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.00019, {-6.28, 6.28}) || ask.relative(0.00098, 1.42e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.00977, {-314, 314}) || ask.relative(0.00098, 7.3e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000132, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 9.85e-07, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20}) || ask.relative(0.0014, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000132)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00319, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00319) || ask.relative(0.0009764, 1.8e-06)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000207, {-6.28, 6.28}) || ask.relative(0.00098, 1.55e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.0101, {-314, 314}) || ask.relative(0.00098, 7.5e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.00024, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 1.79e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.00024) || ask.relative(0.00098, 1.79e-06)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20}) || ask.relative(0.0014, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(cos_reduced_full(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0.0004883, 0.00275, {-6.28, 6.28}) || ask.relative(0.0009764, 1.56e-06, {-6.28, 6.28}) || ask.relative(0.0004883, 0.134, {-314, 314}) || ask.relative(0.0009764, 7.52e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004883, 0.00319, {-0x1p+24, 0x1p+24}) || ask.relative(0.0009764, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20}) || ask.relative(0.001308, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000207, {-6.28, 6.28}) || ask.relative(0.00098, 1.55e-06, {-6.28, 6.28}) || ask.relative(0.00049, 0.0101, {-314, 314}) || ask.relative(0.00098, 7.5e-05, {-314, 314})) return rounded_to_f16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.00024, {-0x1p+24, 0x1p+24}) || ask.relative(0.00098, 1.79e-06, {-0x1p+24, 0x1p+24})) return rounded_to_f16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20}) || ask.relative(0.0014, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.00024)) return rounded_to_f16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_reduced_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #endif
   { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
@@ -1348,41 +1352,41 @@ template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
-    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0x1p-8, 0.000184, {-6.28, 6.28}) || ask.relative(0.007783, 1.43e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00945, {-314, 314}) || ask.relative(0.007783, 7.35e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000128, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 9.92e-07, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000184, {-6.28, 6.28}) || ask.relative(0.0078, 1.43e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.00945, {-314, 314}) || ask.relative(0.0078, 7.34e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000128, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 9.9e-07, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_hardware(x); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0.000128)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.81e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.007783, 1.81e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.0078, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.0078, 7.53e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.0078, 1.8e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.007783, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.007783, 7.55e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.007783, 1.81e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.007783, 1.81e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.0002, {-6.28, 6.28}) || ask.relative(0.0078, 1.56e-06, {-6.28, 6.28}) || ask.relative(0x1p-8, 0.0097, {-314, 314}) || ask.relative(0.0078, 7.53e-05, {-314, 314})) return rounded_to_bf16(cos_hardware(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232, {-0x1p+24, 0x1p+24}) || ask.relative(0.0078, 1.8e-06, {-0x1p+24, 0x1p+24})) return rounded_to_bf16(cos_hardware_reduced(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000232) || ask.relative(0.0078, 1.8e-06)) return rounded_to_bf16(cos_hardware_guarded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_reduced_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_reduced_12(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_reduced_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
@@ -1452,6 +1456,14 @@ MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tanf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   f32 v4 = magnitude(x);
@@ -1490,14 +1502,6 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_tan(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __nv_tanf(v5)));
@@ -1519,13 +1523,12 @@ MATHLIB_ON_DEMAND f32 tan_vendor_float32_guarded(f32 x) { return select(lt(magni
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
@@ -1676,7 +1679,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
     { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
   } else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
   { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
@@ -1789,7 +1792,7 @@ template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
     { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
   } else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
   { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
@@ -1990,7 +1993,7 @@ template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
     { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
   { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
@@ -2136,7 +2139,7 @@ template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
     { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
   { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
@@ -2295,7 +2298,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
     { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
   { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
@@ -2492,7 +2495,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan2(f16 y, f16 x, Request<Writte
     if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_portable(y, x); else
     { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
   } else
-  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atan2_vendor_float32_guarded(widened(y), widened(x))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return atan2_portable(y, x); else
   { MATHLIB_UNMET(atan2(float16, float16), "max_ulp=0.5000000018626451"); return atan2(y, x); }
 }
@@ -2618,7 +2621,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
   } else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
@@ -2662,6 +2665,14 @@ MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_coshf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_cosh(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
@@ -2682,14 +2693,6 @@ MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
   f64 v64 = mul(0x1p-1, v63);
   return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
 }
-MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_cosh(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 cosh_vendor_float32(bf16 x) { return convert<bf16>(__nv_coshf(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)))); }
 MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2707,13 +2710,12 @@ MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
     { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
   { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
 }
@@ -2780,15 +2782,6 @@ MATHLIB_ON_DEMAND f16 tanh_hardware(f16 x) {
   f32 v25 = select(lt(v2, 0x1p-5f), mul(v1, fused(-0x1.55391p-2f, mul(v1, v1), 0x1p+0f)), bitcast<f32>(v18));
   return convert<f16>(v25);
 }
-MATHLIB_ON_DEMAND f32 tanh_hardware_17(f32 x) {
-  f32 v8;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(x), "f"(fused(-0x1.5473b8p-2f, mul(x, x), 0x1p+0f)));
-  f32 v11;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v11) : "f"(mul(x, 0x1.715476p+1f)));
-  f32 v13;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(add(v11, 0x1p+0f)));
-  return select(lt(magnitude(x), 0x1.6a09e6p-4f), v8, fused(v13, -0x1p+1f, 0x1p+0f));
-}
 MATHLIB_ON_DEMAND f32 tanh_hardware_full(f32 x) {
   f32 v1 = mul(x, x);
   f32 v2;
@@ -2803,7 +2796,6 @@ MATHLIB_ON_DEMAND f32 tanh_hardware_full(f32 x) {
   u32 v29 = bit_or(bitcast<u32>(select(lt(v2, 0x1.4p-1f), v13, fused(v21, -0x1p+1f, 0x1p+0f))), bit_and(bitcast<u32>(x), 0x80000000u));
   return bitcast<f32>(v29);
 }
-MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f16 tanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2910,6 +2902,16 @@ MATHLIB_ON_DEMAND bf16 tanh_portable(bf16 x) {
   f32 v70 = select(lt(v6, 0x1p-26f), v5, mul(v5, fused(fused(0x1.0eadc4p-3f, v46, -0x1.5553dcp-2f), v46, 0x1p+0f)));
   return convert<bf16>(select(lt(v6, 0x1p-3f), v70, bitcast<f32>(v61)));
 }
+MATHLIB_ON_DEMAND f32 tanh_hardware_17(f32 x) {
+  f32 v8;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(x), "f"(fused(-0x1.5473b8p-2f, mul(x, x), 0x1p+0f)));
+  f32 v11;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v11) : "f"(mul(x, 0x1.715476p+1f)));
+  f32 v13;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(add(v11, 0x1p+0f)));
+  return select(lt(magnitude(x), 0x1.6a09e6p-4f), v8, fused(v13, -0x1p+1f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f32 tanh_vendor_float32(f32 x) { return __nv_tanhf(x); }
 MATHLIB_ON_DEMAND f32 tanh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __nv_tanhf(x)); }
 MATHLIB_ON_DEMAND f32 tanh_polynomial(f32 x) {
   f32 v1 = magnitude(x);
@@ -3043,36 +3045,29 @@ MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001282, 7.805533012720001e-08) || ask.relative(0.002562, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.0005566, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0013, 7.634382830017226e-08) || ask.relative(0.0026, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.512, 0)) return tanh_hardware_tanh(x); else
-  if constexpr (ask.relative(0.0004995, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.502, 0)) return tanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75
-  if constexpr (ask.relative(0.000977, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00098, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
-  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
-  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #else
-  if constexpr (ask.relative(0.000977, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0005571, 0x1p-24)) return rounded_to_f16(tanh_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.00098, 0x1p-24)) return rounded_to_f16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(tanh_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.509, 0)) return tanh_hardware(x); else
-  if constexpr (ask.relative(0.0004918, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tanh_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
 #endif
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
@@ -3080,8 +3075,8 @@ template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004688, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0047, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
   } else
@@ -3089,14 +3084,14 @@ template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware_tanh(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75
   if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
-  if constexpr (ask.relative(0.004383, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #else
   if constexpr (ask.ulps(0.618, 0)) return tanh_hardware_tanh(x); else
-  if constexpr (ask.relative(0.004383, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
-  if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(tanh_hardware(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(tanh_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
 #endif
   { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
@@ -3332,7 +3327,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return asinh_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.508, 0)) return asinh_hardware(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(asinh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(asinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
 #endif
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
@@ -3463,7 +3458,7 @@ template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
     { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acosh_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(acosh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(acosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
   { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
@@ -3599,7 +3594,7 @@ template <class Written> MATHLIB_FUNCTION f16 atanh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
     { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
   } else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(atanh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atanh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atanh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
@@ -3643,28 +3638,6 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(mul(convert<f32>(x), 0x1.715476p+0f)));
   return convert<f16>(v4);
 }
-MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
-  f32 v2;
-  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(-0x1.ap+6f));
-  f32 v4 = mul(v2, 0x1.715476p+0f);
-  f32 v5;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v4));
-  return fused(v5, fused(v4, 0x1.05c61p-29f, fused(v4, -0x1.62e43p-1f, v2)), v5);
-}
-MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __nv_expf(x); }
-MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
-  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
-  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
-  f32 v7 = sub(v6, 0x1.8p+23f);
-  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
-  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
-  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
-  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
-  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
-  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
-  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
-  return v50;
-}
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = select(lt(v1, -0x1.5a92d6p+6f), -0x1.5a92d6p+6f, v1);
@@ -3690,13 +3663,6 @@ MATHLIB_ON_DEMAND f16 exp_hardware_rounded(f16 x) {
   f16 v26 = bitcast<f16>(select(bit_or(eq(v6, u16(0x1f79u)), eq(v6, u16(0x25cfu))), add(v22, u16(0xffffu)), v22));
   return v26;
 }
-MATHLIB_ON_DEMAND f32 exp_hardware_corrected_2(f32 x) {
-  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
-  f32 v5 = mul(v3, 0x1.715476p+0f);
-  f32 v6;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
-  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
-}
 MATHLIB_ON_DEMAND f32 exp_polynomial_12_nonpositive(f32 x) {
   f32 v3 = select(lt(x, -0x1.5d58ap+6f), -0x1.5d58ap+6f, x);
   f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
@@ -3720,6 +3686,19 @@ MATHLIB_ON_DEMAND f32 exp_polynomial_17(f32 x) {
   f32 v24 = fused(fused(fused(0x1.3b2a8ap-6f, v17, 0x1.c96b46p-4f), v17, 0x1.ebff08p-2f), v17, 0x1.62e2d6p+0f);
   f32 v27 = mul(fused(v24, v17, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f000000u)));
   return v27;
+}
+MATHLIB_ON_DEMAND f32 exp_polynomial(f32 x) {
+  f32 v3 = select(lt(-0x1.a4p+6f, x), x, -0x1.a4p+6f);
+  f32 v6 = fused(v3, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v7 = sub(v6, 0x1.8p+23f);
+  f32 v11 = fused(v7, -0x1.7f7d1cp-20f, fused(v7, -0x1.62e4p-1f, v3));
+  f32 v18 = fused(fused(fused(0x1.9e8ecp-13f, v11, 0x1.6d9562p-10f), v11, 0x1.11130cp-7f), v11, 0x1.555482p-5f);
+  f32 v25 = fused(fused(fused(fused(v18, v11, 0x1.555554p-3f), v11, 0x1p-1f), v11, 0x1p+0f), v11, 0x1p+0f);
+  u32 v30 = add(bitcast<u32>(v25), shl(bitcast<u32>(v6), 23u));
+  f32 v33 = bitcast<f32>(add(v30, 0x4a800000u));
+  u32 v43 = select(bit_and(lt(v6, 0x1.7fff38p+23f), lt(v33, 0x1p+23f)), sub(bitcast<u32>(add(v33, 0x1p+23f)), bitcast<u32>(0x1p+23f)), v30);
+  f32 v50 = select(lt(x, 0x1.62e43p+6f), bitcast<f32>(v43), select(eq(x, x), bitcast<f32>(0x7f800000u), x));
+  return v50;
 }
 MATHLIB_ON_DEMAND f32 exp_hardware_flush(f32 x) {
   f32 v3;
@@ -3764,6 +3743,15 @@ MATHLIB_ON_DEMAND f32 exp_hardware(f32 x) {
   asm("ex2.approx.f32 %0, %1;" : "=f"(v3) : "f"(mul(x, 0x1.715476p+0f)));
   return v3;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
+  f32 v2;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(-0x1.ap+6f));
+  f32 v4 = mul(v2, 0x1.715476p+0f);
+  f32 v5;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v5) : "f"(v4));
+  return fused(v5, fused(v4, 0x1.05c61p-29f, fused(v4, -0x1.62e43p-1f, v2)), v5);
+}
+MATHLIB_ON_DEMAND f32 exp_vendor_float32(f32 x) { return __nv_expf(x); }
 MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
   f32 v3;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
@@ -3836,6 +3824,13 @@ MATHLIB_ON_DEMAND f32 exp_portable(f32 x) {
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected_2(f32 x) {
+  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
+  f32 v5 = mul(v3, 0x1.715476p+0f);
+  f32 v6;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
+}
 MATHLIB_ON_DEMAND f32 exp_hardware_full_2(f32 x) {
   f32 v3;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(x), "f"(0x1.715476p+0f), "f"(0x1.8000fep+23f));
@@ -3879,29 +3874,18 @@ MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.0006689, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004956, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_hardware_rounded(x); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected_2(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
 #endif
   { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
@@ -3909,8 +3893,8 @@ template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.004074, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
@@ -4020,11 +4004,6 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(convert<f32>(x)));
   return convert<f16>(v2);
 }
-MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) {
-  f32 v1;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
-}
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -4072,6 +4051,11 @@ MATHLIB_ON_DEMAND f32 exp2_polynomial_17(f32 x) {
   f32 v26 = fused(fused(fused(0x1.3b2a8ap-6f, v19, 0x1.c96b46p-4f), v19, 0x1.ebff08p-2f), v19, 0x1.62e2d6p+0f);
   f32 v28 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
   return v28;
+}
+MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) {
+  f32 v1;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
 }
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   f32 v8;
@@ -4201,19 +4185,17 @@ MATHLIB_ON_DEMAND f64 exp2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004946, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
 #endif
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
@@ -4221,8 +4203,8 @@ template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
@@ -4282,6 +4264,14 @@ MATHLIB_ON_DEMAND f16 exp10_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_exp10f(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_exp10(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
   f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
@@ -4293,14 +4283,6 @@ MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
   f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
-}
-MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_exp10(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 exp10_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4351,13 +4333,12 @@ MATHLIB_ON_DEMAND f32 exp10_vendor_float32_guarded(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
     { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(exp10_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return exp10_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
   { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
 }
@@ -4591,30 +4572,30 @@ MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001103, 6.721173099932764e-08) || ask.relative(0.002205, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0012, 6.10202414586575e-08) || ask.relative(0.0023, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.001023, 6.237515954360322e-08) || ask.relative(0.002046, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0011, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004922, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000493, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_reduced_2(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(expm1_reduced_2(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #else
-  if constexpr (ask.relative(0.001112, 6.770477652717449e-08) || ask.relative(0.002222, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0012, 6.192897161032334e-08) || ask.relative(0.0023, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000493, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(expm1_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
   { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
@@ -4622,8 +4603,8 @@ template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004509, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0046, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
   } else
@@ -4633,7 +4614,6 @@ template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return expm1_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.507, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(expm1_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
 #endif
@@ -4982,30 +4962,29 @@ MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005388, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.509, 0)) return log_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0.00153, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0.00153)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000142, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000142)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
   if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_17_normal(widened(x))); else
   if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_hardware_rounded(x); else
 #else
   if constexpr (ask.ulps(0.75, 0)) return log_hardware_pinned(x); else
-  if constexpr (ask.relative(0.0004886, 0.00171, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0.00171)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005096, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_12_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004911, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.0005096, 0x1p-24)) return rounded_to_f16(log_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004911, 0x1p-24)) return rounded_to_f16(log_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000153, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000153)) return rounded_to_f16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00051, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.00051, 0x1p-24)) return rounded_to_f16(log_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
   { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
@@ -5013,33 +4992,31 @@ template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(bfloat16), "max_ulp=0.5"); return log(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0.004279, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0078, 9.56e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.0043, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_hardware(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0078, 9.56e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.0078, 9.56e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
   if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0.004349, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0078, 9.56e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_9_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000126) || ask.relative(0.0078, 9.56e-07)) return rounded_to_bf16(log_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_12_normal(widened(x))); else
   if constexpr (ask.ulps(0.503, 0)) return log_hardware_pinned(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log_hardware_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
 #endif
@@ -5381,27 +5358,27 @@ MATHLIB_ON_DEMAND f64 log2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005387, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.506, 0)) return log2_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0.00123, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0.00123)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000139, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000139)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
   if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_17_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware_rounded(x); else
 #else
-  if constexpr (ask.relative(0.0004886, 0.00118, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0009769, 9.55e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000147, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.00098, 9.52e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_absolute_normal(widened(x))); else
   if constexpr (ask.ulps(0.681, 0)) return log2_hardware_pinned(x); else
-  if constexpr (ask.relative(0.0004886, 0.00118)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005096, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_12_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004911, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.0005096, 0x1p-24)) return rounded_to_f16(log2_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004911, 0x1p-24)) return rounded_to_f16(log2_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log2_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0.000147)) return rounded_to_f16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00051, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.00051, 0x1p-24)) return rounded_to_f16(log2_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log2_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log2_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
 #endif
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
@@ -5409,21 +5386,21 @@ template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0078, 9.56e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware(x); else
 #else
-  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.007783, 9.58e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0.000125) || ask.relative(0.007783, 9.58e-07)) return rounded_to_bf16(log2_hardware_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_12_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000125, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0078, 9.56e-07, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_absolute_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0.000125) || ask.relative(0.0078, 9.56e-07)) return rounded_to_bf16(log2_hardware_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_12_normal(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN})) return rounded_to_bf16(log2_hardware_17_normal(widened(x))); else
-  if constexpr (ask.relative(0.003914, 0x1p-100)) return rounded_to_bf16(log2_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(log2_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_hardware_pinned(x); else
 #endif
   { MATHLIB_UNMET(log2(bfloat16), "max_ulp=0.5"); return log2(x); }
@@ -5503,6 +5480,14 @@ MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
   }
   return v28;
 }
+MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_log10(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -5521,14 +5506,6 @@ MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
   f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
   return v92;
-}
-MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_log10(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 log10_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5566,14 +5543,13 @@ MATHLIB_ON_DEMAND bf16 log10_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
 }
@@ -5822,42 +5798,42 @@ MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0009387, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00094, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.000529, 0x1p-24) || ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004909, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24) || ask.relative(0.00051, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware_rounded(x); else
 #elif MATHLIB_SM == 80
   if constexpr (ask.relative(0.001, 6.099774428305275e-08) || ask.relative(0.002, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00055, 0x1p-24) || ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00055, 0x1p-24) || ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced_2(widened(x))); else
+  if constexpr (ask.relative(0.00055, 0x1p-24) || ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_reduced_2(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #else
   if constexpr (ask.relative(0.001, 6.099774428305275e-08) || ask.relative(0.002, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005459, 0x1p-24) || ask.relative(0.0005172, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.000492, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced(widened(x))); else
+  if constexpr (ask.relative(0.00055, 0x1p-24) || ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(log1p_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
   { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
@@ -5865,7 +5841,7 @@ template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003944, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -5873,7 +5849,6 @@ template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   if constexpr (ask.ulps(0.5, 0)) return log1p_hardware(x); else
 #else
   if constexpr (ask.ulps(0.504, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(log1p_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
 #endif
@@ -6405,11 +6380,6 @@ MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
   asm("sqrt.approx.f32 %0, %1;" : "=f"(v1) : "f"(x));
   return v1;
 }
-MATHLIB_ON_DEMAND f32 sqrt_hardware_rounded(f32 x) {
-  f32 v1;
-  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  return v1;
-}
 MATHLIB_ON_DEMAND f16 sqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_fsqrt_rn(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
@@ -6499,25 +6469,23 @@ MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   bf16 v107 = bitcast<bf16>(convert<u16>(bit_or(v99, bit_and(convert<u32>(shr(v71, 48ull)), 0x8000u))));
   return v107;
 }
+MATHLIB_ON_DEMAND f32 sqrt_hardware_rounded(f32 x) {
+  f32 v1;
+  asm("sqrt.rn.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  return v1;
+}
 MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __nv_dsqrt_rn(x); }
 template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
   } else
-#if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0004884, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004884, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.00049, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
-#else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004885, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_hardware_rounded(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
-#endif
   { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
@@ -6528,7 +6496,7 @@ template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.64e-17, {0, MATHLIB_OPEN}) || ask.relative(0.007783, 4.36e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.64e-17, {0, MATHLIB_OPEN}) || ask.relative(0.0078, 4.35e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_vendor_float32(x); else
   { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
@@ -6584,6 +6552,19 @@ MATHLIB_ON_DEMAND f16 rsqrt_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_rsqrtf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_rsqrt(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
+}
 MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = shl(v1, 1u);
@@ -6602,19 +6583,6 @@ MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
   f32 v70 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
   f32 v74 = select(lt(sub(v1, 1u), 0x7f7fffffu), mul(bitcast<f32>(v55), select(v5, 0x1p+75f, 0x1p+0f)), v70);
   return v74;
-}
-MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_rsqrt(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
-  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
-  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
-  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
 }
 MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6652,24 +6620,15 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
   } else
-#if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
@@ -6737,6 +6696,14 @@ MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
   }
   return v24;
 }
+MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_cbrt(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -6752,14 +6719,6 @@ MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
   f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
   return v60;
-}
-MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_cbrt(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 cbrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6797,14 +6756,13 @@ MATHLIB_ON_DEMAND bf16 cbrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
   } else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
 }
@@ -6863,6 +6821,14 @@ MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
   }
   return v24;
 }
+MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__nv_rcbrt(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -6877,14 +6843,6 @@ MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
   f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
   return v65;
-}
-MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__nv_rcbrt(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6922,14 +6880,13 @@ MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
   } else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
 }
@@ -6999,16 +6956,6 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_scaled(f32 x, f32 y) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(v10), "f"(v7));
   return v11;
 }
-MATHLIB_ON_DEMAND f32 fdiv_hardware(f32 x, f32 y) {
-  f32 v2;
-  asm("div.full.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
-  return v2;
-}
-MATHLIB_ON_DEMAND f32 fdiv_hardware_rounded(f32 x, f32 y) {
-  f32 v2;
-  asm("div.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
-  return v2;
-}
 MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
   u64 v7 = bitcast<u64>(__nv_ddiv_rn(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
   u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
@@ -7038,6 +6985,11 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
   }
   return v10;
 }
+MATHLIB_ON_DEMAND f32 fdiv_hardware(f32 x, f32 y) {
+  f32 v2;
+  asm("div.full.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
+}
 MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
   f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f64 v7 = convert<f64>(v6);
@@ -7055,6 +7007,11 @@ MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
   u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
   bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
   return v83;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_rounded(f32 x, f32 y) {
+  f32 v2;
+  asm("div.rn.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
+  return v2;
 }
 MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
@@ -7078,38 +7035,20 @@ template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written
     if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
     { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
   } else
-#if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.relative(0.0004885, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24) || ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
-#elif MATHLIB_SM == 80
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24) || ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+#if MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_rounded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware_scaled(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #endif
   { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
@@ -7297,7 +7236,7 @@ template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Writte
     if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
     { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
   } else
-  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
   { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
@@ -7406,7 +7345,7 @@ template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
@@ -7523,7 +7462,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
   } else
-  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
@@ -7640,7 +7579,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
@@ -7773,7 +7712,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
   } else
-  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
@@ -7906,7 +7845,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
@@ -8235,47 +8174,47 @@ MATHLIB_ON_DEMAND f32 erf_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001303, 7.939881211364391e-08) || ask.relative(0.002605, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.000535, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0014, 7.119028459779933e-08) || ask.relative(0.0027, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.0008544, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.00086, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
   if constexpr (ask.ulps(0.624, 0)) return erf_hardware_tanh(x); else
-  if constexpr (ask.relative(0.0005528, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_12(widened(x))); else
+  if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_12(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0005519, 0x1p-24) || ask.relative(0.0005229, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #elif MATHLIB_SM == 75
-  if constexpr (ask.relative(0.001334, 8.132106445838922e-08) || ask.relative(0.002668, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
-  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.0014, 7.519319402381873e-08) || ask.relative(0.0027, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.00092, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005426, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.relative(0.00056, 0x1p-24) || ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.00092, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005426, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.relative(0.00056, 0x1p-24) || ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.00092, 0x1p-24)) return rounded_to_f16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erf_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else
-  if constexpr (ask.relative(0.001334, 8.132106445838922e-08) || ask.relative(0.002668, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
-  if constexpr (ask.relative(0.0009102, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0014, 7.519319402381873e-08) || ask.relative(0.0027, 0x1p-24)) return rounded_to_f16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.00092, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0005533, 0x1p-24) || ask.relative(0.0005233, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erf_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.00056, 0x1p-24) || ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #endif
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
@@ -8283,43 +8222,42 @@ template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.00471, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003939, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0048, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.582, 0)) return erf_hardware_tanh(x); else
-  if constexpr (ask.relative(0.00426, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
-  if constexpr (ask.relative(0.003957, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_12(widened(x))); else
-  if constexpr (ask.relative(0.003956, 0x1p-100) || ask.relative(0.003927, 0x1p-100)) return rounded_to_bf16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0043, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_12(widened(x))); else
   if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_hardware_rounded(x); else
 #elif MATHLIB_SM == 75
   if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
-  if constexpr (ask.relative(0.004741, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
-  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.0048, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003947, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #elif MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003947, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_2(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(erf_hardware_9_2(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
 #else
   if constexpr (ask.ulps(0.695, 0)) return erf_hardware_tanh(x); else
-  if constexpr (ask.relative(0.004741, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
-  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.003958, 0x1p-100) || ask.relative(0.003928, 0x1p-100)) return rounded_to_bf16(erf_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0048, 0x1p-100)) return rounded_to_bf16(erf_hardware_tanh_9(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.599, 0)) return erf_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
@@ -8456,72 +8394,9 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v56) : "f"(mul(fused(fused(neg(v30), v3, fused(v30, -0x1.8p+0f, v29)), v6, v30), v50)), "f"(bitcast<f32>(shl(bitcast<u32>(v44), 23u))));
   return select(lt(x, 0x0p+0f), sub(0x1p+1f, v56), v56);
 }
-MATHLIB_ON_DEMAND f32 erfc_vendor_float32(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f16 erfc_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_erfcf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
-  f32 v9 = add(v7, 0x1.8p+0f);
-  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
-  f32 v14 = neg(v9);
-  f32 v16 = fused(v14, v13, 0x1p+0f);
-  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
-  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
-  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
-  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
-  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
-  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
-  f32 v44 = mul(v43, v20);
-  f32 v50 = neg(v7);
-  f32 v51 = mul(v7, v50);
-  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
-  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
-  f32 v66 = mul(v64, 0x1p-1f);
-  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
-  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
-  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
-  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
-  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
-  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
-  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
-  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
-  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
-  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
-}
-MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
-  f64 v8 = add(v5, 0x1.8p+0);
-  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
-  f64 v18 = bitcast<f64>(v17);
-  f64 v19 = neg(v8);
-  f64 v20 = fused(v19, v18, 0x1p+0);
-  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
-  f64 v23 = fused(v19, v22, 0x1p+0);
-  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
-  f64 v26 = mul(0x1p+0, v25);
-  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
-  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
-  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
-  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
-  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
-  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
-  f64 v54 = mul(v53, v28);
-  f64 v55 = mul(v5, v5);
-  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
-  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
-  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
-  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
-  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
-  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
-  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
-  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
-  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
-  return v108;
 }
 MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -8629,6 +8504,37 @@ MATHLIB_ON_DEMAND f32 erfc_polynomial_12(f32 x) {
   f32 v51 = mul(fused(v49, v42, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v34), 23u), 0x3f000000u)));
   return select(lt(x, 0x0p+0f), fused(mul(v51, 0x1p-1f), -0x1p+1f, 0x1p+1f), v51);
 }
+MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v9 = add(v7, 0x1.8p+0f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
+  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
+  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
+  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
+  f32 v44 = mul(v43, v20);
+  f32 v50 = neg(v7);
+  f32 v51 = mul(v7, v50);
+  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
+  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
+  f32 v66 = mul(v64, 0x1p-1f);
+  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
+  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
+  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
+  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
+  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
+  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
+  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
+  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
+  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
+  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
+}
 MATHLIB_ON_DEMAND bf16 erfc_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = __nv_erfcf(v5);
@@ -8702,15 +8608,6 @@ MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   bf16 v206 = bitcast<bf16>(convert<u16>(bit_or(v198, bit_and(convert<u32>(shr(v168, 48ull)), 0x8000u))));
   return v206;
 }
-MATHLIB_ON_DEMAND f32 erfc_hardware_9_absolute_2(f32 x) {
-  f32 v1;
-  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
-  f32 v11 = fused(fused(fused(0x1.4bc27cp-7f, v4, -0x1.a83156p-4f), v4, -0x1.eb9fbap-1f), v4, -0x1.9da6ccp+0f);
-  f32 v13;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(mul(v1, v11)));
-  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v13), v13);
-}
 MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
   f32 v1;
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
@@ -8722,6 +8619,7 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
   asm("ex2.approx.f32 %0, %1;" : "=f"(v20) : "f"(mul(v1, v18)));
   return select(lt(x, 0x0p+0f), sub(0x1p+1f, v20), v20);
 }
+MATHLIB_ON_DEMAND f32 erfc_vendor_float32(f32 x) { return __nv_erfcf(x); }
 MATHLIB_ON_DEMAND f32 erfc_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfcf(x);
   f32 v42;
@@ -8737,6 +8635,37 @@ MATHLIB_ON_DEMAND f32 erfc_vendor_float32_guarded(f32 x) {
     v42 = v1;
   }
   return v42;
+}
+MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
+  f64 v8 = add(v5, 0x1.8p+0);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
+  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
+  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
+  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
+  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
+  return v108;
 }
 MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -8791,6 +8720,15 @@ MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   u32 v200 = bitcast<u32>(bitcast<f32>(bit_or(v191, bit_and(convert<u32>(shr(v163, 32ull)), 0x80000000u))));
   return bitcast<f32>(select(eq(v2, 0xb76c9f62u), add(v200, 0xffffffffu), v200));
 }
+MATHLIB_ON_DEMAND f32 erfc_hardware_9_absolute_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1p+2f, v1), 0x1p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.4bc27cp-7f, v4, -0x1.a83156p-4f), v4, -0x1.eb9fbap-1f), v4, -0x1.9da6ccp+0f);
+  f32 v13;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v13) : "f"(mul(v1, v11)));
+  return select(lt(x, 0x0p+0f), sub(0x1p+1f, v13), v13);
+}
 MATHLIB_ON_DEMAND f32 erfc_hardware_12_2(f32 x) {
   f32 v1;
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
@@ -8804,45 +8742,36 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_12_2(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006713, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+    if constexpr (ask.relative(0.00068, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.001236, 0.000129) || ask.relative(0.002471, 1.29e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001061, 6.46260165670894e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0005161, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.0013, 1.21e-06) || ask.relative(0.0025, 1.28e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.78e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.205517872673479e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.0005416, 0.000161) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_2(widened(x))); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.82e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.206692758152521e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(erfc_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
 #else
-  if constexpr (ask.relative(0.001236, 0.000156) || ask.relative(0.002472, 1.29e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005416, 0.000161) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.000668, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0005163, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfc_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.0013, 1.21e-06) || ask.relative(0.0025, 1.28e-07)) return rounded_to_f16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.82e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.206692758152521e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfc_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
 #endif
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
@@ -8850,43 +8779,34 @@ template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004076, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.004642, 0.000243) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004466, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.00392, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0047, 4.76e-06) || ask.relative(0.0093, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004643, 0.000137)) return rounded_to_bf16(erfc_hardware_9_absolute_2(widened(x))); else
-  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_2(widened(x))); else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
-#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14_2(widened(x))); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.004, 4.32e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14_2(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
 #else
-  if constexpr (ask.relative(0.004643, 0.000137) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003946, 0.000155) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.003921, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0047, 4.77e-06) || ask.relative(0.0093, 1.2e-07)) return rounded_to_bf16(erfc_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.32e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return erfc_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
@@ -9023,7 +8943,6 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_full(f32 x) {
   }
   return bitcast<f32>(bit_or(bitcast<u32>(v60), bit_and(bitcast<u32>(x), 0x80000000u)));
 }
-MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f16 erfinv_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = fused(neg(v1), v1, 0x1p+0f);
@@ -9129,6 +9048,7 @@ MATHLIB_ON_DEMAND f32 erfinv_hardware_9(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v17) : "f"(x), "f"(v16));
   return v17;
 }
+MATHLIB_ON_DEMAND f32 erfinv_vendor_float32(f32 x) { return __nv_erfinvf(x); }
 MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   f32 v1 = __nv_erfinvf(x);
   f32 v2 = magnitude(x);
@@ -9280,28 +9200,26 @@ MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006489, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.0008026, 0x1p-24) || ask.relative(0.0006478, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.00081, 0x1p-24) || ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00081, 0x1p-24) || ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.0008028, 0x1p-24) || ask.relative(0.0006484, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
-  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(erfinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00081, 0x1p-24) || ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
   { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
@@ -9309,22 +9227,22 @@ template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004054, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
   } else
 #if MATHLIB_SM == 90
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0043, 0x1p-100) || ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_hardware_rounded(x); else
 #elif MATHLIB_SM == 80 || MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0043, 0x1p-100) || ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.004208, 0x1p-100) || ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
+  if constexpr (ask.relative(0.0043, 0x1p-100) || ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #endif
@@ -9628,9 +9546,9 @@ template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
     { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
   { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
@@ -9872,7 +9790,7 @@ template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
     { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(erfcx_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfcx_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcx_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
@@ -10019,37 +9937,6 @@ MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
 MATHLIB_ON_DEMAND f16 normcdf_vendor_float32(f16 x) {
   f32 v7 = magnitude(__nv_normcdff(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v7), 0xfffffffeu)));
-}
-MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
-  f64 v8 = add(v5, 0x1.6p+1);
-  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
-  f64 v18 = bitcast<f64>(v17);
-  f64 v19 = neg(v8);
-  f64 v20 = fused(v19, v18, 0x1p+0);
-  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
-  f64 v23 = fused(v19, v22, 0x1p+0);
-  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
-  f64 v26 = mul(0x1p+0, v25);
-  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
-  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
-  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
-  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
-  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
-  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
-  f64 v54 = mul(v53, v28);
-  f64 v55 = mul(v5, v5);
-  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
-  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
-  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
-  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
-  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
-  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
-  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
-  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
-  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
-  return v108;
 }
 MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -10232,15 +10119,6 @@ MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   bf16 v211 = bitcast<bf16>(convert<u16>(bit_or(v203, bit_and(convert<u32>(shr(v173, 48ull)), 0x8000u))));
   return v211;
 }
-MATHLIB_ON_DEMAND f32 normcdf_hardware_9_absolute_2(f32 x) {
-  f32 v1;
-  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
-  f32 v4 = select(lt(0x1.6a3d7p+2f, v1), 0x1.6a3d7p+2f, v1);
-  f32 v11 = fused(fused(fused(0x1.4bc324p-9f, v4, -0x1.2bf35ep-5f), v4, -0x1.eb9fa8p-2f), v4, -0x1.247efp+0f);
-  f32 v14;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(fused(v1, v11, -0x1p+0f)));
-  return select(lt(0x0p+0f, x), sub(0x1p+0f, v14), v14);
-}
 MATHLIB_ON_DEMAND f32 normcdf_hardware_12(f32 x) {
   f32 v1;
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
@@ -10251,6 +10129,37 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_12(f32 x) {
   f32 v21;
   asm("ex2.approx.f32 %0, %1;" : "=f"(v21) : "f"(fused(v1, v18, -0x1p+0f)));
   return select(lt(0x0p+0f, x), sub(0x1p+0f, v21), v21);
+}
+MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
+  f64 v8 = add(v5, 0x1.6p+1);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
+  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
+  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
+  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
+  return v108;
 }
 MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -10306,6 +10215,15 @@ MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   u32 v205 = bitcast<u32>(bitcast<f32>(bit_or(v196, bit_and(convert<u32>(shr(v168, 32ull)), 0x80000000u))));
   return bitcast<f32>(select(eq(v2, 0xb3206c99u), add(v205, 0xffffffffu), v205));
 }
+MATHLIB_ON_DEMAND f32 normcdf_hardware_9_absolute_2(f32 x) {
+  f32 v1;
+  asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
+  f32 v4 = select(lt(0x1.6a3d7p+2f, v1), 0x1.6a3d7p+2f, v1);
+  f32 v11 = fused(fused(fused(0x1.4bc324p-9f, v4, -0x1.2bf35ep-5f), v4, -0x1.eb9fa8p-2f), v4, -0x1.247efp+0f);
+  f32 v14;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v14) : "f"(fused(v1, v11, -0x1p+0f)));
+  return select(lt(0x0p+0f, x), sub(0x1p+0f, v14), v14);
+}
 MATHLIB_ON_DEMAND f32 normcdf_hardware_12_2(f32 x) {
   f32 v1;
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
@@ -10319,43 +10237,38 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_12_2(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.001236, 0.00011) || ask.relative(0.002471, 1.29e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001063, 0x1.1642ad6d6ab1p-24) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006636, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0013, 1.2e-06) || ask.relative(0.0025, 1.28e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.78e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.232653264149954e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.0005416, 0.000146) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001063, 6.480081394823402e-08) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.81e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.233838448117159e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14_2(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #else
-  if constexpr (ask.relative(0.001236, 0.000156) || ask.relative(0.002472, 1.29e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.0005416, 0.000146) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001063, 6.480081394823402e-08) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006638, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0005191, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004902, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.0013, 1.21e-06) || ask.relative(0.0025, 1.28e-07)) return rounded_to_f16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.81e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.233838448117159e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #endif
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
@@ -10363,43 +10276,34 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
 #if MATHLIB_SM == 90
-  if constexpr (ask.relative(0.004642, 0.000224) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004068, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0047, 4.75e-06) || ask.relative(0.0093, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004643, 0.000137)) return rounded_to_bf16(normcdf_hardware_9_absolute_2(widened(x))); else
-  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_2(widened(x))); else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
-  if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
-#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
-  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush_2(widened(x))); else
-  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14_2(widened(x))); else
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush_2(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14_2(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #else
-  if constexpr (ask.relative(0.004643, 0.000137) || ask.relative(0.009282, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
-  if constexpr (ask.relative(0.003946, 0.000153) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004069, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0047, 4.77e-06) || ask.relative(0.0093, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_9_absolute(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.0104p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10722,8 +10626,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
-  if constexpr (ask.relative(0.000489, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
@@ -11664,8 +11568,8 @@ template <class Written> MATHLIB_FUNCTION f16 tgamma(f16 x, Request<Written>) {
     { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tgamma_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(tgamma_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004898, 0x1p-24)) return rounded_to_f16(tgamma_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(tgamma_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tgamma_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tgamma_portable(x); else
   { MATHLIB_UNMET(tgamma(float16), "max_ulp=0.5"); return tgamma(x); }
 }
@@ -11931,7 +11835,7 @@ template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i0(f16 x, Request<Writt
     if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_portable(x); else
     { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
   } else
-  if constexpr (ask.relative(0.0004891, 0x1p-24)) return rounded_to_f16(cyl_bessel_i0_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cyl_bessel_i0_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i0_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i0_portable(x); else
   { MATHLIB_UNMET(cyl_bessel_i0(float16), "max_ulp=0.5"); return cyl_bessel_i0(x); }
@@ -12155,7 +12059,7 @@ template <class Written> MATHLIB_FUNCTION f16 cyl_bessel_i1(f16 x, Request<Writt
     if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i1_portable(x); else
     { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5"); return cyl_bessel_i1(x); }
   } else
-  if constexpr (ask.relative(0.0004891, 0x1p-24)) return rounded_to_f16(cyl_bessel_i1_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cyl_bessel_i1_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cyl_bessel_i1_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cyl_bessel_i1_portable(x); else
   { MATHLIB_UNMET(cyl_bessel_i1(float16), "max_ulp=0.5"); return cyl_bessel_i1(x); }

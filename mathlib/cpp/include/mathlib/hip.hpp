@@ -357,24 +357,24 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
     if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
-    if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
-    if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+    if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
   } else
 #if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sin_polynomial_full(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sin_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
   if constexpr (ask.ulps(0.794, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.000654, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(sin_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(sin_polynomial_12(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #endif
   { MATHLIB_UNMET(sin(float16), "max_ulp=0.5"); return sin(x); }
@@ -382,26 +382,26 @@ template <class Written> MATHLIB_FUNCTION f16 sin(f16 x, Request<Written>) {
 template <class Written> MATHLIB_FUNCTION bf16 sin(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
     { MATHLIB_UNMET(sin(bfloat16), "max_ulp=0.5"); return sin(x); }
   } else
 #if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(sin_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.537, 0)) return sin_polynomial(x); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(sin_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sin_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sin_portable(x); else
 #endif
@@ -777,34 +777,34 @@ MATHLIB_ON_DEMAND f64 cos_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 cos(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.ulps(0.794, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.000654, 0x1p-24, {-32768, 32768}) || ask.relative(0.000654, 0x1.3e4197415f748p-15, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24, {-32768, 32768}) || ask.relative(0.00066, 0x1.a6224226b163ep-20, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {-0x1p+20, 0x1p+20})) return rounded_to_f16(cos_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
   { MATHLIB_UNMET(cos(float16), "max_ulp=0.5"); return cos(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 cos(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
     if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
-    if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
     { MATHLIB_UNMET(cos(bfloat16), "max_ulp=0.5"); return cos(x); }
   } else
 #if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #else
-  if constexpr (ask.relative(0.004059, 0x1p-100, {-32768, 32768}) || ask.relative(0.004059, 3.37e-05, {-0x1p+20, 0x1p+20}) || ask.relative(0.008115, 3e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100, {-32768, 32768}) || ask.relative(0.0041, 1.44e-06, {-0x1p+20, 0x1p+20}) || ask.relative(0.0082, 2.97e-08, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_12_bounded(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {-0x1p+20, 0x1p+20})) return rounded_to_bf16(cos_polynomial_full_bounded(widened(x))); else
   if constexpr (ask.ulps(0.536, 0)) return cos_polynomial(x); else
-  if constexpr (ask.relative(0.004059, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(cos_polynomial_12(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(cos_polynomial_full(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cos_portable(x); else
 #endif
@@ -839,6 +839,14 @@ MATHLIB_ON_DEMAND f32 tan_vendor_float32(f32 x) { return __ocml_tan_f32(x); }
 MATHLIB_ON_DEMAND f16 tan_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_tan_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   f64 v1 = convert<f64>(x);
@@ -878,14 +886,6 @@ MATHLIB_ON_DEMAND f32 tan_portable(f32 x) {
   u32 v125 = select(bit_or(bit_or(eq(v106, 0x408174ddu), eq(v106, 0x40e67f59u)), eq(v106, 0x5d5873aeu)), add(v122, 0xffffffffu), v122);
   return bitcast<f32>(v125);
 }
-MATHLIB_ON_DEMAND f16 tan_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_tan_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 tan_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_tan_f32(v5)));
@@ -907,13 +907,12 @@ MATHLIB_ON_DEMAND f32 tan_vendor_float32_guarded(f32 x) { return select(lt(magni
 template <class Written> MATHLIB_FUNCTION f16 tan(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 0x1p+62, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
     { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return tan_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(tan_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tan_vendor_float64(x); else
   { MATHLIB_UNMET(tan(float16), "max_ulp=0.5"); return tan(x); }
 }
@@ -1092,7 +1091,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinpi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
     { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinpi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinpi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinpi_portable(x); else
   { MATHLIB_UNMET(sinpi(float16), "max_ulp=0.5"); return sinpi(x); }
@@ -1225,7 +1224,7 @@ template <class Written> MATHLIB_FUNCTION f16 cospi(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
     { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cospi_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cospi_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return cospi_portable(x); else
   { MATHLIB_UNMET(cospi(float16), "max_ulp=0.5"); return cospi(x); }
@@ -1426,7 +1425,7 @@ template <class Written> MATHLIB_FUNCTION f16 asin(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
     { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(asin_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return asin_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return asin_portable(x); else
   { MATHLIB_UNMET(asin(float16), "max_ulp=0.5"); return asin(x); }
@@ -1573,7 +1572,7 @@ template <class Written> MATHLIB_FUNCTION f16 acos(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
     { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(acos_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return acos_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return acos_portable(x); else
   { MATHLIB_UNMET(acos(float16), "max_ulp=0.5"); return acos(x); }
@@ -1733,7 +1732,7 @@ template <class Written> MATHLIB_FUNCTION f16 atan(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
     { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atan_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return atan_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return atan_portable(x); else
   { MATHLIB_UNMET(atan(float16), "max_ulp=0.5"); return atan(x); }
@@ -2062,7 +2061,7 @@ template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
     { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
@@ -2107,6 +2106,14 @@ MATHLIB_ON_DEMAND f16 cosh_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__ocml_cosh_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
+MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_cosh_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
@@ -2127,14 +2134,6 @@ MATHLIB_ON_DEMAND f32 cosh_portable(f32 x) {
   f64 v64 = mul(0x1p-1, v63);
   return convert<f32>(fused(v45, 0x1p-1, fused(fused(v56, v64, 0x1p-1), v63, v64)));
 }
-MATHLIB_ON_DEMAND f16 cosh_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_cosh_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
 MATHLIB_ON_DEMAND bf16 cosh_vendor_float32(bf16 x) { return convert<bf16>(__ocml_cosh_f32(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)))); }
 MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -2152,13 +2151,12 @@ MATHLIB_ON_DEMAND bf16 cosh_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 cosh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
     { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
   } else
-  if constexpr (ask.relative(0.0004889, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cosh_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cosh_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cosh_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cosh_vendor_float64(x); else
   { MATHLIB_UNMET(cosh(float16), "max_ulp=0.5"); return cosh(x); }
 }
@@ -2438,27 +2436,27 @@ MATHLIB_ON_DEMAND f64 tanh_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 tanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001282, 7.805533012720001e-08) || ask.relative(0.002562, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.0005566, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0013, 7.634382830017226e-08) || ask.relative(0.0026, 0x1p-24)) return rounded_to_f16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
   } else
-  if constexpr (ask.relative(0.0005208, 0x1p-24)) return rounded_to_f16(tanh_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004914, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(tanh_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(tanh_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.507, 0)) return tanh_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(tanh_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(tanh_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
   { MATHLIB_UNMET(tanh(float16), "max_ulp=0.5"); return tanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 tanh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004688, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003961, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0047, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(tanh_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return tanh_portable(x); else
     { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
   } else
-  if constexpr (ask.relative(0.003925, 0x1p-100)) return rounded_to_bf16(tanh_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(tanh_hardware_14(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return tanh_hardware(x); else
   { MATHLIB_UNMET(tanh(bfloat16), "max_ulp=0.5"); return tanh(x); }
 }
@@ -2877,19 +2875,6 @@ MATHLIB_ON_DEMAND f16 exp_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(mul(convert<f32>(x), 0x1.715476p+0f))), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
-MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
-  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
-  f32 v5 = mul(v3, 0x1.715476p+0f);
-  f32 v6 = llvm_amdgcn_exp2_f32(v5);
-  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
-}
-MATHLIB_ON_DEMAND f32 exp_hardware_full_flush(f32 x) {
-  f32 v3 = fused(x, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v6 = select(lt(v3, 0x1.800002p+23f), 0x1.800002p+23f, v3);
-  f32 v9 = select(lt(0x1.8001fcp+23f, v6), 0x1.8001fcp+23f, v6);
-  f32 v14 = llvm_amdgcn_exp2_f32(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v9))));
-  return mul(v14, bitcast<f32>(shl(bitcast<u32>(v9), 23u)));
-}
 MATHLIB_ON_DEMAND f16 exp_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v4 = select(lt(v1, -0x1.5a92d6p+6f), -0x1.5a92d6p+6f, v1);
@@ -2964,11 +2949,24 @@ MATHLIB_ON_DEMAND bf16 exp_portable(bf16 x) {
   bf16 v56 = bitcast<bf16>(select(bit_or(eq(v1, u16(0x40dbu)), eq(v1, u16(0xbe66u))), add(v52, u16(0x1u)), v52));
   return v56;
 }
+MATHLIB_ON_DEMAND f32 exp_hardware_corrected(f32 x) {
+  f32 v3 = select(lt(x, -0x1.ap+6f), -0x1.ap+6f, x);
+  f32 v5 = mul(v3, 0x1.715476p+0f);
+  f32 v6 = llvm_amdgcn_exp2_f32(v5);
+  return fused(v6, fused(v5, 0x1.05c61p-29f, fused(v5, -0x1.62e43p-1f, v3)), v6);
+}
 MATHLIB_ON_DEMAND f32 exp_hardware(f32 x) {
   f32 v2 = mul(x, 0x1.715476p+0f);
   bool v4 = lt(v2, -0x1.f6p+6f);
   f32 v10 = llvm_amdgcn_exp2_f32(fused(select(v4, 0x1.2ap+6f, 0x0p+0f), 0x1p+1f, v2));
   return select(v4, bitcast<f32>(convert<i32>(v10)), v10);
+}
+MATHLIB_ON_DEMAND f32 exp_hardware_full_flush(f32 x) {
+  f32 v3 = fused(x, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v6 = select(lt(v3, 0x1.800002p+23f), 0x1.800002p+23f, v3);
+  f32 v9 = select(lt(0x1.8001fcp+23f, v6), 0x1.8001fcp+23f, v6);
+  f32 v14 = llvm_amdgcn_exp2_f32(fused(x, 0x1.4ae0cp-26f, fused(x, 0x1.715476p+0f, sub(0x1.8000fep+23f, v9))));
+  return mul(v14, bitcast<f32>(shl(bitcast<u32>(v9), 23u)));
 }
 MATHLIB_ON_DEMAND f32 exp_hardware_full(f32 x) {
   f32 v3 = fused(x, 0x1.715476p+0f, 0x1.8000fep+23f);
@@ -3058,24 +3056,22 @@ MATHLIB_ON_DEMAND f64 exp_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.0006689, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004956, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(exp_polynomial_17(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {-MATHLIB_OPEN, 88})) return rounded_to_f16(exp_hardware_corrected(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
   { MATHLIB_UNMET(exp(float16), "max_ulp=0.5"); return exp(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 exp(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.004074, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(exp_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp_portable(x); else
     { MATHLIB_UNMET(exp(bfloat16), "max_ulp=0.5"); return exp(x); }
@@ -3134,7 +3130,6 @@ MATHLIB_ON_DEMAND f16 exp2_hardware(f16 x) {
   f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_exp2_f32(convert<f32>(x))), 0xfffffffeu)));
   return v7;
 }
-MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) { return llvm_amdgcn_exp2_f32(x); }
 MATHLIB_ON_DEMAND f16 exp2_portable(f16 x) {
   f32 v3 = mul(convert<f32>(x), 0x1p-1f);
   f32 v6 = select(lt(v3, -0x1.f4p+5f), -0x1.f4p+5f, v3);
@@ -3175,6 +3170,7 @@ MATHLIB_ON_DEMAND f32 exp2_polynomial_17(f32 x) {
   f32 v28 = mul(fused(v26, v19, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f000000u)));
   return v28;
 }
+MATHLIB_ON_DEMAND f32 exp2_hardware_flush(f32 x) { return llvm_amdgcn_exp2_f32(x); }
 MATHLIB_ON_DEMAND bf16 exp2_hardware(bf16 x) {
   f32 v8 = llvm_amdgcn_exp2_f32(mul(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)), 0x1p-1f));
   f32 v12 = fused(mul(v8, 0x1p+126f), v8, 0x1p+0f);
@@ -3289,22 +3285,21 @@ MATHLIB_ON_DEMAND f64 exp2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 exp2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006678, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.0006678, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004946, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24, {-MATHLIB_OPEN, 0})) return rounded_to_f16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return exp2_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(exp2_hardware_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
   { MATHLIB_UNMET(exp2(float16), "max_ulp=0.5"); return exp2(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 exp2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
-    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100, {-MATHLIB_OPEN, 0})) return rounded_to_bf16(exp2_polynomial_12_nonpositive(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp2_polynomial_17(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return exp2_portable(x); else
     { MATHLIB_UNMET(exp2(bfloat16), "max_ulp=0.5"); return exp2(x); }
@@ -3398,7 +3393,7 @@ MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
   { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
 }
@@ -3575,25 +3570,25 @@ MATHLIB_ON_DEMAND f64 expm1_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 expm1(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001103, 6.721173099932764e-08) || ask.relative(0.002205, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.0012, 6.10202414586575e-08) || ask.relative(0.0023, 0x1p-24)) return rounded_to_f16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
   } else
-  if constexpr (ask.relative(0.001244, 7.578812702237696e-08) || ask.relative(0.002487, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0013, 7.106454628212461e-08) || ask.relative(0.0025, 0x1p-24)) return rounded_to_f16(expm1_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return expm1_hardware(x); else
-  if constexpr (ask.relative(0.0005292, 0x1p-24)) return rounded_to_f16(expm1_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004923, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(expm1_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(expm1_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(expm1_polynomial(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
   { MATHLIB_UNMET(expm1(float16), "max_ulp=0.5"); return expm1(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 expm1(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004509, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003933, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0046, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(expm1_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return expm1_portable(x); else
     { MATHLIB_UNMET(expm1(bfloat16), "max_ulp=0.5"); return expm1(x); }
   } else
@@ -3641,29 +3636,6 @@ MATHLIB_ON_DEMAND f16 log_hardware(f16 x) {
   u32 v7 = bit_and(bitcast<u32>(mul(llvm_amdgcn_log_f32(convert<f32>(x)), 0x1.62e43p-1f)), 0xfffffffeu);
   return convert<f16>(bitcast<f32>(v7));
 }
-MATHLIB_ON_DEMAND f32 log_hardware_normal(f32 x) { return mul(llvm_amdgcn_log_f32(x), 0x1.62e43p-1f); }
-MATHLIB_ON_DEMAND f32 log_hardware(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
-  f32 v20 = mul(fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12)), 0x1.62e43p-1f);
-  return v20;
-}
-MATHLIB_ON_DEMAND f32 log_reduced(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = shl(v1, 1u);
-  bool v5 = lt(v3, 0x1000000u);
-  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
-  i32 v13 = bitcast<i32>(v12);
-  i32 v17 = shr(sub(v13, 0x3f3504f3), 23);
-  f32 v22 = sub(bitcast<f32>(sub(v13, shl(v17, 23))), 0x1p+0f);
-  f32 v31 = fused(llvm_amdgcn_log_f32(v12), 0x1p-20f, bitcast<f32>(add(v17, bitcast<i32>(0x1.8p+23f))));
-  f32 v40 = fused(fused(fused(-0x1.3925b4p-4f, v22, 0x1.08b67ep-3f), v22, -0x1.0f3e7cp-3f), v22, 0x1.2261fcp-3f);
-  f32 v46 = fused(fused(fused(v40, v22, -0x1.5424bap-3f), v22, 0x1.99a49cp-3f), v22, -0x1.000436p-2f);
-  f32 v53 = fused(sub(v31, select(v5, 0x1.80012cp+23f, 0x1.8p+23f)), 0x1.62e43p-1f, fused(mul(v22, v22), fused(fused(v46, v22, 0x1.55555p-2f), v22, -0x1.fffff8p-2f), v22));
-  return v53;
-}
 MATHLIB_ON_DEMAND f16 log_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   i32 v2 = bitcast<i32>(v1);
@@ -3710,6 +3682,7 @@ MATHLIB_ON_DEMAND f32 log_polynomial(f32 x) {
   f32 v50 = select(eq(v3, 0u), bitcast<f32>(0xff800000u), select(eq(v1, 0x7f800000u), x, bitcast<f32>(0x7fc00000u)));
   return select(lt(sub(v1, 1u), 0x7f7fffffu), v42, v50);
 }
+MATHLIB_ON_DEMAND f32 log_hardware_normal(f32 x) { return mul(llvm_amdgcn_log_f32(x), 0x1.62e43p-1f); }
 MATHLIB_ON_DEMAND bf16 log_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   u32 v6 = bitcast<u32>(v5);
@@ -3734,6 +3707,28 @@ MATHLIB_ON_DEMAND bf16 log_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(mul(v62, 0x1.62e43p-1f));
+}
+MATHLIB_ON_DEMAND f32 log_hardware(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  f32 v20 = mul(fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12)), 0x1.62e43p-1f);
+  return v20;
+}
+MATHLIB_ON_DEMAND f32 log_reduced(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v17 = shr(sub(v13, 0x3f3504f3), 23);
+  f32 v22 = sub(bitcast<f32>(sub(v13, shl(v17, 23))), 0x1p+0f);
+  f32 v31 = fused(llvm_amdgcn_log_f32(v12), 0x1p-20f, bitcast<f32>(add(v17, bitcast<i32>(0x1.8p+23f))));
+  f32 v40 = fused(fused(fused(-0x1.3925b4p-4f, v22, 0x1.08b67ep-3f), v22, -0x1.0f3e7cp-3f), v22, 0x1.2261fcp-3f);
+  f32 v46 = fused(fused(fused(v40, v22, -0x1.5424bap-3f), v22, 0x1.99a49cp-3f), v22, -0x1.000436p-2f);
+  f32 v53 = fused(sub(v31, select(v5, 0x1.80012cp+23f, 0x1.8p+23f)), 0x1.62e43p-1f, fused(mul(v22, v22), fused(fused(v46, v22, 0x1.55555p-2f), v22, -0x1.fffff8p-2f), v22));
+  return v53;
 }
 MATHLIB_ON_DEMAND f32 log_portable_float32(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -3828,23 +3823,20 @@ MATHLIB_ON_DEMAND f64 log_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005388, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log_polynomial_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
     { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log_hardware(x); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(log_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log_reduced(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
   { MATHLIB_UNMET(log(float16), "max_ulp=0.5"); return log(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_12_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log_portable(x); else
@@ -3896,14 +3888,6 @@ MATHLIB_ON_DEMAND f16 log2_hardware(f16 x) {
   f16 v7 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(llvm_amdgcn_log_f32(convert<f32>(x))), 0xfffffffeu)));
   return v7;
 }
-MATHLIB_ON_DEMAND f32 log2_hardware_normal(f32 x) { return llvm_amdgcn_log_f32(x); }
-MATHLIB_ON_DEMAND f32 log2_hardware(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  bool v5 = lt(v3, 0x800000u);
-  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
-  return fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12));
-}
 MATHLIB_ON_DEMAND f16 log2_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   i32 v2 = bitcast<i32>(v1);
@@ -3932,6 +3916,7 @@ MATHLIB_ON_DEMAND f32 log2_polynomial_17_normal(f32 x) {
   f32 v25 = fused(fused(fused(fused(v17, v10, 0x1.ec2a4p-2f), v10, -0x1.715732p-1f), v10, 0x1.71548ep+0f), v10, convert<f32>(v5));
   return fused(x, 0x0p+0f, v25);
 }
+MATHLIB_ON_DEMAND f32 log2_hardware_normal(f32 x) { return llvm_amdgcn_log_f32(x); }
 MATHLIB_ON_DEMAND bf16 log2_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   u32 v6 = bitcast<u32>(v5);
@@ -3970,6 +3955,13 @@ MATHLIB_ON_DEMAND bf16 log2_portable(bf16 x) {
   f32 v55 = select(eq(bit_and(v46, 0x7fffffffu), 0u), bitcast<f32>(0xff800000u), select(eq(v46, 0x7f800000u), v17, bitcast<f32>(0x7fc00000u)));
   f32 v62 = fused(select(v10, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, select(lt(sub(v46, 1u), 0x7f7fffffu), v45, v55));
   return convert<bf16>(v62);
+}
+MATHLIB_ON_DEMAND f32 log2_hardware(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  bool v5 = lt(v3, 0x800000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  return fused(select(v5, 0x1p-1f, 0x0p+0f), -0x1.2ap+8f, llvm_amdgcn_log_f32(v12));
 }
 MATHLIB_ON_DEMAND f32 log2_reduced(f32 x) {
   u32 v1 = bitcast<u32>(x);
@@ -4069,21 +4061,19 @@ MATHLIB_ON_DEMAND f64 log2_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log2(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005387, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004898, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
     { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return log2_hardware(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log2_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(log2_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
   { MATHLIB_UNMET(log2(float16), "max_ulp=0.5"); return log2(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log2(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003943, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_12_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, 0x1.fffffep+127})) return rounded_to_bf16(log2_polynomial_17_normal(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(log2_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log2_portable(x); else
@@ -4149,6 +4139,14 @@ MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
   }
   return v28;
 }
+MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_log10_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -4167,14 +4165,6 @@ MATHLIB_ON_DEMAND f32 log10_portable(f32 x) {
   u32 v88 = bitcast<u32>(select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(v68), v77));
   f32 v92 = bitcast<f32>(select(bit_or(eq(v1, 0x120b93dcu), eq(v1, 0x610567e4u)), add(v88, 0xffffffffu), v88));
   return v92;
-}
-MATHLIB_ON_DEMAND f16 log10_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_log10_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 log10_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4212,14 +4202,13 @@ MATHLIB_ON_DEMAND bf16 log10_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 log10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
     { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
   } else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(log10_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return log10_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log10_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log10_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log10_vendor_float64(x); else
   { MATHLIB_UNMET(log10(float16), "max_ulp=0.5"); return log10(x); }
 }
@@ -4286,17 +4275,6 @@ MATHLIB_ON_DEMAND f32 log1p_hardware_17(f32 x) {
   f32 v18 = fused(v9, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
   return select(lt(v9, 0x1p-4f), v8, mul(llvm_amdgcn_log_f32(v18), 0x1.62e43p-1f));
 }
-MATHLIB_ON_DEMAND f32 log1p_reduced(f32 x) {
-  f32 v6 = fused(x, select(lt(0x0p+0f, x), 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f);
-  u32 v12 = bit_and(sub(bitcast<u32>(v6), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
-  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
-  f32 v33 = fused(llvm_amdgcn_log_f32(v6), 0x1p-20f, bitcast<f32>(add(shr(bitcast<i32>(v12), 23), bitcast<i32>(0x1.8p+23f))));
-  f32 v36 = select(lt(0x1p+0f, v24), 0x1p+0f, v24);
-  f32 v44 = fused(fused(fused(-0x1.71432p-5f, v36, 0x1.ac91f6p-4f), v36, -0x1.0d8aa6p-3f), v36, 0x1.28846ap-3f);
-  f32 v52 = fused(fused(fused(fused(v44, v36, -0x1.54efd8p-3f), v36, 0x1.9969bp-3f), v36, -0x1.00004p-2f), v36, 0x1.5555a4p-2f);
-  f32 v57 = fused(sub(v33, 0x1.8p+23f), 0x1.62e43p-1f, fused(mul(v36, v36), fused(v52, v36, -0x1p-1f), v36));
-  return select(lt(magnitude(x), 0x1p-26f), x, v57);
-}
 MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -4319,6 +4297,17 @@ MATHLIB_ON_DEMAND f16 log1p_portable(f16 x) {
   u16 v108 = bitcast<u16>(bitcast<f16>(select(v100, add(v101, u16(0x1u)), v101)));
   return bitcast<f16>(select(eq(v80, u16(0x9dfdu)), add(v108, u16(0xffffu)), v108));
 }
+MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v17 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
+  i32 v18 = bitcast<i32>(v17);
+  i32 v22 = shr(sub(v18, 0x3f3504f3), 23);
+  f32 v26 = sub(bitcast<f32>(sub(v18, shl(v22, 23))), 0x1p+0f);
+  f32 v33 = fused(fused(fused(0x1.04d43cp-2f, v26, -0x1.9045bp-2f), v26, 0x1.f0f53ep-2f), v26, -0x1.70ec96p-1f);
+  f32 v41 = fused(v17, 0x0p+0f, mul(fused(fused(v33, v26, 0x1.715142p+0f), v26, convert<f32>(v22)), 0x1.62e43p-1f));
+  f32 v42 = select(lt(v1, 0x1p-7f), select(lt(v1, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), v41);
+  return v42;
+}
 MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
   bool v2 = lt(0x0p+0f, x);
   u32 v10 = sub(bitcast<u32>(fused(x, select(v2, 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f)), bitcast<u32>(0x1.8p-1f));
@@ -4330,17 +4319,6 @@ MATHLIB_ON_DEMAND f32 log1p_polynomial(f32 x) {
   f32 v53 = select(eq(x, -0x1p+0f), bitcast<f32>(0xff800000u), select(v2, x, bitcast<f32>(0x7fc00000u)));
   f32 v62 = select(lt(magnitude(x), 0x1p-26f), x, select(bit_and(lt(-0x1p+0f, x), lt(x, bitcast<f32>(0x7f800000u))), v48, v53));
   return v62;
-}
-MATHLIB_ON_DEMAND f32 log1p_polynomial_12_finite(f32 x) {
-  f32 v1 = magnitude(x);
-  f32 v17 = fused(v1, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
-  i32 v18 = bitcast<i32>(v17);
-  i32 v22 = shr(sub(v18, 0x3f3504f3), 23);
-  f32 v26 = sub(bitcast<f32>(sub(v18, shl(v22, 23))), 0x1p+0f);
-  f32 v33 = fused(fused(fused(0x1.04d43cp-2f, v26, -0x1.9045bp-2f), v26, 0x1.f0f53ep-2f), v26, -0x1.70ec96p-1f);
-  f32 v41 = fused(v17, 0x0p+0f, mul(fused(fused(v33, v26, 0x1.715142p+0f), v26, convert<f32>(v22)), 0x1.62e43p-1f));
-  f32 v42 = select(lt(v1, 0x1p-7f), select(lt(v1, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), v41);
-  return v42;
 }
 MATHLIB_ON_DEMAND bf16 log1p_hardware(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -4368,6 +4346,17 @@ MATHLIB_ON_DEMAND f32 log1p_hardware_12(f32 x) {
   f32 v17 = fused(v5, bitcast<f32>(bit_or(bitcast<u32>(0x1p+0f), bit_and(bitcast<u32>(x), 0x80000000u))), 0x1p+0f);
   f32 v21 = select(lt(v5, 0x1p-7f), select(lt(v5, 0x1p-26f), x, mul(x, fused(-0x1.0000aap-1f, x, 0x1p+0f))), mul(llvm_amdgcn_log_f32(v17), 0x1.62e43p-1f));
   return v21;
+}
+MATHLIB_ON_DEMAND f32 log1p_reduced(f32 x) {
+  f32 v6 = fused(x, select(lt(0x0p+0f, x), 0x1.fffffcp-1f, 0x1p+0f), 0x1p+0f);
+  u32 v12 = bit_and(sub(bitcast<u32>(v6), bitcast<u32>(0x1.8p-1f)), 0xff800000u);
+  f32 v24 = add(bitcast<f32>(sub(bitcast<u32>(x), v12)), fused(bitcast<f32>(sub(bitcast<u32>(0x1p+2f), v12)), 0x1p-2f, -0x1p+0f));
+  f32 v33 = fused(llvm_amdgcn_log_f32(v6), 0x1p-20f, bitcast<f32>(add(shr(bitcast<i32>(v12), 23), bitcast<i32>(0x1.8p+23f))));
+  f32 v36 = select(lt(0x1p+0f, v24), 0x1p+0f, v24);
+  f32 v44 = fused(fused(fused(-0x1.71432p-5f, v36, 0x1.ac91f6p-4f), v36, -0x1.0d8aa6p-3f), v36, 0x1.28846ap-3f);
+  f32 v52 = fused(fused(fused(fused(v44, v36, -0x1.54efd8p-3f), v36, 0x1.9969bp-3f), v36, -0x1.00004p-2f), v36, 0x1.5555a4p-2f);
+  f32 v57 = fused(sub(v33, 0x1.8p+23f), 0x1.62e43p-1f, fused(mul(v36, v36), fused(v52, v36, -0x1p-1f), v36));
+  return select(lt(magnitude(x), 0x1p-26f), x, v57);
 }
 MATHLIB_ON_DEMAND f32 log1p_portable(f32 x) {
   u64 v4 = bitcast<u64>(add(convert<f64>(x), 0x1p+0));
@@ -4423,32 +4412,22 @@ MATHLIB_ON_DEMAND f64 log1p_portable(f64 x) {
 template <class Written> MATHLIB_FUNCTION f16 log1p(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0005393, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_f16(log1p_polynomial_12_finite(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
   } else
-#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.relative(0.0009117, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00092, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00051, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
-#else
-  if constexpr (ask.relative(0.0009117, 0x1p-24)) return rounded_to_f16(log1p_hardware_9(widened(x))); else
-  if constexpr (ask.ulps(0.654, 0)) return log1p_hardware(x); else
-  if constexpr (ask.relative(0.0005088, 0x1p-24)) return rounded_to_f16(log1p_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004894, 0x1p-24)) return rounded_to_f16(log1p_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(log1p_reduced(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
-#endif
   { MATHLIB_UNMET(log1p(float16), "max_ulp=0.5"); return log1p(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 log1p(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.003944, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100, {-0x1.fffffep-1, 0x1.fffffep+127})) return rounded_to_bf16(log1p_polynomial_12_finite(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return log1p_portable(x); else
     { MATHLIB_UNMET(log1p(bfloat16), "max_ulp=0.5"); return log1p(x); }
   } else
@@ -4965,23 +4944,6 @@ MATHLIB_ON_DEMAND f32 sqrt_hardware(f32 x) {
   f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
   return mul(llvm_amdgcn_sqrt_f32(v12), select(v5, 0x1p-75f, 0x1p+0f));
 }
-MATHLIB_ON_DEMAND f32 sqrt_portable_float32(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = shl(v1, 1u);
-  bool v5 = lt(v3, 0x1000000u);
-  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
-  i32 v13 = bitcast<i32>(v12);
-  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
-  f32 v20 = bitcast<f32>(sub(v13, v18));
-  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
-  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
-  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
-  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
-  f32 v42 = mul(v20, v41);
-  f32 v51 = bitcast<f32>(add(bitcast<i32>(fused(fused(neg(v42), v42, v20), mul(v41, 0x1p-1f), v42)), shr(v18, 1)));
-  f32 v63 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), x, bitcast<f32>(0x7fc00000u));
-  return select(lt(sub(v1, 1u), 0x7f7fffffu), mul(v51, select(v5, 0x1p-75f, 0x1p+0f)), v63);
-}
 MATHLIB_ON_DEMAND f16 sqrt_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   u64 v5 = bitcast<u64>(v2);
@@ -5005,6 +4967,23 @@ MATHLIB_ON_DEMAND f32 sqrt_newton_17_normal(f32 x) {
   f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
   f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
   return mul(x, fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13));
+}
+MATHLIB_ON_DEMAND f32 sqrt_portable_float32(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = shl(v1, 1u);
+  bool v5 = lt(v3, 0x1000000u);
+  f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
+  i32 v13 = bitcast<i32>(v12);
+  i32 v18 = bit_and(sub(v13, bitcast<i32>(0x1p+0f)), -0x1000000);
+  f32 v20 = bitcast<f32>(sub(v13, v18));
+  f32 v25 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(v20), 1u)));
+  f32 v31 = fused(mul(v25, 0x1p-1f), fused(neg(mul(v20, v25)), v25, 0x1p+0f), v25);
+  f32 v36 = fused(mul(v31, 0x1p-1f), fused(neg(mul(v20, v31)), v31, 0x1p+0f), v31);
+  f32 v41 = fused(mul(v36, 0x1p-1f), fused(neg(mul(v20, v36)), v36, 0x1p+0f), v36);
+  f32 v42 = mul(v20, v41);
+  f32 v51 = bitcast<f32>(add(bitcast<i32>(fused(fused(neg(v42), v42, v20), mul(v41, 0x1p-1f), v42)), shr(v18, 1)));
+  f32 v63 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), x, bitcast<f32>(0x7fc00000u));
+  return select(lt(sub(v1, 1u), 0x7f7fffffu), mul(v51, select(v5, 0x1p-75f, 0x1p+0f)), v63);
 }
 MATHLIB_ON_DEMAND bf16 sqrt_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5034,14 +5013,13 @@ MATHLIB_ON_DEMAND f64 sqrt_vendor_float64(f64 x) { return __ocml_sqrt_f64(x); }
 template <class Written> MATHLIB_FUNCTION f16 sqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(sqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.0004885, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(sqrt_portable_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0.00049, 0x1p-24, {0, MATHLIB_OPEN})) return rounded_to_f16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(float16), "max_ulp=0.5"); return sqrt(x); }
 }
@@ -5053,7 +5031,7 @@ template <class Written> MATHLIB_FUNCTION bf16 sqrt(bf16 x, Request<Written>) {
     if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
     { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.67e-17, {0, MATHLIB_OPEN}) || ask.relative(0.007783, 4.36e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {0x1p-126, MATHLIB_OPEN}) || ask.relative(0x1p-8, 5.67e-17, {0, MATHLIB_OPEN}) || ask.relative(0.0078, 4.35e-19, {0, MATHLIB_OPEN})) return rounded_to_bf16(sqrt_hardware_normal(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sqrt_portable(x); else
   { MATHLIB_UNMET(sqrt(bfloat16), "max_ulp=0.5"); return sqrt(x); }
@@ -5099,6 +5077,19 @@ MATHLIB_ON_DEMAND f32 rsqrt_hardware(f32 x) {
   f32 v12 = select(v5, bitcast<f32>(bit_or(bitcast<u32>(convert<f32>(v3)), bit_and(v1, 0x80000000u))), x);
   return mul(llvm_amdgcn_rsq_f32(v12), select(v5, 0x1p+75f, 0x1p+0f));
 }
+MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_rsqrt_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
+  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
+  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
+  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
+}
 MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = shl(v1, 1u);
@@ -5117,33 +5108,6 @@ MATHLIB_ON_DEMAND f32 rsqrt_portable_float32(f32 x) {
   f32 v70 = select(bit_or(eq(bit_and(v1, 0x7fffffffu), 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
   f32 v74 = select(lt(sub(v1, 1u), 0x7f7fffffu), mul(bitcast<f32>(v55), select(v5, 0x1p+75f, 0x1p+0f)), v70);
   return v74;
-}
-MATHLIB_ON_DEMAND f16 rsqrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_rsqrt_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  u32 v3 = bit_and(v1, 0x7fffffffu);
-  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
-  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
-  f64 v21 = bitcast<f64>(shl(v19, 32ull));
-  f64 v23 = mul(v9, 0x1p-1);
-  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
-  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
-  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
-  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
-  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
-  return v54;
-}
-MATHLIB_ON_DEMAND f32 rsqrt_newton_17_normal(f32 x) {
-  f32 v6 = bitcast<f32>(sub(0x5f376000u, shr(bitcast<u32>(x), 1u)));
-  f32 v13 = fused(mul(v6, 0x1p-1f), fused(neg(mul(x, v6)), v6, 0x1p+0f), v6);
-  return fused(mul(v13, 0x1p-1f), fused(neg(mul(x, v13)), v13, 0x1p+0f), v13);
 }
 MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5178,27 +5142,32 @@ MATHLIB_ON_DEMAND bf16 rsqrt_vendor_float64(bf16 x) {
   bf16 v64 = bitcast<bf16>(convert<u16>(bit_or(v56, bit_and(convert<u32>(shr(v26, 48ull)), 0x8000u))));
   return v64;
 }
+MATHLIB_ON_DEMAND f32 rsqrt_portable(f32 x) {
+  u32 v1 = bitcast<u32>(x);
+  u32 v3 = bit_and(v1, 0x7fffffffu);
+  f64 v9 = mul(bitcast<f64>(shl(convert<u64>(v3), 29ull)), 0x1p+896);
+  u64 v19 = convert<u64>(bitcast<u32>(sub(0x5fe6ec00, shr(convert<i32>(shr(bitcast<u64>(v9), 32ull)), 1))));
+  f64 v21 = bitcast<f64>(shl(v19, 32ull));
+  f64 v23 = mul(v9, 0x1p-1);
+  f64 v27 = fused(v21, fused(neg(mul(v23, v21)), v21, 0x1p-1), v21);
+  f64 v31 = fused(v27, fused(neg(mul(v23, v27)), v27, 0x1p-1), v27);
+  f64 v35 = fused(v31, fused(neg(mul(v23, v31)), v31, 0x1p-1), v31);
+  f32 v49 = select(bit_or(eq(v3, 0u), eq(v1, 0x7f800000u)), bitcast<f32>(bit_xor(v1, 0x7f800000u)), bitcast<f32>(0x7fc00000u));
+  f32 v54 = select(lt(sub(v1, 1u), 0x7f7fffffu), convert<f32>(fused(v35, fused(neg(mul(v23, v35)), v35, 0x1p-1), v35)), v49);
+  return v54;
+}
 template <class Written> MATHLIB_FUNCTION f16 rsqrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004931, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
+    if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, 0x1.fffffep+127})) return rounded_to_f16(rsqrt_newton_17_normal(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
     { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
   } else
-#if defined(__gfx950__)
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#else
-  if constexpr (ask.relative(0.0004885, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rsqrt_hardware_normal(widened(x))); else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return rsqrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(rsqrt_hardware(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rsqrt_portable_float32(widened(x))); else
-  if constexpr (ask.ulps(0.5, 0)) return rsqrt_vendor_float64(x); else
-#endif
   { MATHLIB_UNMET(rsqrt(float16), "max_ulp=0.5"); return rsqrt(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 rsqrt(bf16 x, Request<Written>) {
@@ -5272,6 +5241,14 @@ MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
   }
   return v24;
 }
+MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_cbrt_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -5287,14 +5264,6 @@ MATHLIB_ON_DEMAND f32 cbrt_portable(f32 x) {
   f32 v50 = convert<f32>(fused(fused(neg(mul(v44, v44)), v44, v9), mul(v43, 0x1.5555555555555p-2), v44));
   f32 v60 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), x);
   return v60;
-}
-MATHLIB_ON_DEMAND f16 cbrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_cbrt_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 cbrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5332,14 +5301,13 @@ MATHLIB_ON_DEMAND bf16 cbrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 cbrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 256, 1, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
     { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
   } else
-  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(cbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return cbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(cbrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(cbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return cbrt_vendor_float64(x); else
   { MATHLIB_UNMET(cbrt(float16), "max_ulp=0.5"); return cbrt(x); }
 }
@@ -5399,6 +5367,14 @@ MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
   }
   return v24;
 }
+MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_rcbrt_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   u32 v1 = bitcast<u32>(x);
   u32 v3 = bit_and(v1, 0x7fffffffu);
@@ -5413,14 +5389,6 @@ MATHLIB_ON_DEMAND f32 rcbrt_portable(f32 x) {
   f32 v50 = convert<f32>(fused(mul(v42, v46), fused(v46, 0x1.c71c71c71c71cp-3, 0x1.5555555555555p-2), v42));
   f32 v65 = select(lt(sub(v3, 1u), 0x7f7fffffu), bitcast<f32>(bit_or(bitcast<u32>(v50), bit_and(v1, 0x80000000u))), select(eq(x, x), bitcast<f32>(bit_xor(v1, 0x7f800000u)), x));
   return v65;
-}
-MATHLIB_ON_DEMAND f16 rcbrt_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_rcbrt_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -5458,14 +5426,13 @@ MATHLIB_ON_DEMAND bf16 rcbrt_vendor_float64(bf16 x) {
 template <class Written> MATHLIB_FUNCTION f16 rcbrt(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 4096, MATHLIB_OPEN, 0, 0, true);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
     { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
   } else
-  if constexpr (ask.relative(0.0004887, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(rcbrt_vendor_float32(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return rcbrt_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(rcbrt_portable(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rcbrt_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return rcbrt_vendor_float64(x); else
   { MATHLIB_UNMET(rcbrt(float16), "max_ulp=0.5"); return rcbrt(x); }
 }
@@ -5536,6 +5503,32 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
   }
   return v83;
 }
+MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
+  u64 v7 = bitcast<u64>(divide(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
+  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
+  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
+  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
+}
+MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
+  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f64 v7 = convert<f64>(v6);
+  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
+  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
+  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
+  f64 v30 = convert<f64>(v29);
+  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
+  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
+  f64 v44 = divide(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
+  u64 v45 = bitcast<u64>(v44);
+  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
+  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
+  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
+  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
+  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
+  return v83;
+}
 MATHLIB_ON_DEMAND f32 fdiv_hardware_refined(f32 x, f32 y) {
   f32 v2 = llvm_amdgcn_rcp_f32(y);
   f32 v3 = mul(x, v2);
@@ -5563,32 +5556,6 @@ MATHLIB_ON_DEMAND f32 fdiv_hardware_refined(f32 x, f32 y) {
   }
   return v91;
 }
-MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
-  u64 v7 = bitcast<u64>(divide(convert<f64>(convert<f32>(x)), convert<f64>(convert<f32>(y))));
-  u64 v9 = bit_and(v7, 0x7fffffffffffffffull);
-  u64 v19 = sub(shr(add(add(v9, 0x1ffffffffffull), bit_and(shr(v9, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v28 = convert<u32>(select(lt(v9, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v9), 0x1p+28)), v19));
-  u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
-}
-MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
-  f32 v6 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  f64 v7 = convert<f64>(v6);
-  u32 v10 = bit_and(bitcast<u32>(v6), 0x7fffffffu);
-  u64 v23 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v10), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v7), 0x8000000000000000ull));
-  f32 v29 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(y)), 16u));
-  f64 v30 = convert<f64>(v29);
-  u32 v32 = bit_and(bitcast<u32>(v29), 0x7fffffffu);
-  u64 v41 = bit_or(bitcast<u64>(mul(bitcast<f64>(shl(convert<u64>(v32), 29ull)), 0x1p+896)), bit_and(bitcast<u64>(v30), 0x8000000000000000ull));
-  f64 v44 = divide(select(lt(v10, 0x800000u), bitcast<f64>(v23), v7), select(lt(v32, 0x800000u), bitcast<f64>(v41), v30));
-  u64 v45 = bitcast<u64>(v44);
-  u64 v47 = bit_and(v45, 0x7fffffffffffffffull);
-  u64 v57 = sub(shr(add(add(v47, 0xfffffffffffull), bit_and(shr(v47, 45ull), 1ull)), 45ull), 0x1c000ull);
-  u64 v65 = select(lt(v47, bitcast<u64>(0x1p-126)), bitcast<u64>(add(bitcast<f64>(v47), 0x1p-81)), v57);
-  u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
-  bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
-  return v83;
-}
 MATHLIB_ON_DEMAND f32 fdiv_vendor_float64(f32 x, f32 y) {
   f64 v2 = convert<f64>(x);
   u32 v5 = bit_and(bitcast<u32>(x), 0x7fffffffu);
@@ -5611,10 +5578,9 @@ template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written
     if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
     { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
   } else
-  if constexpr (ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0.0004886, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004887, 0x1p-24) || ask.relative(0.0004886, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(fdiv_hardware_refined(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
   { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
 }
@@ -5624,7 +5590,7 @@ template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Writ
     if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
     { MATHLIB_UNMET(fdiv(bfloat16, bfloat16), "max_ulp=0.5"); return fdiv(x, y); }
   } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0x1p-8, 2.07e-28, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}}) || ask.relative(0.007783, 1.59e-30, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, 0x1p+125}}) || ask.relative(0x1p-8, 2.07e-28, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}}) || ask.relative(0.0078, 1.59e-30, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-25, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
@@ -5768,7 +5734,7 @@ template <class Written> MATHLIB_FUNCTION f16 hypot(f16 x, f16 y, Request<Writte
     if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
     { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
   } else
-  if constexpr (ask.relative(0.0004895, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(hypot_vendor_float32(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return hypot_portable(x, y); else
   { MATHLIB_UNMET(hypot(float16, float16), "max_ulp=0.5000000018626451"); return hypot(x, y); }
 }
@@ -5878,7 +5844,7 @@ template <class Written> MATHLIB_FUNCTION f16 rhypot(f16 x, f16 y, Request<Writt
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rhypot(float16, float16)); return rhypot(x, y); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rhypot_vendor_float32_guarded(widened(x), widened(y))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rhypot_vendor_float64(x, y); else
   { MATHLIB_UNMET(rhypot(float16, float16), "max_ulp=0.5000000018626451"); return rhypot(x, y); }
 }
@@ -5995,7 +5961,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm3d(f16 x, f16 y, f16 z, Reques
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm3d(float16, float16, float16)); return norm3d(x, y, z); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(norm3d_vendor_float32(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(norm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return norm3d(x, y, z); }
 }
@@ -6116,7 +6082,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm3d(f16 x, f16 y, f16 z, Reque
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm3d(float16, float16, float16)); return rnorm3d(x, y, z); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rnorm3d_vendor_float32_guarded(widened(x), widened(y), widened(z))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm3d_vendor_float64(x, y, z); else
   { MATHLIB_UNMET(rnorm3d(float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm3d(x, y, z); }
 }
@@ -6249,7 +6215,7 @@ template <class Written> MATHLIB_FUNCTION f16 norm4d(f16 x, f16 y, f16 z, f16 w,
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(norm4d(float16, float16, float16, float16)); return norm4d(x, y, z, w); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(norm4d_vendor_float32(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return norm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(norm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return norm4d(x, y, z, w); }
 }
@@ -6383,7 +6349,7 @@ template <class Written> MATHLIB_FUNCTION f16 rnorm4d(f16 x, f16 y, f16 z, f16 w
   if constexpr (ask.asked.portable) {
     { MATHLIB_NO_BOUND(rnorm4d(float16, float16, float16, float16)); return rnorm4d(x, y, z, w); }
   } else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(rnorm4d_vendor_float32_guarded(widened(x), widened(y), widened(z), widened(w))); else
   if constexpr (ask.ulps(0x1.0000001p-1, 0)) return rnorm4d_vendor_float64(x, y, z, w); else
   { MATHLIB_UNMET(rnorm4d(float16, float16, float16, float16), "max_ulp=0.5000000018626451"); return rnorm4d(x, y, z, w); }
 }
@@ -6624,29 +6590,29 @@ MATHLIB_ON_DEMAND f32 erf_polynomial(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.001303, 7.939881211364391e-08) || ask.relative(0.002605, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.000535, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0014, 7.119028459779933e-08) || ask.relative(0.0027, 0x1p-24)) return rounded_to_f16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.00054, 0x1p-24)) return rounded_to_f16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
   } else
-  if constexpr (ask.relative(0.0009099, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00091, 0x1p-24)) return rounded_to_f16(erf_hardware_9(widened(x))); else
   if constexpr (ask.ulps(0.576, 0)) return erf_hardware(x); else
-  if constexpr (ask.relative(0.0005259, 0x1p-24)) return rounded_to_f16(erf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004915, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erf_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.00053, 0x1p-24)) return rounded_to_f16(erf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erf_hardware_17(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erf_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
   { MATHLIB_UNMET(erf(float16), "max_ulp=0.5"); return erf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.00471, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
-    if constexpr (ask.relative(0.003939, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0048, 0x1p-100)) return rounded_to_bf16(erf_polynomial_9(widened(x))); else
+    if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
     { MATHLIB_UNMET(erf(bfloat16), "max_ulp=0.5"); return erf(x); }
   } else
-  if constexpr (ask.relative(0.004316, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.00393, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0044, 0x1p-100)) return rounded_to_bf16(erf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erf_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erf_hardware_17(widened(x))); else
   if constexpr (ask.ulps(0.573, 0)) return erf_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erf_portable(x); else
@@ -6732,88 +6698,6 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_full_flush(f32 x) {
   f32 v58 = mul(v57, bitcast<f32>(shl(bitcast<u32>(v46), 23u)));
   return select(lt(x, 0x0p+0f), fused(mul(v58, 0x1p-1f), -0x1p+1f, 0x1p+1f), v58);
 }
-MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
-  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.8p+0f));
-  f32 v12 = mul(sub(v7, 0x1.8p+0f), v10);
-  f32 v19 = fused(fused(fused(-0x1.26a06cp-13f, v12, -0x1.637034p-13f), v12, 0x1.83cdf4p-11f), v12, 0x1.de6956p-10f);
-  f32 v25 = fused(fused(fused(v19, v12, -0x1.85adeap-11f), v12, -0x1.366728p-7f), v12, -0x1.0a7c48p-7f);
-  f32 v33 = fused(fused(fused(fused(v25, v12, 0x1.875408p-5f), v12, 0x1.35bffep-4f), v12, -0x1.0404ecp-1f), v12, 0x1.edf488p-1f);
-  f32 v34 = mul(v33, v10);
-  f32 v40 = neg(v7);
-  f32 v41 = mul(v7, v40);
-  f32 v46 = fused(v41, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v49 = select(lt(v46, 0x1.800002p+23f), 0x1.800002p+23f, v46);
-  f32 v54 = fused(fused(v7, v40, neg(v41)), 0x1.715476p+0f, fused(v41, 0x1.4ae0cp-26f, fused(v41, 0x1.715476p+0f, sub(0x1.8000fep+23f, v49))));
-  f32 v59 = bitcast<f32>(shl(bitcast<u32>(v49), 23u));
-  f32 v60 = mul(fused(fused(neg(v34), v7, fused(v34, -0x1.8p+0f, v33)), v10, v34), llvm_amdgcn_exp2_f32(v54));
-  f32 v64 = fused(mul(v60, 0x1p+126f), v59, 0x1p+0f);
-  f32 v72 = select(lt(v64, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v64), 0x3f800000u)), mul(v60, v59));
-  return select(lt(x, 0x0p+0f), fused(mul(v72, 0x1p-1f), -0x1p+1f, 0x1p+1f), v72);
-}
-MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
-  f32 v9 = add(v7, 0x1.8p+0f);
-  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
-  f32 v14 = neg(v9);
-  f32 v16 = fused(v14, v13, 0x1p+0f);
-  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
-  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
-  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
-  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
-  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
-  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
-  f32 v44 = mul(v43, v20);
-  f32 v50 = neg(v7);
-  f32 v51 = mul(v7, v50);
-  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
-  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
-  f32 v66 = mul(v64, 0x1p-1f);
-  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
-  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
-  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
-  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
-  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
-  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
-  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
-  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
-  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
-  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
-}
-MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
-  f64 v8 = add(v5, 0x1.8p+0);
-  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
-  f64 v18 = bitcast<f64>(v17);
-  f64 v19 = neg(v8);
-  f64 v20 = fused(v19, v18, 0x1p+0);
-  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
-  f64 v23 = fused(v19, v22, 0x1p+0);
-  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
-  f64 v26 = mul(0x1p+0, v25);
-  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
-  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
-  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
-  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
-  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
-  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
-  f64 v54 = mul(v53, v28);
-  f64 v55 = mul(v5, v5);
-  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
-  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
-  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
-  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
-  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
-  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
-  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
-  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
-  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
-  return v108;
-}
 MATHLIB_ON_DEMAND f16 erfc_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   f64 v3 = magnitude(v2);
@@ -6876,6 +6760,37 @@ MATHLIB_ON_DEMAND f32 erfc_polynomial_12(f32 x) {
   f32 v49 = fused(fused(fused(0x1.3b2a8ap-6f, v42, 0x1.c96b46p-4f), v42, 0x1.ebff08p-2f), v42, 0x1.62e2d6p+0f);
   f32 v51 = mul(fused(v49, v42, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v34), 23u), 0x3f000000u)));
   return select(lt(x, 0x0p+0f), fused(mul(v51, 0x1p-1f), -0x1p+1f, 0x1p+1f), v51);
+}
+MATHLIB_ON_DEMAND f32 erfc_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v9 = add(v7, 0x1.8p+0f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.8p+0f), v20);
+  f32 v29 = fused(fused(fused(-0x1.26a06cp-13f, v22, -0x1.637034p-13f), v22, 0x1.83cdf4p-11f), v22, 0x1.de6956p-10f);
+  f32 v35 = fused(fused(fused(v29, v22, -0x1.85adeap-11f), v22, -0x1.366728p-7f), v22, -0x1.0a7c48p-7f);
+  f32 v43 = fused(fused(fused(fused(v35, v22, 0x1.875408p-5f), v22, 0x1.35bffep-4f), v22, -0x1.0404ecp-1f), v22, 0x1.edf488p-1f);
+  f32 v44 = mul(v43, v20);
+  f32 v50 = neg(v7);
+  f32 v51 = mul(v7, v50);
+  f32 v56 = fused(v51, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v59 = select(lt(v56, 0x1.800002p+23f), 0x1.800002p+23f, v56);
+  f32 v64 = fused(fused(v7, v50, neg(v51)), 0x1.715476p+0f, fused(v51, 0x1.4ae0cp-26f, fused(v51, 0x1.715476p+0f, sub(0x1.8000fep+23f, v59))));
+  f32 v66 = mul(v64, 0x1p-1f);
+  f32 v69 = select(lt(v66, -0x1.f8p+5f), -0x1.f8p+5f, v66);
+  f32 v72 = fused(v69, 0x1p+1f, 0x1.8p+23f);
+  f32 v80 = fused(v69, 0x1p+1f, sub(0x1.8p+23f, v72));
+  f32 v87 = fused(fused(fused(0x1.4308f8p-12f, v80, 0x1.5f07b4p-9f), v80, 0x1.3b2bap-6f), v80, 0x1.c6af6ep-4f);
+  f32 v93 = mul(fused(fused(fused(v87, v80, 0x1.ebfbdep-2f), v80, 0x1.62e43p+0f), v80, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v72), 23u), 0x3f000000u)));
+  f32 v96 = bitcast<f32>(shl(bitcast<u32>(v59), 23u));
+  f32 v97 = mul(fused(fused(neg(v44), v7, fused(v44, -0x1.8p+0f, v43)), v20, v44), v93);
+  f32 v100 = fused(mul(v97, 0x1p+126f), v96, 0x1p+0f);
+  f32 v107 = select(lt(v100, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v100), 0x3f800000u)), mul(v97, v96));
+  return select(lt(x, 0x0p+0f), fused(mul(v107, 0x1p-1f), -0x1p+1f, 0x1p+1f), v107);
 }
 MATHLIB_ON_DEMAND bf16 erfc_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -6941,6 +6856,57 @@ MATHLIB_ON_DEMAND f32 erfc_hardware_12(f32 x) {
   f32 v34 = select(v25, bitcast<f32>(convert<i32>(v31)), v31);
   return select(lt(x, 0x0p+0f), sub(0x1p+1f, v34), v34);
 }
+MATHLIB_ON_DEMAND f32 erfc_hardware_full(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.433334p+3f, v4), 0x1.433334p+3f, v4);
+  f32 v10 = llvm_amdgcn_rcp_f32(add(v7, 0x1.8p+0f));
+  f32 v12 = mul(sub(v7, 0x1.8p+0f), v10);
+  f32 v19 = fused(fused(fused(-0x1.26a06cp-13f, v12, -0x1.637034p-13f), v12, 0x1.83cdf4p-11f), v12, 0x1.de6956p-10f);
+  f32 v25 = fused(fused(fused(v19, v12, -0x1.85adeap-11f), v12, -0x1.366728p-7f), v12, -0x1.0a7c48p-7f);
+  f32 v33 = fused(fused(fused(fused(v25, v12, 0x1.875408p-5f), v12, 0x1.35bffep-4f), v12, -0x1.0404ecp-1f), v12, 0x1.edf488p-1f);
+  f32 v34 = mul(v33, v10);
+  f32 v40 = neg(v7);
+  f32 v41 = mul(v7, v40);
+  f32 v46 = fused(v41, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v49 = select(lt(v46, 0x1.800002p+23f), 0x1.800002p+23f, v46);
+  f32 v54 = fused(fused(v7, v40, neg(v41)), 0x1.715476p+0f, fused(v41, 0x1.4ae0cp-26f, fused(v41, 0x1.715476p+0f, sub(0x1.8000fep+23f, v49))));
+  f32 v59 = bitcast<f32>(shl(bitcast<u32>(v49), 23u));
+  f32 v60 = mul(fused(fused(neg(v34), v7, fused(v34, -0x1.8p+0f, v33)), v10, v34), llvm_amdgcn_exp2_f32(v54));
+  f32 v64 = fused(mul(v60, 0x1p+126f), v59, 0x1p+0f);
+  f32 v72 = select(lt(v64, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v64), 0x3f800000u)), mul(v60, v59));
+  return select(lt(x, 0x0p+0f), fused(mul(v72, 0x1p-1f), -0x1p+1f, 0x1p+1f), v72);
+}
+MATHLIB_ON_DEMAND f32 erfc_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.433334p+3f, v1), 0x1.433334p+3f, v1));
+  f64 v8 = add(v5, 0x1.8p+0);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.8p+0), v28);
+  f64 v35 = fused(fused(-0x1.04b940d3f1c7ap-14, v30, -0x1.c746a4c266a58p-13), v30, -0x1.6806efe43757p-14);
+  f64 v41 = fused(fused(fused(v35, v30, 0x1.bd98650dceff4p-11), v30, 0x1.d3942bf66839fp-10), v30, -0x1.a295403e35368p-11);
+  f64 v47 = fused(fused(fused(v41, v30, -0x1.36172850aa5a1p-7), v30, -0x1.0a21155f2f098p-7), v30, 0x1.8751d775f99ebp-5);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.35bf50e90ab15p-4), v30, -0x1.0404eac86a0fp-1), v30, 0x1.edf487efc9ed8p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep+0, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep+0, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v99 = select(lt(x, 0x0p+0f), fused(neg(v54), v92, 0x1p+1), mul(v54, v92));
+  f32 v108 = select(lt(v99, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v99, 0x1p+1, 0x1p-96)))), convert<f32>(v99));
+  return v108;
+}
 MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v2 = bitcast<u32>(x);
@@ -6997,35 +6963,31 @@ MATHLIB_ON_DEMAND f32 erfc_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfc(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006713, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+    if constexpr (ask.relative(0.00068, 0x1p-24)) return rounded_to_f16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
   } else
-  if constexpr (ask.relative(0.0005415, 0.000188) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001061, 6.463922764048025e-08) || ask.relative(0.002121, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006679, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0005162, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004892, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_flush(widened(x))); else
-  if constexpr (ask.relative(0.000489, 0x1p-24)) return rounded_to_f16(erfc_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(erfc_polynomial(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(erfc_float64(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.79e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.206692758152521e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfc_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(float16), "max_ulp=0.5"); return erfc(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfc(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 2, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004076, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
     { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
   } else
-  if constexpr (ask.relative(0.003946, 0.000148) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004467, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.00392, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(erfc_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(erfc_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfc_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(erfc_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfc_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfc_portable(x); else
   { MATHLIB_UNMET(erfc(bfloat16), "max_ulp=0.5"); return erfc(x); }
@@ -7347,33 +7309,33 @@ MATHLIB_ON_DEMAND f32 erfinv_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 erfinv(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006489, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
   } else
   if constexpr (ask.ulps(0.851, 0)) return erfinv_hardware(x); else
-  if constexpr (ask.relative(0.000648, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004961, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
-  if constexpr (ask.relative(0.0004885, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full_flush(widened(x))); else
+  if constexpr (ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(erfinv_hardware_16(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfinv_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
   { MATHLIB_UNMET(erfinv(float16), "max_ulp=0.5"); return erfinv(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfinv(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 6, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004054, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_polynomial_12(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
     { MATHLIB_UNMET(erfinv(bfloat16), "max_ulp=0.5"); return erfinv(x); }
   } else
 #if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
-  if constexpr (ask.relative(0.004904, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.005, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
 #else
-  if constexpr (ask.relative(0.004904, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004053, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.005, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_12_flush(widened(x))); else
   if constexpr (ask.ulps(0.617, 0)) return erfinv_hardware(x); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfinv_hardware_16(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfinv_portable(x); else
@@ -7673,8 +7635,8 @@ template <class Written> MATHLIB_FUNCTION f16 erfcinv(f16 x, Request<Written>) {
     { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return erfcinv_vendor_float32(x); else
-  if constexpr (ask.relative(0.0004893, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
-  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(erfcinv_vendor_float32(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfcinv_vendor_float32_guarded(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcinv_portable(x); else
   { MATHLIB_UNMET(erfcinv(float16), "max_ulp=0.5"); return erfcinv(x); }
 }
@@ -7950,68 +7912,6 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_full_flush(f32 x) {
   f32 v57 = mul(v56, bitcast<f32>(shl(bitcast<u32>(v45), 23u)));
   return select(lt(0x0p+0f, x), fused(mul(v57, 0x1p-1f), -0x1p+1f, 0x1p+0f), v57);
 }
-MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
-  f32 v9 = add(v7, 0x1.6p+1f);
-  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
-  f32 v14 = neg(v9);
-  f32 v16 = fused(v14, v13, 0x1p+0f);
-  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
-  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
-  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
-  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
-  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
-  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
-  f32 v42 = mul(v41, v20);
-  f32 v49 = mul(v7, -0x1p-1f);
-  f32 v50 = mul(v7, v49);
-  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
-  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
-  f32 v65 = mul(v63, 0x1p-1f);
-  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
-  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
-  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
-  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
-  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
-  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
-  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
-  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
-  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
-  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
-}
-MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
-  f32 v1 = magnitude(x);
-  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
-  f64 v8 = add(v5, 0x1.6p+1);
-  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
-  f64 v18 = bitcast<f64>(v17);
-  f64 v19 = neg(v8);
-  f64 v20 = fused(v19, v18, 0x1p+0);
-  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
-  f64 v23 = fused(v19, v22, 0x1p+0);
-  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
-  f64 v26 = mul(0x1p+0, v25);
-  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
-  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
-  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
-  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
-  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
-  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
-  f64 v54 = mul(v53, v28);
-  f64 v55 = mul(v5, v5);
-  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
-  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
-  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
-  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
-  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
-  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
-  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
-  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
-  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
-  return v108;
-}
 MATHLIB_ON_DEMAND f16 normcdf_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   f64 v3 = magnitude(v2);
@@ -8075,6 +7975,37 @@ MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
   f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
   f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
   return select(lt(0x1p-126f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
+}
+MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
+  f32 v9 = add(v7, 0x1.6p+1f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
+  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
+  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
+  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
+  f32 v42 = mul(v41, v20);
+  f32 v49 = mul(v7, -0x1p-1f);
+  f32 v50 = mul(v7, v49);
+  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
+  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
+  f32 v65 = mul(v63, 0x1p-1f);
+  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
+  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
+  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
+  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
+  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
+  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
+  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
+  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
+  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
+  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -8161,6 +8092,37 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_full(f32 x) {
   f32 v71 = select(lt(v63, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v63), 0x3f800000u)), mul(v59, v58));
   return select(lt(0x0p+0f, x), fused(mul(v71, 0x1p-1f), -0x1p+1f, 0x1p+0f), v71);
 }
+MATHLIB_ON_DEMAND f32 normcdf_float64(f32 x) {
+  f32 v1 = magnitude(x);
+  f64 v5 = convert<f64>(select(lt(0x1.c8f5c2p+3f, v1), 0x1.c8f5c2p+3f, v1));
+  f64 v8 = add(v5, 0x1.6p+1);
+  u64 v17 = shl(convert<u64>(bitcast<u32>(sub(0x7fde6238, convert<i32>(shr(bitcast<u64>(v8), 32ull))))), 32ull);
+  f64 v18 = bitcast<f64>(v17);
+  f64 v19 = neg(v8);
+  f64 v20 = fused(v19, v18, 0x1p+0);
+  f64 v22 = fused(v18, fused(v20, v20, v20), v18);
+  f64 v23 = fused(v19, v22, 0x1p+0);
+  f64 v25 = fused(v22, fused(v23, v23, v23), v22);
+  f64 v26 = mul(0x1p+0, v25);
+  f64 v28 = fused(fused(v19, v26, 0x1p+0), v25, v26);
+  f64 v30 = mul(sub(v5, 0x1.6p+1), v28);
+  f64 v35 = fused(fused(0x1.b46beaeaa54c7p-16, v30, 0x1.495872ac18a8dp-14), v30, -0x1.7ac1fa975a92bp-15);
+  f64 v41 = fused(fused(fused(v35, v30, -0x1.0693f861eec5p-11), v30, -0x1.3908e30b10b1cp-12), v30, 0x1.4aa67e66f70f7p-9);
+  f64 v47 = fused(fused(fused(v41, v30, 0x1.a4cc2465d7819p-9), v30, -0x1.0d7cf25945a6cp-6), v30, -0x1.0f6ab246aec21p-6);
+  f64 v53 = fused(fused(fused(v47, v30, 0x1.756bccb9c7c72p-3), v30, -0x1.e5bd168ee7719p-2), v30, 0x1.701ef01c5fec1p-1);
+  f64 v54 = mul(v53, v28);
+  f64 v55 = mul(v5, v5);
+  f64 v58 = fused(v55, -0x1.71547652b82fep-1, 0x1.8p+52);
+  f64 v60 = fused(v55, -0x1.71547652b82fep-1, sub(0x1.8p+52, v58));
+  f64 v65 = fused(fused(0x1.eb40b8f809c69p-32, v60, 0x1.e5e4d0bf3f5ccp-28), v60, 0x1.b523b430224fbp-24);
+  f64 v71 = fused(fused(fused(v65, v60, 0x1.62bfe7b0d95bbp-20), v60, 0x1.ffcbfd354a4dcp-17), v60, 0x1.430913020a616p-13);
+  f64 v77 = fused(fused(fused(v71, v60, 0x1.5d87fe786e426p-10), v60, 0x1.3b2ab6fba3f9p-7), v60, 0x1.c6b08d704a222p-5);
+  f64 v91 = bitcast<f64>(shl(convert<u64>(add(shl(convert<u32>(bitcast<u64>(v58)), 20u), 0x3ff00000u)), 32ull));
+  f64 v92 = fused(mul(v60, fused(fused(v77, v60, 0x1.ebfbdff82c58ep-3), v60, 0x1.62e42fefa39efp-1)), v91, v91);
+  f64 v98 = select(lt(0x0p+0f, x), fused(neg(v54), v92, 0x1p+0), mul(v54, v92));
+  f32 v108 = select(lt(v98, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v98, 0x1p+1, 0x1p-96)))), convert<f32>(v98));
+  return v108;
+}
 MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
   f64 v1 = convert<f64>(x);
   u32 v2 = bitcast<u32>(x);
@@ -8218,34 +8180,31 @@ MATHLIB_ON_DEMAND f32 normcdf_portable(f32 x) {
 template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.0006686, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
-    if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
-    if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+    if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
   } else
-  if constexpr (ask.relative(0.0005415, 0.000169) || ask.relative(0.001083, 1.2e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.001063, 0x1.1642ad6d6ab1p-24) || ask.relative(0.002125, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.0006637, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.000519, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0004893, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_flush(widened(x))); else
-  if constexpr (ask.relative(0.0004888, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
-  if constexpr (ask.relative(0.0004884, 0x1p-24)) return rounded_to_f16(normcdf_float64(widened(x))); else
+  if constexpr (ask.relative(0.00055, 3.78e-06) || ask.relative(0.0011, 1.18e-07)) return rounded_to_f16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0011, 6.232653264149954e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(float16), "max_ulp=0.5"); return normcdf(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 normcdf(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
   if constexpr (ask.asked.portable) {
-    if constexpr (ask.relative(0.004073, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
+    if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial_12(widened(x))); else
     if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_polynomial(widened(x))); else
     if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
     { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
   } else
-  if constexpr (ask.relative(0.003946, 0.000146) || ask.relative(0.007889, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
-  if constexpr (ask.relative(0.004469, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
-  if constexpr (ask.relative(0.004068, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
-  if constexpr (ask.relative(0.003923, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
+  if constexpr (ask.relative(0.004, 4.31e-06) || ask.relative(0.0079, 1.2e-07)) return rounded_to_bf16(normcdf_hardware_12_absolute(widened(x))); else
+  if constexpr (ask.relative(0.0045, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_9(widened(x))); else
+  if constexpr (ask.relative(0.0041, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_12_flush(widened(x))); else
+  if constexpr (ask.relative(0.004, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_14(widened(x))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(normcdf_hardware_full_flush(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
   { MATHLIB_UNMET(normcdf(bfloat16), "max_ulp=0.5"); return normcdf(x); }
@@ -8552,8 +8511,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
-  if constexpr (ask.relative(0.0004904, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
-  if constexpr (ask.relative(0.0004904, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
 }
