@@ -37,7 +37,8 @@ def emulated(
 ) -> PlannedCandidate:
     """`program`, compiled by LLVM for the CPU or an NVIDIA GPU. On the cpu target no ocml is linked."""
     bitcode = venue.bitcode
-    candidate = EmulatedCandidate(signature, program, venue.target.arch, bitcode and str(bitcode.path), ftz)
+    path = str(bitcode.path) if bitcode else None
+    candidate = EmulatedCandidate(signature, program, venue.target.arch, path, ftz)
     approximations = candidate.emulation().approximations
     details = details | {"bitcode": bitcode and bitcode.version, "approximations": approximations}
     candidate = replace(candidate, approximations=approximations)

@@ -169,9 +169,10 @@ def _agree(first: Any, second: Any, bits: int) -> bool:
 def _resolves_small_steps(call: Caller, args: Sequence[float], bits: int) -> bool:
     """Whether a step far below a float64's has the slope of a large one, as where a float only seeds a root finder."""
     steps = (exact.ldexp(1, -bits + 2 * EXTRA_BITS), exact.mpf(_COARSE_STEP))
-    here, *others = (call(_moved(args, -step), bits) for step in (0, *steps))
-    if not all(isinstance(value, exact.mpf) for value in (here, *others)):
+    values: list[Any] = [call(_moved(args, -step), bits) for step in (0, *steps)]
+    if not all(isinstance(value, exact.mpf) for value in values):
         return True
+    here, *others = values
     fine, coarse = ((value - here) / step for value, step in zip(others, steps, strict=True))
     return bool(abs(fine - coarse) <= abs(coarse) / 8 or abs(coarse) + abs(fine) <= abs(here) * 2.0**-8)
 
