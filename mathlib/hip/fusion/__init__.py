@@ -41,7 +41,7 @@ HARMED_BY_FUSION: dict[str, Harm] = {
     "__ocml_exp_f32": Harm(16, reductions.exp, cure_is_cheap=True),
     **{
         f"__ocml_{name}_f32": Harm(32, _portable(_FUNCTIONS.get(name, name), F32))
-        for name in ("asinh", "acosh", "atanh", "exp10", "pow", "pown", "ncdf", "tgamma")
+        for name in ("sinh", "asinh", "acosh", "atanh", "exp10", "pow", "pown", "ncdf", "tgamma")
     },
     **{  # only through LLVM's expansion of exp
         f"__ocml_{name}_f32": Harm(32, _portable(_FUNCTIONS.get(name, name), F32), fixed_in_triton=(3, 9))

@@ -1972,11 +1972,6 @@ MATHLIB_ON_DEMAND f16 sinh(f16 x) {
 MATHLIB_ON_DEMAND bf16 sinh(bf16 x) { return convert<bf16>(__ocml_sinh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sinh(f32 x) { return __ocml_sinh_f32(x); }
 MATHLIB_ON_DEMAND f64 sinh(f64 x) { return __ocml_sinh_f64(x); }
-MATHLIB_ON_DEMAND f32 sinh_vendor_float32(f32 x) { return __ocml_sinh_f32(x); }
-MATHLIB_ON_DEMAND f16 sinh_vendor_float32(f16 x) {
-  u32 v7 = bitcast<u32>(__ocml_sinh_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
-  return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
-}
 MATHLIB_ON_DEMAND f16 sinh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2002,10 +1997,6 @@ MATHLIB_ON_DEMAND f16 sinh_portable(f16 x) {
   u16 v91 = select(eq(bit_and(bitcast<u16>(x), u16(0x7fffu)), u16(0x40f2u)), add(v88, u16(0x1u)), v88);
   return bitcast<f16>(v91);
 }
-MATHLIB_ON_DEMAND bf16 sinh_vendor_float32(bf16 x) {
-  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
-  return convert<bf16>(select(lt(magnitude(v5), 0x1p-26f), v5, __ocml_sinh_f32(v5)));
-}
 MATHLIB_ON_DEMAND bf16 sinh_portable(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
   f32 v6 = magnitude(v5);
@@ -2029,7 +2020,6 @@ MATHLIB_ON_DEMAND bf16 sinh_portable(bf16 x) {
   u32 v81 = bit_or(bitcast<u32>(convert<f32>(mul(add(v52, fused(fused(v63, v70, v52), v69, v70)), 0x1p-1))), bit_and(bitcast<u32>(v5), 0x80000000u));
   return convert<bf16>(select(lt(v6, 0x1p-26f), v5, bitcast<f32>(v81)));
 }
-MATHLIB_ON_DEMAND f32 sinh_vendor_float32_guarded(f32 x) { return select(lt(magnitude(x), 0x1p-26f), x, __ocml_sinh_f32(x)); }
 MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
   f32 v1 = magnitude(x);
   f64 v5 = convert<f64>(select(lt(0x1.68p+6f, v1), 0x1.68p+6f, v1));
@@ -2057,34 +2047,16 @@ MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
-    { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
-  } else
-  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinh_vendor_float32(widened(x))); else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
-    { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
-  } else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinh_vendor_float32(widened(x))); else
-  if constexpr (ask.ulps(0x1.0104p-1, 0)) return sinh_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
-  if constexpr (ask.asked.portable) {
-    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
-    { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
-  } else
-  if constexpr (ask.ulps(5, 0x1p-120)) return sinh_vendor_float32(x); else
-  if constexpr (ask.ulps(5, 0)) return sinh_vendor_float32_guarded(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
