@@ -6,7 +6,7 @@ Both are +-sin(r) with |r| about pi/2 at most: sin x = (-1)^k sin(x - k pi) and 
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 
 from mpmath.libmp import pi_fixed
 
@@ -99,15 +99,15 @@ def reduced_again_beyond(limit: float, x: Value, cosine: bool, r: Value, parity:
 
 def radians_by_terms(m: Float32Machine, x: Value, cosine: bool, terms: tuple[float, ...]) -> tuple[Value, Value]:
     """As `radians`, for |x| up to 2^20. For the cosine, r = (k + 1/2) pi - |x| with k = floor(|x| / pi)."""
-    if cosine:
-        size, half_less = m.size(x), 2.0**23 - 0.5
-        if isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
-            shifted = m.fma_down(size, 1 / math.pi, 2.0**23)
-        else:
-            shifted = m.maximum(m.ops.fma(size, 1 / math.pi, half_less), 2.0**23)
-        r, multiple, parity = -size, half_less - shifted, shifted.bits
+    ops = m.ops
+    if not cosine:
+        multiple, parity = _nearest(ops, x, 1 / math.pi, SHIFTER, cosine)
+        return reduce(lambda r, term: m.fma(multiple, -term, r), terms, x), parity
+    size, half_less = m.size(x), 2.0**23 - 0.5
+    if isinstance(m, Float32Hardware) and ops.has("fma_down"):
+        shifted = m.fma_down(size, 1 / math.pi, 2.0**23)
     else:
-        r, (multiple, parity) = x, _nearest(m.ops, x, 1 / math.pi, SHIFTER, cosine)
-    for term in terms:
-        r = m.fma(multiple, -term, r)
-    return r, parity
+        shifted = m.maximum(ops.fma(size, 1 / math.pi, half_less), 2.0**23)
+    multiple = shifted - half_less
+    first = -ops.fma(multiple, -terms[0], size)  # negated here, where that costs no instruction
+    return reduce(lambda r, term: ops.fma(multiple, term, r), terms[1:], first), shifted.bits

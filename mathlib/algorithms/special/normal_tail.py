@@ -120,7 +120,7 @@ def _ladder(tail: Tail) -> Iterator[Variant]:
     yield on_instructions(name, "hardware-14", rungs[15], 15, good_to(14))
     yield in_ieee(name, "polynomial-12", rungs[12], 12, good_to(12))
     full = partial(by_quotient, tail, _numerator(tail, 24, F32))
-    yield from top_rung(name, full, ulps=8 if name == "erfc" else 16)
+    yield from top_rung(name, full, ulps=8)
     yield in_ieee(name, "polynomial", full, FULL, within(6))
     yield Variant(name, F32, "float64", partial(in_float64, tail, _numerator(tail, 28, F64)), (within(0.6),))
 

@@ -742,14 +742,11 @@ MATHLIB_ON_DEMAND f32 cos_reduced_12_bounded(f32 x) {
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
   f32 v4;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
-  f32 v7 = sub(0x1.fffffep+22f, v4);
-  f32 v10;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
-  f32 v12;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442d2p-23f), "f"(v10));
-  f32 v13 = mul(v12, v12);
+  f32 v6 = sub(v4, 0x1.fffffep+22f);
+  f32 v11 = fused(v6, 0x1.4442d2p-23f, neg(fused(v6, -0x1.921fb4p+1f, v1)));
+  f32 v13 = mul(v11, v11);
   f32 v19;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v12), "f"(fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f)));
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v11), "f"(fused(fused(0x1.f2f902p-8f, v13, -0x1.5415cap-3f), v13, 0x1p+0f)));
   return bitcast<f32>(add(bitcast<u32>(v19), shl(bitcast<u32>(v4), 31u)));
 }
 MATHLIB_ON_DEMAND f16 cos_polynomial(f16 x) {
@@ -796,17 +793,12 @@ MATHLIB_ON_DEMAND f32 cos_reduced_full_bounded(f32 x) {
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
   f32 v4;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
-  f32 v7 = sub(0x1.fffffep+22f, v4);
-  f32 v10;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
-  f32 v12;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
-  f32 v14;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
-  f32 v15 = mul(v14, v14);
+  f32 v6 = sub(v4, 0x1.fffffep+22f);
+  f32 v13 = fused(v6, 0x1.84698ap-47f, fused(v6, 0x1.4442dp-23f, neg(fused(v6, -0x1.921fb4p+1f, v1))));
+  f32 v15 = mul(v13, v13);
   f32 v24 = fused(fused(fused(0x1.5c7726p-19f, v15, -0x1.9f5974p-13f), v15, 0x1.110e5cp-7f), v15, -0x1.55554ap-3f);
   f32 v25;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(fused(v14, v15, 0x0p+0f)), "f"(v24), "f"(v14));
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v25) : "f"(fused(v13, v15, 0x0p+0f)), "f"(v24), "f"(v13));
   return bitcast<f32>(add(bitcast<u32>(v25), shl(bitcast<u32>(v4), 31u)));
 }
 MATHLIB_ON_DEMAND f32 cos_reduced_12(f32 x) {
@@ -814,15 +806,10 @@ MATHLIB_ON_DEMAND f32 cos_reduced_12(f32 x) {
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
   f32 v4;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
-  f32 v7 = sub(0x1.fffffep+22f, v4);
-  f32 v10;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
-  f32 v12;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
-  f32 v14;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
+  f32 v6 = sub(v4, 0x1.fffffep+22f);
+  f32 v13 = fused(v6, 0x1.84698ap-47f, fused(v6, 0x1.4442dp-23f, neg(fused(v6, -0x1.921fb4p+1f, v1))));
   f32 v66 = x;
-  f32 v67 = v14;
+  f32 v67 = v13;
   u32 v68 = bitcast<u32>(v4);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v66))) break;
@@ -865,15 +852,10 @@ MATHLIB_ON_DEMAND f32 cos_reduced_full(f32 x) {
   asm("abs.f32 %0, %1;" : "=f"(v1) : "f"(x));
   f32 v4;
   asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(v1), "f"(0x1.45f306p-2f), "f"(0x1p+23f));
-  f32 v7 = sub(0x1.fffffep+22f, v4);
-  f32 v10;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v10) : "f"(v7), "f"(-0x1.921fb4p+1f), "f"(neg(v1)));
-  f32 v12;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v7), "f"(-0x1.4442dp-23f), "f"(v10));
-  f32 v14;
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v7), "f"(-0x1.84698ap-47f), "f"(v12));
+  f32 v6 = sub(v4, 0x1.fffffep+22f);
+  f32 v13 = fused(v6, 0x1.84698ap-47f, fused(v6, 0x1.4442dp-23f, neg(fused(v6, -0x1.921fb4p+1f, v1))));
   f32 v66 = x;
-  f32 v67 = v14;
+  f32 v67 = v13;
   u32 v68 = bitcast<u32>(v4);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v66))) break;
@@ -904,21 +886,21 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v17 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, neg(v4)));
-  f32 v18 = mul(v17, v17);
-  u32 v28 = add(bitcast<u32>(mul(v17, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v16 = fused(v11, 0x1.4442d2p-23f, neg(fused(v11, -0x1.921fb4p+1f, v4)));
+  f32 v18 = mul(v16, v16);
+  u32 v28 = add(bitcast<u32>(mul(v16, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
   return bitcast<f32>(v28);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
-  f32 v20 = mul(v19, v19);
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
+  f32 v20 = mul(v18, v18);
   f32 v29 = fused(fused(fused(0x1.5c7726p-19f, v20, -0x1.9f5974p-13f), v20, 0x1.110e5cp-7f), v20, -0x1.55554ap-3f);
-  u32 v34 = add(bitcast<u32>(fused(fused(v19, v20, 0x0p+0f), v29, v19)), shl(bitcast<u32>(v10), 31u));
+  u32 v34 = add(bitcast<u32>(fused(fused(v18, v20, 0x0p+0f), v29, v18)), shl(bitcast<u32>(v10), 31u));
   return bitcast<f32>(v34);
 }
 MATHLIB_ON_DEMAND bf16 cos_polynomial(bf16 x) {
@@ -1077,10 +1059,10 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
   f32 v71 = x;
-  f32 v72 = v19;
+  f32 v72 = v18;
   u32 v73 = bitcast<u32>(v10);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v71))) break;
@@ -1109,10 +1091,10 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
   f32 v71 = x;
-  f32 v72 = v19;
+  f32 v72 = v18;
   u32 v73 = bitcast<u32>(v10);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v71))) break;
@@ -9903,37 +9885,6 @@ MATHLIB_ON_DEMAND f32 normcdf_hardware_full(f32 x) {
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(v55) : "f"(mul(fused(fused(neg(v28), v3, fused(v28, -0x1.6p+1f, v27)), v6, v28), v49)), "f"(bitcast<f32>(shl(bitcast<u32>(v43), 23u))));
   return select(lt(0x0p+0f, x), sub(0x1p+0f, v55), v55);
 }
-MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
-  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
-  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
-  f32 v9 = add(v7, 0x1.6p+1f);
-  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
-  f32 v14 = neg(v9);
-  f32 v16 = fused(v14, v13, 0x1p+0f);
-  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
-  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
-  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
-  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
-  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
-  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
-  f32 v42 = mul(v41, v20);
-  f32 v49 = mul(v7, -0x1p-1f);
-  f32 v50 = mul(v7, v49);
-  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
-  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
-  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
-  f32 v65 = mul(v63, 0x1p-1f);
-  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
-  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
-  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
-  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
-  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
-  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
-  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
-  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
-  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
-  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
-}
 MATHLIB_ON_DEMAND f16 normcdf_vendor_float32(f16 x) {
   f32 v7 = magnitude(__nv_normcdff(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v7), 0xfffffffeu)));
@@ -10044,6 +9995,37 @@ MATHLIB_ON_DEMAND f32 normcdf_polynomial_12(f32 x) {
   f32 v50 = fused(fused(fused(0x1.3b2a8ap-6f, v43, 0x1.c96b46p-4f), v43, 0x1.ebff08p-2f), v43, 0x1.62e2d6p+0f);
   f32 v52 = mul(fused(v50, v43, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v35), 23u), 0x3f000000u)));
   return select(lt(0x1p-126f, x), fused(mul(v52, 0x1p-1f), -0x1p+1f, 0x1p+0f), v52);
+}
+MATHLIB_ON_DEMAND f32 normcdf_polynomial(f32 x) {
+  f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
+  f32 v7 = select(lt(0x1.c8f5c2p+3f, v4), 0x1.c8f5c2p+3f, v4);
+  f32 v9 = add(v7, 0x1.6p+1f);
+  f32 v13 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v9)));
+  f32 v14 = neg(v9);
+  f32 v16 = fused(v14, v13, 0x1p+0f);
+  f32 v18 = fused(v13, fused(v16, v16, v16), v13);
+  f32 v20 = fused(v18, fused(v14, v18, 0x1p+0f), v18);
+  f32 v22 = mul(sub(v7, 0x1.6p+1f), v20);
+  f32 v29 = fused(fused(fused(-0x1.3011bcp-14f, v22, -0x1.b1e7a4p-12f), v22, -0x1.039656p-12f), v22, 0x1.461a98p-9f);
+  f32 v35 = fused(fused(fused(v29, v22, 0x1.a20e02p-9f), v22, -0x1.0d6412p-6f), v22, -0x1.0f5ee2p-6f);
+  f32 v41 = fused(fused(fused(v35, v22, 0x1.756b9ep-3f), v22, -0x1.e5bd1cp-2f), v22, 0x1.701efp-1f);
+  f32 v42 = mul(v41, v20);
+  f32 v49 = mul(v7, -0x1p-1f);
+  f32 v50 = mul(v7, v49);
+  f32 v55 = fused(v50, 0x1.715476p+0f, 0x1.8000fep+23f);
+  f32 v58 = select(lt(v55, 0x1.800002p+23f), 0x1.800002p+23f, v55);
+  f32 v63 = fused(fused(v7, v49, neg(v50)), 0x1.715476p+0f, fused(v50, 0x1.4ae0cp-26f, fused(v50, 0x1.715476p+0f, sub(0x1.8000fep+23f, v58))));
+  f32 v65 = mul(v63, 0x1p-1f);
+  f32 v68 = select(lt(v65, -0x1.f8p+5f), -0x1.f8p+5f, v65);
+  f32 v71 = fused(v68, 0x1p+1f, 0x1.8p+23f);
+  f32 v79 = fused(v68, 0x1p+1f, sub(0x1.8p+23f, v71));
+  f32 v86 = fused(fused(fused(0x1.4308f8p-12f, v79, 0x1.5f07b4p-9f), v79, 0x1.3b2bap-6f), v79, 0x1.c6af6ep-4f);
+  f32 v92 = mul(fused(fused(fused(v86, v79, 0x1.ebfbdep-2f), v79, 0x1.62e43p+0f), v79, 0x1p+1f), bitcast<f32>(add(shl(bitcast<u32>(v71), 23u), 0x3f000000u)));
+  f32 v95 = bitcast<f32>(shl(bitcast<u32>(v58), 23u));
+  f32 v96 = mul(fused(fused(neg(v42), v7, fused(v42, -0x1.6p+1f, v41)), v20, v42), v92);
+  f32 v99 = fused(mul(v96, 0x1p+126f), v95, 0x1p+0f);
+  f32 v106 = select(lt(v99, 0x1p+1f), bitcast<f32>(sub(bitcast<u32>(v99), 0x3f800000u)), mul(v96, v95));
+  return select(lt(0x1p-126f, x), fused(mul(v106, 0x1p-1f), -0x1p+1f, 0x1p+0f), v106);
 }
 MATHLIB_ON_DEMAND bf16 normcdf_vendor_float32(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -10256,8 +10238,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0011, 6.233838448117159e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
   if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush_2(widened(x))); else
   if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14_2(widened(x))); else
-  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
-  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full_2(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #else
@@ -10266,8 +10247,7 @@ template <class Written> MATHLIB_FUNCTION f16 normcdf(f16 x, Request<Written>) {
   if constexpr (ask.relative(0.0011, 6.233838448117159e-08) || ask.relative(0.0022, 0x1p-24)) return rounded_to_f16(normcdf_hardware_9(widened(x))); else
   if constexpr (ask.relative(0.00067, 0x1p-24)) return rounded_to_f16(normcdf_hardware_12_flush(widened(x))); else
   if constexpr (ask.relative(0.00052, 0x1p-24)) return rounded_to_f16(normcdf_hardware_14(widened(x))); else
-  if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
-  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_polynomial(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdf_hardware_full(widened(x))); else
   if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdf_vendor_float32(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
 #endif
@@ -10337,7 +10317,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush_2(x); else
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
-  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
+  if constexpr (ask.ulps(7.717, 0)) return normcdf_hardware_full_2(x); else
   if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10347,7 +10327,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush_2(x); else
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14_2(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12_2(x); else
-  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full_2(x); else
+  if constexpr (ask.ulps(7.717, 0)) return normcdf_hardware_full_2(x); else
   if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
@@ -10358,7 +10338,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(0.0001753, 0x1p-124)) return normcdf_hardware_12_flush(x); else
   if constexpr (ask.relative(3.077e-05, 0x1p-124)) return normcdf_hardware_14(x); else
   if constexpr (ask.ulps(2899.854, 0)) return normcdf_hardware_12(x); else
-  if constexpr (ask.ulps(15.892, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(7.717, 0)) return normcdf_hardware_full(x); else
   if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else

@@ -445,21 +445,21 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_12_bounded(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v17 = fused(v12, -0x1.4442d2p-23f, fused(v12, -0x1.921fb4p+1f, neg(v4)));
-  f32 v18 = mul(v17, v17);
-  u32 v28 = add(bitcast<u32>(mul(v17, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v16 = fused(v11, 0x1.4442d2p-23f, neg(fused(v11, -0x1.921fb4p+1f, v4)));
+  f32 v18 = mul(v16, v16);
+  u32 v28 = add(bitcast<u32>(mul(v16, fused(fused(0x1.f2f902p-8f, v18, -0x1.5415cap-3f), v18, 0x1p+0f))), shl(bitcast<u32>(v10), 31u));
   return bitcast<f32>(v28);
 }
 MATHLIB_ON_DEMAND f32 cos_polynomial_full_bounded(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
-  f32 v20 = mul(v19, v19);
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
+  f32 v20 = mul(v18, v18);
   f32 v29 = fused(fused(fused(0x1.5c7726p-19f, v20, -0x1.9f5974p-13f), v20, 0x1.110e5cp-7f), v20, -0x1.55554ap-3f);
-  u32 v34 = add(bitcast<u32>(fused(fused(v19, v20, 0x0p+0f), v29, v19)), shl(bitcast<u32>(v10), 31u));
+  u32 v34 = add(bitcast<u32>(fused(fused(v18, v20, 0x0p+0f), v29, v18)), shl(bitcast<u32>(v10), 31u));
   return bitcast<f32>(v34);
 }
 MATHLIB_ON_DEMAND f16 cos_portable(f16 x) {
@@ -508,10 +508,10 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_12(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
   f32 v71 = x;
-  f32 v72 = v19;
+  f32 v72 = v18;
   u32 v73 = bitcast<u32>(v10);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v71))) break;
@@ -540,10 +540,10 @@ MATHLIB_ON_DEMAND f32 cos_polynomial_full(f32 x) {
   f32 v4 = bitcast<f32>(bit_and(bitcast<u32>(x), 0x7fffffffu));
   f32 v7 = fused(v4, 0x1.45f306p-2f, 0x1.fffffep+22f);
   f32 v10 = select(lt(v7, 0x1p+23f), 0x1p+23f, v7);
-  f32 v12 = sub(0x1.fffffep+22f, v10);
-  f32 v19 = fused(v12, -0x1.84698ap-47f, fused(v12, -0x1.4442dp-23f, fused(v12, -0x1.921fb4p+1f, neg(v4))));
+  f32 v11 = sub(v10, 0x1.fffffep+22f);
+  f32 v18 = fused(v11, 0x1.84698ap-47f, fused(v11, 0x1.4442dp-23f, neg(fused(v11, -0x1.921fb4p+1f, v4))));
   f32 v71 = x;
-  f32 v72 = v19;
+  f32 v72 = v18;
   u32 v73 = bitcast<u32>(v10);
   while (true) {
     if (!lt(0x1p+20f, magnitude(v71))) break;
@@ -8196,7 +8196,7 @@ template <class Written> MATHLIB_FUNCTION f32 normcdf(f32 x, Request<Written>) {
   if constexpr (ask.relative(3.068e-05, 0x1p-124)) return normcdf_hardware_14(x); else
   if constexpr (ask.ulps(2898.854, 0)) return normcdf_hardware_12(x); else
   if constexpr (ask.relative(9.4e-07, 0x1p-124)) return normcdf_hardware_full_flush(x); else
-  if constexpr (ask.ulps(14.223, 0)) return normcdf_hardware_full(x); else
+  if constexpr (ask.ulps(5.947, 0)) return normcdf_hardware_full(x); else
   if constexpr (ask.ulps(4.191, 0)) return normcdf_polynomial(x); else
   if constexpr (ask.ulps(0.504, 0)) return normcdf_float64(x); else
   if constexpr (ask.ulps(0.5, 0)) return normcdf_portable(x); else
