@@ -147,7 +147,8 @@ def fit_one(name: str, formula: str, kind: str, folder: Path) -> bool:
     except mathlib.MathlibError as error:
         print(f"{name:12}{kind:10}FAILED: {error}", flush=True)
         return False
-    best, memory = result.variants[0], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    best = next(each for each in result.variants if each.target != "hip")
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     figures = (
         f"{result.error:10.4g}{best.cost:8.1f}{best.typed_cost or math.nan:8.1f}{time.perf_counter() - start:9.1f}"
     )
