@@ -576,143 +576,130 @@ MATHLIB_FUNCTION auto cyl_bessel_i1(ArgX x, Request<Written>... request) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid)
 /// 1 / (1 + exp(-x)).
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto sigmoid(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto sigmoid(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sigmoid takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sigmoid has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sigmoid(Call::take(x)));
+  return Call::give(detail::bound::sigmoid(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu)
 /// x sigmoid(x).
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto silu(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto silu(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::silu takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::silu has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::silu(Call::take(x)));
+  return Call::give(detail::bound::silu(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu)
 /// x normcdf(x), accurate in the negative tail.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto gelu(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto gelu(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::gelu takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::gelu has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::gelu(Call::take(x)));
+  return Call::give(detail::bound::gelu(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh)
 /// x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, accurate in the negative tail.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto gelu_tanh(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto gelu_tanh(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::gelu_tanh takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::gelu_tanh has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::gelu_tanh(Call::take(x)));
+  return Call::give(detail::bound::gelu_tanh(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_softplus)
 /// log(1 + exp(x)), without overflow.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto softplus(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto softplus(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::softplus takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::softplus has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::softplus(Call::take(x)));
+  return Call::give(detail::bound::softplus(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logsigmoid)
 /// log(sigmoid(x)), without overflow.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto logsigmoid(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto logsigmoid(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::logsigmoid takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::logsigmoid has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::logsigmoid(Call::take(x)));
+  return Call::give(detail::bound::logsigmoid(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish)
 /// x tanh(softplus(x)).
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto mish(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto mish(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::mish takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mish has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mish(Call::take(x)));
+  return Call::give(detail::bound::mish(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid_grad)
 /// Derivative of sigmoid at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto sigmoid_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto sigmoid_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::sigmoid_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::sigmoid_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::sigmoid_grad(Call::take(x)));
+  return Call::give(detail::bound::sigmoid_grad(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tanh_grad)
 /// Derivative of tanh at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto tanh_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto tanh_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::tanh_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::tanh_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::tanh_grad(Call::take(x)));
+  return Call::give(detail::bound::tanh_grad(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu_grad)
 /// Derivative of silu at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto silu_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto silu_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::silu_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::silu_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::silu_grad(Call::take(x)));
+  return Call::give(detail::bound::silu_grad(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_grad)
 /// Derivative of gelu at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto gelu_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto gelu_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::gelu_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::gelu_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::gelu_grad(Call::take(x)));
+  return Call::give(detail::bound::gelu_grad(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh_grad)
 /// Derivative of gelu_tanh at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto gelu_tanh_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto gelu_tanh_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::gelu_tanh_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::gelu_tanh_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::gelu_tanh_grad(Call::take(x)));
+  return Call::give(detail::bound::gelu_tanh_grad(Call::take(x), request...));
 }
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish_grad)
 /// Derivative of mish at x.
 template <class ArgX, class... Written>
-MATHLIB_FUNCTION auto mish_grad(ArgX x, Request<Written>...) {
+MATHLIB_FUNCTION auto mish_grad(ArgX x, Request<Written>... request) {
   using Call = detail::Overload<detail::is_float, ArgX>;
   static_assert(Call::exists, "mathlib::mish_grad takes (float16), (bfloat16), (float32), (float64)");
-  static_assert(sizeof...(Written) == 0, "mathlib::mish_grad has no proven max_ulp, rtol or atol");
-  return Call::give(detail::bound::mish_grad(Call::take(x)));
+  return Call::give(detail::bound::mish_grad(Call::take(x), request...));
 }
 #endif
 

@@ -10255,6 +10255,7 @@ template <class Written> MATHLIB_FUNCTION f64 cyl_bessel_i1(f64 x, Request<Writt
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 sigmoid(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10321,10 +10322,138 @@ MATHLIB_ON_DEMAND f64 sigmoid(f64 x) {
   f64 v51 = fused(fused(neg(v47), v43, sub(v41, v47)), v46, v47);
   return select(lt(x, 0x0p+0), mul(v51, 0x1p-128), fused(v51, -0x1p-128, 0x1p+0));
 }
+MATHLIB_ON_DEMAND f32 sigmoid_9_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.c622d4p-3f, v4, -0x1.54acb4p-1f), v4, 0x1.e2b2cp-1f), v4, -0x1.ff1d82p-1f);
+  f32 v24 = fused(v11, bitcast<f32>(bit_xor(bitcast<u32>(v4), bit_and(bitcast<u32>(x), 0x80000000u))), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v24;
+}
+MATHLIB_ON_DEMAND f16 sigmoid_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(v1)));
+  f32 v12 = fused(fused(fused(0x1.b11c16p-4f, v5, -0x1.b6240cp-2f), v5, 0x1.9261dep-1f), v5, -0x1.ec42acp-1f);
+  f32 v29 = fused(fused(fused(v12, v5, 0x1.fed1f2p-1f), v5, -0x1.000558p+0f), bitcast<f32>(bit_xor(bitcast<u32>(v5), bit_and(bitcast<u32>(v1), 0x80000000u))), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f));
+  return convert<f16>(v29);
+}
+MATHLIB_ON_DEMAND f32 sigmoid_12_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.abc9dcp-4f, v4, -0x1.abde6ep-2f), v4, 0x1.8a7fd4p-1f), v4, -0x1.e8254ap-1f);
+  f32 v28 = fused(fused(fused(v11, v4, 0x1.fe182p-1f), v4, -0x1.fff95cp-1f), bitcast<f32>(bit_xor(bitcast<u32>(v4), bit_and(bitcast<u32>(x), 0x80000000u))), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v28;
+}
+MATHLIB_ON_DEMAND f16 sigmoid_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v9 = fused(v5, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v12 = fused(v5, -0x1.4ae54ep-26f, fused(v5, -0x1.715476p+0f, sub(0x1.8p+23f, v9)));
+  f32 v19 = fused(fused(fused(0x1.441e52p-13f, v12, 0x1.5f1822p-10f), v12, 0x1.3b2a4ap-7f), v12, 0x1.c6af56p-5f);
+  f32 v32 = mul(fused(fused(fused(v19, v12, 0x1.ebfbep-3f), v12, 0x1.62e43p-1f), v12, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f800000u)));
+  f32 v39 = fused(fused(fused(-0x1.ad3f5cp-6f, v32, 0x1.3f4c4ap-3f), v32, -0x1.b15d44p-2f), v32, 0x1.7088fep-1f);
+  f32 v45 = fused(fused(fused(v39, v32, -0x1.d27b7ap-1f), v32, 0x1.f76d38p-1f), v32, -0x1.ff2e5ep-1f);
+  u32 v51 = bitcast<u32>(v1);
+  f32 v61 = fused(fused(fused(v45, v32, 0x1.fff936p-1f), v32, -0x1.000006p+0f), bitcast<f32>(bit_xor(bitcast<u32>(v32), bit_and(v51, 0x80000000u))), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f));
+  f32 v69 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v51, 0xbf65a000u), 0x1.28cp-2f, v61)), 0xfffffffeu));
+  return convert<f16>(v69);
+}
+MATHLIB_ON_DEMAND f32 sigmoid_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.601e68p+6f, v1), 0x1.601e68p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x3f800000u)));
+  f32 v34 = fused(0x1.fffffcp-1f, v31, 0x1.000002p+0f);
+  f32 v38 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v34)));
+  f32 v39 = neg(v34);
+  f32 v41 = fused(v38, fused(v39, v38, 0x1p+0f), v38);
+  f32 v43 = fused(v41, fused(v39, v41, 0x1p+0f), v41);
+  f32 v58 = fused(fused(v43, fused(v39, v43, 0x1p+0f), v43), bitcast<f32>(bit_xor(bitcast<u32>(neg(v31)), bit_and(bitcast<u32>(x), 0x80000000u))), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return select(lt(magnitude(v58), 0x1p-100f), 0x0p+0f, v58);
+}
+MATHLIB_ON_DEMAND bf16 sigmoid_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae54ep-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v36 = mul(v34, 0x1p-32f);
+  f32 v43 = fused(fused(fused(-0x1.1470eap-5f, v36, 0x1.b13064p-3f), v36, -0x1.18120ap-1f), v36, 0x1.b02a82p-1f);
+  f32 v60 = select(lt(bitcast<i32>(v5), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v61 = mul(fused(fused(fused(v43, v36, -0x1.f253fcp-1f), v36, 0x1.ff368ep-1f), v36, -0x1.00002p+0f), bitcast<f32>(bit_xor(bitcast<u32>(v34), bit_and(bitcast<u32>(v5), 0x80000000u))));
+  f32 v64 = fused(v60, 0x1p+32f, v61);
+  f32 v65 = magnitude(v64);
+  u32 v74 = bit_or(sub(bitcast<u32>(fused(v65, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v64), 0x80000000u));
+  f32 v82 = select(lt(v6, 0x1.000002p-8f), 0x1p-1f, select(lt(v65, 0x1p-94f), bitcast<f32>(v74), fused(v61, 0x1p-32f, v60)));
+  return convert<bf16>(v82);
+}
+MATHLIB_ON_DEMAND f32 sigmoid_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x4f800000u)));
+  f32 v33 = fused(v31, 0x1p-32f, 0x1p+0f);
+  f32 v37 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v33)));
+  f32 v38 = neg(v33);
+  f32 v40 = fused(v37, fused(v38, v37, 0x1p+0f), v37);
+  f32 v42 = fused(v40, fused(v38, v40, 0x1p+0f), v40);
+  f32 v56 = select(lt(bitcast<i32>(x), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v57 = mul(fused(v42, fused(v38, v42, 0x1p+0f), v42), bitcast<f32>(bit_xor(bitcast<u32>(neg(v31)), bit_and(bitcast<u32>(x), 0x80000000u))));
+  f32 v60 = fused(v56, 0x1p+32f, v57);
+  f32 v61 = magnitude(v60);
+  u32 v70 = bit_or(sub(bitcast<u32>(fused(v61, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v60), 0x80000000u));
+  return select(lt(v61, 0x1p-94f), bitcast<f32>(v70), fused(v57, 0x1p-32f, v56));
+}
+template <class Written> MATHLIB_FUNCTION f16 sigmoid(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sigmoid_portable(x); else
+    { MATHLIB_UNMET(sigmoid(float16), "max_ulp=0.5"); return sigmoid(x); }
+  } else
+  if constexpr (ask.relative(0.0023, 0x1.08545e1fc3017p-23) || ask.relative(0.0045, 0x1p-24)) return rounded_to_f16(sigmoid_9_bits(widened(x))); else
+  if constexpr (ask.ulps(0.757, 0)) return sigmoid_hardware(x); else
+  if constexpr (ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(sigmoid_12_bits(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sigmoid_portable(x); else
+  { MATHLIB_UNMET(sigmoid(float16), "max_ulp=0.5"); return sigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 sigmoid(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.57e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(sigmoid_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sigmoid_portable(x); else
+    { MATHLIB_UNMET(sigmoid(bfloat16), "max_ulp=0.5"); return sigmoid(x); }
+  } else
+  if constexpr (ask.relative(0.0057, 7.63e-29) || ask.relative(0.012, 1.5e-30)) return rounded_to_bf16(sigmoid_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 5.68e-29) || ask.relative(0.0079, 1.59e-30)) return rounded_to_bf16(sigmoid_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.57e-05)) return rounded_to_bf16(sigmoid_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sigmoid_portable(x); else
+  { MATHLIB_UNMET(sigmoid(bfloat16), "max_ulp=0.5"); return sigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 sigmoid(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.067, 0x1p-24)) return sigmoid_portable_no_tail(x); else
+    if constexpr (ask.ulps(2.82, 0)) return sigmoid_portable(x); else
+    { MATHLIB_UNMET(sigmoid(float32), "max_ulp=2.067, atol=2**-24"); return sigmoid(x); }
+  } else
+  if constexpr (ask.relative(0.001743, 0x1p-100)) return sigmoid_9_bits(x); else
+  if constexpr (ask.relative(5.292e-05, 0x1p-100)) return sigmoid_12_bits(x); else
+  if constexpr (ask.ulps(2.067, 0x1p-24)) return sigmoid_portable_no_tail(x); else
+  if constexpr (ask.ulps(2.82, 0)) return sigmoid_portable(x); else
+  { MATHLIB_UNMET(sigmoid(float32), "max_ulp=2.067, atol=2**-24"); return sigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 sigmoid(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sigmoid(float64)); return sigmoid(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 silu(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10393,10 +10522,177 @@ MATHLIB_ON_DEMAND f64 silu(f64 x) {
   f64 v58 = fused(mul(v4, fused(fused(neg(v47), v43, sub(v41, v47)), v46, v47)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
   return v58;
 }
+MATHLIB_ON_DEMAND f32 silu_9_bits_coarse(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1);
+  f32 v11 = fused(fused(fused(-0x1.857f06p-10f, v4, 0x1.f3c586p-6f), v4, -0x1.d0e7d4p-3f), v4, -0x1.5d96f6p-1f);
+  f32 v19 = fused(llvm_amdgcn_exp2_f32(fused(v11, v4, -0x1.034eaap+0f)), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v19;
+}
+MATHLIB_ON_DEMAND f16 silu_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v2));
+  f32 v12 = fused(fused(fused(-0x1.3992ccp-3f, v5, 0x1.129452p-1f), v5, -0x1.bd508cp-1f), v5, 0x1.f8f146p-1f);
+  f32 v19 = select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), v1);
+  f16 v25 = convert<f16>(select(le(0x1.3ap+4f, v2), v19, fused(mul(fused(v12, v5, -0x1.ffe21p-1f), v2), v5, v19)));
+  return v25;
+}
+MATHLIB_ON_DEMAND f32 silu_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v7 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v1));
+  f32 v14 = fused(fused(fused(0x1.aba85p-4f, v7, -0x1.abc368p-2f), v7, 0x1.8a700cp-1f), v7, -0x1.e81d76p-1f);
+  f32 v22 = mul(fused(fused(v14, v7, 0x1.fe16cp-1f), v7, -0x1.fff95ap-1f), select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1));
+  return fused(v22, v7, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f32 silu_portable_no_tail(f32 x) {
+  f32 v3 = select(lt(x, -0x1.7p+4f), -0x1.7p+4f, x);
+  f32 v6 = select(lt(0x1.601e68p+6f, v3), 0x1.601e68p+6f, v3);
+  f32 v9 = select(lt(v6, -0x1.613a52p+6f), -0x1.613a52p+6f, v6);
+  f32 v12 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae0cp-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v12)));
+  f32 v23 = fused(fused(fused(0x1.441e52p-13f, v16, 0x1.5f1822p-10f), v16, 0x1.3b2a4ap-7f), v16, 0x1.c6af56p-5f);
+  f32 v36 = fused(fused(fused(fused(v23, v16, 0x1.ebfbep-3f), v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v12), 23u), 0x3f800000u)), 0x1p+0f);
+  f32 v40 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v36)));
+  f32 v41 = neg(v36);
+  f32 v43 = fused(v40, fused(v41, v40, 0x1p+0f), v40);
+  f32 v45 = fused(v43, fused(v41, v43, 0x1p+0f), v43);
+  f32 v53 = select(eq(bitcast<u32>(x), 0xff800000u), bitcast<f32>(0x80000000u), mul(v3, fused(v45, fused(v41, v45, 0x1p+0f), v45)));
+  return select(lt(magnitude(v53), 0x1p-100f), 0x0p+0f, v53);
+}
+MATHLIB_ON_DEMAND f16 silu_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v8 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v12 = fused(v8, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v15 = fused(v8, -0x1.4ae54ep-26f, fused(v8, -0x1.715476p+0f, sub(0x1.8p+23f, v12)));
+  f32 v22 = fused(fused(fused(0x1.441e52p-13f, v15, 0x1.5f1822p-10f), v15, 0x1.3b2a4ap-7f), v15, 0x1.c6af56p-5f);
+  f32 v35 = mul(fused(fused(fused(v22, v15, 0x1.ebfbep-3f), v15, 0x1.62e43p-1f), v15, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v12), 23u), 0x3f800000u)));
+  f32 v42 = fused(fused(fused(-0x1.1ea17ep-5f, v35, 0x1.8997aap-3f), v35, -0x1.f0569ep-2f), v35, 0x1.8cd0b8p-1f);
+  f32 v50 = fused(fused(fused(fused(v42, v35, -0x1.e0ef9ep-1f), v35, 0x1.fb993p-1f), v35, -0x1.ffccc8p-1f), v35, 0x1.000102p+0f);
+  f32 v55 = select(lt(v1, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v1);
+  f32 v57 = fused(mul(fused(v50, v35, -0x1.000006p+0f), select(lt(0x1.c4p+6f, v2), 0x1.c4p+6f, v2)), v35, v55);
+  u32 v63 = bitcast<u32>(v1);
+  f32 v67 = select(eq(v63, 0xbf36c000u), -0x1.e0cp-3f, select(lt(v2, 0x1.400002p-22f), fused(-0x1.ffbffcp-2f, v2, v55), v57));
+  f32 v75 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v63, 0xbedb2000u), -0x1.59cp-3f, v67)), 0xfffffffeu));
+  return convert<f16>(v75);
+}
+MATHLIB_ON_DEMAND f32 silu_9_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v7 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v1));
+  f32 v14 = fused(fused(fused(0x1.c6528cp-3f, v7, -0x1.54c068p-1f), v7, 0x1.e2ba7cp-1f), v7, -0x1.ff1d7p-1f);
+  f32 v19 = fused(mul(v14, select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1)), v7, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v19;
+}
+MATHLIB_ON_DEMAND bf16 silu_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  u32 v9 = bitcast<u32>(v5);
+  u32 v18 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v9, 0x7fffffffu)), 0x1p-85f)), bit_and(v9, 0x80000000u));
+  f32 v19 = bitcast<f32>(v18);
+  f32 v23 = mul(fused(0x1.5e7d8ap+18f, v19, 0x1.0000bp-33f), v19);
+  f32 v26 = magnitude(v23);
+  u32 v31 = bitcast<u32>(0x1p+23f);
+  u32 v35 = bit_or(sub(bitcast<u32>(fused(v26, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v23), 0x80000000u));
+  f32 v45 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v49 = fused(v45, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v52 = fused(v45, -0x1.4ae54ep-26f, fused(v45, -0x1.715476p+0f, sub(0x1.8p+23f, v49)));
+  f32 v59 = fused(fused(fused(0x1.5ed55ep-10f, v52, 0x1.3ccfc2p-7f), v52, 0x1.c6afep-5f), v52, 0x1.ebfa2ap-3f);
+  f32 v70 = mul(fused(fused(v59, v52, 0x1.62e43p-1f), v52, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v49), 23u), 0x4f800000u)));
+  f32 v71 = mul(v70, 0x1p-32f);
+  f32 v78 = fused(fused(fused(-0x1.b7009ap-6f, v71, 0x1.5e5026p-3f), v71, -0x1.e1ecf8p-2f), v71, 0x1.8fcfa6p-1f);
+  f32 v84 = fused(fused(fused(v78, v71, -0x1.e65f2ep-1f), v71, 0x1.fda9d6p-1f), v71, -0x1.000068p+0f);
+  f32 v87 = select(lt(v5, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v5);
+  f32 v89 = mul(mul(v84, select(lt(0x1.c4p+6f, v6), 0x1.c4p+6f, v6)), v70);
+  f32 v92 = fused(v87, 0x1p+32f, v89);
+  f32 v93 = magnitude(v92);
+  u32 v99 = bit_or(sub(bitcast<u32>(fused(v93, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v92), 0x80000000u));
+  f32 v103 = select(lt(v6, 0x1p-125f), select(lt(v26, 0x1p-94f), bitcast<f32>(v35), mul(v23, 0x1p-32f)), select(lt(v93, 0x1p-94f), bitcast<f32>(v99), fused(v89, 0x1p-32f, v87)));
+  bf16 v112 = convert<bf16>(select(eq(v9, 0x3e650000u), 0x1.fcp-4f, select(eq(v6, 0x1.cap-3f), -0x1.98p-4f, v103)));
+  return v112;
+}
+MATHLIB_ON_DEMAND f32 silu_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  u32 v13 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v4, 0x7fffffffu)), 0x1p-85f)), bit_and(v4, 0x80000000u));
+  f32 v16 = mul(0x1p-33f, bitcast<f32>(v13));
+  f32 v19 = magnitude(v16);
+  u32 v24 = bitcast<u32>(0x1p+23f);
+  u32 v28 = bit_or(sub(bitcast<u32>(fused(v19, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v16), 0x80000000u));
+  f32 v38 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v42 = fused(v38, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v45 = fused(v38, -0x1.4ae54ep-26f, fused(v38, -0x1.715476p+0f, sub(0x1.8p+23f, v42)));
+  f32 v52 = fused(fused(fused(0x1.441e52p-13f, v45, 0x1.5f1822p-10f), v45, 0x1.3b2a4ap-7f), v45, 0x1.c6af56p-5f);
+  f32 v65 = mul(fused(fused(fused(v52, v45, 0x1.ebfbep-3f), v45, 0x1.62e43p-1f), v45, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v42), 23u), 0x4f800000u)));
+  f32 v66 = fused(v65, 0x1p-32f, 0x1p+0f);
+  f32 v70 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v66)));
+  f32 v71 = neg(v66);
+  f32 v73 = fused(v70, fused(v71, v70, 0x1p+0f), v70);
+  f32 v75 = fused(v73, fused(v71, v73, 0x1p+0f), v73);
+  f32 v81 = select(lt(x, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), x);
+  f32 v82 = mul(fused(v75, fused(v71, v75, 0x1p+0f), v75), select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1));
+  f32 v83 = mul(v82, neg(v65));
+  f32 v86 = fused(v81, 0x1p+32f, v83);
+  f32 v87 = magnitude(v86);
+  u32 v93 = bit_or(sub(bitcast<u32>(fused(v87, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v86), 0x80000000u));
+  f32 v102 = mul(fused(0x1.ffff9p+29f, v1, -0x1p+31f), v1);
+  f32 v104 = fused(v81, 0x1p+32f, v102);
+  f32 v105 = magnitude(v104);
+  u32 v111 = bit_or(sub(bitcast<u32>(fused(v105, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v104), 0x80000000u));
+  f32 v115 = select(lt(v1, 0x1.8f4a7p-9f), select(lt(v105, 0x1p-94f), bitcast<f32>(v111), fused(v102, 0x1p-32f, v81)), select(lt(v87, 0x1p-94f), bitcast<f32>(v93), fused(v83, 0x1p-32f, v81)));
+  f32 v116 = select(lt(v1, 0x1p-125f), select(lt(v19, 0x1p-94f), bitcast<f32>(v28), mul(v16, 0x1p-32f)), v115);
+  return v116;
+}
+template <class Written> MATHLIB_FUNCTION f16 silu(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.84e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(silu_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return silu_portable(x); else
+    { MATHLIB_UNMET(silu(float16), "max_ulp=0.5"); return silu(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(silu_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(1, 0)) return silu_hardware(x); else
+  if constexpr (ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(silu_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.84e-05)) return rounded_to_f16(silu_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return silu_portable(x); else
+  { MATHLIB_UNMET(silu(float16), "max_ulp=0.5"); return silu(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 silu(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.57e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(silu_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return silu_portable(x); else
+    { MATHLIB_UNMET(silu(bfloat16), "max_ulp=0.5"); return silu(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(silu_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0057, 6.82e-29) || ask.relative(0.012, 1.5e-30)) return rounded_to_bf16(silu_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 5.69e-29) || ask.relative(0.0079, 1.59e-30)) return rounded_to_bf16(silu_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.57e-05)) return rounded_to_bf16(silu_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return silu_portable(x); else
+  { MATHLIB_UNMET(silu(bfloat16), "max_ulp=0.5"); return silu(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 silu(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.065, 0x1p-24)) return silu_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.323, 0)) return silu_portable(x); else
+    { MATHLIB_UNMET(silu(float32), "max_ulp=2.065, atol=2**-24"); return silu(x); }
+  } else
+  if constexpr (ask.relative(4.81e-27, 0x1p-10)) return silu_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.001736, 0x1p-100)) return silu_9_bits(x); else
+  if constexpr (ask.relative(5.3e-05, 0x1p-100)) return silu_12_bits(x); else
+  if constexpr (ask.ulps(2.065, 0x1p-24)) return silu_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.323, 0)) return silu_portable(x); else
+  { MATHLIB_UNMET(silu(float32), "max_ulp=2.065, atol=2**-24"); return silu(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 silu(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(silu(float64)); return silu(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 gelu(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10487,10 +10783,199 @@ MATHLIB_ON_DEMAND f64 gelu(f64 x) {
   f64 v125 = fused(mul(v4, fused(v117, fused(mul(v89, v89), fused(v112, v89, 0x1p-1), v89), v117)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
   return v125;
 }
+MATHLIB_ON_DEMAND f32 gelu_9_bits_coarse(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1);
+  f32 v10 = llvm_amdgcn_exp2_f32(fused(fused(-0x1.2a2bdp-1f, v4, -0x1.0d47f8p+0f), v4, -0x1.059808p+0f));
+  return fused(v10, neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f16 gelu_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.d6p+3f, v2), 0x1.d6p+3f, v2);
+  f32 v12 = fused(fused(fused(-0x1.5df3aap-12f, v5, 0x1.86b094p-8f), v5, -0x1.8f17ep-5f), v5, -0x1.da8644p-2f);
+  f32 v24 = fused(llvm_amdgcn_exp2_f32(fused(fused(v12, v5, -0x1.264a64p+0f), v5, -0x1.0005bcp+0f)), neg(v5), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v24);
+}
+MATHLIB_ON_DEMAND f32 gelu_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1);
+  f32 v11 = fused(fused(fused(-0x1.2d2302p-11f, v4, 0x1.08436ep-7f), v4, -0x1.c3b4dap-5f), v4, -0x1.d25658p-2f);
+  f32 v21 = fused(llvm_amdgcn_exp2_f32(fused(fused(v11, v4, -0x1.272ee2p+0f), v4, -0x1.ffea1p-1f)), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v21;
+}
+MATHLIB_ON_DEMAND f32 gelu_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(0x1.18dc7cp-18f, v1, -0x1.429406p-17f), v1, -0x1.3ae362p-11f), v1, 0x1.fc1c0cp-8f);
+  f32 v16 = fused(fused(fused(fused(v8, v1, -0x1.b2db5p-5f), v1, -0x1.d5f2f2p-2f), v1, -0x1.26b2e6p+0f), v1, -0x1.ffff58p-1f);
+  f32 v21 = mul(select(lt(v16, -0x1.fcp+6f), -0x1.fcp+6f, v16), 0x1p-1f);
+  f32 v24 = fused(v21, 0x1p+1f, 0x1.8p+23f);
+  f32 v26 = fused(v21, 0x1p+1f, sub(0x1.8p+23f, v24));
+  f32 v33 = fused(fused(fused(0x1.441e52p-13f, v26, 0x1.5f1822p-10f), v26, 0x1.3b2a4ap-7f), v26, 0x1.c6af56p-5f);
+  f32 v46 = mul(fused(fused(fused(v33, v26, 0x1.ebfbep-3f), v26, 0x1.62e43p-1f), v26, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v24), 23u), 0x3f800000u)));
+  f32 v50 = select(lt(x, 0x0p+0f), 0x0p+0f, x);
+  f32 v54 = select(le(0x1.67f2bep+2f, v1), v50, fused(v46, neg(v1), v50));
+  return select(lt(magnitude(v54), 0x1p-100f), 0x0p+0f, v54);
+}
+MATHLIB_ON_DEMAND f16 gelu_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v9 = fused(fused(fused(-0x1.228e96p-20f, v2, 0x1.2f4264p-16f), v2, -0x1.69ed3cp-14f), v2, -0x1.7c2878p-12f);
+  f32 v17 = fused(fused(fused(fused(v9, v2, 0x1.df18c6p-8f), v2, -0x1.aef47ap-5f), v2, -0x1.d638c2p-2f), v2, -0x1.26aeaep+0f);
+  f32 v19 = fused(v17, v2, -0x1.fffffep-1f);
+  f32 v24 = mul(select(lt(v19, -0x1.fcp+6f), -0x1.fcp+6f, v19), 0x1p-1f);
+  f32 v27 = fused(v24, 0x1p+1f, 0x1.8p+23f);
+  f32 v29 = fused(v24, 0x1p+1f, sub(0x1.8p+23f, v27));
+  f32 v36 = fused(fused(fused(0x1.441e52p-13f, v29, 0x1.5f1822p-10f), v29, 0x1.3b2a4ap-7f), v29, 0x1.c6af56p-5f);
+  f32 v49 = mul(fused(fused(fused(v36, v29, 0x1.ebfbep-3f), v29, 0x1.62e43p-1f), v29, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v27), 23u), 0x3f800000u)));
+  f32 v53 = select(lt(v1, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v1);
+  u32 v58 = bitcast<u32>(v1);
+  f32 v62 = select(eq(v58, 0xc09f6000u), -0x1.bp-20f, select(le(0x1.6e8p+2f, v2), v53, fused(v49, neg(v2), v53)));
+  f32 v70 = select(eq(v2, 0x1.5fp-10f), -0x1.5ecp-11f, select(eq(v58, 0xc0038000u), -0x1.5p-5f, v62));
+  u32 v79 = bitcast<u32>(select(eq(v58, 0x3aaf8000u), 0x1.5f4p-11f, select(eq(v58, 0x33800000u), 0x1p-24f, v70)));
+  return convert<f16>(bitcast<f32>(bit_and(v79, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 gelu_9_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.24ab02p-9f, v4, -0x1.1711fcp-5f), v4, -0x1.f29a0cp-2f), v4, -0x1.22eba6p+0f);
+  f32 v19 = fused(llvm_amdgcn_exp2_f32(fused(v11, v4, -0x1.005294p+0f)), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v19;
+}
+MATHLIB_ON_DEMAND f32 gelu_9_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1);
+  f32 v11 = fused(fused(fused(0x1.78b1c6p-18f, v4, -0x1.edf22cp-13f), v4, 0x1.0c9bccp-8f), v4, -0x1.418fcep-5f);
+  f32 v18 = llvm_amdgcn_exp2_f32(fused(fused(fused(v11, v4, -0x1.edc9d4p-2f), v4, -0x1.23013cp+0f), v4, -0x1.005f2cp+0f));
+  return fused(v18, neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f32 gelu_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1);
+  f32 v11 = fused(fused(fused(-0x1.3590b2p-21f, v4, 0x1.cfb378p-16f), v4, -0x1.282e84p-11f), v4, 0x1.abf44ap-8f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, -0x1.8c8fa8p-5f), v4, -0x1.dd208ap-2f), v4, -0x1.25bf2ap+0f), v4, -0x1.0014a2p+0f);
+  return fused(llvm_amdgcn_exp2_f32(v19), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND bf16 gelu_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  u32 v9 = bitcast<u32>(v5);
+  u32 v18 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v9, 0x7fffffffu)), 0x1p-85f)), bit_and(v9, 0x80000000u));
+  f32 v19 = bitcast<f32>(v18);
+  f32 v23 = mul(fused(0x1.5e7d8ap+18f, v19, 0x1.0000bp-33f), v19);
+  f32 v26 = magnitude(v23);
+  u32 v31 = bitcast<u32>(0x1p+23f);
+  u32 v35 = bit_or(sub(bitcast<u32>(fused(v26, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v23), 0x80000000u));
+  f32 v46 = fused(fused(fused(-0x1.20854ep-31f, v6, 0x1.2e25f6p-24f), v6, -0x1.9ebf6p-19f), v6, 0x1.233824p-14f);
+  f32 v54 = fused(fused(fused(fused(v46, v6, -0x1.edad6cp-11f), v6, 0x1.149f42p-7f), v6, -0x1.b7ff9ap-5f), v6, -0x1.d5b91p-2f);
+  f32 v58 = fused(fused(v54, v6, -0x1.26b58cp+0f), v6, 0x1.f00006p+4f);
+  f32 v63 = mul(select(lt(v58, -0x1.fcp+6f), -0x1.fcp+6f, v58), 0x1p-1f);
+  f32 v66 = fused(v63, 0x1p+1f, 0x1.8p+23f);
+  f32 v68 = fused(v63, 0x1p+1f, sub(0x1.8p+23f, v66));
+  f32 v75 = fused(fused(fused(0x1.5ed55ep-10f, v68, 0x1.3ccfc2p-7f), v68, 0x1.c6afep-5f), v68, 0x1.ebfa2ap-3f);
+  f32 v86 = mul(fused(fused(v75, v68, 0x1.62e43p-1f), v68, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v66), 23u), 0x3f800000u)));
+  f32 v90 = select(lt(v5, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v5);
+  f32 v91 = mul(v86, neg(v6));
+  f32 v94 = fused(v90, 0x1p+32f, v91);
+  f32 v95 = magnitude(v94);
+  u32 v101 = bit_or(sub(bitcast<u32>(fused(v95, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v94), 0x80000000u));
+  f32 v107 = select(le(0x1.b2p+3f, v6), v90, select(lt(v95, 0x1p-94f), bitcast<f32>(v101), fused(v91, 0x1p-32f, v90)));
+  f32 v108 = select(lt(v6, 0x1p-125f), select(lt(v26, 0x1p-94f), bitcast<f32>(v35), mul(v23, 0x1p-32f)), v107);
+  return convert<bf16>(select(eq(v9, 0xc1490000u), -0x1.c6p-116f, v108));
+}
+MATHLIB_ON_DEMAND f32 gelu_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  u32 v13 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v4, 0x7fffffffu)), 0x1p-85f)), bit_and(v4, 0x80000000u));
+  f32 v16 = mul(0x1p-33f, bitcast<f32>(v13));
+  f32 v19 = magnitude(v16);
+  u32 v24 = bitcast<u32>(0x1p+23f);
+  u32 v28 = bit_or(sub(bitcast<u32>(fused(v19, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v16), 0x80000000u));
+  f32 v35 = select(lt(0x1.db1726p+3f, v1), 0x1.db1726p+3f, v1);
+  f32 v38 = mul(-0x1.715474p-1f, v35);
+  f32 v43 = fused(v35, v38, 0x1.8p+23f);
+  f32 v46 = fused(v35, fused(-0x1.84a484p-26f, v35, fused(-0x1.715474p-1f, v35, neg(v38))), fused(v35, v38, sub(0x1.8p+23f, v43)));
+  f32 v53 = fused(fused(fused(0x1.441e52p-13f, v46, 0x1.5f1822p-10f), v46, 0x1.3b2a4ap-7f), v46, 0x1.c6af56p-5f);
+  f32 v66 = mul(fused(fused(fused(v53, v46, 0x1.ebfbep-3f), v46, 0x1.62e43p-1f), v46, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v43), 23u), 0x4f800000u)));
+  f32 v72 = fused(select(lt(0x1.d6p+3f, v1), 0x1.d6p+3f, v1), 0x1p-4f, 0x1p-7f);
+  f32 v76 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v72)));
+  f32 v77 = neg(v72);
+  f32 v79 = fused(v76, fused(v77, v76, 0x1p+0f), v76);
+  f32 v81 = fused(v79, fused(v77, v79, 0x1p+0f), v79);
+  f32 v85 = sub(fused(v81, fused(v77, v81, 0x1p+0f), v81), 0x1.c6a0fep+2f);
+  f32 v92 = fused(fused(fused(-0x1.5deb6cp-43f, v85, 0x1.cf7fe8p-42f), v85, 0x1.68c9c8p-36f), v85, -0x1.9665d8p-33f);
+  f32 v98 = fused(fused(fused(v92, v85, 0x1.cca8a4p-31f), v85, 0x1.00a488p-30f), v85, -0x1.75f516p-23f);
+  f32 v104 = fused(fused(fused(v98, v85, 0x1.e6754p-19f), v85, -0x1.5c6756p-15f), v85, 0x1.c11236p-15f);
+  f32 v111 = select(lt(x, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), x);
+  f32 v112 = mul(fused(fused(v104, v85, 0x1.89693ap-7f), v85, -0x1.5d83dp-2f), v66);
+  f32 v115 = fused(v111, 0x1p+32f, v112);
+  f32 v116 = magnitude(v115);
+  u32 v122 = bit_or(sub(bitcast<u32>(fused(v116, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v115), 0x80000000u));
+  f32 v129 = sub(v1, 0x1.184494p-1f);
+  f32 v136 = fused(fused(fused(0x1.219a6ep+21f, v129, -0x1.e946dap+19f), v129, -0x1.aeea36p+23f), v129, 0x1.e7e60cp+23f);
+  f32 v142 = fused(fused(fused(v136, v129, 0x1.5afbacp+26f), v129, -0x1.486f38p+27f), v129, -0x1.81057p+28f);
+  f32 v147 = mul(fused(fused(v142, v129, 0x1.5fad28p+30f), v129, -0x1.2b0fd4p+30f), v1);
+  f32 v149 = fused(v111, 0x1p+32f, v147);
+  f32 v150 = magnitude(v149);
+  u32 v156 = bit_or(sub(bitcast<u32>(fused(v150, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v149), 0x80000000u));
+  f32 v160 = select(lt(v1, 0x1.184496p+0f), select(lt(v150, 0x1p-94f), bitcast<f32>(v156), fused(v147, 0x1p-32f, v111)), select(lt(v116, 0x1p-94f), bitcast<f32>(v122), fused(v112, 0x1p-32f, v111)));
+  f32 v161 = select(lt(v1, 0x1p-125f), select(lt(v19, 0x1p-94f), bitcast<f32>(v28), mul(v16, 0x1p-32f)), v160);
+  return v161;
+}
+template <class Written> MATHLIB_FUNCTION f16 gelu(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.71e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(gelu_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_portable(x); else
+    { MATHLIB_UNMET(gelu(float16), "max_ulp=0.5"); return gelu(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(gelu_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(0.636, 0)) return gelu_hardware(x); else
+  if constexpr (ask.relative(0.0006, 0.000113)) return rounded_to_f16(gelu_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.71e-05)) return rounded_to_f16(gelu_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_portable(x); else
+  { MATHLIB_UNMET(gelu(float16), "max_ulp=0.5"); return gelu(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 gelu(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.56e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(gelu_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_portable(x); else
+    { MATHLIB_UNMET(gelu(bfloat16), "max_ulp=0.5"); return gelu(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(gelu_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0048, 0.000316) || ask.relative(0.0096, 1.91e-06)) return rounded_to_bf16(gelu_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.004, 0.00209) || ask.relative(0.008, 1.92e-06)) return rounded_to_bf16(gelu_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.005, 5.15e-29) || ask.relative(0.0099, 1.58e-30)) return rounded_to_bf16(gelu_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0042, 4.03e-29) || ask.relative(0.0083, 1.58e-30)) return rounded_to_bf16(gelu_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.56e-05)) return rounded_to_bf16(gelu_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_portable(x); else
+  { MATHLIB_UNMET(gelu(bfloat16), "max_ulp=0.5"); return gelu(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 gelu(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(1.071, 0x1p-24)) return gelu_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.781, 0)) return gelu_portable(x); else
+    { MATHLIB_UNMET(gelu(float32), "max_ulp=1.071, atol=2**-24"); return gelu(x); }
+  } else
+  if constexpr (ask.relative(4.81e-27, 0x1p-10)) return gelu_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.0008909, 0x1p-20)) return gelu_9_bits_no_tail(x); else
+  if constexpr (ask.relative(0.0001067, 0x1p-20)) return gelu_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.001028, 0x1p-100)) return gelu_9_bits(x); else
+  if constexpr (ask.relative(0.0002254, 0x1p-100)) return gelu_12_bits(x); else
+  if constexpr (ask.ulps(1.071, 0x1p-24)) return gelu_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.781, 0)) return gelu_portable(x); else
+  { MATHLIB_UNMET(gelu(float32), "max_ulp=1.071, atol=2**-24"); return gelu(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 gelu(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(gelu(float64)); return gelu(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 gelu_tanh(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10575,9 +11060,197 @@ MATHLIB_ON_DEMAND f64 gelu_tanh(f64 x) {
   f64 v75 = fused(mul(v4, fused(fused(neg(v64), v60, sub(v58, v64)), v63, v64)), -0x1p-128, select(lt(x, 0x0p+0), bitcast<f64>(0x8000000000000000ull), x));
   return v75;
 }
+MATHLIB_ON_DEMAND f32 gelu_tanh_9_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.5ep+3f, v1), 0x1.5ep+3f, v1);
+  f32 v11 = fused(fused(fused(-0x1.d1f956p-8f, v4, -0x1.bb3c7ap-9f), v4, -0x1.078794p-1f), v4, -0x1.211fd4p+0f);
+  f32 v19 = fused(llvm_amdgcn_exp2_f32(fused(v11, v4, -0x1.00593ap+0f)), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v19;
+}
+MATHLIB_ON_DEMAND f16 gelu_tanh_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.5a8p+2f, v2), 0x1.5a8p+2f, v2);
+  f32 v12 = fused(fused(fused(0x1.a61106p-12f, v5, -0x1.58b02ap-8f), v5, 0x1.2db4acp-6f), v5, -0x1.ec79f8p-5f);
+  f32 v19 = llvm_amdgcn_exp2_f32(fused(fused(fused(v12, v5, -0x1.d4d992p-2f), v5, -0x1.267924p+0f), v5, -0x1.00072ap+0f));
+  f16 v27 = convert<f16>(fused(v19, neg(v5), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), v1)));
+  return v27;
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(0x1.5b10b4p-11f, v1, -0x1.062c1ap-7f), v1, 0x1.dfa792p-6f), v1, -0x1.479f58p-4f);
+  f32 v15 = llvm_amdgcn_exp2_f32(fused(fused(fused(v8, v1, -0x1.c3efb2p-2f), v1, -0x1.27c734p+0f), v1, -0x1.ffe7c8p-1f));
+  f32 v19 = select(lt(x, 0x0p+0f), 0x0p+0f, x);
+  return select(le(0x1.32b4bp+2f, v1), v19, fused(v15, neg(v1), v19));
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v10 = llvm_amdgcn_exp2_f32(mul(fused(mul(-0x1.a5a7dp-4f, v1), v1, -0x1.26aec2p+1f), v1));
+  f32 v17 = fused(fused(fused(0x1.abeacap-4f, v10, -0x1.abf67ap-2f), v10, 0x1.8a8c86p-1f), v10, -0x1.e82b1cp-1f);
+  f32 v25 = mul(fused(fused(v17, v10, 0x1.fe1928p-1f), v10, -0x1.fff95cp-1f), select(lt(0x1.5ep+3f, v1), 0x1.5ep+3f, v1));
+  return fused(v25, v10, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(0x1.bc56bcp-19f, v1, -0x1.fa7686p-15f), v1, 0x1.c22edap-12f), v1, -0x1.7641fp-10f);
+  f32 v16 = fused(fused(fused(fused(v8, v1, 0x1.17450ep-9f), v1, -0x1.982e8ep-9f), v1, 0x1.4c669p-7f), v1, -0x1.b04df8p-5f);
+  f32 v22 = fused(fused(fused(v16, v1, -0x1.d5d166p-2f), v1, -0x1.26b37cp+0f), v1, -0x1.ffff5ep-1f);
+  f32 v27 = mul(select(lt(v22, -0x1.fcp+6f), -0x1.fcp+6f, v22), 0x1p-1f);
+  f32 v30 = fused(v27, 0x1p+1f, 0x1.8p+23f);
+  f32 v32 = fused(v27, 0x1p+1f, sub(0x1.8p+23f, v30));
+  f32 v39 = fused(fused(fused(0x1.441e52p-13f, v32, 0x1.5f1822p-10f), v32, 0x1.3b2a4ap-7f), v32, 0x1.c6af56p-5f);
+  f32 v52 = mul(fused(fused(fused(v39, v32, 0x1.ebfbep-3f), v32, 0x1.62e43p-1f), v32, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v30), 23u), 0x3f800000u)));
+  f32 v56 = select(lt(x, 0x0p+0f), 0x0p+0f, x);
+  f32 v60 = select(le(0x1.4d8b46p+2f, v1), v56, fused(v52, neg(v1), v56));
+  return select(lt(magnitude(v60), 0x1p-100f), 0x0p+0f, v60);
+}
+MATHLIB_ON_DEMAND f16 gelu_tanh_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v9 = fused(fused(fused(0x1.4f6ccap-18f, v2, -0x1.ed88bap-14f), v2, 0x1.1fc2e6p-10f), v2, -0x1.3e26cep-8f);
+  f32 v17 = fused(fused(fused(fused(v9, v2, 0x1.16b804p-7f), v2, -0x1.cc1bdp-12f), v2, -0x1.985be6p-5f), v2, -0x1.d2657ap-2f);
+  f32 v21 = fused(fused(v17, v2, -0x1.27820ep+0f), v2, -0x1.ff972ep-1f);
+  f32 v26 = mul(select(lt(v21, -0x1.fcp+6f), -0x1.fcp+6f, v21), 0x1p-1f);
+  f32 v29 = fused(v26, 0x1p+1f, 0x1.8p+23f);
+  f32 v31 = fused(v26, 0x1p+1f, sub(0x1.8p+23f, v29));
+  f32 v38 = fused(fused(fused(0x1.441e52p-13f, v31, 0x1.5f1822p-10f), v31, 0x1.3b2a4ap-7f), v31, 0x1.c6af56p-5f);
+  f32 v51 = mul(fused(fused(fused(v38, v31, 0x1.ebfbep-3f), v31, 0x1.62e43p-1f), v31, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v29), 23u), 0x3f800000u)));
+  f32 v55 = select(lt(v1, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v1);
+  f32 v65 = fused(fused(fused(0x1.4b9c78p-4f, v2, -0x1.3c099ap-3f), v2, 0x1.f1eaap-4f), v2, -0x1.3d79eap-5f);
+  f32 v73 = fused(fused(fused(fused(v65, v2, -0x1.ec91b2p-5f), v2, -0x1.145512p-11f), v2, 0x1.988848p-2f), v2, -0x1.000004p-1f);
+  f32 v78 = select(lt(v2, 0x1.31c002p-1f), fused(mul(v55, 0x1p-1f), 0x1p+1f, fused(v73, v2, 0x1.53ed14p-35f)), fused(v51, neg(v2), v55));
+  u32 v82 = bitcast<u32>(v1);
+  f32 v90 = select(eq(v82, 0xbefac000u), -0x1.394p-3f, select(eq(v82, 0xc0254000u), -0x1.908p-7f, select(le(0x1.528p+2f, v2), v55, v78)));
+  f32 v98 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v82, 0xb9caa000u), -0x1.954p-13f, v90)), 0x7fffffffu));
+  u32 v106 = bit_and(bitcast<u32>(bitcast<f32>(bit_or(bitcast<u32>(v98), bit_and(v82, 0x80000000u)))), 0xfffffffeu);
+  return convert<f16>(bitcast<f32>(v106));
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_9_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.5ep+3f, v1), 0x1.5ep+3f, v1);
+  f32 v11 = fused(fused(fused(-0x1.d6304p-19f, v4, 0x1.29c21cp-14f), v4, 0x1.61c294p-16f), v4, -0x1.7622dcp-7f);
+  f32 v19 = fused(fused(fused(fused(v11, v4, 0x1.13decap-6f), v4, -0x1.18429ep-1f), v4, -0x1.1cb844p+0f), v4, -0x1.00b37ep+0f);
+  return fused(llvm_amdgcn_exp2_f32(v19), neg(v4), select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND bf16 gelu_tanh_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  u32 v9 = bitcast<u32>(v5);
+  u32 v18 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v9, 0x7fffffffu)), 0x1p-85f)), bit_and(v9, 0x80000000u));
+  f32 v19 = bitcast<f32>(v18);
+  f32 v23 = mul(fused(0x1.5e7d8ap+18f, v19, 0x1.0000bp-33f), v19);
+  f32 v26 = magnitude(v23);
+  u32 v31 = bitcast<u32>(0x1p+23f);
+  u32 v35 = bit_or(sub(bitcast<u32>(fused(v26, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v23), 0x80000000u));
+  f32 v42 = select(lt(0x1.5d48e4p+3f, v6), 0x1.5d48e4p+3f, v6);
+  f32 v45 = mul(-0x1.a5a7dp-4f, v42);
+  f32 v50 = fused(v45, v42, -0x1.26aec2p+1f);
+  f32 v51 = sub(v50, -0x1.26aec2p+1f);
+  f32 v58 = add(add(fused(v45, v42, neg(v51)), sub(-0x1.26aec2p+1f, sub(v50, v51))), -0x1.bcc15p-27f);
+  f32 v61 = fused(v42, v50, 0x1.8p+23f);
+  f32 v64 = fused(v42, fused(fused(0x1.151b8p-29f, v42, fused(-0x1.a5a7dp-4f, v42, neg(v45))), v42, v58), fused(v42, v50, sub(0x1.8p+23f, v61)));
+  f32 v71 = fused(fused(fused(0x1.5ed55ep-10f, v64, 0x1.3ccfc2p-7f), v64, 0x1.c6afep-5f), v64, 0x1.ebfa2ap-3f);
+  f32 v82 = mul(fused(fused(v71, v64, 0x1.62e43p-1f), v64, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v61), 23u), 0x4f800000u)));
+  f32 v83 = mul(v82, 0x1p-32f);
+  f32 v90 = fused(fused(fused(-0x1.b436b6p-5f, v83, 0x1.123098p-2f), v83, -0x1.3720aap-1f), v83, 0x1.bf93d4p-1f);
+  f32 v96 = fused(fused(fused(v90, v83, -0x1.f5c1a4p-1f), v83, 0x1.ff799ep-1f), v83, -0x1.ffff7ep-1f);
+  f32 v99 = select(lt(v5, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v5);
+  f32 v101 = mul(mul(v96, v6), v82);
+  f32 v104 = fused(v99, 0x1p+32f, v101);
+  f32 v105 = magnitude(v104);
+  u32 v111 = bit_or(sub(bitcast<u32>(fused(v105, 0x1p+117f, 0x1p+23f)), v31), bit_and(bitcast<u32>(v104), 0x80000000u));
+  f32 v117 = select(le(0x1.4cp+3f, v6), v99, select(lt(v105, 0x1p-94f), bitcast<f32>(v111), fused(v101, 0x1p-32f, v99)));
+  f32 v118 = select(lt(v6, 0x1p-125f), select(lt(v26, 0x1p-94f), bitcast<f32>(v35), mul(v23, 0x1p-32f)), v117);
+  bf16 v126 = convert<bf16>(select(eq(v9, 0x1000000u), 0x1p-126f, select(eq(v6, 0x1p-125f), -0x1p-126f, v118)));
+  return v126;
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  u32 v13 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v4, 0x7fffffffu)), 0x1p-85f)), bit_and(v4, 0x80000000u));
+  f32 v16 = mul(0x1p-33f, bitcast<f32>(v13));
+  f32 v19 = magnitude(v16);
+  u32 v24 = bitcast<u32>(0x1p+23f);
+  u32 v28 = bit_or(sub(bitcast<u32>(fused(v19, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v16), 0x80000000u));
+  f32 v35 = select(lt(0x1.5d48e4p+3f, v1), 0x1.5d48e4p+3f, v1);
+  f32 v38 = mul(-0x1.a5a7dp-4f, v35);
+  f32 v43 = fused(v38, v35, -0x1.26aec2p+1f);
+  f32 v44 = sub(v43, -0x1.26aec2p+1f);
+  f32 v51 = add(add(fused(v38, v35, neg(v44)), sub(-0x1.26aec2p+1f, sub(v43, v44))), -0x1.bcc15p-27f);
+  f32 v54 = fused(v35, v43, 0x1.8p+23f);
+  f32 v57 = fused(v35, fused(fused(0x1.151b8p-29f, v35, fused(-0x1.a5a7dp-4f, v35, neg(v38))), v35, v51), fused(v35, v43, sub(0x1.8p+23f, v54)));
+  f32 v64 = fused(fused(fused(0x1.441e52p-13f, v57, 0x1.5f1822p-10f), v57, 0x1.3b2a4ap-7f), v57, 0x1.c6af56p-5f);
+  f32 v77 = mul(fused(fused(fused(v64, v57, 0x1.ebfbep-3f), v57, 0x1.62e43p-1f), v57, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v54), 23u), 0x4f800000u)));
+  f32 v78 = fused(v77, 0x1p-32f, 0x1p+0f);
+  f32 v82 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v78)));
+  f32 v83 = neg(v78);
+  f32 v85 = fused(v82, fused(v83, v82, 0x1p+0f), v82);
+  f32 v87 = fused(v85, fused(v83, v85, 0x1p+0f), v85);
+  f32 v93 = select(lt(x, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), x);
+  f32 v95 = mul(mul(fused(v87, fused(v83, v87, 0x1p+0f), v87), v1), neg(v77));
+  f32 v98 = fused(v93, 0x1p+32f, v95);
+  f32 v99 = magnitude(v98);
+  u32 v105 = bit_or(sub(bitcast<u32>(fused(v99, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v98), 0x80000000u));
+  f32 v114 = mul(fused(0x1.98755ep+30f, v1, -0x1p+31f), v1);
+  f32 v116 = fused(v93, 0x1p+32f, v114);
+  f32 v117 = magnitude(v116);
+  u32 v123 = bit_or(sub(bitcast<u32>(fused(v117, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v116), 0x80000000u));
+  f32 v127 = select(lt(v1, 0x1.cb4948p-11f), select(lt(v117, 0x1p-94f), bitcast<f32>(v123), fused(v114, 0x1p-32f, v93)), select(lt(v99, 0x1p-94f), bitcast<f32>(v105), fused(v95, 0x1p-32f, v93)));
+  f32 v131 = select(lt(v1, 0x1p-125f), select(lt(v19, 0x1p-94f), bitcast<f32>(v28), mul(v16, 0x1p-32f)), select(le(0x1.569b5cp+3f, v1), v93, v127));
+  return v131;
+}
+template <class Written> MATHLIB_FUNCTION f16 gelu_tanh(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.69e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(gelu_tanh_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh(float16), "max_ulp=0.5"); return gelu_tanh(x); }
+  } else
+  if constexpr (ask.relative(0.0015, 1.74e-05) || ask.relative(0.0029, 1.87e-06)) return rounded_to_f16(gelu_tanh_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.676, 0)) return gelu_tanh_hardware(x); else
+  if constexpr (ask.relative(0.0006, 0.000101)) return rounded_to_f16(gelu_tanh_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(gelu_tanh_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.69e-05)) return rounded_to_f16(gelu_tanh_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh(float16), "max_ulp=0.5"); return gelu_tanh(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 gelu_tanh(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.55e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(gelu_tanh_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh(bfloat16), "max_ulp=0.5"); return gelu_tanh(x); }
+  } else
+  if constexpr (ask.relative(0.0049, 6.14e-05) || ask.relative(0.0097, 1.91e-06)) return rounded_to_bf16(gelu_tanh_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.004, 0.00158) || ask.relative(0.008, 1.92e-06)) return rounded_to_bf16(gelu_tanh_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0059, 5.34e-29) || ask.relative(0.012, 1.54e-30)) return rounded_to_bf16(gelu_tanh_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 6.32e-29) || ask.relative(0.0079, 1.59e-30)) return rounded_to_bf16(gelu_tanh_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.55e-05)) return rounded_to_bf16(gelu_tanh_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh(bfloat16), "max_ulp=0.5"); return gelu_tanh(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 gelu_tanh(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.851, 0x1p-24)) return gelu_tanh_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.422, 0)) return gelu_tanh_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh(float32), "max_ulp=0.851, atol=2**-24"); return gelu_tanh(x); }
+  } else
+  if constexpr (ask.relative(0.0009289, 0x1p-20)) return gelu_tanh_9_bits_no_tail(x); else
+  if constexpr (ask.relative(0.0001061, 0x1p-20)) return gelu_tanh_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.001914, 0x1p-100)) return gelu_tanh_9_bits(x); else
+  if constexpr (ask.relative(5.859e-05, 0x1p-100)) return gelu_tanh_12_bits(x); else
+  if constexpr (ask.ulps(0.851, 0x1p-24)) return gelu_tanh_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.422, 0)) return gelu_tanh_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh(float32), "max_ulp=0.851, atol=2**-24"); return gelu_tanh(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 gelu_tanh(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(gelu_tanh(float64)); return gelu_tanh(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_softplus)
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 softplus(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10646,9 +11319,143 @@ MATHLIB_ON_DEMAND f64 softplus(f64 x) {
   f64 v88 = fused(fused(mul(v43, fused(fused(v78, v43, 0x1.5555555553f2p-2), v43, -0x1p-1)), v41, v41), 0x1p-128, select(lt(x, 0x0p+0), 0x0p+0, x));
   return v88;
 }
+MATHLIB_ON_DEMAND f32 softplus_9_bits_coarse(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v13 = fused(fused(fused(0x1.de193p-4f, v4, -0x1.a4db1ep-2f), v4, 0x1.f9e816p-1f), v4, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return v13;
+}
+MATHLIB_ON_DEMAND f16 softplus_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(v1)));
+  f32 v12 = fused(fused(fused(0x1.c756c6p-5f, v5, -0x1.7ec2f6p-3f), v5, 0x1.4d9df4p-2f), v5, -0x1.00afbap-1f);
+  f32 v18 = fused(fused(v12, v5, 0x1.000846p+0f), v5, select(lt(v1, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v18);
+}
+MATHLIB_ON_DEMAND f32 softplus_12_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.5233fp-5f, v4, -0x1.422942p-3f), v4, 0x1.39949cp-2f), v4, -0x1.fce53ep-2f);
+  return fused(fused(v11, v4, 0x1.fff8aap-1f), v4, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f32 softplus_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.601e68p+6f, v1), 0x1.601e68p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x3f800000u)));
+  f32 v38 = fused(fused(fused(-0x1.b86cecp-8f, v31, 0x1.2f0382p-5f), v31, -0x1.8b361ep-4f), v31, 0x1.58c242p-3f);
+  f32 v46 = fused(fused(fused(fused(v38, v31, -0x1.ed5a4p-3f), v31, 0x1.53c112p-2f), v31, -0x1.ffdcc8p-2f), v31, 0x1.ffff6ep-1f);
+  f32 v50 = fused(v46, v31, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+  return select(lt(magnitude(v50), 0x1p-100f), 0x0p+0f, v50);
+}
+MATHLIB_ON_DEMAND f32 softplus_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x4f800000u)));
+  f32 v33 = mul(v31, 0x1p-32f);
+  f32 v40 = fused(fused(fused(0x1.892366p-8f, v33, -0x1.0ae3c2p-5f), v33, 0x1.550b62p-4f), v33, -0x1.20aff6p-3f);
+  f32 v48 = fused(fused(fused(fused(v40, v33, 0x1.8b8c42p-3f), v33, -0x1.fde752p-3f), v33, 0x1.55428cp-2f), v33, -0x1.ffff94p-2f);
+  f32 v52 = select(lt(x, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), x);
+  f32 v53 = mul(fused(v48, v33, 0x1p+0f), v31);
+  f32 v56 = fused(v52, 0x1p+32f, v53);
+  f32 v57 = magnitude(v56);
+  u32 v67 = bit_or(sub(bitcast<u32>(fused(v57, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v56), 0x80000000u));
+  return select(lt(v57, 0x1p-94f), bitcast<f32>(v67), fused(v53, 0x1p-32f, v52));
+}
+MATHLIB_ON_DEMAND f16 softplus_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v9 = fused(v5, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v12 = fused(v5, -0x1.4ae54ep-26f, fused(v5, -0x1.715476p+0f, sub(0x1.8p+23f, v9)));
+  f32 v19 = fused(fused(fused(0x1.441e52p-13f, v12, 0x1.5f1822p-10f), v12, 0x1.3b2a4ap-7f), v12, 0x1.c6af56p-5f);
+  f32 v32 = mul(fused(fused(fused(v19, v12, 0x1.ebfbep-3f), v12, 0x1.62e43p-1f), v12, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f800000u)));
+  f32 v39 = fused(fused(fused(-0x1.9c87c2p-8f, v32, 0x1.27a308p-5f), v32, -0x1.8aeeap-4f), v32, 0x1.5b27e4p-3f);
+  f32 v45 = fused(fused(fused(v39, v32, -0x1.efa65ep-3f), v32, 0x1.542f48p-2f), v32, -0x1.ffee08p-2f);
+  f32 v51 = fused(fused(v45, v32, 0x1.ffffep-1f), v32, select(lt(v1, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v1));
+  u32 v52 = bitcast<u32>(v1);
+  f32 v60 = select(eq(v52, 0xbef54000u), 0x1.edcp-2f, select(eq(v52, 0xbfd4a000u), 0x1.644p-3f, v51));
+  f32 v68 = select(eq(v52, 0xba886000u), 0x1.62cp-1f, select(eq(v52, 0xbb044000u), 0x1.628p-1f, v60));
+  f32 v76 = select(eq(v52, 0x40410000u), 0x1.884p+1f, select(eq(v52, 0x3a6f4000u), 0x1.634p-1f, v68));
+  f32 v84 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v52, 0x40a46000u), 0x1.494p+2f, v76)), 0xfffffffeu));
+  return convert<f16>(v84);
+}
+MATHLIB_ON_DEMAND f32 softplus_9_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(-0x1.30980cp-4f, v4, 0x1.04281ep-2f), v4, -0x1.f21a32p-2f), v4, 0x1.ffcc9cp-1f);
+  return fused(v11, v4, select(lt(x, 0x0p+0f), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND bf16 softplus_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae54ep-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v36 = mul(v34, 0x1p-32f);
+  f32 v43 = fused(fused(fused(-0x1.cdf102p-6f, v36, 0x1.d515d2p-4f), v36, -0x1.cc74aep-3f), v36, 0x1.542cd4p-2f);
+  f32 v50 = select(lt(v5, bitcast<f32>(0x80000000u)), bitcast<f32>(0x80000000u), v5);
+  f32 v51 = mul(fused(fused(v43, v36, -0x1.004906p-1f), v36, 0x1.00006p+0f), v34);
+  f32 v54 = fused(v50, 0x1p+32f, v51);
+  f32 v55 = magnitude(v54);
+  u32 v65 = bit_or(sub(bitcast<u32>(fused(v55, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v54), 0x80000000u));
+  return convert<bf16>(select(lt(v55, 0x1p-94f), bitcast<f32>(v65), fused(v51, 0x1p-32f, v50)));
+}
+template <class Written> MATHLIB_FUNCTION f16 softplus(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.92e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(softplus_portable_no_tail(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(softplus_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return softplus_portable(x); else
+    { MATHLIB_UNMET(softplus(float16), "max_ulp=0.5"); return softplus(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(softplus_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(0.753, 0)) return softplus_hardware(x); else
+  if constexpr (ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(softplus_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.92e-05)) return rounded_to_f16(softplus_portable_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(softplus_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return softplus_portable(x); else
+  { MATHLIB_UNMET(softplus(float16), "max_ulp=0.5"); return softplus(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 softplus(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.57e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(softplus_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return softplus_portable(x); else
+    { MATHLIB_UNMET(softplus(bfloat16), "max_ulp=0.5"); return softplus(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(softplus_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0043, 2.73e-28) || ask.relative(0.0086, 1.58e-30)) return rounded_to_bf16(softplus_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 6.28e-29) || ask.relative(0.0079, 1.59e-30)) return rounded_to_bf16(softplus_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.57e-05)) return rounded_to_bf16(softplus_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return softplus_portable(x); else
+  { MATHLIB_UNMET(softplus(bfloat16), "max_ulp=0.5"); return softplus(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 softplus(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.599, 0x1p-24)) return softplus_portable_no_tail(x); else
+    if constexpr (ask.ulps(2.867, 0)) return softplus_portable(x); else
+    { MATHLIB_UNMET(softplus(float32), "max_ulp=2.599, atol=2**-24"); return softplus(x); }
+  } else
+  if constexpr (ask.relative(3.232e-27, 0x1p-10)) return softplus_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.0003949, 0x1p-100)) return softplus_9_bits(x); else
+  if constexpr (ask.relative(5.823e-05, 0x1p-100)) return softplus_12_bits(x); else
+  if constexpr (ask.ulps(2.599, 0x1p-24)) return softplus_portable_no_tail(x); else
+  if constexpr (ask.ulps(2.867, 0)) return softplus_portable(x); else
+  { MATHLIB_UNMET(softplus(float32), "max_ulp=2.599, atol=2**-24"); return softplus(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 softplus(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(softplus(float64)); return softplus(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_logsigmoid)
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 logsigmoid(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10717,10 +11524,143 @@ MATHLIB_ON_DEMAND f64 logsigmoid(f64 x) {
   f64 v90 = fused(fused(mul(v43, fused(fused(v78, v43, 0x1.5555555553f2p-2), v43, -0x1p-1)), v41, v41), -0x1p-128, select(lt(0x0p+0, x), bitcast<f64>(0x8000000000000000ull), x));
   return v90;
 }
+MATHLIB_ON_DEMAND f32 logsigmoid_9_bits_coarse(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v13 = fused(fused(fused(-0x1.dd5ap-4f, v4, 0x1.a4929ep-2f), v4, -0x1.f9dad6p-1f), v4, select(lt(0x0p+0f, x), 0x0p+0f, x));
+  return v13;
+}
+MATHLIB_ON_DEMAND f16 logsigmoid_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(v1)));
+  f32 v12 = fused(fused(fused(-0x1.77ee92p-5f, v5, 0x1.543588p-3f), v5, -0x1.3fdb12p-2f), v5, 0x1.fef472p-2f);
+  f32 v18 = fused(fused(v12, v5, -0x1.0007ccp+0f), v5, select(lt(bitcast<f32>(0x80000000u), v1), bitcast<f32>(0x80000000u), v1));
+  return convert<f16>(v18);
+}
+MATHLIB_ON_DEMAND f32 logsigmoid_12_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(-0x1.52abb2p-5f, v4, 0x1.426632p-3f), v4, -0x1.39a7a6p-2f), v4, 0x1.fce88ep-2f);
+  return fused(fused(v11, v4, -0x1.fff898p-1f), v4, select(lt(0x0p+0f, x), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND f32 logsigmoid_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.601e68p+6f, v1), 0x1.601e68p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x3f800000u)));
+  f32 v38 = fused(fused(fused(0x1.b8612cp-8f, v31, -0x1.2efe8ep-5f), v31, 0x1.8b32e8p-4f), v31, -0x1.58c144p-3f);
+  f32 v46 = fused(fused(fused(fused(v38, v31, 0x1.ed59f6p-3f), v31, -0x1.53c10ep-2f), v31, 0x1.ffdcc8p-2f), v31, -0x1.ffff6ep-1f);
+  f32 v50 = fused(v46, v31, select(lt(0x0p+0f, x), 0x0p+0f, x));
+  return select(lt(magnitude(v50), 0x1p-100f), 0x0p+0f, v50);
+}
+MATHLIB_ON_DEMAND f32 logsigmoid_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x4f800000u)));
+  f32 v33 = mul(v31, 0x1p-32f);
+  f32 v40 = fused(fused(fused(-0x1.89aba6p-8f, v33, 0x1.0b3a4ep-5f), v33, -0x1.55644p-4f), v33, 0x1.20df6cp-3f);
+  f32 v46 = fused(fused(fused(v40, v33, -0x1.8ba864p-3f), v33, 0x1.fdf064p-3f), v33, -0x1.554342p-2f);
+  f32 v53 = select(lt(bitcast<f32>(0x80000000u), x), bitcast<f32>(0x80000000u), x);
+  f32 v54 = mul(fused(fused(v46, v33, 0x1.ffff9ep-2f), v33, -0x1p+0f), v31);
+  f32 v57 = fused(v53, 0x1p+32f, v54);
+  f32 v58 = magnitude(v57);
+  u32 v68 = bit_or(sub(bitcast<u32>(fused(v58, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v57), 0x80000000u));
+  return select(lt(v58, 0x1p-94f), bitcast<f32>(v68), fused(v54, 0x1p-32f, v53));
+}
+MATHLIB_ON_DEMAND f16 logsigmoid_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v9 = fused(v5, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v12 = fused(v5, -0x1.4ae54ep-26f, fused(v5, -0x1.715476p+0f, sub(0x1.8p+23f, v9)));
+  f32 v19 = fused(fused(fused(0x1.441e52p-13f, v12, 0x1.5f1822p-10f), v12, 0x1.3b2a4ap-7f), v12, 0x1.c6af56p-5f);
+  f32 v32 = mul(fused(fused(fused(v19, v12, 0x1.ebfbep-3f), v12, 0x1.62e43p-1f), v12, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f800000u)));
+  f32 v39 = fused(fused(fused(0x1.9c71c2p-8f, v32, -0x1.2797ap-5f), v32, 0x1.8ae524p-4f), v32, -0x1.5b23e2p-3f);
+  f32 v47 = fused(fused(fused(fused(v39, v32, 0x1.efa494p-3f), v32, -0x1.542f16p-2f), v32, 0x1.ffee04p-2f), v32, -0x1.ffffep-1f);
+  f32 v51 = fused(v47, v32, select(lt(bitcast<f32>(0x80000000u), v1), bitcast<f32>(0x80000000u), v1));
+  u32 v52 = bitcast<u32>(v1);
+  f32 v60 = select(eq(v52, 0xc0410000u), -0x1.884p+1f, select(eq(v52, 0xc0a46000u), -0x1.494p+2f, v51));
+  f32 v68 = select(eq(v52, 0x3a886000u), -0x1.62cp-1f, select(eq(v52, 0xba6f4000u), -0x1.634p-1f, v60));
+  f32 v76 = select(eq(v52, 0x3fd4a000u), -0x1.644p-3f, select(eq(v52, 0x3ef54000u), -0x1.edcp-2f, v68));
+  return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v76), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 logsigmoid_9_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.30aa8ep-4f, v4, -0x1.042e48p-2f), v4, 0x1.f21bbep-2f), v4, -0x1.ffcc9cp-1f);
+  return fused(v11, v4, select(lt(0x0p+0f, x), 0x0p+0f, x));
+}
+MATHLIB_ON_DEMAND bf16 logsigmoid_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae54ep-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v36 = mul(v34, 0x1p-32f);
+  f32 v43 = fused(fused(fused(0x1.cdf102p-6f, v36, -0x1.d515d2p-4f), v36, 0x1.cc74aep-3f), v36, -0x1.542cd4p-2f);
+  f32 v50 = select(lt(bitcast<f32>(0x80000000u), v5), bitcast<f32>(0x80000000u), v5);
+  f32 v51 = mul(fused(fused(v43, v36, 0x1.004906p-1f), v36, -0x1.00006p+0f), v34);
+  f32 v54 = fused(v50, 0x1p+32f, v51);
+  f32 v55 = magnitude(v54);
+  u32 v65 = bit_or(sub(bitcast<u32>(fused(v55, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v54), 0x80000000u));
+  return convert<bf16>(select(lt(v55, 0x1p-94f), bitcast<f32>(v65), fused(v51, 0x1p-32f, v50)));
+}
+template <class Written> MATHLIB_FUNCTION f16 logsigmoid(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.92e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(logsigmoid_portable_no_tail(widened(x))); else
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(logsigmoid_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return logsigmoid_portable(x); else
+    { MATHLIB_UNMET(logsigmoid(float16), "max_ulp=0.5"); return logsigmoid(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(logsigmoid_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(0.759, 0)) return logsigmoid_hardware(x); else
+  if constexpr (ask.relative(0.00055, 0x1p-24)) return rounded_to_f16(logsigmoid_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.92e-05)) return rounded_to_f16(logsigmoid_portable_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(logsigmoid_portable(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return logsigmoid_portable(x); else
+  { MATHLIB_UNMET(logsigmoid(float16), "max_ulp=0.5"); return logsigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 logsigmoid(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.58e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(logsigmoid_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return logsigmoid_portable(x); else
+    { MATHLIB_UNMET(logsigmoid(bfloat16), "max_ulp=0.5"); return logsigmoid(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(logsigmoid_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0043, 3.1e-28) || ask.relative(0.0086, 1.58e-30)) return rounded_to_bf16(logsigmoid_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 6.35e-29) || ask.relative(0.008, 1.57e-30)) return rounded_to_bf16(logsigmoid_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.58e-05)) return rounded_to_bf16(logsigmoid_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return logsigmoid_portable(x); else
+  { MATHLIB_UNMET(logsigmoid(bfloat16), "max_ulp=0.5"); return logsigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 logsigmoid(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 1, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.611, 0x1p-24)) return logsigmoid_portable_no_tail(x); else
+    if constexpr (ask.ulps(2.922, 0)) return logsigmoid_portable(x); else
+    { MATHLIB_UNMET(logsigmoid(float32), "max_ulp=2.611, atol=2**-24"); return logsigmoid(x); }
+  } else
+  if constexpr (ask.relative(3.232e-27, 0x1p-10)) return logsigmoid_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.0003964, 0x1p-100)) return logsigmoid_9_bits(x); else
+  if constexpr (ask.relative(5.876e-05, 0x1p-100)) return logsigmoid_12_bits(x); else
+  if constexpr (ask.ulps(2.611, 0x1p-24)) return logsigmoid_portable_no_tail(x); else
+  if constexpr (ask.ulps(2.922, 0)) return logsigmoid_portable(x); else
+  { MATHLIB_UNMET(logsigmoid(float32), "max_ulp=2.611, atol=2**-24"); return logsigmoid(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 logsigmoid(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(logsigmoid(float64)); return logsigmoid(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 mish(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -10809,10 +11749,194 @@ MATHLIB_ON_DEMAND f64 mish(f64 x) {
   f64 v68 = fused(fused(fused(v61, v55, fused(v51, v4, v61)), v58, v60), -0x1p-128, select(v42, bitcast<f64>(0x8000000000000000ull), x));
   return v68;
 }
+MATHLIB_ON_DEMAND f32 mish_9_bits_coarse(f32 x) {
+  f32 v7 = fused(fused(fused(0x1.c2652cp-15f, x, -0x1.8ef7ccp-12f), x, 0x1.103082p-10f), x, -0x1.66b4fap-8f);
+  f32 v15 = fused(fused(fused(fused(v7, x, 0x1.4d963ep-5f), x, -0x1.77c926p-3f), x, 0x1.0abdcep-1f), x, -0x1.c26164p-1f);
+  f32 v22 = select(le(0x1.b8c65ap+1f, x), x, mul(llvm_amdgcn_rcp_f32(fused(v15, x, 0x1.a9ccfap+0f)), x));
+  return select(eq(bitcast<u32>(x), 0xff800000u), bitcast<f32>(0x80000000u), v22);
+}
+MATHLIB_ON_DEMAND f16 mish_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v2));
+  f32 v12 = fused(fused(fused(0x1.86b87cp-5f, v5, -0x1.b9c3bp-4f), v5, -0x1.6ed472p-5f), v5, 0x1.0299f4p-1f);
+  f32 v20 = select(lt(v1, -0x1.39fffep+4f), bitcast<f32>(0x80000000u), mul(mul(fused(v12, v5, -0x1.000618p+0f), v2), v5));
+  f32 v25 = select(lt(0x1.8p+3f, v2), 0x1.8p+3f, v2);
+  f32 v32 = fused(fused(fused(0x1.3d8ba2p-5f, v25, -0x1.ddfe0ep-2f), v25, -0x1.2385ecp+0f), v25, -0x1.528998p+0f);
+  f16 v37 = convert<f16>(select(le(0x0p+0f, v1), fused(llvm_amdgcn_exp2_f32(v32), neg(v25), v1), v20));
+  return v37;
+}
+MATHLIB_ON_DEMAND f32 mish_12_bits(f32 x) {
+  f32 v6 = llvm_amdgcn_exp2_f32(mul(0x1.715476p+0f, x));
+  f32 v13 = fused(fused(fused(-0x1.72d658p-5f, v6, 0x1.a6511p-4f), v6, 0x1.880e1ep-5f), v6, -0x1.02f76p-1f);
+  f32 v20 = magnitude(x);
+  f32 v23 = select(lt(0x1.3dfa8ep+2f, v20), 0x1.3dfa8ep+2f, v20);
+  f32 v30 = fused(fused(fused(0x1.55349ap-5f, v23, -0x1.e63a4cp-2f), v23, -0x1.2244p+0f), v23, -0x1.52b49p+0f);
+  f32 v34 = select(le(0x1.160d18p-5f, x), fused(llvm_amdgcn_exp2_f32(v30), neg(v23), x), mul(mul(fused(v13, v6, 0x1.0007acp+0f), select(lt(x, -0x1.c4p+6f), -0x1.c4p+6f, x)), v6));
+  return v34;
+}
+MATHLIB_ON_DEMAND f16 mish_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v8 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v12 = fused(v8, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v15 = fused(v8, -0x1.4ae54ep-26f, fused(v8, -0x1.715476p+0f, sub(0x1.8p+23f, v12)));
+  f32 v22 = fused(fused(fused(0x1.441e52p-13f, v15, 0x1.5f1822p-10f), v15, 0x1.3b2a4ap-7f), v15, 0x1.c6af56p-5f);
+  f32 v28 = fused(fused(fused(v22, v15, 0x1.ebfbep-3f), v15, 0x1.62e43p-1f), v15, 0x1p+0f);
+  f32 v34 = bitcast<f32>(add(shl(bitcast<u32>(v12), 23u), 0x3f800000u));
+  f32 v35 = mul(v28, v34);
+  f32 v42 = fused(fused(fused(-0x1.330604p-8f, v35, 0x1.3b806p-5f), v35, -0x1.0ba748p-3f), v35, 0x1.f3b3f6p-3f);
+  f32 v48 = fused(fused(fused(v42, v35, -0x1.f8d71cp-3f), v35, -0x1.5e9f66p-11f), v35, 0x1.00052cp-1f);
+  f32 v52 = mul(mul(fused(v48, v35, -0x1.00000ap+0f), select(lt(0x1.c4p+6f, v2), 0x1.c4p+6f, v2)), v35);
+  f32 v58 = fused(v28, v34, neg(0x1.000ddcp-1f));
+  f32 v65 = fused(fused(fused(-0x1.494698p-2f, v58, -0x1.c39e9p-5f), v58, 0x1.4e1118p-3f), v58, 0x1.51009ap-2f);
+  f32 v71 = fused(fused(fused(v65, v58, -0x1.1575c6p-1f), v58, 0x1.f32756p-2f), v58, -0x1.855526p-2f);
+  f32 v79 = fused(fused(fused(fused(v71, v58, 0x1.6cb466p-3f), v58, 0x1.05a1f2p-3f), v58, -0x1.eb75b4p-2f), v58, 0x1.99931p-1f);
+  u32 v82 = bitcast<u32>(v1);
+  f32 v86 = select(eq(v82, 0xc0768000u), -0x1.4bcp-4f, select(le(0, bitcast<i32>(v1)), mul(v79, v2), v52));
+  f32 v94 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v82, 0xbe070000u), -0x1.2d4p-4f, v86)), 0xfffffffeu));
+  return convert<f16>(v94);
+}
+MATHLIB_ON_DEMAND f32 mish_9_bits(f32 x) {
+  f32 v6 = llvm_amdgcn_exp2_f32(mul(0x1.715476p+0f, x));
+  f32 v13 = fused(fused(fused(0x1.0f4322p-10f, v6, -0x1.7ef31ep-6f), v6, 0x1.4cb5fcp-3f), v6, -0x1.14f788p-1f);
+  f32 v20 = magnitude(x);
+  f32 v23 = select(lt(0x1.f4cabp+1f, v20), 0x1.f4cabp+1f, v20);
+  f32 v32 = fused(mul(fused(fused(-0x1.1e2964p-6f, v23, 0x1.137c5ap-3f), v23, -0x1.07f82cp-2f), 0x1p-1f), 0x1p+1f, x);
+  f32 v33 = select(le(0x1.1cf88cp+0f, x), v32, mul(mul(fused(v13, v6, 0x1.007a78p+0f), select(lt(x, -0x1.c4p+6f), -0x1.c4p+6f, x)), v6));
+  return v33;
+}
+MATHLIB_ON_DEMAND f32 mish_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v7 = select(lt(0x1.601e68p+6f, v1), 0x1.601e68p+6f, v1);
+  f32 v11 = fused(v7, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v14 = fused(v7, -0x1.4ae54ep-26f, fused(v7, -0x1.715476p+0f, sub(0x1.8p+23f, v11)));
+  f32 v21 = fused(fused(fused(0x1.441e52p-13f, v14, 0x1.5f1822p-10f), v14, 0x1.3b2a4ap-7f), v14, 0x1.c6af56p-5f);
+  f32 v27 = fused(fused(fused(v21, v14, 0x1.ebfbep-3f), v14, 0x1.62e43p-1f), v14, 0x1p+0f);
+  f32 v33 = bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x3f800000u));
+  f32 v34 = mul(v27, v33);
+  f32 v37 = fused(v27, v33, neg(0x1.0012bep-1f));
+  f32 v44 = fused(fused(fused(0x1.da731ap-2f, v37, -0x1.701f8ep-2f), v37, -0x1.1e868ep-3f), v37, 0x1.cbd3d2p-2f);
+  f32 v52 = fused(fused(fused(fused(v44, v37, -0x1.51f5a2p-1f), v37, 0x1.9c8eap-1f), v37, -0x1.9603aep-1f), v37, 0x1.26c412p-1f);
+  f32 v57 = mul(fused(fused(v52, v37, -0x1.4758fap-3f), v37, -0x1.999fap-2f), select(lt(0x1.8p+3f, v1), 0x1.8p+3f, v1));
+  f32 v70 = fused(fused(fused(-0x1.d5be88p-8f, v34, 0x1.8a9888p-5f), v34, -0x1.29751cp-3f), v34, 0x1.04cb22p-2f);
+  f32 v76 = fused(fused(fused(v70, v34, -0x1.006b32p-2f), v34, -0x1.25d33cp-15f), v34, 0x1.000114p-1f);
+  f32 v80 = mul(mul(fused(v76, v34, -0x1.000006p+0f), select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1)), v34);
+  f32 v81 = select(lt(x, 0x0p+0f), v80, fused(v57, v34, x));
+  return select(lt(magnitude(v81), 0x1p-100f), 0x0p+0f, v81);
+}
+MATHLIB_ON_DEMAND bf16 mish_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  u32 v9 = bitcast<u32>(v5);
+  u32 v18 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v9, 0x7fffffffu)), 0x1p-85f)), bit_and(v9, 0x80000000u));
+  f32 v21 = mul(0x1.330002p-33f, bitcast<f32>(v18));
+  f32 v24 = magnitude(v21);
+  u32 v29 = bitcast<u32>(0x1p+23f);
+  u32 v33 = bit_or(sub(bitcast<u32>(fused(v24, 0x1p+117f, 0x1p+23f)), v29), bit_and(bitcast<u32>(v21), 0x80000000u));
+  f32 v40 = select(lt(v5, -0x1.b8d774p+6f), -0x1.b8d774p+6f, v5);
+  f32 v44 = fused(v40, 0x1.715476p+0f, 0x1.8p+23f);
+  f32 v47 = fused(v40, 0x1.4ae54ep-26f, fused(v40, 0x1.715476p+0f, sub(0x1.8p+23f, v44)));
+  f32 v54 = fused(fused(fused(0x1.5ed55ep-10f, v47, 0x1.3ccfc2p-7f), v47, 0x1.c6afep-5f), v47, 0x1.ebfa2ap-3f);
+  f32 v65 = mul(fused(fused(v54, v47, 0x1.62e43p-1f), v47, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v44), 23u), 0x4f800000u)));
+  f32 v66 = mul(v65, 0x1p-32f);
+  f32 v73 = fused(fused(fused(0x1.33bf48p-5f, v66, -0x1.255b5p-3f), v66, 0x1.8b40dep-3f), v66, 0x1.c50442p-7f);
+  f32 v79 = mul(mul(fused(fused(v73, v66, -0x1.009682p-1f), v66, 0x1.000036p+0f), v5), v65);
+  f32 v81 = magnitude(v79);
+  u32 v87 = bit_or(sub(bitcast<u32>(fused(v81, 0x1p+117f, 0x1p+23f)), v29), bit_and(bitcast<u32>(v79), 0x80000000u));
+  f32 v94 = select(lt(v5, -0x1.85fffep+6f), bitcast<f32>(0x80000000u), select(lt(v81, 0x1p-94f), bitcast<f32>(v87), mul(v79, 0x1p-32f)));
+  f32 v103 = fused(fused(fused(0x1.2bbc76p-11f, v6, -0x1.6d819ep-8f), v6, 0x1.23c932p-6f), v6, -0x1.61f38ap-7f);
+  f32 v111 = fused(fused(fused(fused(v103, v6, -0x1.3a21bp-5f), v6, -0x1.339b2p-6f), v6, 0x1.47fc8p-2f), v6, 0x1.3332bep-1f);
+  f32 v117 = select(le(0x1.acp+1f, v5), v5, select(le(0x1.aap-94f, v5), fused(v111, v6, -0x1.904eccp-106f), v94));
+  f32 v118 = select(lt(v6, 0x1p-125f), select(lt(v24, 0x1p-94f), bitcast<f32>(v33), mul(v21, 0x1p-32f)), v117);
+  return convert<bf16>(v118);
+}
+MATHLIB_ON_DEMAND f32 mish_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  u32 v4 = bitcast<u32>(x);
+  u32 v13 = bit_or(bitcast<u32>(mul(convert<f32>(bit_and(v4, 0x7fffffffu)), 0x1p-85f)), bit_and(v4, 0x80000000u));
+  f32 v16 = mul(0x1.333334p-33f, bitcast<f32>(v13));
+  f32 v19 = magnitude(v16);
+  u32 v24 = bitcast<u32>(0x1p+23f);
+  u32 v28 = bit_or(sub(bitcast<u32>(fused(v19, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v16), 0x80000000u));
+  f32 v35 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v39 = fused(v35, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v42 = fused(v35, -0x1.4ae54ep-26f, fused(v35, -0x1.715476p+0f, sub(0x1.8p+23f, v39)));
+  f32 v49 = fused(fused(fused(0x1.441e52p-13f, v42, 0x1.5f1822p-10f), v42, 0x1.3b2a4ap-7f), v42, 0x1.c6af56p-5f);
+  f32 v62 = mul(fused(fused(fused(v49, v42, 0x1.ebfbep-3f), v42, 0x1.62e43p-1f), v42, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v39), 23u), 0x4f800000u)));
+  f32 v63 = mul(v62, 0x1p-32f);
+  f32 v66 = fused(v62, 0x1p-32f, neg(0x1.0015fcp-1f));
+  f32 v73 = fused(fused(fused(-0x1.67af52p+30f, v66, 0x1.51a1c2p+30f), v66, 0x1.0732dp+28f), v66, -0x1.04ad5ap+30f);
+  f32 v79 = fused(fused(fused(v73, v66, 0x1.5d30dep+30f), v66, -0x1.c8e55p+30f), v66, 0x1.ea6838p+30f);
+  f32 v85 = fused(fused(fused(v79, v66, -0x1.8e93fep+30f), v66, 0x1.6e786cp+29f), v66, 0x1.065948p+29f);
+  f32 v90 = mul(fused(fused(v85, v66, -0x1.eb79dcp+30f), v66, 0x1.998f0cp+31f), v1);
+  f32 v92 = magnitude(v90);
+  u32 v98 = bit_or(sub(bitcast<u32>(fused(v92, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v90), 0x80000000u));
+  f32 v113 = fused(fused(fused(-0x1.fe9a62p-8f, v63, 0x1.9a35e4p-5f), v63, -0x1.2e3dcep-3f), v63, 0x1.064e6ap-2f);
+  f32 v119 = fused(fused(fused(v113, v63, -0x1.00f2a6p-2f), v63, 0x1.0b8f02p-14f), v63, 0x1.ffffbp-2f);
+  f32 v123 = mul(mul(fused(v119, v63, -0x1p+0f), select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1)), v62);
+  f32 v125 = magnitude(v123);
+  u32 v131 = bit_or(sub(bitcast<u32>(fused(v125, 0x1p+117f, 0x1p+23f)), v24), bit_and(bitcast<u32>(v123), 0x80000000u));
+  f32 v135 = select(lt(x, 0x0p+0f), select(lt(v125, 0x1p-94f), bitcast<f32>(v131), mul(v123, 0x1p-32f)), select(lt(v92, 0x1p-94f), bitcast<f32>(v98), mul(v90, 0x1p-32f)));
+  f32 v139 = select(lt(v1, 0x1p-125f), select(lt(v19, 0x1p-94f), bitcast<f32>(v28), mul(v16, 0x1p-32f)), select(le(0x1.005622p+3f, x), x, v135));
+  return v139;
+}
+template <class Written> MATHLIB_FUNCTION f16 mish(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return mish_portable(x); else
+    { MATHLIB_UNMET(mish(float16), "max_ulp=0.5"); return mish(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx950__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.0025, 0.0269) || ask.relative(0.0049, 0.00193)) return rounded_to_f16(mish_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0024, 0x1.2386f489974cfp-23) || ask.relative(0.0048, 0x1p-24)) return rounded_to_f16(mish_9_bits(widened(x))); else
+  if constexpr (ask.ulps(0.988, 0)) return mish_hardware(x); else
+  if constexpr (ask.relative(0.00073, 0x1p-24)) return rounded_to_f16(mish_12_bits(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_portable(x); else
+#else
+  if constexpr (ask.relative(0.0025, 0.0269) || ask.relative(0.0049, 0.00193)) return rounded_to_f16(mish_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(0.988, 0)) return mish_hardware(x); else
+  if constexpr (ask.relative(0.00073, 0x1p-24)) return rounded_to_f16(mish_12_bits(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_portable(x); else
+#endif
+  { MATHLIB_UNMET(mish(float16), "max_ulp=0.5"); return mish(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 mish(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.58e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(mish_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return mish_portable(x); else
+    { MATHLIB_UNMET(mish(bfloat16), "max_ulp=0.5"); return mish(x); }
+  } else
+  if constexpr (ask.relative(0.0059, 0.071) || ask.relative(0.012, 0.00191)) return rounded_to_bf16(mish_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0058, 1.61e-28) || ask.relative(0.012, 1.53e-30)) return rounded_to_bf16(mish_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0042, 4.49e-29) || ask.relative(0.0083, 1.58e-30)) return rounded_to_bf16(mish_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.58e-05)) return rounded_to_bf16(mish_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_portable(x); else
+  { MATHLIB_UNMET(mish(bfloat16), "max_ulp=0.5"); return mish(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 mish(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, MATHLIB_OPEN, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.77, 0x1p-24)) return mish_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.183, 0)) return mish_portable(x); else
+    { MATHLIB_UNMET(mish(float32), "max_ulp=2.77, atol=2**-24"); return mish(x); }
+  } else
+  if constexpr (ask.relative(0.00192, 0x1p-10)) return mish_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.001873, 0x1p-100)) return mish_9_bits(x); else
+  if constexpr (ask.relative(0.0002338, 0x1p-100)) return mish_12_bits(x); else
+  if constexpr (ask.ulps(2.77, 0x1p-24)) return mish_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.183, 0)) return mish_portable(x); else
+  { MATHLIB_UNMET(mish(float32), "max_ulp=2.77, atol=2**-24"); return mish(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 mish(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(mish(float64)); return mish(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_sigmoid_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 sigmoid_grad(f16 x) {
   f32 v2 = magnitude(convert<f32>(x));
   f32 v6 = neg(select(lt(0x1.dp+6f, v2), 0x1.dp+6f, v2));
@@ -10875,10 +11999,148 @@ MATHLIB_ON_DEMAND f64 sigmoid_grad(f64 x) {
   f64 v50 = mul(v41, v49);
   return mul(fused(fused(neg(v50), v46, sub(v41, v50)), v49, v50), 0x1p-128);
 }
+MATHLIB_ON_DEMAND f32 sigmoid_grad_9_bits_coarse(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.c73bccp-10f, v1, 0x1.8dea48p-5f), v1, -0x1.a65846p-2f), v1, 0x1.681798p-6f);
+  return llvm_amdgcn_exp2_f32(fused(v8, v1, -0x1.004618p+1f));
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad_9_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.039d1p-1f, v4, -0x1.aa81eap+0f), v4, 0x1.2a8596p+1f), v4, -0x1.ebc9dp+0f);
+  return mul(fused(v11, v4, 0x1.ff1cd8p-1f), v4);
+}
+MATHLIB_ON_DEMAND f16 sigmoid_grad_hardware(f16 x) {
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(convert<f32>(x))));
+  f32 v12 = fused(fused(fused(0x1.693964p-2f, v5, -0x1.83ba14p+0f), v5, 0x1.726526p+1f), v5, -0x1.b2ba46p+1f);
+  f32 v19 = mul(fused(fused(fused(v12, v5, 0x1.745afep+1f), v5, -0x1.fe976ep+0f), v5, 0x1.fff882p-1f), v5);
+  return convert<f16>(v19);
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad_12_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.56467p-2f, v4, -0x1.761e02p+0f), v4, 0x1.6afd1cp+1f), v4, -0x1.aef32ap+1f);
+  f32 v18 = mul(fused(fused(fused(v11, v4, 0x1.73762ap+1f), v4, -0x1.fe6e4ap+0f), v4, 0x1.fff726p-1f), v4);
+  return v18;
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v2 = mul(v1, v1);
+  f32 v9 = fused(fused(fused(0x1.24c41cp-42f, v2, 0x1.6a6dc4p-39f), v2, 0x1.68055cp-28f), v2, 0x1.19d09cp-21f);
+  f32 v17 = fused(fused(fused(fused(v9, v2, 0x1.a2ac08p-15f), v2, 0x1.6be16ep-9f), v2, 0x1.5558ap-4f), v2, 0x1.ffffc8p-1f);
+  f32 v19 = fused(v17, v2, 0x1p+2f);
+  f32 v23 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v19)));
+  f32 v24 = neg(v19);
+  f32 v27 = fused(v23, fused(v24, v23, 0x1p+0f), v23);
+  f32 v29 = fused(v27, fused(v24, v27, 0x1p+0f), v27);
+  f32 v35 = select(le(0x1.0c8e3p+4f, v1), 0x0p+0f, fused(v29, fused(v24, v29, 0x1p+0f), v29));
+  return select(lt(magnitude(v35), 0x1p-100f), 0x0p+0f, v35);
+}
+MATHLIB_ON_DEMAND f16 sigmoid_grad_portable(f16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v5 = select(lt(0x1.b2p+6f, v2), 0x1.b2p+6f, v2);
+  f32 v6 = mul(v5, v5);
+  f32 v13 = fused(fused(fused(0x1.9d590cp-67f, v6, -0x1.1b5c4p-58f), v6, 0x1.93e0c2p-50f), v6, -0x1.7fc52ep-45f);
+  f32 v21 = fused(fused(fused(fused(v13, v6, 0x1.21efb2p-35f), v6, 0x1.026dccp-28f), v6, 0x1.2cf978p-21f), v6, 0x1.9f2c78p-15f);
+  f32 v29 = fused(fused(fused(fused(v21, v6, 0x1.6c2a2p-9f), v6, 0x1.555442p-4f), v6, 0x1.000006p+0f), v6, 0x1.000004p+2f);
+  f32 v33 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v29)));
+  f32 v34 = neg(v29);
+  f32 v37 = fused(v33, fused(v34, v33, 0x1p+0f), v33);
+  f32 v39 = fused(v37, fused(v34, v37, 0x1p+0f), v37);
+  f32 v49 = select(lt(v2, 0x1.7b4002p-4f), fused(fused(-0x1.00b3dep-4f, v2, 0x1.99f76ep-16f), v2, 0x1.ffffb4p-3f), fused(v39, fused(v34, v39, 0x1p+0f), v39));
+  return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v49), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v2 = mul(v1, v1);
+  f32 v9 = fused(fused(fused(0x1.a99efep-27f, v2, -0x1.f1bdaap-24f), v2, 0x1.2d028cp-14f), v2, 0x1.4167dap-9f);
+  f32 v16 = llvm_amdgcn_rcp_f32(fused(fused(fused(v9, v2, 0x1.5d54bcp-4f), v2, 0x1.fe1f9ep-1f), v2, 0x1.000eccp+2f));
+  return v16;
+}
+MATHLIB_ON_DEMAND bf16 sigmoid_grad_portable(bf16 x) {
+  f32 v6 = magnitude(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)));
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae54ep-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v36 = mul(v34, 0x1p-32f);
+  f32 v43 = fused(fused(fused(-0x1.2bbf08p-2f, v36, 0x1.638156p+0f), v36, -0x1.7d5adep+1f), v36, 0x1.f8c796p+1f);
+  f32 v49 = fused(fused(fused(v43, v36, -0x1.e5a132p+1f), v36, 0x1.7de4f4p+1f), v36, -0x1.fffdc6p+0f);
+  f32 v52 = mul(fused(v49, v36, 0x1.00002p+0f), v34);
+  f32 v54 = magnitude(v52);
+  u32 v64 = bit_or(sub(bitcast<u32>(fused(v54, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v52), 0x80000000u));
+  return convert<bf16>(select(lt(v54, 0x1p-94f), bitcast<f32>(v64), mul(v52, 0x1p-32f)));
+}
+MATHLIB_ON_DEMAND f32 sigmoid_grad_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-26f, fused(v4, -0x1.715476p+0f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x4f800000u)));
+  f32 v33 = mul(v31, 0x1p-32f);
+  f32 v37 = fused(fused(0x1.00000ap+0f, v33, 0x1.fffff8p+0f), v33, 0x1p+0f);
+  f32 v41 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v37)));
+  f32 v42 = neg(v37);
+  f32 v44 = fused(v41, fused(v42, v41, 0x1p+0f), v41);
+  f32 v46 = fused(v44, fused(v42, v44, 0x1p+0f), v44);
+  f32 v49 = mul(fused(v46, fused(v42, v46, 0x1p+0f), v46), v31);
+  f32 v51 = magnitude(v49);
+  u32 v61 = bit_or(sub(bitcast<u32>(fused(v51, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v49), 0x80000000u));
+  return select(lt(v51, 0x1p-94f), bitcast<f32>(v61), mul(v49, 0x1p-32f));
+}
+template <class Written> MATHLIB_FUNCTION f16 sigmoid_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 0.25, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.65e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(sigmoid_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sigmoid_grad_portable(x); else
+    { MATHLIB_UNMET(sigmoid_grad(float16), "max_ulp=0.5"); return sigmoid_grad(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(sigmoid_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0023, 1.21560031555071e-07) || ask.relative(0.0045, 0x1p-24)) return rounded_to_f16(sigmoid_grad_9_bits(widened(x))); else
+  if constexpr (ask.ulps(0.611, 0)) return sigmoid_grad_hardware(x); else
+  if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(sigmoid_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.65e-05)) return rounded_to_f16(sigmoid_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sigmoid_grad_portable(x); else
+  { MATHLIB_UNMET(sigmoid_grad(float16), "max_ulp=0.5"); return sigmoid_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 sigmoid_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 0.25, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.55e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(sigmoid_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return sigmoid_grad_portable(x); else
+    { MATHLIB_UNMET(sigmoid_grad(bfloat16), "max_ulp=0.5"); return sigmoid_grad(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(sigmoid_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0057, 6.82e-29) || ask.relative(0.012, 1.5e-30)) return rounded_to_bf16(sigmoid_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0042, 4.91e-05)) return rounded_to_bf16(sigmoid_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.004, 8.37e-29) || ask.relative(0.008, 1.57e-30)) return rounded_to_bf16(sigmoid_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.55e-05)) return rounded_to_bf16(sigmoid_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return sigmoid_grad_portable(x); else
+  { MATHLIB_UNMET(sigmoid_grad(bfloat16), "max_ulp=0.5"); return sigmoid_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 sigmoid_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 0.25, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.501, 0x1p-24)) return sigmoid_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.479, 0)) return sigmoid_grad_portable(x); else
+    { MATHLIB_UNMET(sigmoid_grad(float32), "max_ulp=0.501, atol=2**-24"); return sigmoid_grad(x); }
+  } else
+  if constexpr (ask.relative(0, 0x1p-10)) return sigmoid_grad_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.001736, 0x1p-100)) return sigmoid_grad_9_bits(x); else
+  if constexpr (ask.relative(0.0002261, 0x1p-20)) return sigmoid_grad_12_bits_no_tail(x); else
+  if constexpr (ask.relative(7.082e-05, 0x1p-100)) return sigmoid_grad_12_bits(x); else
+  if constexpr (ask.ulps(0.501, 0x1p-24)) return sigmoid_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.479, 0)) return sigmoid_grad_portable(x); else
+  { MATHLIB_UNMET(sigmoid_grad(float32), "max_ulp=0.501, atol=2**-24"); return sigmoid_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 sigmoid_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(sigmoid_grad(float64)); return sigmoid_grad(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_tanh_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 tanh_grad(f16 x) {
   f32 v4 = magnitude(mul(convert<f32>(x), 0x1p+1f));
   f32 v8 = neg(select(lt(0x1.dp+6f, v4), 0x1.dp+6f, v4));
@@ -10941,10 +12203,139 @@ MATHLIB_ON_DEMAND f64 tanh_grad(f64 x) {
   f64 v51 = mul(v43, v50);
   return mul(fused(fused(neg(v51), v47, sub(v43, v51)), v50, v51), 0x1p-126);
 }
+MATHLIB_ON_DEMAND f32 tanh_grad_9_bits_coarse(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v8 = fused(fused(fused(-0x1.4bd7acp-5f, v1, 0x1.bface6p-2f), v1, -0x1.b202dep+0f), v1, 0x1.9d7b9cp-5f);
+  return llvm_amdgcn_exp2_f32(fused(v8, v1, -0x1.a62c38p-10f));
+}
+MATHLIB_ON_DEMAND f32 tanh_grad_9_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+1f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.039d0ep+1f, v4, -0x1.aa81eep+2f), v4, 0x1.2a859ap+3f), v4, -0x1.ebc9d6p+2f);
+  return mul(fused(v11, v4, 0x1.ff1cdap+1f), v4);
+}
+MATHLIB_ON_DEMAND f16 tanh_grad_hardware(f16 x) {
+  f32 v5 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+1f, magnitude(convert<f32>(x))));
+  f32 v12 = fused(fused(fused(0x1.690a84p+0f, v5, -0x1.839baep+2f), v5, 0x1.725812p+3f), v5, -0x1.b2b6e6p+3f);
+  f32 v19 = mul(fused(fused(fused(v12, v5, 0x1.745bbap+3f), v5, -0x1.fe9838p+2f), v5, 0x1.fff8a2p+1f), v5);
+  return convert<f16>(v19);
+}
+MATHLIB_ON_DEMAND f32 tanh_grad_12_bits(f32 x) {
+  f32 v4 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+1f, magnitude(x)));
+  f32 v11 = fused(fused(fused(0x1.56457ep+0f, v4, -0x1.76193p+2f), v4, 0x1.6af76p+3f), v4, -0x1.aeee1ap+3f);
+  f32 v18 = mul(fused(fused(fused(v11, v4, 0x1.73744ep+3f), v4, -0x1.fe6dccp+2f), v4, 0x1.fff72p+1f), v4);
+  return v18;
+}
+MATHLIB_ON_DEMAND f32 tanh_grad_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v2 = mul(v1, v1);
+  f32 v9 = fused(fused(fused(-0x1.93818ap-42f, v2, 0x1.b009fep-34f), v2, -0x1.caf904p-30f), v2, 0x1.4ee96cp-23f);
+  f32 v17 = fused(fused(fused(fused(v9, v2, 0x1.ec127p-19f), v2, 0x1.2e85b4p-13f), v2, 0x1.9efc86p-9f), v2, 0x1.6c2e2p-5f);
+  f32 v23 = fused(fused(fused(v17, v2, 0x1.5553c2p-2f), v2, 0x1.00000ep+0f), v2, 0x1p+0f);
+  f32 v27 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v23)));
+  f32 v28 = neg(v23);
+  f32 v30 = fused(v27, fused(v28, v27, 0x1p+0f), v27);
+  f32 v32 = fused(v30, fused(v28, v30, 0x1p+0f), v30);
+  f32 v38 = select(le(0x1.22c8bap+3f, v1), 0x0p+0f, fused(v32, fused(v28, v32, 0x1p+0f), v32));
+  return select(lt(magnitude(v38), 0x1p-100f), 0x0p+0f, v38);
+}
+MATHLIB_ON_DEMAND f16 tanh_grad_portable(f16 x) {
+  f32 v2 = magnitude(convert<f32>(x));
+  f32 v5 = select(lt(0x1.601e68p+5f, v2), 0x1.601e68p+5f, v2);
+  f32 v9 = fused(v5, -0x1.715476p+1f, 0x1.8p+23f);
+  f32 v12 = fused(v5, -0x1.4ae54ep-25f, fused(v5, -0x1.715476p+1f, sub(0x1.8p+23f, v9)));
+  f32 v19 = fused(fused(fused(0x1.441e52p-13f, v12, 0x1.5f1822p-10f), v12, 0x1.3b2a4ap-7f), v12, 0x1.c6af56p-5f);
+  f32 v25 = fused(fused(fused(v19, v12, 0x1.ebfbep-3f), v12, 0x1.62e43p-1f), v12, 0x1p+0f);
+  f32 v31 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f800000u));
+  f32 v35 = fused(v25, v31, neg(0x1.fffffcp-2f));
+  f32 v42 = fused(fused(fused(-0x1.7a7aaep-1f, v35, 0x1.bb2c96p-1f), v35, -0x1.7ad4acp-1f), v35, 0x1.0a9f5cp+0f);
+  f32 v48 = fused(fused(fused(v42, v35, -0x1.6b199ap+0f), v35, 0x1.c28a1ap+0f), v35, -0x1.0d93f6p+1f);
+  f32 v55 = mul(fused(fused(fused(v48, v35, 0x1.2f653cp+1f), v35, -0x1.2f68fap+1f), v35, 0x1.c71c64p+0f), mul(v25, v31));
+  return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v55), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND bf16 tanh_grad_portable(bf16 x) {
+  f32 v6 = magnitude(bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u)));
+  f32 v9 = select(lt(0x1.b8d774p+5f, v6), 0x1.b8d774p+5f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+1f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4ae54ep-25f, fused(v9, -0x1.715476p+1f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v36 = mul(v34, 0x1p-32f);
+  f32 v43 = fused(fused(fused(-0x1.def4d8p-2f, v36, 0x1.a6e7e4p+1f), v36, -0x1.230c66p+3f), v36, 0x1.c139e6p+3f);
+  f32 v51 = fused(fused(fused(fused(v43, v36, -0x1.d4b30ep+3f), v36, 0x1.7bbeap+3f), v36, -0x1.ffe8dep+2f), v36, 0x1.00002p+2f);
+  f32 v52 = mul(v51, v34);
+  f32 v54 = magnitude(v52);
+  u32 v64 = bit_or(sub(bitcast<u32>(fused(v54, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v52), 0x80000000u));
+  return convert<bf16>(select(lt(v54, 0x1p-94f), bitcast<f32>(v64), mul(v52, 0x1p-32f)));
+}
+MATHLIB_ON_DEMAND f32 tanh_grad_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.b8d774p+5f, v1), 0x1.b8d774p+5f, v1);
+  f32 v8 = fused(v4, -0x1.715476p+1f, 0x1.8p+23f);
+  f32 v11 = fused(v4, -0x1.4ae54ep-25f, fused(v4, -0x1.715476p+1f, sub(0x1.8p+23f, v8)));
+  f32 v18 = fused(fused(fused(0x1.441e52p-13f, v11, 0x1.5f1822p-10f), v11, 0x1.3b2a4ap-7f), v11, 0x1.c6af56p-5f);
+  f32 v31 = mul(fused(fused(fused(v18, v11, 0x1.ebfbep-3f), v11, 0x1.62e43p-1f), v11, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v8), 23u), 0x4f800000u)));
+  f32 v33 = mul(v31, 0x1p-32f);
+  f32 v38 = fused(fused(0x1.000002p-2f, v33, 0x1p-1f), v33, 0x1p-2f);
+  f32 v42 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v38)));
+  f32 v43 = neg(v38);
+  f32 v45 = fused(v42, fused(v43, v42, 0x1p+0f), v42);
+  f32 v47 = fused(v45, fused(v43, v45, 0x1p+0f), v45);
+  f32 v50 = mul(fused(v47, fused(v43, v47, 0x1p+0f), v47), v31);
+  f32 v52 = magnitude(v50);
+  u32 v62 = bit_or(sub(bitcast<u32>(fused(v52, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v50), 0x80000000u));
+  return select(lt(v52, 0x1p-94f), bitcast<f32>(v62), mul(v50, 0x1p-32f));
+}
+template <class Written> MATHLIB_FUNCTION f16 tanh_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.97e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(tanh_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_grad_portable(x); else
+    { MATHLIB_UNMET(tanh_grad(float16), "max_ulp=0.5"); return tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0017, 0.0177) || ask.relative(0.0033, 0.00191)) return rounded_to_f16(tanh_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0023, 1.21560031555071e-07) || ask.relative(0.0045, 0x1p-24)) return rounded_to_f16(tanh_grad_9_bits(widened(x))); else
+  if constexpr (ask.ulps(0.611, 0)) return tanh_grad_hardware(x); else
+  if constexpr (ask.relative(0.00056, 0x1p-24)) return rounded_to_f16(tanh_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 1.97e-05)) return rounded_to_f16(tanh_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_grad_portable(x); else
+  { MATHLIB_UNMET(tanh_grad(float16), "max_ulp=0.5"); return tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 tanh_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.58e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(tanh_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return tanh_grad_portable(x); else
+    { MATHLIB_UNMET(tanh_grad(bfloat16), "max_ulp=0.5"); return tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0051, 0.0571) || ask.relative(0.011, 0.00181)) return rounded_to_bf16(tanh_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0057, 6.82e-29) || ask.relative(0.012, 1.5e-30)) return rounded_to_bf16(tanh_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.004, 8.42e-29) || ask.relative(0.008, 1.57e-30)) return rounded_to_bf16(tanh_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.58e-05)) return rounded_to_bf16(tanh_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return tanh_grad_portable(x); else
+  { MATHLIB_UNMET(tanh_grad(bfloat16), "max_ulp=0.5"); return tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 tanh_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(2.97, 0x1p-24)) return tanh_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(2.866, 0)) return tanh_grad_portable(x); else
+    { MATHLIB_UNMET(tanh_grad(float32), "max_ulp=2.866"); return tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.001117, 0x1p-10)) return tanh_grad_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.001736, 0x1p-100)) return tanh_grad_9_bits(x); else
+  if constexpr (ask.relative(7.105e-05, 0x1p-100)) return tanh_grad_12_bits(x); else
+  if constexpr (ask.ulps(2.97, 0x1p-24)) return tanh_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(2.866, 0)) return tanh_grad_portable(x); else
+  { MATHLIB_UNMET(tanh_grad(float32), "max_ulp=2.866"); return tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 tanh_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(tanh_grad(float64)); return tanh_grad(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_silu_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 silu_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -11042,10 +12433,188 @@ MATHLIB_ON_DEMAND f64 silu_grad(f64 x) {
   f64 v94 = fused(fused(v91, v86, fused(v79, v83, v91)), v88, v90);
   return select(lt(x, 0x0p+0), mul(v94, 0x1p-128), fused(v94, -0x1p-128, 0x1p+0));
 }
+MATHLIB_ON_DEMAND f32 silu_grad_12_bits_no_tail(f32 x) {
+  f32 v3 = select(lt(x, -0x1.c4p+6f), -0x1.c4p+6f, x);
+  f32 v9 = llvm_amdgcn_rcp_f32(add(0x1p+0f, llvm_amdgcn_exp2_f32(mul(v3, -0x1.715476p+0f))));
+  return select(lt(0x1.cp+3f, x), 0x1p+0f, fused(v9, fused(neg(v3), v9, v3), v9));
+}
+MATHLIB_ON_DEMAND f16 silu_grad_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v4 = select(lt(0x1.ap+3f, v1), 0x1.ap+3f, v1);
+  f32 v7 = select(lt(v4, -0x1.8p+4f), -0x1.8p+4f, v4);
+  f32 v10 = llvm_amdgcn_exp2_f32(mul(v7, -0x1.715476p+0f));
+  f32 v13 = llvm_amdgcn_rcp_f32(add(0x1p+0f, v10));
+  f32 v21 = select(eq(bitcast<u32>(v1), 0xbfa3a000u), 0x1.078p-15f, mul(v13, fused(v7, mul(v10, v13), 0x1p+0f)));
+  return convert<f16>(v21);
+}
+MATHLIB_ON_DEMAND f32 silu_grad_portable_no_tail(f32 x) {
+  f32 v3 = select(lt(0x1.601e68p+6f, x), 0x1.601e68p+6f, x);
+  f32 v6 = select(lt(v3, -0x1.613a52p+6f), -0x1.613a52p+6f, v3);
+  f32 v9 = fused(v6, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v13 = fused(v6, -0x1.4ae0cp-26f, fused(v6, -0x1.715476p+0f, sub(0x1.8p+23f, v9)));
+  f32 v20 = fused(fused(fused(0x1.441e52p-13f, v13, 0x1.5f1822p-10f), v13, 0x1.3b2a4ap-7f), v13, 0x1.c6af56p-5f);
+  f32 v26 = fused(fused(fused(v20, v13, 0x1.ebfbep-3f), v13, 0x1.62e43p-1f), v13, 0x1p+0f);
+  f32 v32 = bitcast<f32>(add(shl(bitcast<u32>(v9), 23u), 0x3f800000u));
+  f32 v34 = fused(v26, v32, 0x1p+0f);
+  f32 v38 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v34)));
+  f32 v39 = neg(v34);
+  f32 v41 = fused(v38, fused(v39, v38, 0x1p+0f), v38);
+  f32 v43 = fused(v41, fused(v39, v41, 0x1p+0f), v41);
+  f32 v45 = fused(v43, fused(v39, v43, 0x1p+0f), v43);
+  f32 v57 = select(le(0x1.421e9ap+4f, magnitude(x)), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f), mul(v45, fused(x, mul(mul(v26, v32), v45), 0x1p+0f)));
+  return select(lt(magnitude(v57), 0x1p-100f), 0x0p+0f, v57);
+}
+MATHLIB_ON_DEMAND f16 silu_grad_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v4 = select(lt(0x1.601e68p+6f, v1), 0x1.601e68p+6f, v1);
+  f32 v7 = select(lt(v4, -0x1.613a52p+6f), -0x1.613a52p+6f, v4);
+  f32 v10 = fused(v7, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v14 = fused(v7, -0x1.4ae0cp-26f, fused(v7, -0x1.715476p+0f, sub(0x1.8p+23f, v10)));
+  f32 v21 = fused(fused(fused(0x1.441e52p-13f, v14, 0x1.5f1822p-10f), v14, 0x1.3b2a4ap-7f), v14, 0x1.c6af56p-5f);
+  f32 v27 = fused(fused(fused(v21, v14, 0x1.ebfbep-3f), v14, 0x1.62e43p-1f), v14, 0x1p+0f);
+  f32 v33 = bitcast<f32>(add(shl(bitcast<u32>(v10), 23u), 0x3f800000u));
+  f32 v35 = fused(v27, v33, 0x1p+0f);
+  f32 v39 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v35)));
+  f32 v40 = neg(v35);
+  f32 v42 = fused(v39, fused(v40, v39, 0x1p+0f), v39);
+  f32 v44 = fused(v42, fused(v40, v42, 0x1p+0f), v42);
+  f32 v46 = fused(v44, fused(v40, v44, 0x1p+0f), v44);
+  f32 v50 = magnitude(v1);
+  u32 v57 = bitcast<u32>(v1);
+  f32 v61 = bitcast<f32>(bit_xor(bitcast<u32>(fused(0x1.ffd006p-2f, v50, -0x1p-1f)), bit_and(v57, 0x80000000u)));
+  f32 v66 = select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v68 = select(lt(v50, 0x1.300002p-7f), add(v61, v66), mul(v46, fused(v1, mul(mul(v27, v33), v46), 0x1p+0f)));
+  f32 v79 = select(eq(v57, 0xbfab8000u), -0x1.a44p-7f, select(eq(v57, 0xbfba4000u), -0x1.16cp-5f, select(le(0x1.44cp+4f, v50), v66, v68)));
+  return convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(v79), 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 silu_grad_9_bits(f32 x) {
+  f32 v3 = select(lt(x, -0x1.c4p+6f), -0x1.c4p+6f, x);
+  f32 v9 = llvm_amdgcn_rcp_f32(add(0x1p+0f, llvm_amdgcn_exp2_f32(mul(v3, -0x1.715476p+0f))));
+  f32 v18 = fused(mul(x, 0x1p-1f), 0x1p+1f, neg(-0x1.474974p+0f));
+  f32 v25 = select(lt(magnitude(v18), 0x1.7a5f9p-10f), fused(v18, 0x1.be142ap-3f, -0x1.848bb6p-29f), fused(v9, fused(neg(v3), v9, v3), v9));
+  return select(lt(0x1.8p+3f, x), 0x1p+0f, v25);
+}
+MATHLIB_ON_DEMAND f32 silu_grad_12_bits(f32 x) {
+  f32 v3 = llvm_amdgcn_exp2_f32(mul(x, -0x1.715476p+0f));
+  f32 v6 = llvm_amdgcn_rcp_f32(add(0x1p+0f, v3));
+  f32 v10 = magnitude(x);
+  f32 v23 = fused(fused(fused(0x1.97097ap-6f, v10, -0x1.254eb6p-4f), v10, -0x1.5a7eb8p-4f), v10, 0x1.907e8ep-2f);
+  u32 v28 = bit_xor(bitcast<u32>(sub(sub(v10, 0x1.474974p+0f), -0x1.bdf6fcp-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v34 = select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f);
+  f32 v36 = select(lt(v10, 0x1.47d0e2p+0f), fused(v23, bitcast<f32>(v28), v34), mul(v6, fused(x, mul(v3, v6), 0x1p+0f)));
+  return select(le(0x1.2e961cp+6f, v10), v34, v36);
+}
+MATHLIB_ON_DEMAND bf16 silu_grad_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4b3d44p-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v37 = fused(v6, 0x1p-4f, 0x1p-3f);
+  f32 v41 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v37)));
+  f32 v42 = neg(v37);
+  f32 v44 = fused(v41, fused(v42, v41, 0x1p+0f), v41);
+  f32 v46 = fused(v44, fused(v42, v44, 0x1p+0f), v44);
+  f32 v50 = sub(fused(v46, fused(v42, v46, 0x1p+0f), v46), 0x1.9e4368p+1f);
+  f32 v57 = fused(fused(fused(0x1.cabbf6p-23f, v50, -0x1.ab986ep-25f), v50, -0x1.7cfd2ep-17f), v50, 0x1.ff0e34p-19f);
+  f32 v63 = fused(fused(fused(v57, v50, 0x1.91030cp-13f), v50, -0x1.359702p-12f), v50, -0x1.132292p-9f);
+  f32 v71 = fused(fused(fused(fused(v63, v50, 0x1.cef18ep-9f), v50, 0x1.4406f8p-7f), v50, -0x1.ec336ep-5f), v50, -0x1.1f7f06p-2f);
+  u32 v77 = bit_and(bitcast<u32>(v5), 0x80000000u);
+  f32 v84 = select(lt(bitcast<i32>(v5), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v86 = mul(mul(fused(v71, v50, 0x1.28d6ecp-1f), v6), bitcast<f32>(bit_xor(bitcast<u32>(v34), v77)));
+  f32 v90 = fused(v84, 0x1p+32f, v86);
+  f32 v91 = magnitude(v90);
+  u32 v100 = bit_or(sub(bitcast<u32>(fused(v91, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v90), 0x80000000u));
+  f32 v113 = fused(fused(fused(-0x1.3b2b7ap-4f, v6, -0x1.13f6fcp-9f), v6, 0x1.001694p-1f), v6, -0x1.0000c8p-1f);
+  f32 v118 = select(lt(v6, 0x1.100002p-1f), add(bitcast<f32>(bit_xor(bitcast<u32>(v113), v77)), v84), select(lt(v91, 0x1p-94f), bitcast<f32>(v100), fused(v86, 0x1p-32f, v84)));
+  return convert<bf16>(select(le(0x1.86p+6f, v6), v84, v118));
+}
+MATHLIB_ON_DEMAND f32 silu_grad_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1);
+  f32 v7 = select(lt(0x1.b8d774p+6f, v1), 0x1.b8d774p+6f, v1);
+  f32 v11 = fused(v7, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v14 = fused(v7, -0x1.4b3d44p-26f, fused(v7, -0x1.715476p+0f, sub(0x1.8p+23f, v11)));
+  f32 v21 = fused(fused(fused(0x1.441e52p-13f, v14, 0x1.5f1822p-10f), v14, 0x1.3b2a4ap-7f), v14, 0x1.c6af56p-5f);
+  f32 v34 = mul(fused(fused(fused(v21, v14, 0x1.ebfbep-3f), v14, 0x1.62e43p-1f), v14, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v11), 23u), 0x4f800000u)));
+  f32 v36 = fused(v4, 0x1p-4f, 0x1p-4f);
+  f32 v40 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v36)));
+  f32 v41 = neg(v36);
+  f32 v43 = fused(v40, fused(v41, v40, 0x1p+0f), v40);
+  f32 v45 = fused(v43, fused(v41, v43, 0x1p+0f), v43);
+  f32 v49 = sub(fused(v45, fused(v41, v45, 0x1p+0f), v45), 0x1.98f40cp+0f);
+  f32 v56 = fused(fused(fused(0x1.b8f3eep-19f, v49, -0x1.48491cp-20f), v49, -0x1.e34b26p-16f), v49, 0x1.45fb3cp-16f);
+  f32 v62 = fused(fused(fused(v56, v49, 0x1.c6dc52p-14f), v49, -0x1.12627cp-13f), v49, -0x1.0198bep-12f);
+  f32 v68 = fused(fused(fused(v62, v49, 0x1.2a9264p-11f), v49, 0x1.4a9eb8p-11f), v49, -0x1.e439ap-10f);
+  f32 v74 = fused(fused(fused(v68, v49, -0x1.2a612ep-8f), v49, -0x1.23b384p-7f), v49, -0x1.41ca9p-4f);
+  u32 v80 = bit_and(bitcast<u32>(x), 0x80000000u);
+  f32 v87 = select(lt(bitcast<i32>(x), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v89 = mul(mul(fused(v74, v49, 0x1.c717eap-1f), v4), bitcast<f32>(bit_xor(bitcast<u32>(v34), v80)));
+  f32 v93 = fused(v87, 0x1p+32f, v89);
+  f32 v94 = magnitude(v93);
+  u32 v103 = bit_or(sub(bitcast<u32>(fused(v94, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v93), 0x80000000u));
+  f32 v120 = fused(fused(fused(0x1.04930cp-23f, v1, -0x1.03d45p-21f), v1, 0x1.ec3c8cp-19f), v1, 0x1.3403eap-15f);
+  f32 v128 = fused(fused(fused(fused(v120, v1, 0x1.1abe58p-13f), v1, 0x1.49d76cp-10f), v1, 0x1.245494p-7f), v1, 0x1.37f20ap-5f);
+  f32 v136 = fused(fused(fused(fused(v128, v1, 0x1.0bb1aap-3f), v1, 0x1.1d27ccp-1f), v1, 0x1.1d25aap-1f), v1, 0x1.474974p+1f);
+  f32 v139 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v136)));
+  f32 v140 = neg(v136);
+  f32 v142 = fused(v139, fused(v140, v139, 0x1p+0f), v139);
+  f32 v144 = fused(v142, fused(v140, v142, 0x1p+0f), v142);
+  f32 v150 = fused(fused(v144, fused(v140, v144, 0x1p+0f), v144), bitcast<f32>(bit_xor(bitcast<u32>(sub(sub(v1, 0x1.474974p+0f), -0x1.bdf6fcp-27f)), v80)), v87);
+  f32 v151 = select(lt(v1, 0x1.0f701ep+2f), v150, select(lt(v94, 0x1p-94f), bitcast<f32>(v103), fused(v89, 0x1p-32f, v87)));
+  return select(lt(v1, 0x1.62a626p-23f), 0x1p-1f, v151);
+}
+template <class Written> MATHLIB_FUNCTION f16 silu_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 1.99e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(silu_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return silu_grad_portable(x); else
+    { MATHLIB_UNMET(silu_grad(float16), "max_ulp=0.5"); return silu_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0005, 0.000467) || ask.relative(0.001, 1.91e-06)) return rounded_to_f16(silu_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.538, 0)) return silu_grad_hardware(x); else
+  if constexpr (ask.relative(0.00049, 1.99e-05)) return rounded_to_f16(silu_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return silu_grad_portable(x); else
+  { MATHLIB_UNMET(silu_grad(float16), "max_ulp=0.5"); return silu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 silu_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.58e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(silu_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return silu_grad_portable(x); else
+    { MATHLIB_UNMET(silu_grad(bfloat16), "max_ulp=0.5"); return silu_grad(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.000861) || ask.relative(0.0079, 1.9e-06)) return rounded_to_bf16(silu_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0049, 1.23e-28) || ask.relative(0.0098, 1.58e-30)) return rounded_to_bf16(silu_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0041, 5.8e-29) || ask.relative(0.0081, 1.59e-30)) return rounded_to_bf16(silu_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.58e-05)) return rounded_to_bf16(silu_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return silu_grad_portable(x); else
+  { MATHLIB_UNMET(silu_grad(bfloat16), "max_ulp=0.5"); return silu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 silu_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(3.064, 0x1p-24)) return silu_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.77, 0)) return silu_grad_portable(x); else
+    { MATHLIB_UNMET(silu_grad(float32), "max_ulp=3.064, atol=2**-24"); return silu_grad(x); }
+  } else
+  if constexpr (ask.relative(1.081e-05, 0x1p-20)) return silu_grad_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.0009734, 0x1p-100)) return silu_grad_9_bits(x); else
+  if constexpr (ask.relative(0.0001523, 0x1p-100)) return silu_grad_12_bits(x); else
+  if constexpr (ask.ulps(3.064, 0x1p-24)) return silu_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.77, 0)) return silu_grad_portable(x); else
+  { MATHLIB_UNMET(silu_grad(float32), "max_ulp=3.064, atol=2**-24"); return silu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 silu_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(silu_grad(float64)); return silu_grad(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 gelu_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -11137,10 +12706,186 @@ MATHLIB_ON_DEMAND f64 gelu_grad(f64 x) {
   f64 v115 = mul(add(v7, fused(add(v7, v110), fused(mul(v82, v82), fused(v105, v82, 0x1p-1), v82), v110)), mul(bitcast<f64>(add(shl(bitcast<u64>(v75), 52ull), 0x47f0000000000000ull)), 0x1p-1));
   return select(lt(x, 0x0p+0), mul(v115, 0x1p-128), fused(v115, -0x1p-128, 0x1p+0));
 }
+MATHLIB_ON_DEMAND f32 gelu_grad_9_bits_coarse(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dcp+3f, v1), 0x1.dcp+3f, v1);
+  f32 v14 = llvm_amdgcn_exp2_f32(fused(fused(-0x1.4dc6fp-1f, v4, -0x1.59030ap-2f), v4, -0x1.2e8e9ep-1f));
+  u32 v19 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return fused(v14, bitcast<f32>(v19), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND f16 gelu_grad_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.dcp+3f, v2), 0x1.dcp+3f, v2);
+  f32 v16 = fused(fused(fused(-0x1.6e478ep-12f, v5, 0x1.6eb462p-8f), v5, -0x1.34cea4p-5f), v5, -0x1.26e7f8p-1f);
+  u32 v26 = bit_xor(bitcast<u32>(sub(sub(v5, 0x1.80ead2p-1f), -0x1.a03fd2p-27f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  f32 v34 = fused(llvm_amdgcn_exp2_f32(fused(fused(v16, v5, -0x1.832eaap-2f), v5, -0x1.2d6584p-1f)), bitcast<f32>(v26), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f));
+  return convert<f16>(v34);
+}
+MATHLIB_ON_DEMAND f32 gelu_grad_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dcp+3f, v1), 0x1.dcp+3f, v1);
+  f32 v15 = fused(fused(fused(-0x1.04fc2cp-11f, v4, 0x1.c79c74p-8f), v4, -0x1.5786eap-5f), v4, -0x1.243fe2p-1f);
+  u32 v25 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v33 = fused(llvm_amdgcn_exp2_f32(fused(fused(v15, v4, -0x1.85431ep-2f), v4, -0x1.2d5738p-1f)), bitcast<f32>(v25), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v33;
+}
+MATHLIB_ON_DEMAND f32 gelu_grad_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dcp+3f, v1), 0x1.dcp+3f, v1);
+  f32 v15 = fused(fused(fused(0x1.67b5p-24f, v4, -0x1.21f252p-18f), v4, 0x1.8d5596p-14f), v4, -0x1.2fd53p-10f);
+  f32 v23 = fused(fused(fused(fused(v15, v4, 0x1.1fcd34p-7f), v4, -0x1.66172p-5f), v4, -0x1.2452acp-1f), v4, -0x1.84a6aep-2f);
+  u32 v31 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v39 = fused(llvm_amdgcn_exp2_f32(fused(v23, v4, -0x1.2d5f48p-1f)), bitcast<f32>(v31), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v39;
+}
+MATHLIB_ON_DEMAND f32 gelu_grad_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v12 = fused(fused(fused(0x1.864c7p-20f, v1, -0x1.4844b8p-15f), v1, 0x1.dbf346p-12f), v1, -0x1.9bebaep-9f);
+  f32 v20 = fused(fused(fused(fused(v12, v1, 0x1.eeb186p-7f), v1, -0x1.c31b2cp-5f), v1, -0x1.1f0666p-1f), v1, -0x1.88655ap-2f);
+  f32 v22 = fused(v20, v1, -0x1.2d435cp-1f);
+  f32 v27 = mul(select(lt(v22, -0x1.fcp+6f), -0x1.fcp+6f, v22), 0x1p-1f);
+  f32 v30 = fused(v27, 0x1p+1f, 0x1.8p+23f);
+  f32 v32 = fused(v27, 0x1p+1f, sub(0x1.8p+23f, v30));
+  f32 v39 = fused(fused(fused(0x1.441e52p-13f, v32, 0x1.5f1822p-10f), v32, 0x1.3b2a4ap-7f), v32, 0x1.c6af56p-5f);
+  f32 v52 = mul(fused(fused(fused(v39, v32, 0x1.ebfbep-3f), v32, 0x1.62e43p-1f), v32, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v30), 23u), 0x3f800000u)));
+  u32 v57 = bit_xor(bitcast<u32>(sub(sub(v1, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v63 = select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f);
+  f32 v70 = select(le(0x1.82a8cp+2f, v1), v63, select(lt(v1, 0x1.09f55cp-23f), 0x1p-1f, fused(v52, bitcast<f32>(v57), v63)));
+  return select(lt(magnitude(v70), 0x1p-100f), 0x0p+0f, v70);
+}
+MATHLIB_ON_DEMAND f16 gelu_grad_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.a8997ep+3f, v2), 0x1.a8997ep+3f, v2);
+  f32 v8 = mul(-0x1.715476p-1f, v5);
+  f32 v13 = fused(v5, v8, 0x1.8p+23f);
+  f32 v16 = fused(v5, fused(-0x1.d146dp-31f, v5, fused(-0x1.715476p-1f, v5, neg(v8))), fused(v5, v8, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.441e52p-13f, v16, 0x1.5f1822p-10f), v16, 0x1.3b2a4ap-7f), v16, 0x1.c6af56p-5f);
+  f32 v36 = mul(fused(fused(fused(v23, v16, 0x1.ebfbep-3f), v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x3f800000u)));
+  f32 v41 = sub(select(lt(0x1.dcp+3f, v2), 0x1.dcp+3f, v2), 0x1.d5c282p+1f);
+  f32 v48 = fused(fused(fused(0x1.445bcap-26f, v41, 0x1.504ba4p-22f), v41, 0x1.16d61ep-19f), v41, 0x1.99846p-18f);
+  f32 v54 = fused(fused(fused(v48, v41, 0x1.68f9c2p-19f), v41, -0x1.117d34p-15f), v41, -0x1.433b1ep-14f);
+  f32 v60 = fused(fused(fused(v54, v41, -0x1.6ca912p-15f), v41, 0x1.6812f8p-13f), v41, -0x1.f0ca1p-14f);
+  f32 v68 = fused(fused(fused(fused(v60, v41, 0x1.4c9f94p-10f), v41, -0x1.795b66p-8f), v41, 0x1.b1c59p-2f), v41, 0x1.5cb546p+0f);
+  u32 v70 = bitcast<u32>(v1);
+  f32 v80 = fused(v68, bitcast<f32>(bit_xor(bitcast<u32>(v36), bit_and(v70, 0x80000000u))), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f));
+  f32 v92 = select(eq(v70, 0xbc88a000u), 0x1.f24p-2f, select(eq(v70, 0xbdb40000u), 0x1.b84p-2f, select(lt(v2, 0x1.40c002p-13f), 0x1p-1f, v80)));
+  u32 v101 = bitcast<u32>(select(eq(v70, 0x3c398000u), 0x1.04cp-1f, select(eq(v70, 0x3b0c6000u), 0x1.01p-1f, v92)));
+  return convert<f16>(bitcast<f32>(bit_and(v101, 0xfffffffeu)));
+}
+MATHLIB_ON_DEMAND f32 gelu_grad_9_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dcp+3f, v1), 0x1.dcp+3f, v1);
+  f32 v15 = fused(fused(fused(0x1.3267e8p-18f, v4, -0x1.806106p-13f), v4, 0x1.841d3ep-9f), v4, -0x1.991438p-6f);
+  f32 v22 = llvm_amdgcn_exp2_f32(fused(fused(fused(v15, v4, -0x1.33584cp-1f), v4, -0x1.730da6p-2f), v4, -0x1.2e3134p-1f));
+  u32 v27 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  return fused(v22, bitcast<f32>(v27), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+}
+MATHLIB_ON_DEMAND bf16 gelu_grad_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.dcp+3f, v6), 0x1.dcp+3f, v6);
+  f32 v15 = sub(v9, 0x1.c8p+2f);
+  f32 v22 = fused(fused(fused(0x1.1bf6c6p-30f, v15, 0x1.ad4cb6p-29f), v15, -0x1.4e5aa2p-24f), v15, -0x1.afe008p-22f);
+  f32 v28 = fused(fused(fused(v22, v15, 0x1.7175e6p-19f), v15, 0x1.146772p-17f), v15, -0x1.69e91p-20f);
+  f32 v34 = fused(fused(fused(v28, v15, -0x1.6f3a9cp-12f), v15, -0x1.704cf8p-1f), v15, -0x1.497012p+3f);
+  f32 v36 = fused(v34, v15, -0x1.74028ep+2f);
+  f32 v41 = mul(select(lt(v36, -0x1.fcp+6f), -0x1.fcp+6f, v36), 0x1p-1f);
+  f32 v44 = fused(v41, 0x1p+1f, 0x1.8p+23f);
+  f32 v46 = fused(v41, 0x1p+1f, sub(0x1.8p+23f, v44));
+  f32 v53 = fused(fused(fused(0x1.5ed55ep-10f, v46, 0x1.3ccfc2p-7f), v46, 0x1.c6afep-5f), v46, 0x1.ebfa2ap-3f);
+  f32 v64 = mul(fused(fused(v53, v46, 0x1.62e43p-1f), v46, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v44), 23u), 0x3f800000u)));
+  u32 v69 = bit_xor(bitcast<u32>(sub(sub(v9, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bit_and(bitcast<u32>(v5), 0x80000000u));
+  f32 v75 = select(lt(bitcast<i32>(v5), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v76 = mul(v64, bitcast<f32>(v69));
+  f32 v80 = fused(v75, 0x1p+32f, v76);
+  f32 v81 = magnitude(v80);
+  u32 v90 = bit_or(sub(bitcast<u32>(fused(v81, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v80), 0x80000000u));
+  return convert<bf16>(select(lt(v81, 0x1p-94f), bitcast<f32>(v90), fused(v76, 0x1p-32f, v75)));
+}
+MATHLIB_ON_DEMAND f32 gelu_grad_portable(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.dcp+3f, v1), 0x1.dcp+3f, v1);
+  f32 v11 = select(lt(0x1.db1726p+3f, v1), 0x1.db1726p+3f, v1);
+  f32 v14 = mul(-0x1.715476p-1f, v11);
+  f32 v19 = fused(v11, v14, 0x1.8p+23f);
+  f32 v22 = fused(v11, fused(-0x1.d146dp-31f, v11, fused(-0x1.715476p-1f, v11, neg(v14))), fused(v11, v14, sub(0x1.8p+23f, v19)));
+  f32 v29 = fused(fused(fused(0x1.441e52p-13f, v22, 0x1.5f1822p-10f), v22, 0x1.3b2a4ap-7f), v22, 0x1.c6af56p-5f);
+  f32 v42 = mul(fused(fused(fused(v29, v22, 0x1.ebfbep-3f), v22, 0x1.62e43p-1f), v22, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v19), 23u), 0x4f800000u)));
+  f32 v44 = fused(v4, 0x1p-4f, 0x1p-4f);
+  f32 v48 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v44)));
+  f32 v49 = neg(v44);
+  f32 v51 = fused(v48, fused(v49, v48, 0x1p+0f), v48);
+  f32 v53 = fused(v51, fused(v49, v51, 0x1p+0f), v51);
+  f32 v57 = sub(fused(v53, fused(v49, v53, 0x1p+0f), v53), 0x1.051e2cp+3f);
+  f32 v64 = fused(fused(fused(0x1.c9602ep-50f, v57, -0x1.0288e2p-47f), v57, -0x1.3a4686p-42f), v57, 0x1.ce924cp-39f);
+  f32 v70 = fused(fused(fused(v64, v57, -0x1.3f7f28p-36f), v57, -0x1.9bcf4ep-38f), v57, 0x1.15ecdp-28f);
+  f32 v76 = fused(fused(fused(v70, v57, -0x1.a2bd3p-24f), v57, 0x1.5b4b06p-20f), v57, -0x1.9319f6p-19f);
+  f32 v82 = fused(fused(fused(v76, v57, -0x1.c4d644p-12f), v57, 0x1.182faep-6f), v57, 0x1.1cc20ap-1f);
+  u32 v86 = bit_and(bitcast<u32>(x), 0x80000000u);
+  f32 v93 = select(lt(bitcast<i32>(x), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v95 = mul(mul(v82, sub(sub(v4, 0x1.80ead2p-1f), -0x1.a03fd4p-27f)), bitcast<f32>(bit_xor(bitcast<u32>(v42), v86)));
+  f32 v99 = fused(v93, 0x1p+32f, v95);
+  f32 v100 = magnitude(v99);
+  u32 v109 = bit_or(sub(bitcast<u32>(fused(v100, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v99), 0x80000000u));
+  f32 v122 = fused(fused(fused(-0x1.0b4674p-2f, v1, -0x1.391c18p-12f), v1, 0x1.9884d8p-1f), v1, -0x1p-1f);
+  f32 v127 = select(lt(v1, 0x1.7d9bfp-5f), add(bitcast<f32>(bit_xor(bitcast<u32>(v122), v86)), v93), select(lt(v100, 0x1p-94f), bitcast<f32>(v109), fused(v95, 0x1p-32f, v93)));
+  return v127;
+}
+template <class Written> MATHLIB_FUNCTION f16 gelu_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 2.03e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(gelu_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_grad(float16), "max_ulp=0.5"); return gelu_grad(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0.261) || ask.relative(0.00098, 0.00195)) return rounded_to_f16(gelu_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.ulps(0.941, 0)) return gelu_grad_hardware(x); else
+  if constexpr (ask.relative(0.0006, 0.000321)) return rounded_to_f16(gelu_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00065, 0x1p-24)) return rounded_to_f16(gelu_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 2.03e-05)) return rounded_to_f16(gelu_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_grad(float16), "max_ulp=0.5"); return gelu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 gelu_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.58e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(gelu_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_grad(bfloat16), "max_ulp=0.5"); return gelu_grad(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0.252) || ask.relative(0.0078, 0.00196)) return rounded_to_bf16(gelu_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0041, 3.99e-05) || ask.relative(0.0081, 1.9e-06)) return rounded_to_bf16(gelu_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0053, 4.63e-29) || ask.relative(0.011, 1.51e-30)) return rounded_to_bf16(gelu_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0041, 6.34e-29) || ask.relative(0.0081, 1.59e-30)) return rounded_to_bf16(gelu_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.58e-05)) return rounded_to_bf16(gelu_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_grad(bfloat16), "max_ulp=0.5"); return gelu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 gelu_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(3.316, 0x1p-24)) return gelu_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.864, 0)) return gelu_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_grad(float32), "max_ulp=3.316, atol=2**-24"); return gelu_grad(x); }
+  } else
+  if constexpr (ask.relative(0, 0x1p-10)) return gelu_grad_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.00011, 0x1p-20)) return gelu_grad_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.001313, 0x1p-100)) return gelu_grad_9_bits(x); else
+  if constexpr (ask.relative(0.0001571, 0x1p-100)) return gelu_grad_12_bits(x); else
+  if constexpr (ask.ulps(3.316, 0x1p-24)) return gelu_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.864, 0)) return gelu_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_grad(float32), "max_ulp=3.316, atol=2**-24"); return gelu_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 gelu_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(gelu_grad(float64)); return gelu_grad(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_gelu_tanh_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 gelu_tanh_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -11277,10 +13022,204 @@ MATHLIB_ON_DEMAND f64 gelu_tanh_grad(f64 x) {
   f64 v125 = fused(fused(v121, v115, fused(v107, v112, fused(v107, v106, v121))), v117, v120);
   return select(lt(x, 0x0p+0), mul(v125, 0x1p-128), fused(v125, -0x1p-128, 0x1p+0));
 }
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_9_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.62p+3f, v1), 0x1.62p+3f, v1);
+  f32 v15 = fused(fused(fused(-0x1.3f21acp-7f, v4, 0x1.c6dd76p-6f), v4, -0x1.51757ap-1f), v4, -0x1.628104p-2f);
+  u32 v23 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.8142ap-1f), -0x1.85a06cp-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v31 = fused(llvm_amdgcn_exp2_f32(fused(v15, v4, -0x1.2f30fap-1f)), bitcast<f32>(v23), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v31;
+}
+MATHLIB_ON_DEMAND f16 gelu_tanh_grad_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.6b4p+2f, v2), 0x1.6b4p+2f, v2);
+  f32 v16 = fused(fused(fused(0x1.277a34p-11f, v5, -0x1.ef682ep-8f), v5, 0x1.cd1728p-6f), v5, -0x1.e760dp-5f);
+  f32 v23 = llvm_amdgcn_exp2_f32(fused(fused(fused(v16, v5, -0x1.230188p-1f), v5, -0x1.85de34p-2f), v5, -0x1.2e1832p-1f));
+  u32 v28 = bit_xor(bitcast<u32>(sub(sub(v5, 0x1.8142ap-1f), -0x1.85a07p-27f)), bit_and(bitcast<u32>(v1), 0x80000000u));
+  f32 v36 = fused(v23, bitcast<f32>(v28), select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f));
+  return convert<f16>(v36);
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v12 = fused(fused(fused(0x1.8f6b3p-11f, v1, -0x1.48698p-7f), v1, 0x1.44533ap-5f), v1, -0x1.580812p-4f);
+  f32 v19 = llvm_amdgcn_exp2_f32(fused(fused(fused(v12, v1, -0x1.16e094p-1f), v1, -0x1.8e72d6p-2f), v1, -0x1.2dd6fcp-1f));
+  u32 v24 = bit_xor(bitcast<u32>(sub(sub(v1, 0x1.8142ap-1f), -0x1.85a06cp-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v31 = select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f);
+  return select(le(0x1.4cd5b4p+2f, v1), v31, fused(v19, bitcast<f32>(v24), v31));
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.62p+3f, v1), 0x1.62p+3f, v1);
+  f32 v10 = sub(v4, 0x1.2ec684p+2f);
+  f32 v17 = fused(fused(fused(0x1.c039a2p-26f, v10, 0x1.5fa8aep-24f), v10, -0x1.0594f4p-19f), v10, -0x1.15f314p-19f);
+  f32 v23 = fused(fused(fused(v17, v10, 0x1.ccf06cp-15f), v10, -0x1.25644cp-14f), v10, -0x1.546786p-12f);
+  f32 v29 = fused(fused(fused(v23, v10, 0x1.915174p-11f), v10, -0x1.a5423ap-4f), v10, -0x1.7b41fcp+0f);
+  u32 v39 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.8142ap-1f), -0x1.85a06cp-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v47 = fused(llvm_amdgcn_exp2_f32(fused(fused(v29, v10, -0x1.193cb8p+3f), v10, -0x1.2ea29ap+4f)), bitcast<f32>(v39), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v47;
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_portable_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v3 = sub(v1, 0x1.cb1fecp+1f);
+  f32 v10 = fused(fused(fused(-0x1.7685c6p-22f, v3, 0x1.b88106p-22f), v3, 0x1.46872ep-17f), v3, -0x1.f17928p-16f);
+  f32 v16 = fused(fused(fused(v10, v3, -0x1.bce9fap-15f), v3, 0x1.ba7616p-12f), v3, -0x1.816beep-11f);
+  f32 v24 = fused(fused(fused(fused(v16, v3, -0x1.d7b6b8p-12f), v3, 0x1.20518ep-8f), v3, -0x1.2fe338p-7f), v3, 0x1.56eee2p-7f);
+  u32 v32 = bit_and(bitcast<u32>(x), 0x80000000u);
+  f32 v34 = bitcast<f32>(bit_xor(bitcast<u32>(fused(fused(v24, v3, -0x1.aa88d4p-8f), v3, 0x1.d06c8ep-10f)), v32));
+  f32 v40 = select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f);
+  f32 v45 = sub(v1, 0x1.91f074p-1f);
+  f32 v52 = fused(fused(fused(-0x1.9c7ad8p-11f, v45, 0x1.e2b2p-10f), v45, 0x1.765abap-8f), v45, -0x1.2b258p-6f);
+  f32 v58 = fused(fused(fused(v52, v45, -0x1.4c9b4p-6f), v45, 0x1.c63bd6p-4f), v45, -0x1.287da8p-10f);
+  u32 v65 = bitcast<u32>(fused(fused(fused(v58, v45, -0x1.8da8acp-2f), v45, 0x1.9ed74p-2f), v45, 0x1.bdf176p-7f));
+  f32 v72 = select(le(0x1.66a74ep+2f, v1), v40, select(lt(v1, 0x1.91f076p+0f), add(bitcast<f32>(bit_xor(v65, v32)), v40), add(v34, v40)));
+  return select(lt(magnitude(v72), 0x1p-100f), 0x0p+0f, v72);
+}
+MATHLIB_ON_DEMAND f16 gelu_tanh_grad_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v8 = sub(v2, 0x1.6bf8p+1f);
+  f32 v15 = fused(fused(fused(-0x1.26af02p-21f, v8, -0x1.1d9a96p-19f), v8, 0x1.dce158p-17f), v8, 0x1.468e5cp-15f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, -0x1.f2e2e2p-13f), v8, -0x1.52448ep-14f), v8, 0x1.737374p-9f), v8, -0x1.193f7ep-7f);
+  f32 v31 = fused(fused(fused(fused(v23, v8, -0x1.79dfbcp-4f), v8, -0x1.cc0386p-1f), v8, -0x1.13d946p+2f), v8, -0x1.b9cd8p+2f);
+  f32 v36 = mul(select(lt(v31, -0x1.fcp+6f), -0x1.fcp+6f, v31), 0x1p-1f);
+  f32 v39 = fused(v36, 0x1p+1f, 0x1.8p+23f);
+  f32 v41 = fused(v36, 0x1p+1f, sub(0x1.8p+23f, v39));
+  f32 v48 = fused(fused(fused(0x1.441e52p-13f, v41, 0x1.5f1822p-10f), v41, 0x1.3b2a4ap-7f), v41, 0x1.c6af56p-5f);
+  f32 v61 = mul(fused(fused(fused(v48, v41, 0x1.ebfbep-3f), v41, 0x1.62e43p-1f), v41, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v39), 23u), 0x3f800000u)));
+  u32 v63 = bitcast<u32>(v1);
+  u32 v65 = bit_and(v63, 0x80000000u);
+  f32 v72 = select(lt(bitcast<i32>(v1), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v73 = fused(v61, bitcast<f32>(bit_xor(bitcast<u32>(sub(sub(v2, 0x1.8142ap-1f), -0x1.85a07p-27f)), v65)), v72);
+  f32 v82 = fused(fused(fused(-0x1.0e8b12p-2f, v2, -0x1.6e5658p-12f), v2, 0x1.9885d6p-1f), v2, -0x1.000002p-1f);
+  f32 v87 = select(lt(v2, 0x1.06c002p-3f), add(bitcast<f32>(bit_xor(bitcast<u32>(v82), v65)), v72), v73);
+  f32 v96 = add(bitcast<f32>(bit_xor(bitcast<u32>(fused(0x1.98728ep-1f, v2, -0x1.fffffep-2f)), v65)), v72);
+  f32 v104 = select(eq(v63, 0xbe3a2000u), 0x1.6dp-2f, select(le(0x1.64p+2f, v2), v72, select(lt(v2, 0x1.ea4002p-12f), v96, v87)));
+  f32 v112 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v63, 0xbe080000u), 0x1.944p-2f, v104)), 0xfffffffeu));
+  return convert<f16>(v112);
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_9_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.62p+3f, v1), 0x1.62p+3f, v1);
+  f32 v15 = fused(fused(fused(0x1.7721f6p-19f, v4, -0x1.aea63p-14f), v4, 0x1.839dbp-10f), v4, -0x1.48288ap-7f);
+  f32 v23 = fused(fused(fused(fused(v15, v4, 0x1.92cd2p-6f), v4, -0x1.0240a6p-5f), v4, -0x1.39673ap-1f), v4, -0x1.6fde96p-2f);
+  u32 v31 = bit_xor(bitcast<u32>(sub(sub(v4, 0x1.8142ap-1f), -0x1.85a06cp-27f)), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v39 = fused(llvm_amdgcn_exp2_f32(fused(v23, v4, -0x1.2ef22ap-1f)), bitcast<f32>(v31), select(lt(bitcast<i32>(x), 0), 0x0p+0f, 0x1p+0f));
+  return v39;
+}
+MATHLIB_ON_DEMAND bf16 gelu_tanh_grad_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v8 = sub(v6, 0x1.bb8p+2f);
+  f32 v15 = fused(fused(fused(-0x1.d020d4p-20f, v8, -0x1.9981ccp-18f), v8, 0x1.558756p-16f), v8, 0x1.14be52p-13f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, -0x1.22044cp-12f), v8, -0x1.9be892p-4f), v8, -0x1.168e66p+1f), v8, -0x1.08e7b4p+4f);
+  f32 v25 = fused(v23, v8, -0x1.7baafap+3f);
+  f32 v30 = mul(select(lt(v25, -0x1.fcp+6f), -0x1.fcp+6f, v25), 0x1p-1f);
+  f32 v33 = fused(v30, 0x1p+1f, 0x1.8p+23f);
+  f32 v35 = fused(v30, 0x1p+1f, sub(0x1.8p+23f, v33));
+  f32 v42 = fused(fused(fused(0x1.5ed55ep-10f, v35, 0x1.3ccfc2p-7f), v35, 0x1.c6afep-5f), v35, 0x1.ebfa2ap-3f);
+  f32 v53 = mul(fused(fused(v42, v35, 0x1.62e43p-1f), v35, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v33), 23u), 0x3f800000u)));
+  u32 v57 = bit_and(bitcast<u32>(v5), 0x80000000u);
+  f32 v59 = bitcast<f32>(bit_xor(bitcast<u32>(v53), v57));
+  f32 v64 = select(lt(bitcast<i32>(v5), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v68 = fused(v64, 0x1p+32f, v59);
+  f32 v69 = magnitude(v68);
+  u32 v78 = bit_or(sub(bitcast<u32>(fused(v69, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v68), 0x80000000u));
+  f32 v90 = sub(v6, 0x1.8cp+0f);
+  f32 v97 = fused(fused(fused(0x1.2a8ce6p-13f, v90, -0x1.147ec6p-14f), v90, -0x1.dd392ep-10f), v90, 0x1.6f0976p-9f);
+  f32 v105 = fused(fused(fused(fused(v97, v90, 0x1.2980cap-7f), v90, -0x1.047ee8p-5f), v90, 0x1.3c800ep-8f), v90, 0x1.132becp-3f);
+  f32 v113 = fused(fused(fused(v105, v90, -0x1.06fbbcp-2f), v90, 0x1.449ffep-3f), bitcast<f32>(bit_xor(bitcast<u32>(sub(sub(v6, 0x1.8142ap-1f), -0x1.85a06cp-27f)), v57)), v64);
+  f32 v114 = select(lt(v6, 0x1.8c0002p+1f), v113, select(lt(v69, 0x1p-94f), bitcast<f32>(v78), fused(v59, 0x1p-32f, v64)));
+  return convert<bf16>(v114);
+}
+MATHLIB_ON_DEMAND f32 gelu_tanh_grad_portable(f32 x) {
+  f64 v1 = convert<f64>(x);
+  f64 v2 = magnitude(v1);
+  f64 v7 = fused(fused(-0x1.67371efc9ff12p-31, v2, 0x1.e5f539ac1fea3p-25), v2, -0x1.2b392e6e17502p-19);
+  f64 v13 = fused(fused(fused(v7, v2, 0x1.bb94230132612p-15), v2, -0x1.b8e18f784b3e8p-11), v2, 0x1.359af1e72633bp-7);
+  f64 v19 = fused(fused(fused(v13, v2, -0x1.3b2fa1b33e0f2p-4), v2, 0x1.d51672ac524edp-2), v2, -0x1.fb5225c81e92bp+0);
+  f64 v25 = fused(fused(fused(v19, v2, 0x1.7fc5e4bcb206p+2), v2, -0x1.9b159cf4a8d14p+3), v2, 0x1.f5fc43c50ee1p+3);
+  f64 v27 = fused(v25, v2, -0x1.517669ea07697p+3);
+  f64 v32 = mul(select(lt(v27, -0x1.ff8p+9), -0x1.ff8p+9, v27), 0x1p-1);
+  f64 v35 = fused(v32, 0x1p+1, 0x1.8p+52);
+  f64 v37 = fused(v32, 0x1p+1, sub(0x1.8p+52, v35));
+  f64 v42 = fused(fused(0x1.441e519841e7dp-13, v37, 0x1.5f18213832306p-10), v37, 0x1.3b2a4ac49ed24p-7);
+  f64 v48 = fused(fused(fused(v42, v37, 0x1.c6af550a27655p-5), v37, 0x1.ebfbe01131c53p-3), v37, 0x1.62e43037df6c2p-1);
+  f64 v57 = mul(fused(v48, v37, 0x1p+0), bitcast<f64>(add(shl(bitcast<u64>(v35), 52ull), 0x3ff0000000000000ull)));
+  f64 v63 = bitcast<f64>(bit_xor(bitcast<u64>(v57), bit_and(bitcast<u64>(v1), 0x8000000000000000ull)));
+  f64 v69 = add(v63, select(lt(bitcast<i64>(v1), 0ll), bitcast<f64>(0x8000000000000000ull), 0x1p+0));
+  f64 v70 = magnitude(v69);
+  f32 v79 = select(lt(v70, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v70, 0x1p+1, 0x1p-96)))), convert<f32>(v70));
+  u32 v89 = bit_or(bitcast<u32>(bitcast<f32>(bit_and(bitcast<u32>(v79), 0x7fffffffu))), bit_and(bitcast<u32>(convert<f32>(v69)), 0x80000000u));
+  f32 v91 = magnitude(x);
+  f32 v95 = sub(v91, 0x1.2a3fa2p+1f);
+  f32 v102 = fused(fused(fused(-0x1.b29b06p-15f, v95, 0x1.2a7422p-14f), v95, 0x1.b7139cp-12f), v95, -0x1.ec5734p-10f);
+  f32 v108 = fused(fused(fused(v102, v95, 0x1.6d2388p-10f), v95, 0x1.4aed38p-7f), v95, -0x1.f7e92ap-6f);
+  f32 v114 = fused(fused(fused(v108, v95, 0x1.6d0792p-6f), v95, 0x1.5c4688p-5f), v95, -0x1.7917fep-4f);
+  u32 v119 = bit_and(bitcast<u32>(x), 0x80000000u);
+  f32 v127 = select(lt(bitcast<i32>(x), 0), bitcast<f32>(0x80000000u), 0x1p+0f);
+  f32 v129 = select(lt(v91, 0x1.8b5f4ap+1f), add(bitcast<f32>(bit_xor(bitcast<u32>(fused(v114, v95, 0x1.ac4e56p-5f)), v119)), v127), bitcast<f32>(v89));
+  f32 v137 = sub(v91, 0x1.91f074p-1f);
+  f32 v144 = fused(fused(fused(-0x1.480b44p-13f, v137, -0x1.ad5ef6p-11f), v137, 0x1.151decp-9f), v137, 0x1.7554c6p-8f);
+  f32 v150 = fused(fused(fused(v144, v137, -0x1.306c56p-6f), v137, -0x1.431c44p-6f), v137, 0x1.c8fe52p-4f);
+  f32 v156 = fused(fused(fused(v150, v137, -0x1.38024p-8f), v137, -0x1.8d80b4p-2f), v137, 0x1.abca2ap-2f);
+  f32 v159 = bitcast<f32>(bit_xor(bitcast<u32>(sub(sub(v91, 0x1.8142ap-1f), -0x1.85a06cp-27f)), v119));
+  return select(lt(v91, 0x1.923ffap+0f), fused(v156, v159, v127), v129);
+}
+template <class Written> MATHLIB_FUNCTION f16 gelu_tanh_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 2.07e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(gelu_tanh_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh_grad(float16), "max_ulp=0.5"); return gelu_tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0023, 2.39e-05) || ask.relative(0.0045, 1.88e-06)) return rounded_to_f16(gelu_tanh_grad_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.985, 0)) return gelu_tanh_grad_hardware(x); else
+  if constexpr (ask.relative(0.00062, 6.25e-05)) return rounded_to_f16(gelu_tanh_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00064, 0x1p-24)) return rounded_to_f16(gelu_tanh_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 2.07e-05)) return rounded_to_f16(gelu_tanh_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh_grad(float16), "max_ulp=0.5"); return gelu_tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 gelu_tanh_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 1.59e-05) || ask.relative(0.0078, 1.2e-07)) return rounded_to_bf16(gelu_tanh_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh_grad(bfloat16), "max_ulp=0.5"); return gelu_tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0057, 6.56e-05) || ask.relative(0.012, 1.8e-06)) return rounded_to_bf16(gelu_tanh_grad_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0041, 4.56e-05) || ask.relative(0.0081, 1.9e-06)) return rounded_to_bf16(gelu_tanh_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0054, 6e-29) || ask.relative(0.011, 1.54e-30)) return rounded_to_bf16(gelu_tanh_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0041, 5.24e-29) || ask.relative(0.0081, 1.58e-30)) return rounded_to_bf16(gelu_tanh_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0x1p-8, 1.59e-05)) return rounded_to_bf16(gelu_tanh_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return gelu_tanh_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh_grad(bfloat16), "max_ulp=0.5"); return gelu_tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 gelu_tanh_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(3.552, 0x1p-24)) return gelu_tanh_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.985, 0)) return gelu_tanh_grad_portable(x); else
+    { MATHLIB_UNMET(gelu_tanh_grad(float32), "max_ulp=3.552, atol=2**-24"); return gelu_tanh_grad(x); }
+  } else
+  if constexpr (ask.relative(0.001719, 0x1p-20)) return gelu_tanh_grad_9_bits_no_tail(x); else
+  if constexpr (ask.relative(0.0001223, 0x1p-20)) return gelu_tanh_grad_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.001432, 0x1p-100)) return gelu_tanh_grad_9_bits(x); else
+  if constexpr (ask.relative(0.0001463, 0x1p-100)) return gelu_tanh_grad_12_bits(x); else
+  if constexpr (ask.ulps(3.552, 0x1p-24)) return gelu_tanh_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.985, 0)) return gelu_tanh_grad_portable(x); else
+  { MATHLIB_UNMET(gelu_tanh_grad(float32), "max_ulp=3.552, atol=2**-24"); return gelu_tanh_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 gelu_tanh_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(gelu_tanh_grad(float64)); return gelu_tanh_grad(x); }
+}
 #endif
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_mish_grad)
 MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 mish_grad(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -11406,6 +13345,267 @@ MATHLIB_ON_DEMAND f64 mish_grad(f64 x) {
   f64 v152 = fused(fused(fused(v146, x, -0x1.e955e95c26681p-10), x, -0x1.77bd5f2ab979ep-3), x, -0x1.89374bc6c1085p-5);
   f64 v157 = select(bit_and(v47, le(v42, -0x1.4p-1)), fused(fused(v152, x, 0x1.47ae147ae1425p-1), x, 0x1.3333333333333p-1), select(v47, mul(v122, 0x1p-128), fused(v122, -0x1p-128, 0x1p+0)));
   return v157;
+}
+MATHLIB_ON_DEMAND f32 mish_grad_9_bits_coarse(f32 x) {
+  f32 v15 = fused(fused(fused(-0x1.d64578p-18f, x, 0x1.e7863cp-16f), x, 0x1.6f06f8p-15f), x, 0x1.9b31eep-10f);
+  f32 v23 = fused(fused(fused(fused(v15, x, -0x1.b6f4e4p-7f), x, 0x1.07941cp-5f), x, -0x1.c718a8p-4f), x, 0x1.4bdf48p-1f);
+  f32 v29 = mul(llvm_amdgcn_rcp_f32(fused(fused(v23, x, -0x1.ce0544p-2f), x, 0x1.fc4e4p+0f)), sub(fused(mul(x, 0x1p-1f), 0x1p+1f, neg(-0x1.31432cp+0f)), -0x1.a25b1p-29f));
+  f32 v38 = select(eq(bitcast<u32>(x), 0xff800000u), bitcast<f32>(0x80000000u), select(le(0x1.1fcdcp+2f, x), 0x1p+0f, v29));
+  return v38;
+}
+MATHLIB_ON_DEMAND f32 mish_grad_9_bits_no_tail(f32 x) {
+  f32 v15 = fused(fused(fused(-0x1.5c0a0ap-17f, x, 0x1.59dd16p-15f), x, 0x1.5299c8p-13f), x, 0x1.260342p-10f);
+  f32 v23 = fused(fused(fused(fused(v15, x, -0x1.d492eap-7f), x, 0x1.2378b2p-5f), x, -0x1.bd96cp-4f), x, 0x1.4943cep-1f);
+  f32 v29 = mul(llvm_amdgcn_rcp_f32(fused(fused(v23, x, -0x1.d570fp-2f), x, 0x1.fd4e34p+0f)), sub(fused(mul(x, 0x1p-1f), 0x1p+1f, neg(-0x1.31432cp+0f)), -0x1.a25b1p-29f));
+  f32 v32 = magnitude(x);
+  f32 v38 = llvm_amdgcn_exp2_f32(fused(fused(-0x1.995628p-7f, v32, -0x1.08abb6p+0f), v32, 0x1.5569dp-2f));
+  return select(le(0x1.1fa672p+2f, x), 0x1p+0f, select(lt(x, -0x1.acc80ap+2f), neg(v38), v29));
+}
+MATHLIB_ON_DEMAND f32 mish_grad_9_bits(f32 x) {
+  f32 v15 = fused(fused(fused(-0x1.08fdcap-17f, x, 0x1.35996p-15f), x, 0x1.94c18ep-15f), x, 0x1.6070c4p-10f);
+  f32 v23 = fused(fused(fused(fused(v15, x, -0x1.a33032p-7f), x, 0x1.0b59a8p-5f), x, -0x1.d69c76p-4f), x, 0x1.4e5324p-1f);
+  f32 v29 = mul(llvm_amdgcn_rcp_f32(fused(fused(v23, x, -0x1.cfae38p-2f), x, 0x1.fc4366p+0f)), sub(fused(mul(x, 0x1p-1f), 0x1p+1f, neg(-0x1.31432cp+0f)), -0x1.a25b1p-29f));
+  f32 v32 = magnitude(x);
+  f32 v42 = mul(fused(-0x1.007a08p+0f, select(lt(0x1.c4p+6f, v32), 0x1.c4p+6f, v32), 0x1.0706bcp+0f), llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v32)));
+  return select(le(0x1.1fcdcp+2f, x), 0x1p+0f, select(lt(x, -0x1.537112p+2f), v42, v29));
+}
+MATHLIB_ON_DEMAND f16 mish_grad_hardware(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v5 = select(lt(0x1.544p+4f, v2), 0x1.544p+4f, v2);
+  f32 v11 = llvm_amdgcn_log_f32(magnitude(v5));
+  f32 v18 = fused(fused(fused(-0x1.48bd9p-10f, v11, 0x1.fc11aap-9f), v11, -0x1.06ed2p-6f), v11, -0x1.e12d26p-4f);
+  f32 v24 = fused(fused(fused(v18, v11, -0x1.703576p-2f), v11, -0x1.6a1a5ap-1f), v11, -0x1.b34908p+0f);
+  f32 v36 = fused(fused(fused(0x1.3eb33cp-5f, v1, 0x1.17f0e8p-10f), v1, -0x1.7388b6p-3f), v1, -0x1.8c323cp-5f);
+  f32 v41 = select(le(-0x1.4c8p-1f, v1), fused(fused(v36, v1, 0x1.479b6p-1f), v1, 0x1.3333cap-1f), mul(llvm_amdgcn_exp2_f32(v24), neg(sub(sub(v5, 0x1.31432cp+0f), 0x1.a25bp-29f))));
+  f32 v49 = select(lt(0x1.8cp+3f, v2), 0x1.8cp+3f, v2);
+  f32 v56 = fused(fused(fused(-0x1.2e0348p-2f, v49, 0x1.3df9ap+1f), v49, -0x1.fa3076p+0f), v49, 0x1.32c5acp-3f);
+  f32 v59 = select(le(0x1.b30002p-1f, v1), fused(v56, llvm_amdgcn_exp2_f32(mul(-0x1.715476p+1f, v2)), 0x1p+0f), v41);
+  return convert<f16>(v59);
+}
+MATHLIB_ON_DEMAND f32 mish_grad_12_bits_no_tail(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1);
+  f32 v11 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v1));
+  f32 v15 = llvm_amdgcn_rcp_f32(fused(v4, 0x1p-4f, 0x1p-3f));
+  f32 v22 = fused(fused(fused(-0x1.9040b2p-18f, v15, 0x1.984f1ap-13f), v15, -0x1.3c6ff6p-9f), v15, 0x1.b77cdp-7f);
+  f32 v28 = fused(fused(fused(v22, v15, -0x1.c62458p-6f), v15, 0x1.9d66b6p-10f), v15, 0x1.12abf4p-5f);
+  f32 v32 = mul(mul(fused(v28, v15, -0x1.09abcep+0f), sub(sub(v4, 0x1.31432cp+0f), 0x1.a25b1p-29f)), v11);
+  f32 v37 = select(lt(0x1.8bc3cp+2f, v1), 0x1.8bc3cp+2f, v1);
+  f32 v44 = fused(fused(fused(-0x1.e04c58p-13f, v37, 0x1.58b2d2p-8f), v37, -0x1.878904p-5f), v37, 0x1.b3e6acp-3f);
+  f32 v52 = fused(fused(fused(fused(v44, v37, -0x1.c649ep-2f), v37, 0x1.d191a8p-3f), v37, 0x1.55c0ap-2f), v37, 0x1.f71794p-3f);
+  return select(le(0x0p+0f, x), fused(fused(v52, v37, -0x1.99abccp-2f), v11, 0x1p+0f), v32);
+}
+MATHLIB_ON_DEMAND f32 mish_grad_12_bits(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.c4p+6f, v1), 0x1.c4p+6f, v1);
+  f32 v11 = llvm_amdgcn_exp2_f32(mul(-0x1.715476p+0f, v1));
+  f32 v15 = llvm_amdgcn_rcp_f32(fused(v4, 0x1p-4f, 0x1p-2f));
+  f32 v22 = fused(fused(fused(0x1.267e16p-12f, v15, -0x1.d14684p-9f), v15, 0x1.e2ada6p-7f), v15, -0x1.1c7508p-6f);
+  f32 v28 = fused(fused(fused(v22, v15, -0x1.72c7bap-6f), v15, 0x1.246d8cp-4f), v15, -0x1.219106p-4f);
+  f32 v33 = mul(fused(fused(v28, v15, 0x1.b1aap-7f), v15, -0x1.00d44ap+0f), sub(sub(v4, 0x1.31432cp+0f), 0x1.a25b1p-29f));
+  f32 v39 = select(lt(0x1.8bc3cp+2f, v1), 0x1.8bc3cp+2f, v1);
+  f32 v46 = fused(fused(fused(-0x1.e04c58p-13f, v39, 0x1.58b2d2p-8f), v39, -0x1.878904p-5f), v39, 0x1.b3e6acp-3f);
+  f32 v54 = fused(fused(fused(fused(v46, v39, -0x1.c649ep-2f), v39, 0x1.d191a8p-3f), v39, 0x1.55c0ap-2f), v39, 0x1.f71794p-3f);
+  f32 v59 = select(le(0x0p+0f, x), fused(fused(v54, v39, -0x1.99abccp-2f), v11, 0x1p+0f), mul(v33, v11));
+  return v59;
+}
+MATHLIB_ON_DEMAND f32 mish_grad_portable_no_tail(f32 x) {
+  f32 v15 = fused(fused(fused(0x1.74ee52p-25f, x, 0x1.d9c13p-21f), x, 0x1.2de0dep-17f), x, 0x1.4b7274p-15f);
+  f32 v23 = fused(fused(fused(fused(v15, x, 0x1.9b5b14p-14f), x, -0x1.db3932p-12f), x, -0x1.ff19d8p-12f), x, -0x1.8ffe84p-7f);
+  f32 v31 = fused(fused(fused(fused(v23, x, 0x1.4c8b96p-5f), x, -0x1.d1ff76p-4f), x, 0x1.48e978p-1f), x, -0x1.d0170ep-2f);
+  f32 v33 = fused(v31, x, 0x1.fcc54ap+0f);
+  f32 v37 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v33)));
+  f32 v38 = neg(v33);
+  f32 v41 = fused(v37, fused(v38, v37, 0x1p+0f), v37);
+  f32 v43 = fused(v41, fused(v38, v41, 0x1p+0f), v41);
+  f32 v46 = mul(fused(v43, fused(v38, v43, 0x1p+0f), v43), sub(fused(mul(x, 0x1p-1f), 0x1p+1f, neg(-0x1.31432cp+0f)), -0x1.a25b1p-29f));
+  f32 v49 = magnitude(x);
+  f32 v51 = sub(v49, 0x1.c4d5c4p+3f);
+  f32 v58 = fused(fused(fused(-0x1.6d4048p-41f, v51, 0x1.9dbd1ep-37f), v51, -0x1.9d6b9cp-34f), v51, 0x1.985056p-31f);
+  f32 v64 = fused(fused(fused(v58, v51, -0x1.e010a6p-28f), v51, 0x1.b35306p-25f), v51, -0x1.26515ap-22f);
+  f32 v70 = fused(fused(fused(v64, v51, 0x1.40d1e8p-20f), v51, -0x1.0b1096p-18f), v51, 0x1.246a2ap-17f);
+  f32 v77 = select(lt(x, -0x1.4a5964p+4f), 0x0p+0f, select(lt(x, -0x1.ebf948p+2f), fused(v70, v51, -0x1.3b9e48p-17f), v46));
+  f32 v81 = sub(v49, 0x1.b1c1ccp+0f);
+  f32 v88 = fused(fused(fused(0x1.e4abap-17f, v81, -0x1.6d145ap-15f), v81, -0x1.bdacb4p-14f), v81, 0x1.28d64cp-11f);
+  f32 v94 = fused(fused(fused(v88, v81, -0x1.502a0cp-12f), v81, -0x1.52b3d8p-9f), v81, 0x1.d34a0ep-8f);
+  f32 v100 = fused(fused(fused(v94, v81, -0x1.64a642p-9f), v81, -0x1.c82b08p-6f), v81, 0x1.2d5278p-4f);
+  f32 v106 = fused(fused(fused(v100, v81, -0x1.0598d4p-4f), v81, -0x1.27bd76p-5f), v81, 0x1.159f58p+0f);
+  f32 v111 = sub(v49, 0x1.88a32cp+2f);
+  f32 v118 = fused(fused(fused(0x1.c24a0cp-29f, v111, -0x1.b1b324p-27f), v111, -0x1.6e29a8p-25f), v111, 0x1.183c12p-22f);
+  f32 v124 = fused(fused(fused(v118, v111, -0x1.61e362p-21f), v111, 0x1.bf83bp-19f), v111, -0x1.fdee2ap-17f);
+  f32 v130 = fused(fused(fused(v124, v111, 0x1.78b404p-15f), v111, -0x1.a4324p-14f), v111, 0x1.64e1fep-13f);
+  f32 v135 = select(le(0x1.956aa2p+1f, x), fused(fused(v130, v111, -0x1.906cdcp-13f), v111, 0x1.0006e4p+0f), select(le(0x1.c93ba2p-3f, x), v106, v77));
+  f32 v138 = select(le(0x1.23fc9p+3f, x), 0x1p+0f, v135);
+  return select(lt(magnitude(v138), 0x1p-100f), 0x0p+0f, v138);
+}
+MATHLIB_ON_DEMAND f16 mish_grad_portable(f16 x) {
+  f32 v1 = convert<f32>(x);
+  f32 v2 = magnitude(v1);
+  f32 v9 = select(lt(0x1.601e68p+6f, v2), 0x1.601e68p+6f, v2);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4b3d44p-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.441e52p-13f, v16, 0x1.5f1822p-10f), v16, 0x1.3b2a4ap-7f), v16, 0x1.c6af56p-5f);
+  f32 v36 = mul(fused(fused(fused(v23, v16, 0x1.ebfbep-3f), v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x3f800000u)));
+  f32 v39 = fused(v2, 0x1p-4f, 0x1p-3f);
+  f32 v43 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v39)));
+  f32 v44 = neg(v39);
+  f32 v46 = fused(v43, fused(v44, v43, 0x1p+0f), v43);
+  f32 v48 = fused(v46, fused(v44, v46, 0x1p+0f), v46);
+  f32 v50 = fused(v48, fused(v44, v48, 0x1p+0f), v48);
+  f32 v52 = sub(v50, 0x1.6fe0a2p+1f);
+  f32 v59 = fused(fused(fused(0x1.db9626p-25f, v52, -0x1.7e0ccep-20f), v52, 0x1.708df4p-18f), v52, 0x1.7c711ap-18f);
+  f32 v65 = fused(fused(fused(v59, v52, -0x1.d03d52p-15f), v52, 0x1.16f008p-13f), v52, -0x1.1c8252p-13f);
+  f32 v73 = fused(fused(fused(fused(v65, v52, -0x1.10d278p-9f), v52, 0x1.68a694p-8f), v52, 0x1.d43fcep-6f), v52, 0x1.6b91acp-7f);
+  f32 v77 = mul(mul(fused(v73, v52, -0x1.0b6a12p+0f), sub(sub(v2, 0x1.31432cp+0f), 0x1.a25bp-29f)), v36);
+  f32 v90 = fused(fused(fused(-0x1.2be946p-12f, v1, 0x1.e8d4f6p-14f), v1, 0x1.f1d904p-10f), v1, -0x1.a59e96p-10f);
+  f32 v98 = fused(fused(fused(fused(v90, v1, -0x1.4b4236p-7f), v1, 0x1.5b34a4p-8f), v1, 0x1.7fcf28p-5f), v1, -0x1.b3b046p-10f);
+  f32 v106 = fused(fused(fused(fused(v98, v1, -0x1.77b298p-3f), v1, -0x1.896016p-5f), v1, 0x1.47addap-1f), v1, 0x1.333332p-1f);
+  f32 v107 = select(le(-0x1.294p+0f, v1), v106, select(lt(v1, -0x1.543ffep+4f), bitcast<f32>(0x80000000u), v77));
+  f32 v111 = sub(v50, 0x1.eec7a8p+1f);
+  f32 v118 = fused(fused(fused(-0x1.33982p-16f, v111, -0x1.bdc81ep-18f), v111, 0x1.808b4cp-13f), v111, 0x1.f95e7ap-15f);
+  f32 v124 = fused(fused(fused(v118, v111, -0x1.1ae092p-10f), v111, -0x1.537654p-15f), v111, 0x1.879ed8p-8f);
+  f32 v130 = fused(fused(fused(v124, v111, -0x1.724fd8p-10f), v111, -0x1.fd7f82p-6f), v111, -0x1.c776f6p-7f);
+  f32 v135 = select(le(0x1.c88002p-1f, v1), fused(fused(v130, v111, 0x1.02c61ep-4f), v111, 0x1.0fa744p+0f), v107);
+  u32 v139 = bitcast<u32>(v1);
+  f32 v147 = select(eq(v139, 0xbf888000u), 0x1.2ecp-5f, select(eq(v139, 0xbf900000u), 0x1.368p-6f, select(le(0x1.52p+2f, v1), 0x1p+0f, v135)));
+  f32 v155 = select(eq(v139, 0xbeede000u), 0x1.3d4p-2f, select(eq(v139, 0xbf376000u), 0x1.69cp-3f, v147));
+  f32 v163 = select(eq(v139, 0x3ed2c000u), 0x1.afcp-1f, select(eq(v2, 0x1.dfcp-13f), 0x1.334p-1f, v155));
+  f32 v171 = bitcast<f32>(bit_and(bitcast<u32>(select(eq(v139, 0x3f386000u), 0x1.f3cp-1f, v163)), 0xfffffffeu));
+  return convert<f16>(v171);
+}
+MATHLIB_ON_DEMAND bf16 mish_grad_portable(bf16 x) {
+  f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
+  f32 v6 = magnitude(v5);
+  f32 v9 = select(lt(0x1.b8d774p+6f, v6), 0x1.b8d774p+6f, v6);
+  f32 v13 = fused(v9, -0x1.715476p+0f, 0x1.8p+23f);
+  f32 v16 = fused(v9, -0x1.4b3d44p-26f, fused(v9, -0x1.715476p+0f, sub(0x1.8p+23f, v13)));
+  f32 v23 = fused(fused(fused(0x1.5ed55ep-10f, v16, 0x1.3ccfc2p-7f), v16, 0x1.c6afep-5f), v16, 0x1.ebfa2ap-3f);
+  f32 v34 = mul(fused(fused(v23, v16, 0x1.62e43p-1f), v16, 0x1p+0f), bitcast<f32>(add(shl(bitcast<u32>(v13), 23u), 0x4f800000u)));
+  f32 v37 = fused(v6, 0x1p-4f, 0x1p-2f);
+  f32 v41 = bitcast<f32>(sub(0x7ef311c7u, bitcast<u32>(v37)));
+  f32 v42 = neg(v37);
+  f32 v44 = fused(v41, fused(v42, v41, 0x1p+0f), v41);
+  f32 v46 = fused(v44, fused(v42, v44, 0x1p+0f), v44);
+  f32 v48 = fused(v46, fused(v42, v46, 0x1p+0f), v46);
+  f32 v50 = sub(v48, 0x1.37eb08p+1f);
+  f32 v57 = fused(fused(fused(0x1.6d3c7p-42f, v50, -0x1.063d4cp-40f), v50, 0x1.83abd2p-43f), v50, 0x1.c92de6p-42f);
+  f32 v63 = fused(fused(fused(v57, v50, 0x1.488f18p-40f), v50, -0x1.68279cp-38f), v50, 0x1.130d1p-35f);
+  f32 v69 = fused(fused(fused(v63, v50, -0x1.e8ba62p-35f), v50, 0x1.b4f4e2p-35f), v50, -0x1.320f5ep-32f);
+  f32 v83 = mul(fused(-0x1.00054cp+0f, select(lt(0x1.c4p+6f, v6), 0x1.c4p+6f, v6), 0x1.011896p+0f), v34);
+  f32 v86 = magnitude(v83);
+  u32 v96 = bit_or(sub(bitcast<u32>(fused(v86, 0x1p+117f, 0x1p+23f)), bitcast<u32>(0x1p+23f)), bit_and(bitcast<u32>(v83), 0x80000000u));
+  f32 v101 = select(lt(v5, -0x1.cbfffep+3f), select(lt(v86, 0x1p-94f), bitcast<f32>(v96), mul(v83, 0x1p-32f)), mul(fused(fused(v69, v50, 0x1.74610ap-31f), v50, -0x1.6873dap-32f), v34));
+  f32 v105 = sub(v48, 0x1.7f01fcp+1f);
+  f32 v112 = fused(fused(fused(-0x1.d0ce04p-6f, v105, 0x1.4f8984p-4f), v105, 0x1.4d41b2p-10f), v105, -0x1.dfe8f4p-3f);
+  f32 v118 = fused(fused(fused(v112, v105, 0x1.1be6aap-3f), v105, 0x1.6e4d04p-2f), v105, -0x1.f24daap-3f);
+  f32 v124 = fused(fused(fused(v118, v105, -0x1.f0227p-2f), v105, -0x1.1f2ed8p-4f), v105, 0x1.16086ep+0f);
+  return convert<bf16>(select(le(0x1.06p+2f, v5), 0x1p+0f, select(le(0x0p+0f, v5), v124, v101)));
+}
+MATHLIB_ON_DEMAND f32 mish_grad_portable(f32 x) {
+  f64 v1 = convert<f64>(x);
+  f64 v2 = magnitude(v1);
+  f64 v5 = select(lt(0x1.c4p+6, v2), 0x1.c4p+6, v2);
+  f64 v10 = select(lt(0x1.b8d774p+6, v2), 0x1.b8d774p+6, v2);
+  f64 v13 = fused(v10, -0x1.71547652cf512p+0, 0x1.8p+52);
+  f64 v15 = fused(v10, -0x1.71547652cf512p+0, sub(0x1.8p+52, v13));
+  f64 v20 = fused(fused(0x1.441e519841e7dp-13, v15, 0x1.5f18213832306p-10), v15, 0x1.3b2a4ac49ed24p-7);
+  f64 v26 = fused(fused(fused(v20, v15, 0x1.c6af550a27655p-5), v15, 0x1.ebfbe01131c53p-3), v15, 0x1.62e43037df6c2p-1);
+  f64 v35 = mul(fused(v26, v15, 0x1p+0), bitcast<f64>(add(shl(bitcast<u64>(v13), 52ull), 0x41f0000000000000ull)));
+  f64 v38 = fused(v5, 0x1p-4, 0x1p-2);
+  f64 v42 = bitcast<f64>(sub(0x7fde6238e0000000ull, bitcast<u64>(v38)));
+  f64 v43 = neg(v38);
+  f64 v45 = fused(v42, fused(v43, v42, 0x1p+0), v42);
+  f64 v47 = fused(v45, fused(v43, v45, 0x1p+0), v45);
+  f64 v49 = fused(v47, fused(v43, v47, 0x1p+0), v47);
+  f64 v54 = fused(fused(0x1.c689d8815c79cp-52, v49, -0x1.36d5f63a1da0ap-47), v49, 0x1.54d5db1cce169p-44);
+  f64 v60 = fused(fused(fused(v54, v49, -0x1.5136153fb3989p-42), v49, 0x1.22a6af8219088p-44), v49, 0x1.5d15d6946263p-38);
+  f64 v66 = fused(fused(fused(v60, v49, -0x1.c0aa68c7e3f22p-36), v49, 0x1.306d5c8f59793p-34), v49, -0x1.0501b25a97b48p-33);
+  f64 v72 = fused(fused(fused(v66, v49, 0x1.299fe3ffeaf97p-33), v49, -0x1.caafd0fb11f3bp-34), v49, 0x1.d9c2f259c57c6p-35);
+  f64 v78 = fused(fused(fused(v72, v49, -0x1.46d7fede8f537p-36), v49, 0x1.9d0629069b843p-39), v49, -0x1.c94bb8732c03ap-39);
+  f64 v82 = mul(mul(fused(v78, v49, -0x1.fff39912920ccp-33), sub(v5, 0x1.31432c0d12d88p+0)), v35);
+  f64 v83 = magnitude(v82);
+  f32 v93 = select(lt(v83, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v83, 0x1p+1, 0x1p-96)))), convert<f32>(v83));
+  u32 v103 = bit_or(bitcast<u32>(bitcast<f32>(bit_and(bitcast<u32>(v93), 0x7fffffffu))), bit_and(bitcast<u32>(convert<f32>(v82)), 0x80000000u));
+  f64 v111 = fused(fused(-0x1.28e36f706fa69p-21, v1, 0x1.cd3ee68289e1ap-17), v1, -0x1.1dd10aef1c024p-13);
+  f64 v117 = fused(fused(fused(v111, v1, 0x1.6ab9c03694b84p-11), v1, -0x1.d7cd8ae832b04p-10), v1, 0x1.9251c7276eb1ap-10);
+  f64 v123 = fused(fused(fused(v117, v1, 0x1.71daa75ef6f69p-9), v1, -0x1.fe4395b8d644dp-9), v1, -0x1.4a7c8f8edd579p-7);
+  f64 v129 = fused(fused(fused(v123, v1, 0x1.a9efa4b509831p-8), v1, 0x1.7f33d20cf7407p-5), v1, -0x1.ff0222b3f546fp-10);
+  f64 v135 = fused(fused(fused(v129, v1, -0x1.77b0daa16801p-3), v1, -0x1.892ad73352fe5p-5), v1, 0x1.47adf59b73358p-1);
+  f64 v137 = fused(v135, v1, 0x1.33332faf95d6p-1);
+  f64 v138 = magnitude(v137);
+  f32 v145 = select(lt(v138, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v138, 0x1p+1, 0x1p-96)))), convert<f32>(v138));
+  u32 v153 = bit_or(bitcast<u32>(bitcast<f32>(bit_and(bitcast<u32>(v145), 0x7fffffffu))), bit_and(bitcast<u32>(convert<f32>(v137)), 0x80000000u));
+  f64 v162 = fused(fused(0x1.2fe31e0bbb67p-28, v2, -0x1.4ef88290ac8fap-22), v2, 0x1.4cadf319462c2p-17);
+  f64 v168 = fused(fused(fused(v162, v2, -0x1.88b4f51b6a342p-13), v2, 0x1.31ceba5db3587p-9), v2, -0x1.496716efeda5p-6);
+  f64 v174 = fused(fused(fused(v168, v2, 0x1.f38e526cf78f5p-4), v2, -0x1.097d7869665a5p-1), v2, 0x1.80849d16c7926p+0);
+  f64 v180 = fused(fused(fused(v174, v2, -0x1.63952c0ec21efp+1), v2, 0x1.6c69e7a5023a3p+1), v2, -0x1.a4e1edd3433c1p-4);
+  f64 v181 = magnitude(v180);
+  f32 v188 = select(lt(v181, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v181, 0x1p+1, 0x1p-96)))), convert<f32>(v181));
+  u32 v196 = bit_or(bitcast<u32>(bitcast<f32>(bit_and(bitcast<u32>(v188), 0x7fffffffu))), bit_and(bitcast<u32>(convert<f32>(v180)), 0x80000000u));
+  f32 v198 = select(le(0x1.752926p+1f, x), bitcast<f32>(v196), select(le(-0x1.398b2ap-1f, x), bitcast<f32>(v153), bitcast<f32>(v103)));
+  return select(le(0x1.23dc6ap+3f, x), 0x1p+0f, v198);
+}
+template <class Written> MATHLIB_FUNCTION f16 mish_grad(f16 x, Request<Written>) {
+  MATHLIB_ASK(f16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 2.07e-05) || ask.relative(0.00098, 1.19e-07)) return rounded_to_f16(mish_grad_portable_no_tail(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return mish_grad_portable(x); else
+    { MATHLIB_UNMET(mish_grad(float16), "max_ulp=0.5"); return mish_grad(x); }
+  } else
+#if defined(__gfx942__) || defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx908__) || defined(__gfx906__)
+  if constexpr (ask.relative(0.0025, 0.0253) || ask.relative(0.0049, 0.00192)) return rounded_to_f16(mish_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0025, 2.69e-05) || ask.relative(0.0049, 1.88e-06)) return rounded_to_f16(mish_grad_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0025, 0x1.1117dc3c4bb9cp-23) || ask.relative(0.0049, 0x1p-24)) return rounded_to_f16(mish_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.00064, 0.000574) || ask.relative(0.0013, 1.88e-06)) return rounded_to_f16(mish_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(mish_grad_12_bits(widened(x))); else
+  if constexpr (ask.ulps(0.999, 0)) return mish_grad_hardware(x); else
+  if constexpr (ask.relative(0.00049, 2.07e-05)) return rounded_to_f16(mish_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_grad_portable(x); else
+#else
+  if constexpr (ask.relative(0.0025, 0.0253) || ask.relative(0.0049, 0.00192)) return rounded_to_f16(mish_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0025, 2.69e-05) || ask.relative(0.0049, 1.88e-06)) return rounded_to_f16(mish_grad_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0025, 0x1.1117dc3c4bb9cp-23) || ask.relative(0.0049, 0x1p-24)) return rounded_to_f16(mish_grad_9_bits(widened(x))); else
+  if constexpr (ask.ulps(0.999, 0)) return mish_grad_hardware(x); else
+  if constexpr (ask.relative(0.00064, 0.000574)) return rounded_to_f16(mish_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.00066, 0x1p-24)) return rounded_to_f16(mish_grad_12_bits(widened(x))); else
+  if constexpr (ask.relative(0.00049, 2.07e-05)) return rounded_to_f16(mish_grad_portable_no_tail(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_grad_portable(x); else
+#endif
+  { MATHLIB_UNMET(mish_grad(float16), "max_ulp=0.5"); return mish_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION bf16 mish_grad(bf16 x, Request<Written>) {
+  MATHLIB_ASK(bf16, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return mish_grad_portable(x); else
+    { MATHLIB_UNMET(mish_grad(bfloat16), "max_ulp=0.5"); return mish_grad(x); }
+  } else
+  if constexpr (ask.relative(0.0059, 0.0662) || ask.relative(0.012, 0.00191)) return rounded_to_bf16(mish_grad_9_bits_coarse(widened(x))); else
+  if constexpr (ask.relative(0.0059, 7.11e-05) || ask.relative(0.012, 1.86e-06)) return rounded_to_bf16(mish_grad_9_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0059, 5.34e-29) || ask.relative(0.012, 1.54e-30)) return rounded_to_bf16(mish_grad_9_bits(widened(x))); else
+  if constexpr (ask.relative(0.0041, 6.81e-05)) return rounded_to_bf16(mish_grad_12_bits_no_tail(widened(x))); else
+  if constexpr (ask.relative(0.0041, 7.3e-29) || ask.relative(0.0082, 1.57e-30)) return rounded_to_bf16(mish_grad_12_bits(widened(x))); else
+  if constexpr (ask.ulps(0.5, 0)) return mish_grad_portable(x); else
+  { MATHLIB_UNMET(mish_grad(bfloat16), "max_ulp=0.5"); return mish_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f32 mish_grad(f32 x, Request<Written>) {
+  MATHLIB_ASK(f32, 1, 1.13, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(3.566, 0x1p-24)) return mish_grad_portable_no_tail(x); else
+    if constexpr (ask.ulps(3.728, 0)) return mish_grad_portable(x); else
+    { MATHLIB_UNMET(mish_grad(float32), "max_ulp=3.566, atol=2**-24"); return mish_grad(x); }
+  } else
+  if constexpr (ask.relative(0.001914, 0x1p-10)) return mish_grad_9_bits_coarse(x); else
+  if constexpr (ask.relative(0.001922, 0x1p-20)) return mish_grad_9_bits_no_tail(x); else
+  if constexpr (ask.relative(0.001914, 0x1p-100)) return mish_grad_9_bits(x); else
+  if constexpr (ask.relative(0.0001507, 0x1p-20)) return mish_grad_12_bits_no_tail(x); else
+  if constexpr (ask.relative(0.0001638, 0x1p-100)) return mish_grad_12_bits(x); else
+  if constexpr (ask.ulps(3.566, 0x1p-24)) return mish_grad_portable_no_tail(x); else
+  if constexpr (ask.ulps(3.728, 0)) return mish_grad_portable(x); else
+  { MATHLIB_UNMET(mish_grad(float32), "max_ulp=3.566, atol=2**-24"); return mish_grad(x); }
+}
+template <class Written> MATHLIB_FUNCTION f64 mish_grad(f64 x, Request<Written>) {
+  { MATHLIB_NO_BOUND(mish_grad(float64)); return mish_grad(x); }
 }
 #endif
 
