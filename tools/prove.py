@@ -60,7 +60,7 @@ def _described(task: Task, outcome: Outcome) -> str:
         return (
             f"{found:g}"
             + f" at {outcome.worst_input}" * bool(outcome.worst_input)
-            + " NOT MET" * (found > store.figure_of(task.bound))
+            + ", which is beyond the bound, so it is not offered there" * (found > store.figure_of(task.bound))
         )
     if isinstance(outcome, Correction):
         return str(len(outcome.cases.too_small + outcome.cases.too_large))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.catalog.claim import EXACT, Claim, Region, within
-from mathlib.core.formats import BF16, F16, F32, F64, Format
+from mathlib.core.formats import BF16, F16, F32, F64, DType, Format
 
 _SOURCE = "OCML.md in ROCm's device libraries"
 _SWAPPED_SOURCE = f"{_SOURCE}, where the float16 and float32 columns look swapped: j0 and j1 have 2 and 6"
@@ -70,7 +70,7 @@ _REGIONS = {
     **dict.fromkeys(("j0", "j1", "y0", "y1"), within(12)),
 }
 
-OCML_EXCESS = {
+OCML_EXCESS: dict[tuple[str, DType], float] = {
     ("tan", F16): 2.25,
     ("atan2", F16): 2.20,  # Only in Triton 3.6's ocml. That of ROCm 7.1 is within its bound.
     ("erfinv", F32): 3.55,

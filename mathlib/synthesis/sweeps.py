@@ -105,7 +105,8 @@ def misrounded_on_host(program: Program, function: str, threads: int, most: int)
 
     Comparing bits is some ten times as quick on a CPU as measuring each error.
     """
-    (fmt,), run, found = _signature(program).args, on_arrays(program), []
+    (fmt,), run = _signature(program).args, on_arrays(program)
+    found: list[int] = []
     offsets = np.arange(min(_HOST_CHUNK, 1 << fmt.bits), dtype=fmt.storage.numpy)
 
     def check(start: int) -> None:
@@ -125,13 +126,16 @@ def first_flagged(test: Program) -> float | None:
     (fmt,), gpu = _signature(test).args, nvidia_gpu()
     candidate, xp = EmulatedCandidate(_signature(test), test, None, None, False), gpu.xp if gpu else np
     inputs = xp.arange(min(_DEVICE_CHUNK if gpu else _HOST_CHUNK, 1 << fmt.bits), dtype=fmt.storage.numpy)
-    flags, run = xp.empty(len(inputs), np.uint32), candidate.on_device(gpu) if gpu else candidate.on_host(None)
+    if gpu:
+        flags, on_device = xp.empty(len(inputs), np.uint32), candidate.on_device(gpu)
+    else:
+        on_host = candidate.on_host(None)
     for start in range(0, 1 << fmt.bits, len(inputs)):
         bits = inputs + fmt.storage.numpy.type(start)
         if gpu:
-            run([bits], [flags])
+            on_device([bits], [flags])
         else:
-            (flags,) = run(bits.view(fmt.numpy))  # type: ignore[misc]
+            (flags,) = on_host(bits.view(fmt.numpy))
         if flags.any():
             return float(to_float64(np.array(start + int(flags.argmax()), fmt.storage.numpy).view(fmt.numpy)))
     return None

@@ -160,7 +160,7 @@ def _finished(builder: ir.IRBuilder) -> str:
 
 def _calling(kernel: Kernel, compiled: linker.Assembly) -> str:
     builder, places = _element(kernel.signature)
-    _, *params = compiled.signature(kernel.name) or ()
+    params = (compiled.signature(kernel.name) or ())[1:]
     pointers = [*places, *[places[0].type(None)] * (len(params) - len(places))]
     entry = ir.Function(builder.module, ir.FunctionType(ir.VoidType(), [each.type for each in pointers]), kernel.name)
     builder.call(entry, pointers)

@@ -180,7 +180,7 @@ class Stretches:
             spread = np.nan_to_num(16 * (np.abs(misses).max(axis=0) + errors.max(axis=0)) / width**2, nan=np.inf)
             found = self._through_ends(first, lo, hi, bend, spread)
             saturated = np.where(np.abs(values) >= 2.0**129, np.copysign(_FAR, values), values)
-            is_constant = ((saturated == saturated[0]).all(axis=0) | np.isnan(values).all(axis=0)) & np.isfinite(
+            is_constant = (np.all(saturated == saturated[0], axis=0) | np.isnan(values).all(axis=0)) & np.isfinite(
                 errors
             ).all(axis=0)
             is_constant &= ~(np.abs(saturated[0]) < 2.0**129) | (np.abs(values[0]) <= errors[0] + _FAINT)
