@@ -46,3 +46,10 @@ def test_what_libdevice_meets_stays_in_float32(name, target):
 def test_what_fusion_harms_is_not_offered_on_amd():
     names = [each.name for each in implementations("asinh", F32, Target("hip", "gfx942"))]
     assert names and not any(name.startswith("vendor") for name in names)
+
+
+@pytest.mark.parametrize("name", [name for name in NOT_BESSEL if name not in ("tgamma", "sinh")])
+def test_a_loose_request_stays_in_float32_on_amd(name):
+    """ocml's tgamma needs float64 itself."""
+    program = select(name, [F32], Target("hip", "gfx1100"), Request(rtol=2**-9)).program
+    assert name in ("sin", "cos") or not uses_float64(program)
