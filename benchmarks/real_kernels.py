@@ -100,6 +100,12 @@ def silu_rtol_range(x):
 
 
 @triton.jit
+def div_rn_silu(x):
+    """`/` can fall on the wrong side of overflow, which `rtol` allows and `max_ulp` does not."""
+    return tl.div_rn(x, 1 + tl.exp(-x))
+
+
+@triton.jit
 def silu_4096_ulp(x):
     return ml.fdiv(x, 1 + ml.exp(-x, max_ulp=4096), max_ulp=4096)
 
@@ -164,10 +170,12 @@ CONTESTS = [
     # libdevice's tanh gets on better with a narrower tile.
     Contest("the same, 128 x 32 tile", Attention("soft cap", columns=32), (libdevice_tanh,), (tanh_rtol,)),
     Contest("matmul, tanh", Matmul(), (libdevice_tanh, inline_ptx_tanh), (tanh_rtol,)),
-    Contest("matmul, SiLU", Matmul(), (tl_silu,), (silu_rtol, silu_rtol_range, silu_4096_ulp)),
+    Contest("matmul, SiLU", Matmul(), (tl_silu,), (silu_rtol, silu_rtol_range)),
+    Contest("matmul, SiLU", Matmul(), (div_rn_silu,), (silu_4096_ulp,)),
     Contest("matmul, GELU by normcdf", Matmul(), (libdevice_gelu,), (gelu_rtol, gelu_4096_ulp)),
     Contest("matmul, GELU by erf", Matmul(), (tl_erf_gelu,), (erf_gelu_rtol,)),
-    Contest("SwiGLU", Glu(), (tl_silu,), (silu_rtol, silu_rtol_range, silu_4096_ulp)),
+    Contest("SwiGLU", Glu(), (tl_silu,), (silu_rtol, silu_rtol_range)),
+    Contest("SwiGLU", Glu(), (div_rn_silu,), (silu_4096_ulp,)),
     Contest("GeGLU by normcdf", Glu(), (libdevice_gelu,), (gelu_rtol, gelu_4096_ulp)),
     Contest("rotary, 1 head", Rotary(heads=1), (tl_sin_cos,), (sin_cos_rtol, sin_cos_atol_range)),
     Contest("rotary, 8 heads", Rotary(heads=8), (tl_sin_cos,), (sin_cos_rtol, sin_cos_atol_range)),

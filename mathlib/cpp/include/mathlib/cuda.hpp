@@ -1621,11 +1621,10 @@ MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
   f32 v39;
   if (lt(v2, 0x1p-100f)) {
     u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
     f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
     f32 v25 = fused(magnitude(v22), 0x1.921fb6p+1f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), 0x3f800000u))), bit_and(bitcast<u32>(v22), 0x80000000u));
     v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.921fb6p+1f), 0x1p-126f));
   } else {
     v39 = v1;
@@ -3753,7 +3752,7 @@ MATHLIB_ON_DEMAND f32 exp_vendor_float32_guarded(f32 x) {
   if (bit_and(lt(-0x1.a4p+6f, x), lt(x, -0x1.5d3334p+6f))) {
     f32 v12 = __nv_expf(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+6f));
     f32 v16 = fused(magnitude(v12), 0x1.969d48p+33f, 0x1p+0f);
-    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), 0x3f800000u))), bit_and(bitcast<u32>(v12), 0x80000000u));
     v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.969d48p+33f), 0x1p-126f));
   } else {
     v32 = v1;
@@ -4070,7 +4069,7 @@ MATHLIB_ON_DEMAND f32 exp2_vendor_float32_guarded(f32 x) {
   if (bit_and(lt(-0x1.2ep+7f, x), lt(x, -0x1.f8p+6f))) {
     f32 v12 = __nv_exp2f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.f8p+6f));
     f32 v15 = fused(magnitude(v12), 0x1p+0f, 0x1p+0f);
-    u32 v25 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v15), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    u32 v25 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v15), 0x3f800000u))), bit_and(bitcast<u32>(v12), 0x80000000u));
     v31 = select(lt(v15, 0x1p+1f), bitcast<f32>(v25), mul(mul(v12, 0x1p+0f), 0x1p-126f));
   } else {
     v31 = v1;
@@ -4305,7 +4304,7 @@ MATHLIB_ON_DEMAND f32 exp10_vendor_float32_guarded(f32 x) {
   if (bit_and(lt(-0x1.7p+5f, x), lt(x, -0x1.2f3334p+5f))) {
     f32 v12 = __nv_exp10f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1p+5f));
     f32 v16 = fused(magnitude(v12), 0x1.9f623ep+19f, 0x1p+0f);
-    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v12), 0x80000000u));
+    u32 v26 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v16), 0x3f800000u))), bit_and(bitcast<u32>(v12), 0x80000000u));
     v32 = select(lt(v16, 0x1p+1f), bitcast<f32>(v26), mul(mul(v12, 0x1.9f623ep+19f), 0x1p-126f));
   } else {
     v32 = v1;
@@ -5454,9 +5453,9 @@ MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
   f32 v28;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __nv_log10f(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v28 = fused(fused(v21, 0x1p-1f, -0x1.3035dp-12f), 0x1p+1f, -0x1.2f6fp+5f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v24 = fused(__nv_log10f(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p-1f, -0x1.3035dp-12f);
+    v28 = fused(v24, 0x1p+1f, -0x1.2f6fp+5f);
   } else {
     v28 = v1;
   }
@@ -6670,9 +6669,8 @@ MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
   f32 v24;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __nv_cbrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p-42f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    v24 = mul(__nv_cbrtf(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p-42f);
   } else {
     v24 = v1;
   }
@@ -6795,9 +6793,8 @@ MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
   f32 v24;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __nv_rcbrtf(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p+42f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    v24 = mul(__nv_rcbrtf(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p+42f);
   } else {
     v24 = v1;
   }
@@ -8611,7 +8608,7 @@ MATHLIB_ON_DEMAND f32 erfc_vendor_float32_guarded(f32 x) {
     f32 v18 = fused(mul(v12, -0x1p+0f), fused(x, x, neg(v13)), v12);
     f32 v24 = __nv_expf(fused(mul(v13, 0x1p+1f), -0x1p-1f, 0x1p+6f));
     f32 v26 = fused(magnitude(v18), v24, 0x1p+0f);
-    u32 v36 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v26), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v18), 0x80000000u));
+    u32 v36 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v26), 0x3f800000u))), bit_and(bitcast<u32>(v18), 0x80000000u));
     v42 = select(lt(v26, 0x1p+1f), bitcast<f32>(v36), mul(mul(v18, v24), 0x1p-126f));
   } else {
     v42 = v1;
@@ -9037,11 +9034,10 @@ MATHLIB_ON_DEMAND f32 erfinv_vendor_float32_guarded(f32 x) {
   f32 v39;
   if (lt(v2, 0x1p-100f)) {
     u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
     f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
     f32 v25 = fused(magnitude(v22), 0x1.c5bf8ap-1f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), 0x3f800000u))), bit_and(bitcast<u32>(v22), 0x80000000u));
     v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1.c5bf8ap-1f), 0x1p-126f));
   } else {
     v39 = v1;
@@ -9293,8 +9289,8 @@ MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32_guarded(f32 x) {
   f32 v35;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v20 = select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f));
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v20 = select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f));
     f32 v23 = __nv_log2f(v20);
     f32 v30 = fused(fused(fused(-0x1.2b9b28p-30f, v23, -0x1.3c0124p-22f), v23, -0x1.3c4f92p-14f), v23, -0x1.32fccap-5f);
     v35 = select(eq(v20, 0x0p+0f), bitcast<f32>(0x7f800000u), fused(v30, v23, 0x1.2639cp+3f));
@@ -9704,7 +9700,7 @@ MATHLIB_ON_DEMAND f32 erfcx_vendor_float32_guarded(f32 x) {
   if (lt(0x1p+124f, x)) {
     f32 v6 = __nv_erfcxf(mul(x, 0x1p-64f));
     f32 v10 = fused(magnitude(v6), 0x1p+62f, 0x1p+0f);
-    u32 v21 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v10), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v6), 0x80000000u));
+    u32 v21 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v10), 0x3f800000u))), bit_and(bitcast<u32>(v6), 0x80000000u));
     v27 = select(lt(v10, 0x1p+1f), bitcast<f32>(v21), mul(mul(v6, 0x1p+62f), 0x1p-126f));
   } else {
     v27 = v1;
@@ -10358,26 +10354,26 @@ MATHLIB_ON_DEMAND f16 normcdfinv(f16 p) { return convert<f16>(__nv_normcdfinvf(c
 MATHLIB_ON_DEMAND bf16 normcdfinv(bf16 p) { return convert<bf16>(__nv_normcdfinvf(convert<f32>(p))); }
 MATHLIB_ON_DEMAND f32 normcdfinv(f32 p) { return __nv_normcdfinvf(p); }
 MATHLIB_ON_DEMAND f64 normcdfinv(f64 p) { return __nv_normcdfinv(p); }
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) { return __nv_normcdfinvf(p); }
 MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float32(f16 p) {
   u32 v7 = bitcast<u32>(__nv_normcdfinvf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(p)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) { return __nv_normcdfinvf(fused(p, 0x1p+0f, 0x0p+0f)); }
 MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32_guarded(f32 p) {
-  f32 v4 = __nv_normcdfinvf(fused(p, 0x1p+0f, 0x0p+0f));
-  bool v7 = lt(magnitude(p), 0x1p-126f);
-  f32 v36;
-  if (v7) {
-    u32 v8 = bitcast<u32>(p);
-    u32 v15 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v22 = select(v7, bitcast<f32>(bit_or(v15, bit_and(v8, 0x80000000u))), mul(p, 0x1p+126f));
-    f32 v24 = __nv_log2f(v22);
-    f32 v31 = fused(fused(fused(0x1.91aedcp-30f, v24, 0x1.c1f818p-22f), v24, 0x1.c47226p-14f), v24, 0x1.b3e71cp-5f);
-    v36 = select(eq(v22, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v31, v24, -0x1.9e6604p+3f));
+  f32 v1 = __nv_normcdfinvf(p);
+  bool v4 = lt(magnitude(p), 0x1p-126f);
+  f32 v35;
+  if (v4) {
+    u32 v5 = bitcast<u32>(p);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v20 = select(v4, bitcast<f32>(v16), mul(p, 0x1p+126f));
+    f32 v23 = __nv_log2f(v20);
+    f32 v30 = fused(fused(fused(0x1.91aedcp-30f, v23, 0x1.c1f818p-22f), v23, 0x1.c47226p-14f), v23, 0x1.b3e71cp-5f);
+    v35 = select(eq(v20, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v30, v23, -0x1.9e6604p+3f));
   } else {
-    v36 = v4;
+    v35 = v1;
   }
-  return v36;
+  return v35;
 }
 MATHLIB_ON_DEMAND f16 normcdfinv_portable(f16 p) {
   f64 v2 = convert<f64>(convert<f32>(p));
@@ -10605,8 +10601,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.relative(0.00049, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
@@ -11171,33 +11167,29 @@ MATHLIB_ON_DEMAND f16 tgamma_vendor_float32(f16 x) {
   u32 v7 = bitcast<u32>(__nv_tgammaf(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(x)), 0xfffffffeu))));
   return convert<f16>(bitcast<f32>(bit_and(v7, 0xfffffffeu)));
 }
-MATHLIB_ON_DEMAND f32 tgamma_vendor_float32(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  return __nv_tgammaf(bitcast<f32>(bit_xor(v1, convert<u32>(eq(v1, 0x7fffffffu)))));
-}
+MATHLIB_ON_DEMAND f32 tgamma_vendor_float32(f32 x) { return __nv_tgammaf(fused(x, 0x1p+0f, 0x0p+0f)); }
 MATHLIB_ON_DEMAND f32 tgamma_vendor_float32_guarded(f32 x) {
-  u32 v1 = bitcast<u32>(x);
-  f32 v7 = __nv_tgammaf(bitcast<f32>(bit_xor(v1, convert<u32>(eq(v1, 0x7fffffffu)))));
-  f32 v48;
-  if (bit_and(lt(magnitude(v7), 0x1p-126f), lt(-0x1.6p+5f, x))) {
-    f32 v23 = mul(mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x0p+0f)), 0x1p+32f), mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x1p-1f)), 0x1p+32f));
-    f32 v30 = mul(__nv_exp2f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.e8p+5f)), 0x1.20dd76p-1f);
-    f32 v33 = fused(magnitude(v23), v30, 0x1p+0f);
-    u32 v43 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v33), bitcast<u32>(0x1p+0f)))), bit_and(bitcast<u32>(v23), 0x80000000u));
-    v48 = select(lt(v33, 0x1p+1f), bitcast<f32>(v43), mul(mul(v23, v30), 0x1p-126f));
+  f32 v4 = __nv_tgammaf(fused(x, 0x1p+0f, 0x0p+0f));
+  f32 v43;
+  if (bit_and(lt(magnitude(v4), 0x1p-126f), lt(-0x1.6p+5f, x))) {
+    f32 v19 = mul(mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x0p+0f)), 0x1p+32f), mul(__nv_tgammaf(fused(x, 0x1p-1f, 0x1p-1f)), 0x1p+32f));
+    f32 v26 = mul(__nv_exp2f(fused(mul(x, 0x1p-1f), 0x1p+1f, 0x1.e8p+5f)), 0x1.20dd76p-1f);
+    f32 v28 = fused(magnitude(v19), v26, 0x1p+0f);
+    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v28), 0x3f800000u))), bit_and(bitcast<u32>(v19), 0x80000000u));
+    v43 = select(lt(v28, 0x1p+1f), bitcast<f32>(v38), mul(mul(v19, v26), 0x1p-126f));
   } else {
-    v48 = v7;
+    v43 = v4;
   }
-  bool v50 = lt(magnitude(x), 0x1p-126f);
-  f32 v67;
-  if (v50) {
-    u32 v57 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v1, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v65 = divide(0x1p+0f, select(v50, bitcast<f32>(bit_or(v57, bit_and(v1, 0x80000000u))), mul(x, 0x1p+126f)));
-    v67 = mul(v65, 0x1p+126f);
+  bool v45 = lt(magnitude(x), 0x1p-126f);
+  f32 v63;
+  if (v45) {
+    u32 v46 = bitcast<u32>(x);
+    u32 v56 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v46, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v46, 0x80000000u));
+    v63 = mul(divide(0x1p+0f, select(v45, bitcast<f32>(v56), mul(x, 0x1p+126f))), 0x1p+126f);
   } else {
-    v67 = v48;
+    v63 = v43;
   }
-  return v67;
+  return v63;
 }
 MATHLIB_ON_DEMAND f16 tgamma_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
@@ -11976,11 +11968,10 @@ MATHLIB_ON_DEMAND f32 cyl_bessel_i1_vendor_float32_guarded(f32 x) {
   f32 v39;
   if (lt(v2, 0x1p-100f)) {
     u32 v5 = bitcast<u32>(x);
-    u32 v9 = bitcast<u32>(0x1p+0f);
-    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), v9)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
     f32 v22 = select(lt(v2, 0x1p-126f), bitcast<f32>(v18), mul(x, 0x1p+126f));
     f32 v25 = fused(magnitude(v22), 0x1p-1f, 0x1p+0f);
-    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), v9))), bit_and(bitcast<u32>(v22), 0x80000000u));
+    u32 v34 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v25), 0x3f800000u))), bit_and(bitcast<u32>(v22), 0x80000000u));
     v39 = select(lt(v25, 0x1p+1f), bitcast<f32>(v34), mul(mul(v22, 0x1p-1f), 0x1p-126f));
   } else {
     v39 = v1;

@@ -1051,11 +1051,10 @@ MATHLIB_ON_DEMAND f32 sinpi_vendor_float32_guarded(f32 x) {
   f32 v43;
   if (lt(v6, 0x1p-100f)) {
     u32 v9 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(0x1p+0f);
-    u32 v22 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v9, 0x7fffffffu), v13)), 0x1p+0f)), bit_and(v9, 0x80000000u));
+    u32 v22 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v9, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v9, 0x80000000u));
     f32 v26 = select(lt(v6, 0x1p-126f), bitcast<f32>(v22), mul(x, 0x1p+126f));
     f32 v29 = fused(magnitude(v26), 0x1.921fb6p+1f, 0x1p+0f);
-    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v29), v13))), bit_and(bitcast<u32>(v26), 0x80000000u));
+    u32 v38 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v29), 0x3f800000u))), bit_and(bitcast<u32>(v26), 0x80000000u));
     v43 = select(lt(v29, 0x1p+1f), bitcast<f32>(v38), mul(mul(v26, 0x1.921fb6p+1f), 0x1p-126f));
   } else {
     v43 = v5;
@@ -2471,6 +2470,7 @@ MATHLIB_IMPORT(f32, __ocml_asinh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_asinh_f64, (f64));
 MATHLIB_DEVICE f32 llvm_amdgcn_sqrt_f32(f32) __asm__("llvm.amdgcn.sqrt.f32");
 MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 asinh(f16 x) { return bitcast<f16>(__ocml_asinh_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 asinh(bf16 x) { return convert<bf16>(__ocml_asinh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 asinh(f32 x) { return __ocml_asinh_f32(x); }
@@ -2483,6 +2483,15 @@ MATHLIB_ON_DEMAND f16 asinh_hardware(f16 x) {
   u32 v19 = bit_or(bitcast<u32>(fused(llvm_amdgcn_log_f32(v11), 0x1.62e43p-1f, 0x1.62e43p-1f)), bit_and(bitcast<u32>(v1), 0x80000000u));
   f32 v27 = bitcast<f32>(bit_and(bitcast<u32>(select(lt(v2, 0x1p-5f), v1, bitcast<f32>(v19))), 0xfffffffeu));
   return convert<f16>(v27);
+}
+MATHLIB_ON_DEMAND f32 asinh_hardware(f32 x) {
+  f32 v7 = magnitude(x);
+  f32 v8 = fused(mul(x, x), llvm_amdgcn_rcp_f32(add(llvm_amdgcn_sqrt_f32(fused(x, x, 0x1p+0f)), 0x1p+0f)), v7);
+  f32 v9 = add(v8, 0x1p+0f);
+  bool v15 = lt(0x1p+30f, v7);
+  f32 v20 = fused(llvm_amdgcn_log_f32(select(v15, v7, v9)), 0x1.62e43p-1f, select(v15, 0x1.62e43p-1f, mul(sub(v8, sub(v9, 0x1p+0f)), llvm_amdgcn_rcp_f32(v9))));
+  f32 v29 = select(lt(v7, 0x1p-26f), x, bitcast<f32>(bit_or(bitcast<u32>(v20), bit_and(bitcast<u32>(x), 0x80000000u))));
+  return v29;
 }
 MATHLIB_ON_DEMAND f16 asinh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
@@ -2597,6 +2606,7 @@ template <class Written> MATHLIB_FUNCTION f16 asinh(f16 x, Request<Written>) {
     { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
   } else
   if constexpr (ask.ulps(0.506, 0)) return asinh_hardware(x); else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(asinh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
   { MATHLIB_UNMET(asinh(float16), "max_ulp=0.5"); return asinh(x); }
 }
@@ -2607,11 +2617,17 @@ template <class Written> MATHLIB_FUNCTION bf16 asinh(bf16 x, Request<Written>) {
     { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
   } else
   if constexpr (ask.ulps(0.501, 0)) return asinh_hardware(x); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(asinh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
   { MATHLIB_UNMET(asinh(bfloat16), "max_ulp=0.5"); return asinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 asinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
+    { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
+  } else
+  if constexpr (ask.ulps(3.824, 0)) return asinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return asinh_portable(x); else
   { MATHLIB_UNMET(asinh(float32), "max_ulp=0.5"); return asinh(x); }
 }
@@ -2624,10 +2640,20 @@ template <class Written> MATHLIB_FUNCTION f64 asinh(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_acosh_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_acosh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_acosh_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_sqrt_f32(f32) __asm__("llvm.amdgcn.sqrt.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 acosh(f16 x) { return bitcast<f16>(__ocml_acosh_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 acosh(bf16 x) { return convert<bf16>(__ocml_acosh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 acosh(f32 x) { return __ocml_acosh_f32(x); }
 MATHLIB_ON_DEMAND f64 acosh(f64 x) { return __ocml_acosh_f64(x); }
+MATHLIB_ON_DEMAND f32 acosh_hardware(f32 x) {
+  f32 v8 = add(fused(mul(x, 0x1p-1f), 0x1p+1f, -0x1p+0f), llvm_amdgcn_sqrt_f32(fused(x, x, -0x1p+0f)));
+  f32 v15 = add(v8, 0x1p+0f);
+  bool v21 = lt(0x1p+30f, x);
+  f32 v26 = fused(llvm_amdgcn_log_f32(select(v21, x, v15)), 0x1.62e43p-1f, select(v21, 0x1.62e43p-1f, mul(sub(v8, sub(v15, 0x1p+0f)), llvm_amdgcn_rcp_f32(v15))));
+  return select(lt(0x1p+0f, x), v26, select(eq(x, 0x1p+0f), 0x0p+0f, bitcast<f32>(0x7fc00000u)));
+}
 MATHLIB_ON_DEMAND f16 acosh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f64 v2 = convert<f64>(v1);
@@ -2705,16 +2731,31 @@ MATHLIB_ON_DEMAND f32 acosh_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 acosh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 25, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(acosh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
   { MATHLIB_UNMET(acosh(float16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 acosh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 134, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(acosh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
   { MATHLIB_UNMET(acosh(bfloat16), "max_ulp=0.5"); return acosh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 acosh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 150, 0, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
+    { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
+  } else
+  if constexpr (ask.ulps(5.179, 0)) return acosh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return acosh_portable(x); else
   { MATHLIB_UNMET(acosh(float32), "max_ulp=0.5"); return acosh(x); }
 }
@@ -2727,10 +2768,22 @@ template <class Written> MATHLIB_FUNCTION f64 acosh(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_atanh_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_atanh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_atanh_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_log_f32(f32) __asm__("llvm.amdgcn.log.f32");
 MATHLIB_ON_DEMAND f16 atanh(f16 x) { return bitcast<f16>(__ocml_atanh_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 atanh(bf16 x) { return convert<bf16>(__ocml_atanh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 atanh(f32 x) { return __ocml_atanh_f32(x); }
 MATHLIB_ON_DEMAND f64 atanh(f64 x) { return __ocml_atanh_f64(x); }
+MATHLIB_ON_DEMAND f32 atanh_hardware(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v7 = fused(v1, llvm_amdgcn_rcp_f32(fused(v1, -0x1p-1f, 0x1p-1f)), 0x0p+0f);
+  f32 v14 = add(v7, 0x1p+0f);
+  bool v20 = lt(0x1p+30f, v1);
+  f32 v25 = fused(llvm_amdgcn_log_f32(select(v20, v1, v14)), 0x1.62e43p-1f, select(v20, 0x1.62e43p-1f, mul(sub(v7, sub(v14, 0x1p+0f)), llvm_amdgcn_rcp_f32(v14))));
+  f32 v27 = select(lt(v1, 0x1p+0f), mul(v25, 0x1p-1f), select(eq(v1, 0x1p+0f), bitcast<f32>(0x7f800000u), bitcast<f32>(0x7fc00000u)));
+  f32 v36 = select(lt(v1, 0x1p-26f), x, bitcast<f32>(bit_or(bitcast<u32>(v27), bit_and(bitcast<u32>(x), 0x80000000u))));
+  return v36;
+}
 MATHLIB_ON_DEMAND f16 atanh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2816,16 +2869,31 @@ MATHLIB_ON_DEMAND f32 atanh_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 atanh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(atanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(float16), "max_ulp=0.5"); return atanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 atanh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(atanh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(bfloat16), "max_ulp=0.5"); return atanh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 atanh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, 40, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
+    { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
+  } else
+  if constexpr (ask.ulps(6.819, 0)) return atanh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return atanh_portable(x); else
   { MATHLIB_UNMET(atanh(float32), "max_ulp=0.5"); return atanh(x); }
 }
@@ -3326,10 +3394,30 @@ template <class Written> MATHLIB_FUNCTION f64 exp2(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_exp10_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_exp10_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_exp10_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 exp10(f16 x) { return bitcast<f16>(__ocml_exp10_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 exp10(bf16 x) { return convert<bf16>(__ocml_exp10_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 exp10(f32 x) { return __ocml_exp10_f32(x); }
 MATHLIB_ON_DEMAND f64 exp10(f64 x) { return __ocml_exp10_f64(x); }
+MATHLIB_ON_DEMAND f32 exp10_hardware(f32 x) {
+  f32 v6 = select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.34ccccp+5f, x), 0x1.34ccccp+5f, x));
+  f32 v9 = fused(v6, 0x1.a934fp+1f, 0x1.8p+23f);
+  f32 v14 = llvm_amdgcn_exp2_f32(fused(v6, 0x1.2f346ep-24f, fused(v6, 0x1.a934fp+1f, sub(0x1.8p+23f, v9))));
+  u32 v17 = shl(bitcast<u32>(v9), 23u);
+  f32 v23 = bitcast<f32>(add(v17, bitcast<u32>(0x1p+126f)));
+  f32 v26 = fused(magnitude(v14), v23, 0x1p+0f);
+  u32 v37 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v26), 0x3f800000u))), bit_and(bitcast<u32>(v14), 0x80000000u));
+  f32 v49 = select(lt(v6, 0x0p+0f), select(lt(v26, 0x1p+1f), bitcast<f32>(v37), mul(mul(v14, v23), 0x1p-126f)), mul(mul(v14, bitcast<f32>(add(v17, bitcast<u32>(0x1p-1f)))), 0x1p+1f));
+  return v49;
+}
+MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
+  u64 v4 = bitcast<u64>(__ocml_exp10_f64(convert<f64>(convert<f32>(x))));
+  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
+  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
+  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
+  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
+  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
+}
 MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
   f64 v7 = convert<f64>(select(lt(x, -0x1.7p+5f), -0x1.7p+5f, select(lt(0x1.38p+5f, x), 0x1.38p+5f, x)));
   f64 v10 = fused(v7, 0x1.a934f0979a371p+1, 0x1.8p+52);
@@ -3341,14 +3429,6 @@ MATHLIB_ON_DEMAND f32 exp10_portable(f32 x) {
   f64 v47 = fused(mul(v14, fused(fused(v31, v14, 0x1.ebfbdff82c58ep-3), v14, 0x1.62e42fefa39efp-1)), v46, v46);
   f32 v57 = select(lt(v47, 0x1p-126), bitcast<f32>(convert<u32>(bitcast<u64>(fused(v47, 0x1p+1, 0x1p-96)))), convert<f32>(v47));
   return v57;
-}
-MATHLIB_ON_DEMAND f16 exp10_vendor_float64(f16 x) {
-  u64 v4 = bitcast<u64>(__ocml_exp10_f64(convert<f64>(convert<f32>(x))));
-  u64 v6 = bit_and(v4, 0x7fffffffffffffffull);
-  u64 v16 = sub(shr(add(add(v6, 0x1ffffffffffull), bit_and(shr(v6, 42ull), 1ull)), 42ull), 0xfc000ull);
-  u32 v25 = convert<u32>(select(lt(v6, bitcast<u64>(0x1p-14)), bitcast<u64>(add(bitcast<f64>(v6), 0x1p+28)), v16));
-  u32 v34 = select(lt(0x7ff0000000000000ull, v6), 0x7fffu, select(lt(v6, bitcast<u64>(0x1p+16)), v25, 0x7c00u));
-  return bitcast<f16>(convert<u16>(bit_or(v34, bit_and(convert<u32>(shr(v4, 48ull)), 0x8000u))));
 }
 MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
   f32 v5 = bitcast<f32>(shl(convert<u32>(bitcast<u16>(x)), 16u));
@@ -3365,18 +3445,33 @@ MATHLIB_ON_DEMAND bf16 exp10_vendor_float64(bf16 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 exp10(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
-  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+    { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(exp10_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
   { MATHLIB_UNMET(exp10(float16), "max_ulp=0.5"); return exp10(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 exp10(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_portable(widened(x))); else
+    if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
+    { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(exp10_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_vendor_float64(x); else
   { MATHLIB_UNMET(exp10(bfloat16), "max_ulp=0.5"); return exp10(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 exp10(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 3.321929, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
+    { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
+  } else
+  if constexpr (ask.ulps(2.501, 0)) return exp10_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return exp10_portable(x); else
   { MATHLIB_UNMET(exp10(float32), "max_ulp=0.5"); return exp10(x); }
 }
@@ -4103,9 +4198,9 @@ MATHLIB_ON_DEMAND f32 log10_vendor_float32_guarded(f32 x) {
   f32 v28;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_log10_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v28 = fused(fused(v21, 0x1p-1f, -0x1.3035dp-12f), 0x1p+1f, -0x1.2f6fp+5f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    f32 v24 = fused(__ocml_log10_f32(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p-1f, -0x1.3035dp-12f);
+    v28 = fused(v24, 0x1p+1f, -0x1.2f6fp+5f);
   } else {
     v28 = v1;
   }
@@ -5205,9 +5300,8 @@ MATHLIB_ON_DEMAND f32 cbrt_vendor_float32_guarded(f32 x) {
   f32 v24;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_cbrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p-42f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    v24 = mul(__ocml_cbrt_f32(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p-42f);
   } else {
     v24 = v1;
   }
@@ -5331,9 +5425,8 @@ MATHLIB_ON_DEMAND f32 rcbrt_vendor_float32_guarded(f32 x) {
   f32 v24;
   if (v4) {
     u32 v5 = bitcast<u32>(x);
-    u32 v13 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v21 = __ocml_rcbrt_f32(select(v4, bitcast<f32>(bit_or(v13, bit_and(v5, 0x80000000u))), mul(x, 0x1p+126f)));
-    v24 = mul(v21, 0x1p+42f);
+    u32 v16 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v5, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v5, 0x80000000u));
+    v24 = mul(__ocml_rcbrt_f32(select(v4, bitcast<f32>(v16), mul(x, 0x1p+126f))), 0x1p+42f);
   } else {
     v24 = v1;
   }
@@ -7371,8 +7464,8 @@ MATHLIB_ON_DEMAND f32 erfcinv_vendor_float32_guarded(f32 x) {
   f32 v36;
   if (v7) {
     u32 v8 = bitcast<u32>(x);
-    u32 v15 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v22 = select(v7, bitcast<f32>(bit_or(v15, bit_and(v8, 0x80000000u))), mul(x, 0x1p+126f));
+    u32 v18 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v8, 0x80000000u));
+    f32 v22 = select(v7, bitcast<f32>(v18), mul(x, 0x1p+126f));
     f32 v24 = __ocml_log2_f32(v22);
     f32 v31 = fused(fused(fused(-0x1.2b9b28p-30f, v24, -0x1.3c0124p-22f), v24, -0x1.3c4f92p-14f), v24, -0x1.32fccap-5f);
     v36 = select(eq(v22, 0x0p+0f), bitcast<f32>(0x7f800000u), fused(v31, v24, 0x1.2639cp+3f));
@@ -7644,10 +7737,29 @@ template <class Written> MATHLIB_FUNCTION f64 erfcinv(f64 x, Request<Written>) {
 MATHLIB_IMPORT(_Float16, __ocml_erfcx_f16, (_Float16));
 MATHLIB_IMPORT(f32, __ocml_erfcx_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_erfcx_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
 MATHLIB_ON_DEMAND f16 erfcx(f16 x) { return bitcast<f16>(__ocml_erfcx_f16(bitcast<_Float16>(x))); }
 MATHLIB_ON_DEMAND bf16 erfcx(bf16 x) { return convert<bf16>(__ocml_erfcx_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 erfcx(f32 x) { return __ocml_erfcx_f32(x); }
 MATHLIB_ON_DEMAND f64 erfcx(f64 x) { return __ocml_erfcx_f64(x); }
+MATHLIB_ON_DEMAND f32 erfcx_hardware(f32 x) {
+  f32 v5 = llvm_amdgcn_rcp_f32(fused(magnitude(x), 0x1p-4f, 0x1p-3f));
+  f32 v8 = fused(v5, -0x1p-2f, 0x1p+0f);
+  f32 v15 = fused(fused(fused(0x1.5af596p-18f, v8, 0x1.38d836p-18f), v8, -0x1.382c9ap-15f), v8, -0x1.c51528p-15f);
+  f32 v23 = fused(fused(fused(fused(v15, v8, 0x1.908f62p-13f), v8, 0x1.a9402cp-12f), v8, -0x1.604cdp-10f), v8, -0x1.2a8c2ep-9f);
+  f32 v29 = fused(fused(fused(v23, v8, 0x1.1e2dc2p-6f), v8, -0x1.5fd384p-5f), v8, 0x1.058672p-4f);
+  f32 v33 = mul(v5, 0x1p+126f);
+  f32 v35 = fused(magnitude(v33), v29, 0x1p+0f);
+  u32 v46 = bit_or(bitcast<u32>(bitcast<f32>(sub(bitcast<u32>(v35), 0x3f800000u))), bit_and(bitcast<u32>(v33), 0x80000000u));
+  f32 v53 = select(lt(0x1p+100f, x), select(lt(v35, 0x1p+1f), bitcast<f32>(v46), mul(mul(v33, v29), 0x1p-126f)), mul(v5, v29));
+  f32 v56 = select(lt(x, -0x1.2cccccp+3f), -0x1.2cccccp+3f, x);
+  f32 v57 = mul(v56, v56);
+  f32 v62 = fused(v57, 0x1.715478p+0f, 0x1.8p+23f);
+  f32 v67 = fused(fused(v56, v56, neg(v57)), 0x1.715478p+0f, fused(v57, -0x1.ad47dp-24f, fused(v57, 0x1.715478p+0f, sub(0x1.8p+23f, v62))));
+  f32 v78 = mul(llvm_amdgcn_exp2_f32(v67), bitcast<f32>(add(shl(bitcast<u32>(v62), 23u), bitcast<u32>(0x1p-1f))));
+  return select(lt(x, 0x0p+0f), fused(v78, 0x1p+2f, neg(v53)), v53);
+}
 MATHLIB_ON_DEMAND f16 erfcx_portable(f16 x) {
   f64 v2 = convert<f64>(convert<f32>(x));
   f64 v3 = magnitude(v2);
@@ -7809,16 +7921,31 @@ MATHLIB_ON_DEMAND f32 erfcx_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 erfcx(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
+    { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(erfcx_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(float16), "max_ulp=0.5"); return erfcx(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 erfcx(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
+    { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(erfcx_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(bfloat16), "max_ulp=0.5"); return erfcx(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 erfcx(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 0, 0, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
+    { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5"); return erfcx(x); }
+  } else
+  if constexpr (ask.ulps(7.013, 0)) return erfcx_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return erfcx_portable(x); else
   { MATHLIB_UNMET(erfcx(float32), "max_ulp=0.5"); return erfcx(x); }
 }
@@ -8228,31 +8355,31 @@ MATHLIB_ON_DEMAND f64 normcdfinv(f64 p) {
   f64 v1 = __ocml_ncdfinv_f64(p);
   return select(eq(v1, 0x0p+0), 0x0p+0, v1);
 }
+MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) {
+  f32 v1 = __ocml_ncdfinv_f32(p);
+  return select(eq(v1, 0x0p+0f), 0x0p+0f, v1);
+}
 MATHLIB_ON_DEMAND f16 normcdfinv_vendor_float32(f16 p) {
   f32 v6 = __ocml_ncdfinv_f32(bitcast<f32>(bit_and(bitcast<u32>(convert<f32>(p)), 0xfffffffeu)));
   f16 v13 = convert<f16>(bitcast<f32>(bit_and(bitcast<u32>(select(eq(v6, 0x0p+0f), 0x0p+0f, v6)), 0xfffffffeu)));
   return v13;
 }
-MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32(f32 p) {
-  f32 v4 = __ocml_ncdfinv_f32(fused(p, 0x1p+0f, 0x0p+0f));
-  return select(eq(v4, 0x0p+0f), 0x0p+0f, v4);
-}
 MATHLIB_ON_DEMAND f32 normcdfinv_vendor_float32_guarded(f32 p) {
-  f32 v4 = __ocml_ncdfinv_f32(fused(p, 0x1p+0f, 0x0p+0f));
-  f32 v6 = select(eq(v4, 0x0p+0f), 0x0p+0f, v4);
-  bool v9 = lt(magnitude(p), 0x1p-126f);
-  f32 v38;
-  if (v9) {
-    u32 v10 = bitcast<u32>(p);
-    u32 v17 = bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v10, 0x7fffffffu), bitcast<u32>(0x1p+0f))), 0x1p+0f));
-    f32 v24 = select(v9, bitcast<f32>(bit_or(v17, bit_and(v10, 0x80000000u))), mul(p, 0x1p+126f));
-    f32 v26 = __ocml_log2_f32(v24);
-    f32 v33 = fused(fused(fused(0x1.91aedcp-30f, v26, 0x1.c1f818p-22f), v26, 0x1.c47226p-14f), v26, 0x1.b3e71cp-5f);
-    v38 = select(eq(v24, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v33, v26, -0x1.9e6604p+3f));
+  f32 v1 = __ocml_ncdfinv_f32(p);
+  f32 v4 = select(eq(v1, 0x0p+0f), 0x0p+0f, v1);
+  bool v7 = lt(magnitude(p), 0x1p-126f);
+  f32 v37;
+  if (v7) {
+    u32 v8 = bitcast<u32>(p);
+    u32 v19 = bit_or(bitcast<u32>(sub(bitcast<f32>(bit_or(bit_and(v8, 0x7fffffffu), 0x3f800000u)), 0x1p+0f)), bit_and(v8, 0x80000000u));
+    f32 v23 = select(v7, bitcast<f32>(v19), mul(p, 0x1p+126f));
+    f32 v25 = __ocml_log2_f32(v23);
+    f32 v32 = fused(fused(fused(0x1.91aedcp-30f, v25, 0x1.c1f818p-22f), v25, 0x1.c47226p-14f), v25, 0x1.b3e71cp-5f);
+    v37 = select(eq(v23, 0x0p+0f), bitcast<f32>(0xff800000u), fused(v32, v25, -0x1.9e6604p+3f));
   } else {
-    v38 = v6;
+    v37 = v4;
   }
-  return v38;
+  return v37;
 }
 MATHLIB_ON_DEMAND f16 normcdfinv_portable(f16 p) {
   f64 v2 = convert<f64>(convert<f32>(p));
@@ -8482,8 +8609,8 @@ template <class Written> MATHLIB_FUNCTION f16 normcdfinv(f16 p, Request<Written>
     if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
     { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
   } else
-  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.relative(0.0005, 0x1p-24, {0x1p-126, MATHLIB_OPEN})) return rounded_to_f16(normcdfinv_vendor_float32(widened(p))); else
+  if constexpr (ask.ulps(0x1.082p-1, 0)) return normcdfinv_vendor_float32(p); else
   if constexpr (ask.relative(0.0005, 0x1p-24)) return rounded_to_f16(normcdfinv_vendor_float32_guarded(widened(p))); else
   if constexpr (ask.ulps(0.5, 0)) return normcdfinv_portable(p); else
   { MATHLIB_UNMET(normcdfinv(float16), "max_ulp=0.5"); return normcdfinv(p); }
