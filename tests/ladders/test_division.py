@@ -12,8 +12,9 @@ from mathlib.catalog import Signature
 from mathlib.core.formats import F32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import implementations, lower
+from mathlib.dispatch import BACKENDS, implementations, lower
 from mathlib.hip.emulator import Emulation
+from mathlib.synthesis.enclosure import enclosure
 
 AMD = Target("hip", "gfx942")
 ROUTES = [{"via": "triton"}, {"via": "cpp"}, {"target": "gfx942", "emulate": True}]
@@ -49,6 +50,13 @@ def test_bounds_hold_with_amd_s_reciprocal_a_step_either_way(judge, ftz):
             (got,) = emulation.on_host(shift)(*judge.args)
             for guarantee in offer.guarantees:
                 assert not judge.failures(got, guarantee.bound), (offer.name, str(guarantee.bound), shift)
+
+
+def test_overflow_is_exact_wherever_nvidia_s_division_is_within_its_documented_error(judge):
+    (offer,) = (each for each in own_offers(Target("cuda", "89")) if each.name == "hardware-clamped")
+    for end in enclosure(offer.binding.program, BACKENDS["cuda"].architecture("89").hardware):
+        (got,) = Emulation(end).on_host()(*judge.args)
+        assert not judge.failures(got, Request(max_ulp=offer.bound))
 
 
 @pytest.mark.gpu

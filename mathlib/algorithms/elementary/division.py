@@ -9,6 +9,7 @@ import math
 
 from mathlib.algorithms.primitives.conversions import magnitude
 from mathlib.algorithms.primitives.ladder import FULL, Float32Hardware
+from mathlib.algorithms.primitives.rounding import sign_set
 from mathlib.algorithms.primitives.through_float32 import H100
 from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Plain, Variant
 from mathlib.algorithms.vendor.through_vendor import through_float64
@@ -69,11 +70,7 @@ def guarded(ops: Ops, x: Value, y: Value) -> Value:
     A divisor that is flushed gives an infinity or NaN, and a reciprocal or dividend that is flushed gives zero.
     """
     quotient = by_reciprocal(ops, x, y)
-    if ops.has("mul"):  # which flushes nothing, so one comparison does
-        sizes = [ops.instruction("abs", each) for each in (y, quotient)]
-        is_sound = ops.instruction("add", *sizes) < _INVERTIBLE
-    else:
-        is_sound = ((abs(quotient) > _FLUSHED) | magnitude(x).eq(0)) & (abs(quotient) < _FAR_FROM_OVERFLOW)
+    is_sound = ((abs(quotient) > _FLUSHED) | magnitude(x).eq(0)) & (abs(quotient) < _FAR_FROM_OVERFLOW)
     return ops.branch(is_sound, lambda: quotient, lambda: _rounded(ops, x, y))
 
 
@@ -96,6 +93,18 @@ def full_range(ops: Ops, x: Value, y: Value) -> Value:
     Next to overflow it may fall on the wrong side, which `max_ulp` does not allow.
     """
     return ops.instruction("div_subnormal", x, y)
+
+
+def overflowing_exactly(ops: Ops, x: Value, y: Value) -> Value:
+    """`full_range`, put on the right side of overflow with no branch, since branches ruin a matmul's epilogue.
+
+    No ratio of two floats lies between the greatest float and 2^128, so it overflows just if |x| 2^-128 >= |y|. Rounded
+    down, their difference has its sign bit set just then, even if it underflows or is zero.
+    """
+    m = Float32Hardware(ops, FULL)
+    overflows = sign_set(ops.instruction("fma_down", m.size(x), -(2.0**-128), m.size(y)))
+    finite = m.maximum(m.minimum(full_range(ops, x, y), F32.max), -F32.max)
+    return ops.select(overflows, m.mul(finite, 2.0), finite)
 
 
 def _argued(name: str, recipe: Recipe, *bounds: Request, only_on: tuple[str, ...] = ()) -> Variant:
@@ -129,8 +138,9 @@ VARIANTS = [
     _argued("hardware-scaled", scaled, _relative(atol=2.0**-123, rtol=1.5 * RTOL)),
     _argued("hardware", full_range, _relative(rtol=1.25 * RTOL)),  # 2 steps are up to 5 parts in 2^24
     _argued("hardware", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
-    _argued("hardware-guarded", guarded, Request(max_ulp=_H100_ULPS), only_on=H100),
-    _argued("hardware-guarded", guarded, Request(max_ulp=ULPS), _relative()),
+    _argued("hardware-clamped", overflowing_exactly, Request(max_ulp=_H100_ULPS), only_on=H100),
+    _argued("hardware-clamped", overflowing_exactly, Request(max_ulp=4.5)),  # 2 steps, up across a power of two
+    _argued("hardware-guarded", guarded, Request(max_ulp=ULPS), _relative(), only_on=("hip",)),
     _argued("hardware-refined", refined, Request(max_ulp=0.501), only_on=("hip",)),
     _argued("hardware-rounded", _rounded, *CORRECTLY_ROUNDED, only_on=("cuda",)),
 ]

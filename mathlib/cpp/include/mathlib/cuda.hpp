@@ -6943,27 +6943,6 @@ MATHLIB_ON_DEMAND f16 fdiv_vendor_float64(f16 x, f16 y) {
   u32 v37 = select(lt(0x7ff0000000000000ull, v9), 0x7fffu, select(lt(v9, bitcast<u64>(0x1p+16)), v28, 0x7c00u));
   return bitcast<f16>(convert<u16>(bit_or(v37, bit_and(convert<u32>(shr(v7, 48ull)), 0x8000u))));
 }
-MATHLIB_ON_DEMAND f32 fdiv_hardware_guarded(f32 x, f32 y) {
-  f32 v2;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v2) : "f"(y));
-  f32 v3;
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v3) : "f"(x), "f"(v2));
-  f32 v4;
-  asm("abs.f32 %0, %1;" : "=f"(v4) : "f"(y));
-  f32 v5;
-  asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
-  f32 v6;
-  asm("add.rn.f32 %0, %1, %2;" : "=f"(v6) : "f"(v4), "f"(v5));
-  f32 v10;
-  if (lt(v6, 0x1p+125f)) {
-    v10 = v3;
-  } else {
-    f32 v9;
-    asm("div.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(x), "f"(y));
-    v10 = v9;
-  }
-  return v10;
-}
 MATHLIB_ON_DEMAND f32 fdiv_hardware(f32 x, f32 y) {
   f32 v2;
   asm("div.full.f32 %0, %1, %2;" : "=f"(v2) : "f"(x), "f"(y));
@@ -6986,6 +6965,23 @@ MATHLIB_ON_DEMAND bf16 fdiv_vendor_float64(bf16 x, bf16 y) {
   u32 v75 = select(lt(0x7ff0000000000000ull, v47), 0x7fffu, select(lt(v47, bitcast<u64>(0x1p+128)), convert<u32>(v65), 0x7f80u));
   bf16 v83 = bitcast<bf16>(convert<u16>(bit_or(v75, bit_and(convert<u32>(shr(v45, 48ull)), 0x8000u))));
   return v83;
+}
+MATHLIB_ON_DEMAND f32 fdiv_hardware_clamped(f32 x, f32 y) {
+  f32 v2;
+  asm("abs.f32 %0, %1;" : "=f"(v2) : "f"(x));
+  f32 v3;
+  asm("abs.f32 %0, %1;" : "=f"(v3) : "f"(y));
+  f32 v5;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(v5) : "f"(v2), "f"(bitcast<f32>(0x80200000u)), "f"(v3));
+  f32 v9;
+  asm("div.full.f32 %0, %1, %2;" : "=f"(v9) : "f"(x), "f"(y));
+  f32 v11;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(v11) : "f"(v9), "f"(0x1.fffffep+127f));
+  f32 v13;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(v13) : "f"(v11), "f"(-0x1.fffffep+127f));
+  f32 v15;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(v15) : "f"(v13), "f"(0x1p+1f));
+  return select(le(0x80000000u, bitcast<u32>(v5)), v15, v13);
 }
 MATHLIB_ON_DEMAND f32 fdiv_hardware_rounded(f32 x, f32 y) {
   f32 v2;
@@ -7014,12 +7010,7 @@ template <class Written> MATHLIB_FUNCTION f16 fdiv(f16 x, f16 y, Request<Written
     if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
     { MATHLIB_UNMET(fdiv(float16, float16), "max_ulp=0.5"); return fdiv(x, y); }
   } else
-#if MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware_guarded(widened(x), widened(y))); else
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
-#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+#if MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_f16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0.00049, 0x1p-24, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_f16(fdiv_hardware_positive(widened(x), widened(y))); else
   if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(fdiv_hardware(widened(x), widened(y))); else
@@ -7041,7 +7032,7 @@ template <class Written> MATHLIB_FUNCTION bf16 fdiv(bf16 x, bf16 y, Request<Writ
 #if MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return rounded_to_bf16(fdiv_hardware_positive(widened(x), widened(y))); else
-  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware_guarded(widened(x), widened(y))); else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(fdiv_hardware(widened(x), widened(y))); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_vendor_float64(x, y); else
 #else
   if constexpr (ask.relative(0x1p-8, 0x1p-100, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}})) return rounded_to_bf16(fdiv_hardware_normal(widened(x), widened(y))); else
@@ -7062,31 +7053,19 @@ template <class Written> MATHLIB_FUNCTION f32 fdiv(f32 x, f32 y, Request<Written
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
   if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
   if constexpr (ask.relative(2.9875e-07, 0x1p-125) || ask.relative(1.6e-07, 0x1p-125)) return fdiv_hardware(x, y); else
-  if constexpr (ask.ulps(2.2, 0)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(2.2, 0)) return fdiv_hardware_clamped(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
-#elif MATHLIB_SM == 80
-  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
-  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
-  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
-#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60
-  if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
-  if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
-  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
-  if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
-#elif MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
+#elif MATHLIB_SM == 75 || MATHLIB_SM == 70 || MATHLIB_SM == 60 || MATHLIB_SM == 61 || MATHLIB_SM == 50 || MATHLIB_SM == 52 || MATHLIB_SM == 53 || MATHLIB_SM == 62 || MATHLIB_SM == 72
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
   if constexpr (ask.relative(2.9875e-07, 0x1p-125)) return fdiv_hardware(x, y); else
-  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #else
   if constexpr (ask.relative(2.39e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1p-126, 0x1p+125}}) || ask.ulps(3.5, 0, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {0x1.00001p+0, 0x1p+125}})) return fdiv_hardware_normal(x, y); else
   if constexpr (ask.relative(4.78e-07, 0x1p-125, {{-MATHLIB_OPEN, MATHLIB_OPEN}, {1, MATHLIB_OPEN}})) return fdiv_hardware_positive(x, y); else
   if constexpr (ask.relative(0x1.80efbac9a638p-22, 0x1p-123)) return fdiv_hardware_scaled(x, y); else
   if constexpr (ask.relative(2.9875e-07, 0x1p-125)) return fdiv_hardware(x, y); else
-  if constexpr (ask.ulps(3.5, 0) || ask.relative(2.39e-07, 0x1p-125)) return fdiv_hardware_guarded(x, y); else
+  if constexpr (ask.ulps(4.5, 0)) return fdiv_hardware_clamped(x, y); else
   if constexpr (ask.ulps(0.5, 0)) return fdiv_hardware_rounded(x, y); else
 #endif
   { MATHLIB_UNMET(fdiv(float32, float32), "max_ulp=0.5"); return fdiv(x, y); }
