@@ -104,7 +104,9 @@ def test_a_bad_array_reference_is_refused(function, dtype, error, complaint):
         mathlib.measure(np.exp, array_reference(function), dtype=dtype, target="cpu")
 
 
-@pytest.mark.parametrize("against", ["exp", "exp(x)", mpmath.exp, array_reference(np.exp)], ids=repr)
+@pytest.mark.parametrize(
+    "against", ["exp", "exp(x)", mpmath.exp, array_reference(np.exp)], ids=["name", "formula", "mpmath", "arrays"]
+)
 def test_ulps_are_those_of_the_result_type(against):
     options = {"target": "cpu", "dtype": "bfloat16", "result_dtype": "float32", "range": (0.5, 4)}
     wide = mathlib.measure(lambda x: reference.exp(x.astype(np.float32)), against, **options)

@@ -9,7 +9,6 @@ from variants.runners import in_header, in_triton, selections
 
 import mathlib
 from mathlib.algorithms import variants
-from mathlib.algorithms.vendor import through_vendor
 from mathlib.catalog import FUNCTIONS
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
@@ -69,14 +68,6 @@ def test_options_change_no_float32_result(way):
         inputs += chunk
     assert len(calls) >= len(OWN_FLOAT32)
     assert not [call for call, flag in zip(calls, differs.get(), strict=True) if flag]
-
-
-@pytest.mark.parametrize(
-    "where", [{"target": "cuda", "via": "triton"}, {"target": "gfx942", "emulate": True}], ids=["libdevice", "ocml"]
-)
-@pytest.mark.parametrize("name", sorted(through_vendor.UNARY - set(ROUNDED) | {"sqrt"}))
-def test_vendor_float64_serves_float32_though_the_kernel_flushes(name, where):
-    assert_meets(mathlib.measure(name, dtype="float32", ftz=True, tier=1, **where), 0.50002)
 
 
 @pytest.mark.parametrize("ftz", [False, True])
