@@ -36,7 +36,8 @@ declare -A options=(
   [hip-activations-float32]="activations $hip --dtype float32"
   [hip-activations-16bit]="activations $hip --dtype float16 --dtype bfloat16"
   [hip-activations-float64]="activations $hip --dtype float64 --samples 2^28"
-  [hip-rest]="others $hip --dtype all --jobs 6"
+  [hip-norms]="pow.int32 fdiv norm3d rnorm3d norm4d rnorm4d $hip --dtype all"
+  [hip-bessel]="jn yn $hip --dtype all --budget 2^26"
 )
 
 for name in ${@:-${!options[@]}}; do
