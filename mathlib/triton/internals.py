@@ -304,11 +304,15 @@ class Builder:
 
         Warp specialization may halve that share, and in Gluon a partition may have any number of warps.
         """
+        return min(max(self.elements_per_thread // 2, 1), 4)
+
+    @property
+    def elements_per_thread(self) -> int:
+        """Of the call's tile on CUDA. 1 elsewhere, and for a scalar."""
         options = compile_options(self._semantic)
         if options.backend_name != "cuda" or type(self._like) is not tl.block_type:
             return 1
-        share = int(self._like.numel) // (options.num_warps * options.warp_size * options.num_ctas)
-        return min(max(share // 2, 1), 4)
+        return int(self._like.numel) // (options.num_warps * options.warp_size * options.num_ctas)
 
     def for_each_element(
         self, body: Region, operands: Sequence[Handle], sources: Sequence[DType], dtypes: Sequence[DType], size: int = 1

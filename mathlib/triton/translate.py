@@ -7,9 +7,21 @@ from mathlib.ir.program import Block, Operation, Program, Var
 from mathlib.triton.grouping import can_group, for_group
 from mathlib.triton.internals import Builder, Handle
 
+_LONG_PROGRAM, _LARGE_TILE = 70, 64
+"""Operations, and elements for each thread."""
+
 
 def translate(program: Program, builder: Builder, args: Sequence[Handle], ieee_division: bool = False) -> list[Handle]:
-    return _Translator(builder, ieee_division, may_branch=False).block(program, *args)
+    is_straight = not any(operation.blocks for operation in program.operations)
+    if not (is_straight and len(program.operations) >= _LONG_PROGRAM and builder.elements_per_thread >= _LARGE_TILE):
+        return _Translator(builder, ieee_division, may_branch=False).block(program, *args)
+    # Step by step over so many elements, the values in between would not fit in registers.
+    return builder.for_each_element(
+        lambda scalar, *elements: _Translator(scalar, ieee_division, may_branch=False).block(program, *elements),
+        args,
+        [var.dtype for var in program.params],
+        [var.dtype for var in program.results],
+    )
 
 
 def _inputs(operation: Operation) -> list[Var]:
