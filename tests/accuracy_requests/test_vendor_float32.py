@@ -48,7 +48,7 @@ def test_what_fusion_harms_is_not_offered_on_amd():
     assert names and not any(name.startswith("vendor") for name in names)
 
 
-@pytest.mark.parametrize("name", [name for name in NOT_BESSEL if name not in ("tgamma", "sinh")])
+@pytest.mark.parametrize("name", [name for name in NOT_BESSEL if name != "tgamma"])
 def test_a_loose_request_stays_in_float32_on_amd(name):
     """ocml's tgamma needs float64 itself."""
     program = select(name, [F32], Target("hip", "gfx1100"), Request(rtol=2**-9)).program
