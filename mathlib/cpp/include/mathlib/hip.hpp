@@ -1964,6 +1964,8 @@ MATHLIB_IMPORT(_Float16, __ocml_sinh_f16, (_Float16));
 MATHLIB_IMPORT(_Float16, __ocml_copysign_f16, (_Float16, _Float16));
 MATHLIB_IMPORT(f32, __ocml_sinh_f32, (f32));
 MATHLIB_IMPORT(f64, __ocml_sinh_f64, (f64));
+MATHLIB_DEVICE f32 llvm_amdgcn_exp2_f32(f32) __asm__("llvm.amdgcn.exp2.f32");
+MATHLIB_DEVICE f32 llvm_amdgcn_rcp_f32(f32) __asm__("llvm.amdgcn.rcp.f32");
 MATHLIB_ON_DEMAND f16 sinh(f16 x) {
   f16 v2 = bitcast<f16>(__ocml_copysign_f16(bitcast<_Float16>(bitcast<f16>(__ocml_sinh_f16(bitcast<_Float16>(x)))), bitcast<_Float16>(x)));
   return v2;
@@ -1971,6 +1973,18 @@ MATHLIB_ON_DEMAND f16 sinh(f16 x) {
 MATHLIB_ON_DEMAND bf16 sinh(bf16 x) { return convert<bf16>(__ocml_sinh_f32(convert<f32>(x))); }
 MATHLIB_ON_DEMAND f32 sinh(f32 x) { return __ocml_sinh_f32(x); }
 MATHLIB_ON_DEMAND f64 sinh(f64 x) { return __ocml_sinh_f64(x); }
+MATHLIB_ON_DEMAND f32 sinh_hardware(f32 x) {
+  f32 v1 = magnitude(x);
+  f32 v4 = select(lt(0x1.66p+6f, v1), 0x1.66p+6f, v1);
+  f32 v7 = fused(v4, 0x1.715478p+0f, 0x1.8p+23f);
+  f32 v12 = llvm_amdgcn_exp2_f32(fused(v4, -0x1.ad47dp-24f, fused(v4, 0x1.715478p+0f, sub(0x1.8p+23f, v7))));
+  f32 v20 = mul(v12, bitcast<f32>(add(shl(bitcast<u32>(v7), 23u), bitcast<u32>(0x1p-2f))));
+  u32 v30 = bit_or(bitcast<u32>(fused(v20, 0x1p+1f, mul(llvm_amdgcn_rcp_f32(v20), -0x1p-3f))), bit_and(bitcast<u32>(x), 0x80000000u));
+  f32 v34 = mul(x, x);
+  f32 v42 = fused(fused(fused(0x1.62cb42p-19f, v34, 0x1.a08c76p-13f), v34, 0x1.111058p-7f), v34, 0x1.555556p-3f);
+  f32 v47 = select(lt(v1, 0x1p-26f), x, select(le(0x1p+0f, v4), bitcast<f32>(v30), fused(mul(x, v34), v42, x)));
+  return v47;
+}
 MATHLIB_ON_DEMAND f16 sinh_portable(f16 x) {
   f32 v1 = convert<f32>(x);
   f32 v2 = magnitude(v1);
@@ -2046,16 +2060,31 @@ MATHLIB_ON_DEMAND f32 sinh_portable(f32 x) {
 }
 template <class Written> MATHLIB_FUNCTION f16 sinh(f16 x, Request<Written>) {
   MATHLIB_ASK(f16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.relative(0.00049, 0x1p-24)) return rounded_to_f16(sinh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION bf16 sinh(bf16 x, Request<Written>) {
   MATHLIB_ASK(bf16, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.relative(0x1p-8, 0x1p-100)) return rounded_to_bf16(sinh_hardware(widened(x))); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(bfloat16), "max_ulp=0.5"); return sinh(x); }
 }
 template <class Written> MATHLIB_FUNCTION f32 sinh(f32 x, Request<Written>) {
   MATHLIB_ASK(f32, 1, MATHLIB_OPEN, MATHLIB_OPEN, 1.442696, 1.442696, false);
+  if constexpr (ask.asked.portable) {
+    if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
+    { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
+  } else
+  if constexpr (ask.ulps(3.822, 0)) return sinh_hardware(x); else
   if constexpr (ask.ulps(0.5, 0)) return sinh_portable(x); else
   { MATHLIB_UNMET(sinh(float32), "max_ulp=0.5"); return sinh(x); }
 }
