@@ -3,16 +3,17 @@
 import math
 import random
 
-import gmpy2
 import pytest
-from gmpy2 import mpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mathlib.synthesis.analysis import series
-from mathlib.synthesis.analysis.forms import Form, Unproven, two_to
-from mathlib.synthesis.analysis.rounding import Arithmetic, Number, product
-from mathlib.synthesis.analysis.steps import cover
+gmpy2 = pytest.importorskip("gmpy2")
+from gmpy2 import mpq  # noqa: E402
+
+from mathlib.synthesis.analysis import series  # noqa: E402
+from mathlib.synthesis.analysis.forms import Form, Unproven, two_to  # noqa: E402
+from mathlib.synthesis.analysis.rounding import Arithmetic, Number, product  # noqa: E402
+from mathlib.synthesis.analysis.steps import cover  # noqa: E402
 
 
 def symbol_of(form):

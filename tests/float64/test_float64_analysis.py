@@ -3,7 +3,6 @@
 import struct
 from dataclasses import replace
 
-import gmpy2
 import pytest
 
 from mathlib.algorithms import variants
@@ -13,9 +12,11 @@ from mathlib.core.targets import Target
 from mathlib.dispatch import BACKENDS
 from mathlib.dispatch.requests.implementations import program_of
 from mathlib.dispatch.simplify import simplified
-from mathlib.synthesis.analysis import ANALYSES, Subject, Unproven, analyse, subject_of
-from mathlib.synthesis.analysis.steps import EXCESS
-from mathlib.synthesis.analysis.trigonometric import closest_approach
+
+gmpy2 = pytest.importorskip("gmpy2")
+from mathlib.synthesis.analysis import ANALYSES, Subject, Unproven, analyse, subject_of  # noqa: E402
+from mathlib.synthesis.analysis.steps import EXCESS  # noqa: E402
+from mathlib.synthesis.analysis.trigonometric import closest_approach  # noqa: E402
 
 ANALYSED = [variant for each in variants().values() for variant in each if variant.basis in (BASIS, POW_BASIS)]
 

@@ -4,7 +4,6 @@ import itertools
 import math
 from functools import cache
 
-import gmpy2
 import numpy as np
 import pytest
 
@@ -16,6 +15,7 @@ from mathlib.core.targets import Target
 from mathlib.dispatch import lower, select
 from mathlib.hip.emulator import Emulation
 
+gmpy2 = pytest.importorskip("gmpy2")
 REQUEST = Request(max_ulp=0.51, portable=True)
 LN2 = math.log(2)
 SIZES = [0, 5e-324, 1.5e-323, F64.min_normal, 2**-60, 2**-53, 2**-30, 0.5, 1 - 2**-53, 1, 1 + 2**-52, 2, 2.5, 3, 40]

@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 
-import gmpy2
 import numpy as np
 import pytest
 from overloads.cases import inputs
@@ -46,6 +45,7 @@ def test_a_long_quotient_is_the_exact_floor_rounded_once(fmt):
     sizes = np.where(rng.random(count) < 0.8, rng.uniform(-3, 7, count), rng.integers(-1, 4, count))
     x = (y * rng.choice([-1, 1], count) * 2.0 ** (fmt.precision + sizes)).astype(fmt.numpy)
     x = (x.view(fmt.storage.numpy) + rng.integers(0, 3, count).astype(fmt.storage.numpy) - 1).view(fmt.numpy)
+    gmpy2 = pytest.importorskip("gmpy2")
     with gmpy2.context(precision=fmt.precision):
         exact = [float(gmpy2.mpfr(Fraction(a) // Fraction(b))) for a, b in zip(x.tolist(), y.tolist(), strict=True)]
     assert (np.floor(x / y) != exact).sum() > count / 20

@@ -4,7 +4,6 @@ import math
 import struct
 from fractions import Fraction
 
-import gmpy2
 import numpy as np
 import pytest
 from overloads.cases import inputs
@@ -56,6 +55,7 @@ def floored(signature, x, y):
     if not (x and math.isfinite(x) and math.isfinite(y)):
         return divmod(x, y)
     quotient, rest = divmod(Fraction(x), Fraction(y))
+    gmpy2 = pytest.importorskip("gmpy2")
     with gmpy2.context(precision=signature.dtype.precision):
         return float(gmpy2.mpfr(quotient)), float(gmpy2.mpfr(rest)) or math.copysign(0, y)
 
