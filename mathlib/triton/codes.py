@@ -16,7 +16,6 @@ from mathlib.core.formats import F64, U64, DType, Format, find_dtype
 from mathlib.triton import internals
 from mathlib.triton.dtypes import from_triton
 from mathlib.triton.internals import Builder, Semantic, device_function
-from mathlib.triton.translate import translate
 
 __all__ = ["block_scale", "decode", "encode"]
 
@@ -82,7 +81,9 @@ def _call(conversion: Conversion, operands: Sequence[Any], semantic: Semantic) -
     if internals.is_interpreter(semantic):
         return _interpret(conversion, tensors, types)
     options = internals.compile_options(semantic)
-    from mathlib.dispatch.codes import select  # here, so that importing the names does not load the recipes
+    # Imported here, so that importing the names does not load the recipes.
+    from mathlib.dispatch.codes import select
+    from mathlib.triton.translate import translate
 
     program = select(conversion, tuple(types), options.backend_name, _architecture(options))
     tensors = list(internals.broadcast(semantic, tensors))
