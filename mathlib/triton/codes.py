@@ -6,7 +6,6 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import triton.language as tl
 
 from mathlib.core import codes
@@ -131,6 +130,8 @@ def _shape(tensor: tl.tensor) -> tuple[int, ...]:
 
 
 def _interpret(conversion: Conversion, tensors: Sequence[tl.tensor], types: Sequence[DType]) -> tl.tensor:
+    import numpy as np
+
     from mathlib.reference.codes import evaluate
 
     shape = np.broadcast_shapes(*map(_shape, tensors))

@@ -25,9 +25,9 @@ def members():
     owners = [module for name, module in sys.modules.items() if name.split(".")[0] == "triton"]
     owners += [each for module in owners for each in vars(module).values() if isinstance(each, type)]
     return {(id(owner), name): id(value) for owner in owners for name, value in vars(owner).items()}
-before = members()
+before, heavy = members(), {"numpy", "mpmath", "scipy", "cupy", "torch", "mathlib.dispatch"} - set(sys.modules)
 import mathlib.triton
-print(members() == before, sorted({"mpmath", "scipy", "cupy", "torch", "mathlib.dispatch"} & set(sys.modules)))
+print(members() == before, sorted(heavy & set(sys.modules)))
 """
 
 
