@@ -125,6 +125,19 @@ def test_a_stored_schema_1_report_opens_whole():
     assert all(each.function in render(loaded, format) for each in loaded.results for format in FORMATS)
 
 
+def test_a_stored_schema_2_report_opens_whole():
+    path = STORED.with_name("schema-2.json")  # Real results as mathlib 0.2.0 wrote them, and never regenerated.
+    loaded = load(path)
+    assert holds(json.loads(render(loaded, "json"))["results"], json.loads(path.read_text())["results"])
+    silu, quantiser, exp2, tanh, gelu = loaded.results
+    assert [each.verdict for each in loaded.results] == ["mismatch", "within", "within", "exceeded", "within"]
+    assert (silu.setup.result_dtype, quantiser.setup.result_dtype) == ("float32", "float8_e4m3fn")
+    assert (silu.setup.gate.bound, silu.setup.gate.atol, tanh.setup.gate.bound) == (2**-20, 1e-30, 0.6)
+    assert (quantiser.is_proof, quantiser.max_ulp) == (True, 0.5)
+    assert all(each.assumptions and not each.is_proof for each in (exp2, tanh, gelu))
+    assert all(each.function in render(loaded, format) for each in loaded.results for format in FORMATS)
+
+
 def test_json_is_strict_and_has_the_promised_keys():
     text = render(report(nan_result(ranges=((-math.inf, 8),)), bessel(), result(partial=True)), "json")
     stored = json.loads(text, parse_constant=pytest.fail)
