@@ -80,7 +80,7 @@ class Axis:
         first, size = self.pieces()
         middle = to_float64(from_ordinals(first + (size >> 1).view(np.int64), self.dtype))
         inside = (middle >= self.domain[0]) & (middle <= self.domain[1])
-        distance = np.abs(np.frexp(middle)[1])
+        distance = np.abs(np.frexp(np.where(np.isnan(middle), 0, middle))[1])
         weight = np.minimum(size / size.max() * 64, 1) if isinstance(self.dtype, Format) else np.ones(len(size))
         shares = [weight * mask for mask in (True, inside, inside & (distance <= 40), inside & (distance <= 10))]
         total = sum(share / share.sum() * part for share, part in zip(shares, (1, 2, 2, 5), strict=True) if share.any())
