@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engine.rig import judged
+from released.interface import released_functions
 
 from mathlib import measure, reference
 from mathlib.accuracy.oracles import double_double, screens
@@ -70,15 +71,21 @@ def test_both_judges_count_alike(dtype):
     assert host.worst_abs.abs == pytest.approx(device.worst_abs.abs)
 
 
+def released_overloads(*dtypes):
+    """A new function may be judged on the host at first. It needs its screen by the next release."""
+    names = released_functions()
+    return [overload for overload in group_overloads("all", dtypes) if overload.function.name in names]
+
+
 def test_every_float_function_of_one_or_two_narrow_floats_can_be_swept_on_the_device():
-    for overload in group_overloads("all", (F16, BF16, F32)):
+    for overload in released_overloads(F16, BF16, F32):
         signature = overload.signature
         if isinstance(signature.results[overload.output], Format):
             assert screens.source(overload.function, signature, overload.output, "cuda"), overload.label
 
 
 def test_every_inexact_float64_function_has_a_reference_on_the_device():
-    for overload in group_overloads("all", (F64,)) + named_overloads("fmod", (F64,)):
+    for overload in [*released_overloads(F64), *named_overloads("fmod", (F64,))]:
         if not overload.function.exact or overload.label == "fmod":
             assert screens.source(overload.function, overload.signature, overload.output, "cuda"), overload.label
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from released.interface import released_functions
 
 from mathlib import catalog, reference
 from mathlib.core.errors import UsageError
@@ -47,8 +48,9 @@ def test_each_function_agrees_with_its_reference(name):
     assert_encloses(formula, rows)
 
 
-def test_every_real_function_of_the_catalog_can_be_called():
-    inexact = [f for f in catalog.FUNCTIONS.values() if not (f.exact or f.outputs or f.name.startswith("fast_"))]
+def test_every_released_real_function_can_be_called():
+    released = map(catalog.lookup, released_functions())
+    inexact = [f for f in released if not (f.exact or f.outputs or f.name.startswith("fast_"))]
     assert {function.name for function in inexact} - ARITIES.keys() == {"jn", "yn", "rcp64h"}
 
 

@@ -1,6 +1,6 @@
 """Describes the public interface as plain data.
 
-`interface-0.1.json` is what this printed for that release. After a release, add its file, and never edit an old one:
+Each `interface-*.json` is what this printed for that release. For a release, add its file, and never edit an old one:
 
     python tests/released/interface.py > tests/released/interface-VERSION.json
 """
@@ -10,9 +10,18 @@ import dataclasses
 import importlib
 import inspect
 import json
+from pathlib import Path
 
 MODULES = ("", ".cli", ".cpp", ".numba", ".reference", ".report", ".testing", ".triton")
-COMMANDS = ("report", "list", "show", "eval", "compare", "doctor")
+COMMANDS = ("report", "list", "show", "eval", "compare", "doctor", "fit")
+
+
+def releases():
+    return {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("interface-*.json"))}
+
+
+def released_functions():
+    return {name for release in releases().values() for name in release["overloads"]}
 
 
 def parameters(function):

@@ -1,15 +1,13 @@
 """Every name, parameter and flag of a release keeps working. Additions are free."""
 
 import ast
-import json
-from pathlib import Path
 
 import pytest
 from released import interface
 
 import mathlib
 
-RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("interface-*.json"))}
+RELEASES = interface.releases()
 every_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 
@@ -66,7 +64,7 @@ def test_python_names_and_parameters(release, module):
 @every_release
 @pytest.mark.parametrize("command", interface.COMMANDS)
 def test_flags(release, command):
-    assert release[f"mathlib {command}"].items() <= interface.flags(command).items()
+    assert release.get(f"mathlib {command}", {}).items() <= interface.flags(command).items()
 
 
 @every_release
