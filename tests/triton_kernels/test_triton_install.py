@@ -25,7 +25,7 @@ def members():
     owners = [module for name, module in sys.modules.items() if name.split(".")[0] == "triton"]
     owners += [each for module in owners for each in vars(module).values() if isinstance(each, type)]
     return {(id(owner), name): id(value) for owner in owners for name, value in vars(owner).items()}
-before, heavy = members(), {"numpy", "mpmath", "scipy", "cupy", "torch", "mathlib.dispatch"} - set(sys.modules)
+before, heavy = members(), {"numpy", "mpmath", "scipy", "cupy", "torch", "mathlib.dispatch"}
 import mathlib.triton
 print(members() == before, sorted(heavy & set(sys.modules)))
 """
