@@ -10,7 +10,7 @@ import argparse
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -25,10 +25,13 @@ from mathlib.core.formats import DType, Format, parse_dtype
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.cpp.callers import library_call
-from mathlib.dispatch import implementations, select
+from mathlib.dispatch import Binding, select
+from mathlib.dispatch.requests.selection import ladder
 
 AMD = Target("hip", "gfx942")
 _BATCH = 1 << 25
+_EXACT_RECIPES = ("floor_divide", "mod")
+"""Other exact functions are checked when they are named."""
 
 _SEEDED = """
 unsigned long long state = (start + i) * 0x9e3779b97f4a7c15ull + seed * 0xd1b54a32d192ed03ull, draws[2];
@@ -52,18 +55,25 @@ class Call:
     name: str
     signature: Signature
     request: Request
+    on_amd: Binding
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(map(str, self.signature.args))}, {self.request})"
+        return f"{self.name}({', '.join(map(str, self.signature.args))}, {self.request}), {self.on_amd.implementation}"
 
 
-def portable_calls(names: Sequence[str] = (), dtype: DType | None = None) -> Iterator[Call]:
-    """A request for each portable implementation."""
-    for name, fmt in variants():
-        if (not names or name in names) and dtype in (None, fmt):
-            for offer in implementations(name, fmt, AMD):
-                bounds = [each.bound for each in offer.guarantees if each.bound.portable]
-                yield from (Call(name, offer.binding.signature, bound) for bound in bounds[:1])
+def portable_calls(target: Target, names: Sequence[str] = (), dtype: DType | None = None) -> Iterator[Call]:
+    """A request for each implementation that `portable` selects, and for other portable code that `target` selects."""
+    for name in names or dict.fromkeys([*(name for name, _ in variants()), *_EXACT_RECIPES]):
+        function = lookup(name)
+        for signature in (each for each in function.signatures if dtype in (None, each.dtype)):
+            rungs = ladder(function, signature, target, True)
+            for offer in rungs:
+                request = replace(offer.guarantees[0].bound, portable=True)
+                yield Call(name, signature, request, select(name, signature.args, AMD, request))
+            # Where float64 is quick, correct rounding has a recipe that `portable=True` passes over.
+            for offer in ladder(function, signature, target, False):
+                if offer.portable and offer.name not in (rung.name for rung in rungs):
+                    yield Call(name, signature, replace(offer.guarantees[0].bound, portable=False), offer.binding)
 
 
 def edge_cases(dtype: DType) -> Any:
@@ -124,7 +134,7 @@ def _first_difference(gpu: Gpu, dtype: DType, a: Any, b: Any) -> int | None:
 
 
 def _candidates(call: Call) -> tuple[EmulatedCandidate, CppCandidate]:
-    program = select(call.name, call.signature.args, AMD, call.request).program
+    program = call.on_amd.program
     source = library_call(lookup(call.name), call.signature, call.request)
     return EmulatedCandidate(call.signature, program, AMD.arch, None, False), CppCandidate(call.signature, source, True)
 
@@ -164,7 +174,8 @@ def main() -> int:
     parser.add_argument("functions", nargs="*", type=lambda name: lookup(name).name)
     parser.add_argument("--dtype", type=parse_dtype)
     options = parser.parse_args()
-    calls, gpu, failed = list(portable_calls(options.functions, options.dtype)), find_gpu(), False
+    gpu, failed = find_gpu(), False
+    calls = list(portable_calls(gpu.target, options.functions, options.dtype))
     if not calls:
         parser.error("nothing portable matches. `mathlib show FUNCTION` lists what there is.")
     print(gpu.name)

@@ -11,7 +11,7 @@ from mathlib.accuracy.gpu import find_gpu
 from mathlib.catalog import lookup
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F64
-from mathlib.dispatch import bind, select
+from mathlib.dispatch import bind
 from mathlib.hip.emulator import Emulation
 from tools import same_bits as tool
 
@@ -21,18 +21,19 @@ NAMES = ("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tanh", "
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_language_gives_the_bits_of_emulated_amd(name):
-    gpu, function, calls = find_gpu(), lookup(name), list(tool.portable_calls([name], F64))
+    gpu, function = find_gpu(), lookup(name)
+    calls = list(tool.portable_calls(gpu.target, [name], F64))
     assert len(calls) == 1 + (name == "pow")
     for call in calls:
         assert tool.compare(call, gpu, limit=1 << 24) == (1 << 24, None)
         args = inputs(function, call.signature, 1 << 16)
         in_numba = launcher("numba").library(function, call.signature, ftz=None, request=call.request)
-        on_cpu = Emulation(select(name, call.signature.args, tool.AMD, call.request).program).on_host()
+        on_cpu = Emulation(call.on_amd.program).on_host()
         assert same_bits(through_device(in_numba, call.signature, gpu)(*args)[0], on_cpu(*args)[0]).all()
 
 
 def test_a_difference_is_noticed(monkeypatch):
-    (call,) = tool.portable_calls(["exp"], F64)
+    (call,) = tool.portable_calls(find_gpu().target, ["exp"], F64)
     emulated, header = tool._candidates(call)
     ocml = replace(emulated, program=bind("exp", (F64,), "hip").program)
     monkeypatch.setattr(tool, "_candidates", lambda _: (ocml, header))
