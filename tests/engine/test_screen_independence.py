@@ -11,6 +11,7 @@ from engine import rig
 from mathlib import reference
 from mathlib.accuracy.oracles import screens
 from mathlib.accuracy.oracles.oracle import CatalogOracle
+from mathlib.accuracy.planning import venue
 from mathlib.accuracy.planning.plan import plan
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import group_overloads
@@ -19,6 +20,7 @@ from mathlib.accuracy.running.job import STAGED
 from mathlib.accuracy.running.workers import Workers
 from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.numbers import parse_ranges
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import bind
 
@@ -88,6 +90,15 @@ def test_every_twin_is_one_vendor_symbol_that_the_plain_call_does_not_use(backen
             twin, twins = bind(name, (F64,) * len(signature.args), backend), twins + 1
             assert twin.kind == "native" and not set(twin.program.symbols) & set(symbols), overload.label
     assert twins > 30
+
+
+def test_a_plain_call_from_the_header_gets_the_quicker_screen(monkeypatch):
+    monkeypatch.setattr(venue, "find_gpu", lambda: rig.SIMULATED)
+    jobs = plan(Query(target="cuda")).jobs
+    assert len(jobs) > 40
+    assert [job.setup.function for job in jobs if "double_double" in job.oracle.screen("cuda")] == []
+    (requested,) = plan(Query(("exp",), target="cuda", request=Request(max_ulp=0.5))).jobs
+    assert "double_double" in requested.oracle.screen("cuda")
 
 
 @pytest.mark.parametrize("name", ["floor", "ceil", "trunc", "round", "rint", "logb"])

@@ -100,6 +100,7 @@ class DoubleDoubleOracle(CatalogOracle):
 def test_two_independent_screens_agree_on_all_of_float32(name):
     (job,) = plan(Query((name,), target="cuda")).jobs
     twin = replace(job, oracle=DoubleDoubleOracle(job.oracle.function, job.oracle.signature), token=uuid.uuid4())
+    assert "double_double" not in job.oracle.screen("cuda")
     usual, other = runner.run([job, twin], Workers())
     assert usual.is_proof
     assert (usual.max_ulp, usual.max_steps, usual.special_mismatches) == (other.max_ulp, other.max_steps, 0)

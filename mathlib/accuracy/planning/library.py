@@ -75,7 +75,8 @@ def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
 def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Query, venue: Venue) -> PlannedCandidate:
     function, signature, backend = overload.function, overload.signature, venue.target.backend
     details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
-    if query.selection is None and query.implementation is None:
+    is_plain = query.selection is None and query.implementation is None
+    if is_plain:
         details["claims"] = claims(function.name, signature, backend, overload.output, via)
     else:
         details["implementation"] = binding.implementation
@@ -94,4 +95,6 @@ def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Quer
         source = callers.library_call(function, signature, query.selection)
     else:
         source = callers.program_call(binding.program, backend)
-    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, via, ftz, details)
+    # Known symbols allow the vendor's quicker screen. A request keeps ours, which leaves fewer near ties unsettled.
+    symbols = frozenset(binding.program.symbols) if is_plain else None
+    return PlannedCandidate(CppCandidate(signature, source, ftz), venue, via, ftz, details, symbols)
