@@ -1,8 +1,8 @@
-"""Check on an NVIDIA GPU that each portable request gives the same bits as on emulated gfx942.
+"""Check on an NVIDIA GPU that each portable implementation gives the same bits as on emulated gfx942.
 
     python -m tools.same_bits [FUNCTION ...] [--dtype float64]
 
-Each request is compiled by Triton and by NVRTC, both with flushing and fusion on. Arguments of 32 bits in all take
+Requests are compiled by Triton and by NVRTC, both with flushing and fusion on. Arguments of 32 bits in all take
 every value. Wider ones take 2^32 seeded values, a quarter of them at or beside an edge case. Any NaN matches any NaN.
 """
 
@@ -24,9 +24,10 @@ from mathlib.core.floats import decimal_and_hex, round_to
 from mathlib.core.formats import DType, Format, parse_dtype
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.cpp.callers import library_call
+from mathlib.cpp.callers import library_call, program_call
 from mathlib.dispatch import Binding, select
-from mathlib.dispatch.requests.selection import ladder
+from mathlib.dispatch.binding import BACKENDS
+from mathlib.dispatch.requests.selection import ladder, targets
 
 AMD = Target("hip", "gfx942")
 _BATCH = 1 << 25
@@ -54,15 +55,18 @@ bits = kind < 2 ? any
 class Call:
     name: str
     signature: Signature
-    request: Request
+    request: Request | None
+    """None if only other GPUs select the implementation. Then NVRTC compiles its program, and Triton is left out."""
     on_amd: Binding
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(map(str, self.signature.args))}, {self.request}), {self.on_amd.implementation}"
+        arguments = [*self.signature.args, self.request] if self.request else self.signature.args
+        return f"{self.name}({', '.join(map(str, arguments))}), {self.on_amd.implementation}"
 
 
 def portable_calls(target: Target, names: Sequence[str] = (), dtype: DType | None = None) -> Iterator[Call]:
-    """A request for each implementation that `portable` selects, and for other portable code that `target` selects."""
+    """Each portable implementation that some GPU selects, with the request that selects it on `target`."""
+    everywhere = [target, *(each for backend in BACKENDS for each in targets(backend))]
     for name in names or dict.fromkeys([*(name for name, _ in variants()), *_EXACT_RECIPES]):
         function = lookup(name)
         for signature in (each for each in function.signatures if dtype in (None, each.dtype)):
@@ -70,10 +74,14 @@ def portable_calls(target: Target, names: Sequence[str] = (), dtype: DType | Non
             for offer in rungs:
                 request = replace(offer.guarantees[0].bound, portable=True)
                 yield Call(name, signature, request, select(name, signature.args, AMD, request))
-            # Where float64 is quick, correct rounding has a recipe that `portable=True` passes over.
-            for offer in ladder(function, signature, target, False):
-                if offer.portable and offer.name not in (rung.name for rung in rungs):
-                    yield Call(name, signature, replace(offer.guarantees[0].bound, portable=False), offer.binding)
+            # Costs differ, so a GPU may select portable code that `portable=True` passes over.
+            seen = {rung.name for rung in rungs}
+            for place in everywhere:
+                for offer in ladder(function, signature, place, False):
+                    if offer.portable and offer.name not in seen:
+                        seen.add(offer.name)
+                        request = replace(offer.guarantees[0].bound, portable=False)
+                        yield Call(name, signature, request if place == target else None, offer.binding)
 
 
 def edge_cases(dtype: DType) -> Any:
@@ -135,17 +143,18 @@ def _first_difference(gpu: Gpu, dtype: DType, a: Any, b: Any) -> int | None:
 
 def _candidates(call: Call) -> tuple[EmulatedCandidate, CppCandidate]:
     program = call.on_amd.program
-    source = library_call(lookup(call.name), call.signature, call.request)
+    function = lookup(call.name)
+    source = library_call(function, call.signature, call.request) if call.request else program_call(program, "cuda")
     return EmulatedCandidate(call.signature, program, AMD.arch, None, False), CppCandidate(call.signature, source, True)
 
 
 def compare(call: Call, gpu: Gpu, limit: int = 1 << 32) -> tuple[int, str | None]:
     """How many inputs there were, and the first difference if there is one."""
     signature, (emulated, header) = call.signature, _candidates(call)
-    runs: dict[str, DeviceRun] = {
-        "Triton": launcher("triton").library(lookup(call.name), signature, ftz=True, request=call.request),
-        "NVRTC": header.on_device(gpu),
-    }
+    runs: dict[str, DeviceRun] = {}
+    if call.request:
+        runs["Triton"] = launcher("triton").library(lookup(call.name), signature, ftz=True, request=call.request)
+    runs["NVRTC"] = header.on_device(gpu)
     total = min(limit, 1 << sum(dtype.storage.bits for dtype in signature.args))
 
     def results(run: Callable[..., None], inputs: list[Any]) -> list[Any]:

@@ -38,6 +38,7 @@ def test_a_difference_is_noticed(monkeypatch):
     ocml = replace(emulated, program=bind("exp", (F64,), "hip").program)
     monkeypatch.setattr(tool, "_candidates", lambda _: (ocml, header))
     assert "Triton gives" in tool.compare(call, find_gpu(), limit=1 << 16)[1]
+    assert "NVRTC gives" in tool.compare(replace(call, request=None), find_gpu(), limit=1 << 16)[1]
 
 
 def test_the_inputs_hold_every_edge_case_and_every_binade():
