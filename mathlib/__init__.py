@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mathlib import reference, testing
     from mathlib.accuracy import Measurement, array_reference, measure
     from mathlib.cpp import cupy_options, include_dir
-    from mathlib.synthesis.fit import fit
+    from mathlib.fitting import fit
 
 __all__ = [
     "MathlibError",
@@ -34,7 +34,7 @@ _HOMES = {
     "array_reference": "accuracy",
     "cupy_options": "cpp",
     "include_dir": "cpp",
-    "fit": "synthesis.fit",
+    "fit": "fitting",
 }
 
 

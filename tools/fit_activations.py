@@ -34,7 +34,7 @@ def _asked(function: str, rung: Rung) -> Row:
 
 
 def _fit(function: str, rung: Rung) -> Row:
-    from mathlib.synthesis.fit import find
+    from mathlib.fitting import find
 
     code = find(f"{function}(x)", rung.format, rung.asked_of(function), rung.target)
     found = {"cost": code.cost, "form": code.description, "listing": code.listing.replace("\n", ";")}

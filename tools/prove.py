@@ -24,9 +24,10 @@ from mathlib.core.errors import MathlibError
 from mathlib.core.files import write_atomically
 from mathlib.dispatch.requests import store
 from mathlib.dispatch.requests.store import Correction, Proof
-from mathlib.synthesis import polynomials, proving
-from mathlib.synthesis.proving import Task
-from mathlib.synthesis.sweeps import nvidia_gpu
+from mathlib.fitting import polynomials
+from mathlib.proof import proving
+from mathlib.proof.proving import Task
+from mathlib.proof.sweeps import nvidia_gpu
 from tools.generated import ROOT, argument_parser, write_or_check
 
 _COMMAND = "python -m tools.prove"

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.max_ulp is None and args.rtol is None and args.atol is None:
         raise UsageError("say how accurate it must be: --rtol 2**-9, --max-ulp 1 or --atol 1e-6.")
-    from mathlib.synthesis.fit import fit
+    from mathlib.fitting import fit
 
     output = None if args.output == "-" else args.output
     options = {

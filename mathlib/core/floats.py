@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mathlib.core.formats import F64, U64, DType, Format, Integer
+from mathlib.core.numbers import Interval
 
 Array = NDArray[Any]
 Rounding = Literal["rn", "rz", "rd", "ru"]
@@ -89,6 +90,18 @@ def from_ordinals(ordinals: ArrayLike, dtype: DType) -> Array:
         return np.asarray(codes.take(array - ordinal_limits(dtype)[0], mode="wrap")).view(dtype.numpy)
     signed = np.where(array < 0, array ^ (dtype.sign_mask - 1), array)
     return signed.astype(f"int{dtype.bits}").view(dtype.numpy)
+
+
+def ordinal_span(span: Interval, fmt: Format) -> tuple[int, int]:
+    """The first and last input in a closed range. A range that holds zero holds both zeros."""
+    ends = np.array([round_to(span[0] or -0.0, fmt, "ru"), round_to(span[1] or 0.0, fmt, "rd")])
+    first, last = to_ordinals(ends, fmt).tolist()
+    return first, last
+
+
+def values_at(ordinals: Array, fmt: Format) -> Array:
+    """The values with these ordinals, as float64."""
+    return to_float64(from_ordinals(ordinals, fmt))
 
 
 def steps_between(a: ArrayLike, b: ArrayLike, dtype: DType) -> Array:

@@ -29,7 +29,7 @@ class Instruction:
     spelling: str
     """The PTX opcode, or the vendor's symbol that compiles to the instruction."""
     computes: str
-    """The mathematical function: one that synthesis/enclosure/models.py has a model of."""
+    """The mathematical function: one that proof/enclosure/models.py has a model of."""
     errors: tuple[DocumentedError, ...] = ()
     """The first that covers an argument applies. An instruction with none is correctly rounded."""
     flushes: bool = False

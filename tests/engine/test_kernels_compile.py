@@ -12,7 +12,7 @@ from mathlib.catalog import Signature
 from mathlib.core.formats import BF16, F32, parse_dtype
 from mathlib.cpp.callers import library_call
 from mathlib.cuda import nvrtc
-from mathlib.reference.formula import parse
+from mathlib.formula import parse
 
 # Between them they use every path of the kernels: label, dtype, fused, flush-to-zero.
 VARIANTS = [

@@ -8,7 +8,7 @@ from scipy import special
 
 import mathlib
 from mathlib.core.formats import BF16
-from mathlib.synthesis.fit import emitters
+from mathlib.fitting import emitters
 
 EVERY_BFLOAT16 = np.arange(1 << 16, dtype=np.uint16).view(BF16.numpy)
 

@@ -15,8 +15,8 @@ import mathlib
 from mathlib.catalog import Signature
 from mathlib.core.formats import BF16, F32
 from mathlib.cuda import nvrtc
+from mathlib.fitting import emitters
 from mathlib.ir import trace
-from mathlib.synthesis.fit import emitters
 
 needs_gpp = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 
@@ -112,7 +112,7 @@ def test_the_triton_file_meets_its_bound_in_the_interpreter_without_mathlib(tmp_
 
 @pytest.mark.parametrize("language", ["triton", "numba", "cpp"])
 def test_each_language_reads_back_as_programs_that_give_the_same_bits(language):
-    from mathlib.synthesis.fit.search.simulate import outcomes
+    from mathlib.fitting.search.simulate import outcomes
 
     variants = [each for each in swish().variants if language != "numba" or each.platform.backend != "hip"]
     text = emitters.source(language, "f", BF16, variants, ["a comment \\", "with\na line break"])

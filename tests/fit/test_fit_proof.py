@@ -7,23 +7,22 @@ from hypothesis import strategies as st
 
 import mathlib
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.floats import to_ordinals
+from mathlib.core.floats import to_ordinals, values_at
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
+from mathlib.fitting import session
+from mathlib.fitting.emitters.statements import Term
+from mathlib.fitting.forms.form import Fitted
+from mathlib.fitting.platform import platform_of
+from mathlib.fitting.problem import Problem
+from mathlib.formula import parse
 from mathlib.ir import trace
 from mathlib.ir.hardware import Hardware
-from mathlib.reference.formula import parse
-from mathlib.synthesis.fit import session
-from mathlib.synthesis.fit.analysis.allowance import Allowance
-from mathlib.synthesis.fit.analysis.probes import inputs
-from mathlib.synthesis.fit.emitters.statements import Term
-from mathlib.synthesis.fit.forms.form import Fitted
-from mathlib.synthesis.fit.platform import platform_of
-from mathlib.synthesis.fit.problem import Problem
-from mathlib.synthesis.fit.proof.curvature import curvature_bounds
-from mathlib.synthesis.fit.proof.stretches import GROUP, Stretches
-from mathlib.synthesis.fit.proof.sweep import HostSweep, all_runs
-from mathlib.synthesis.fit.proof.verdict import Bounds
+from mathlib.proof.allowance import Allowance
+from mathlib.proof.curvature import curvature_bounds
+from mathlib.proof.stretches import GROUP, Stretches
+from mathlib.proof.sweep import HostSweep, all_runs
+from mathlib.proof.verdict import Bounds
 
 ODD_ONE = float(np.float32(1.2345678))
 
@@ -33,7 +32,7 @@ def failures(formula, request, recipe, hardware=None):
     runs, bounds = all_runs(problem.span, F32), Bounds(trace(recipe, [F32], hardware=hardware), hardware)
     stretches = Stretches(problem.exact, problem.allowance, runs)
     outcome = HostSweep(problem.exact, problem.allowance, stretches, bounds, 0).over(runs[:1], lambda done: None)
-    return inputs(np.array(outcome.failures, np.int64), F32).tolist()
+    return values_at(np.array(outcome.failures, np.int64), F32).tolist()
 
 
 def test_one_wrong_input_among_millions_is_found():
@@ -81,7 +80,7 @@ def test_parabolas_hold_the_formula_at_every_input(formula):
     stretches = Stretches(problem.exact, problem.allowance, all_runs(problem.span, F32))
     first, last = to_ordinals(problem.span, F32) // GROUP
     ordinals = np.arange(first + 1, last, 41)[:, None] * GROUP + np.arange(GROUP)
-    x = inputs(ordinals, F32)
+    x = values_at(ordinals, F32)
     (value, error), (exact, doubt) = stretches.estimate(ordinals, x), problem.exact.estimate(x)
     middle, radius = (each[:, None] for each in stretches.enclose(ordinals[:, 0], ordinals[:, -1]))
     assert (np.abs(value - exact) <= error + doubt + 2**-51 * np.abs(exact)).all() and np.median(error) < 2**-28

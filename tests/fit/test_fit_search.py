@@ -8,10 +8,10 @@ from mathlib.algorithms.primitives.listing import recipe
 from mathlib.core.formats import F32
 from mathlib.core.request import Request
 from mathlib.dispatch.simplify import simplified
+from mathlib.fitting import find
+from mathlib.fitting.analysis.shape import analyse
+from mathlib.fitting.problem import Problem
 from mathlib.ir import trace
-from mathlib.synthesis.fit import find
-from mathlib.synthesis.fit.analysis.shape import analyse
-from mathlib.synthesis.fit.problem import Problem
 
 
 def shape_of(formula):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 gmpy2 = pytest.importorskip("gmpy2")
 from gmpy2 import mpq  # noqa: E402
 
-from mathlib.synthesis.analysis import series  # noqa: E402
-from mathlib.synthesis.analysis.forms import Form, Unproven, two_to  # noqa: E402
-from mathlib.synthesis.analysis.rounding import Arithmetic, Number, product  # noqa: E402
-from mathlib.synthesis.analysis.steps import cover  # noqa: E402
+from mathlib.proof.float64 import series  # noqa: E402
+from mathlib.proof.float64.forms import Form, Unproven, two_to  # noqa: E402
+from mathlib.proof.float64.rounding import Arithmetic, Number, product  # noqa: E402
+from mathlib.proof.float64.steps import cover  # noqa: E402
 
 
 def symbol_of(form):

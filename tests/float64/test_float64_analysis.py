@@ -14,9 +14,9 @@ from mathlib.dispatch.requests.implementations import program_of
 from mathlib.dispatch.simplify import simplified
 
 gmpy2 = pytest.importorskip("gmpy2")
-from mathlib.synthesis.analysis import ANALYSES, Subject, Unproven, analyse, subject_of  # noqa: E402
-from mathlib.synthesis.analysis.steps import EXCESS  # noqa: E402
-from mathlib.synthesis.analysis.trigonometric import closest_approach  # noqa: E402
+from mathlib.proof.float64 import ANALYSES, Subject, Unproven, analyse, subject_of  # noqa: E402
+from mathlib.proof.float64.steps import EXCESS  # noqa: E402
+from mathlib.proof.float64.trigonometric import closest_approach  # noqa: E402
 
 ANALYSED = [variant for each in variants().values() for variant in each if variant.basis in (BASIS, POW_BASIS)]
 

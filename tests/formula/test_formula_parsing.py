@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mathlib.core.errors import UsageError
-from mathlib.reference.formula import Call, Number, Variable, parse
+from mathlib.formula import Call, Number, Variable, parse
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from mathlib import catalog, reference
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import round_to, ulp_exponent
 from mathlib.core.formats import BF16, F32, F64
-from mathlib.reference.formula import parse
-from mathlib.reference.formula.definitions import ARITIES
+from mathlib.formula import parse
+from mathlib.formula.definitions import ARITIES
 
 INF = math.inf
 with np.errstate(invalid="ignore"):

@@ -14,7 +14,7 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import BACKENDS, implementations, lower
 from mathlib.hip.emulator import Emulation
-from mathlib.synthesis.enclosure import enclosure
+from mathlib.proof.enclosure import enclosure
 
 AMD = Target("hip", "gfx942")
 ROUTES = [{"via": "triton"}, {"via": "cpp"}, {"target": "gfx942", "emulate": True}]
@@ -88,7 +88,7 @@ def test_a_search_finds_no_input_beyond_a_bound(where, ftz):
 @pytest.mark.gpu
 def test_an_h100_s_reciprocal_is_as_good_as_its_bounds_take_it_to_be():
     from mathlib.accuracy.running.workers import Workers
-    from mathlib.synthesis.sweeps import Sweep, nvidia_gpu
+    from mathlib.proof.sweeps import Sweep, nvidia_gpu
 
     if nvidia_gpu().target != Target("cuda", "90"):
         pytest.skip("needs an sm_90 GPU")

@@ -11,7 +11,7 @@ from mathlib.core.request import Request
 from mathlib.core.targets import parse_target
 from mathlib.dispatch import BACKENDS, lower, select
 from mathlib.dispatch.requests import store
-from mathlib.synthesis import proving
+from mathlib.proof import proving
 
 UNARY = [
     "exp",

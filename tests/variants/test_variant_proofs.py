@@ -18,11 +18,11 @@ from mathlib.core.formats import BF16, F16, F32, F64
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import implementations, lower, select
+from mathlib.fitting import polynomials
+from mathlib.fitting.minimax import shortest
+from mathlib.proof.fusible import fusible_sums
 from mathlib.reference.estimates import estimate
 from mathlib.reference.truth import truth
-from mathlib.synthesis import polynomials
-from mathlib.synthesis.fusible import fusible_sums
-from mathlib.synthesis.minimax import shortest
 
 H100, AMD = Target("cuda", "90"), Target("hip", "gfx942")
 

@@ -14,7 +14,7 @@ from mathlib.accuracy.results.gate import Gate
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, Rounding
 from mathlib.core.formats import Format
-from mathlib.reference.formula import Formula
+from mathlib.formula import Formula
 from mathlib.reference.truth import Truth
 
 _LIBRARY_CALL = """

@@ -13,12 +13,12 @@ import numpy as np
 
 from mathlib.core.floats import Array
 from mathlib.core.formats import Format
-from mathlib.reference.formula import Call, Formula, Node
-from mathlib.reference.formula.screen.balls import Ball
-from mathlib.reference.formula.screen.evaluation import Evaluation, Shortcut
-from mathlib.reference.formula.screen.lanes import Lane, Symbol, declare
-from mathlib.reference.formula.screen.pairs import Pair
-from mathlib.reference.formula.tree import walk
+from mathlib.formula import Call, Formula, Node
+from mathlib.formula.screen.balls import Ball
+from mathlib.formula.screen.evaluation import Evaluation, Shortcut
+from mathlib.formula.screen.lanes import Lane, Symbol, declare
+from mathlib.formula.screen.pairs import Pair
+from mathlib.formula.tree import walk
 
 _BALL = len(Ball._fields)
 

@@ -23,11 +23,11 @@ from mathlib.catalog.function import row
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import from_ordinals, to_float64
 from mathlib.core.formats import F32, FORMATS, DType, Format, parse_dtype
+from mathlib.formula import Formula, parse
+from mathlib.formula.definitions import ARITIES
+from mathlib.formula.tree import VARIABLES
 from mathlib.reference.entry import Exact
 from mathlib.reference.families import entry_for
-from mathlib.reference.formula import Formula, parse
-from mathlib.reference.formula.definitions import ARITIES
-from mathlib.reference.formula.tree import VARIABLES
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,193 @@
+"""`mathlib.fit`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mathlib.accuracy import user_code
+from mathlib.accuracy.gpu import Gpu
+from mathlib.core.errors import UsageError
+from mathlib.core.files import output_path, write_atomically
+from mathlib.core.formats import Format
+from mathlib.core.numbers import is_real
+from mathlib.core.request import Request, spelled
+from mathlib.fitting import emitters
+from mathlib.fitting.compiled import can_run, runs_on
+from mathlib.fitting.emitters.statements import instructions_used
+from mathlib.fitting.platform import Platform, platform_of
+from mathlib.fitting.problem import Problem
+from mathlib.fitting.result import FittedCode, bound_in_words, error_in_words
+from mathlib.fitting.session import Progress, Session
+from mathlib.proof.sweeps import nvidia_gpu
+
+TIME_LIMIT = 120.0
+"""Seconds of searching, by default. Proofs do not count."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    name: str
+    function: str
+    """The formula, or the mpmath function's name."""
+    dtype: Format
+    request: Request
+    variants: tuple[FittedCode, ...]
+    """One for each target whose own instructions make it cheaper, and last the portable one."""
+    source: str
+    """The text of the file."""
+
+    @property
+    def error(self) -> float:
+        """The greatest of any variant that `atol` does not excuse: in ULPs, relative or absolute, as the request is."""
+        return max(each.error or 0.0 for each in self.variants)
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}(x) = {self.function}", f"  {bound_in_words(self.request, self.dtype)}"]
+        for each in self.variants:
+            typed = f", against {each.typed_cost:.3g} for the formula as typed" if each.typed_cost else ""
+            lines += [
+                f"{each.target}: error {error_in_words(each.error or 0, self.request)}; cost {each.cost:.3g}{typed}"
+            ]
+            lines += [f"  {line}" for line in (*each.description, *_remarks(each), f"basis: {each.basis}")]
+        return "\n".join(lines)
+
+
+def fit(
+    function: str | Callable[..., Any],
+    *,
+    name: str | None = None,
+    dtype: Any = "float32",
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    target: str | Sequence[str] | None = None,
+    via: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress | None = None,
+) -> Fit:
+    """Make a fast device function from a formula, and prove its accuracy on every input.
+
+    Args:
+        function: A formula in x, a function of one mpmath number, or "file.py:name" for such a function.
+        name: Of the device function. By default the output file's, or else "fitted".
+        dtype: float32, bfloat16 or float16.
+        max_ulp: A result passes if its error meets this or `rtol`, or is at most `atol`.
+        rtol: See `max_ulp`.
+        atol: See `max_ulp`.
+        range: A closed interval `(lo, hi)` that the caller promises. None leaves an end open.
+        portable: The same as `target="portable"`.
+        target: One or several of cuda, hip, an architecture such as sm_75, and portable. By default cuda and hip.
+        via: triton, numba or cpp. By default cpp for a .hpp output, and otherwise triton.
+        output: The file to write, once the code is proven.
+        time_limit: Seconds that the search may take.
+        progress: Called with what is being done, and which fraction of that is finished.
+
+    Raises:
+        MathlibError: With the cause and the cure, if the input is bad or the bound cannot be met.
+    """
+    request = Request(max_ulp, rtol, atol, range)
+    from_file = user_code.FileFunction.parse(function.strip()) if isinstance(function, str) else None
+    path = None if output is None else output_path(output, user_code.files_of(from_file or function))
+    language = emitters.language_for(path, via)
+    name = (path.stem if path else "fitted") if name is None else name
+    emitters.check_name(name, language)
+    platforms = _platforms(target, portable, language)
+    if not is_real(time_limit) or not time_limit > 0:
+        raise UsageError(f"the time limit must be a number of seconds above 0, not {time_limit!r}.")
+    problem = Problem.of(function, dtype, request)
+    session = Session(problem, time_limit, progress or (lambda doing, done: None), language)
+    variants = _proven(session, platforms, language, nvidia_gpu())
+    fmt = problem.allowance.fmt
+    command = _command(function, name, fmt, request, platforms, language, path)
+    source = emitters.source(language, name, fmt, variants, _heading(name, problem, variants, command))
+    session.check_is_proven(source, variants)
+    if path:
+        write_atomically(path, source)
+    return Fit(name, problem.exact.label, fmt, request, tuple(variants), source)
+
+
+def find(function: str | Callable[..., Any], dtype: Any, request: Request, target: str = "portable") -> FittedCode:
+    """Code for one target, for a caller that will prove it. In float32 it has passed only half a million samples."""
+    session = Session(Problem.of(function, dtype, request), TIME_LIMIT, lambda doing, done: None)
+    platform = platform_of(target)
+    passed = session.prove({platform: session.search(platform)[0]}, session.host_sweeps(is_complete=False))
+    return session.described(platform, passed[platform][0])
+
+
+def _platforms(target: str | Sequence[str] | None, portable: bool, language: str) -> list[Platform]:
+    """One for each back end, and last the portable one. Of two architectures, the one with fewer instructions stays."""
+    named = [target] if isinstance(target, str) else list(target or ())
+    named = [each for text in named for each in str(text).split(",")]
+    default = [] if portable else ["cuda"] if language == "numba" else ["cuda", "hip"]
+    chosen = sorted(map(platform_of, named or default), key=lambda each: -len(each.hardware.instructions))
+    by_backend = {each.backend: each for each in chosen if each.backend}
+    if portable and by_backend:
+        raise UsageError("portable code has no target of its own. Leave out portable, or the target.")
+    if language == "numba" and "hip" in by_backend:
+        raise UsageError("Numba runs only on NVIDIA GPUs. Leave out the AMD target, or write Triton or C++.")
+    return [*(by_backend[backend] for backend in sorted(by_backend)), platform_of("portable")]
+
+
+def _proven(session: Session, platforms: list[Platform], language: str, gpu: Gpu | None) -> list[FittedCode]:
+    """A target has a variant of its own only if that is cheaper than the portable one."""
+    portable = platforms[-1]
+    runs_file = gpu is not None and can_run(language)
+    sweeps = session.device_sweeps(gpu, runs_file) if gpu else session.host_sweeps()
+    drafts = {each: session.best(each, gpu) for each in platforms if each is portable or session.gains_from(each)}
+    fallback = drafts[portable].program
+    drafts = {key: draft for key, draft in drafts.items() if key is portable or draft.cost < key.costs.of(fallback)}
+    variants = []
+    for platform, (draft, error) in session.prove(drafts, sweeps).items():
+        variant = session.described(platform, draft)
+        table = platform.hardware.instructions
+        is_approximate = any(table[name].errors for name in instructions_used(variant))
+        basis = "every input, " + ("by the instructions' documented errors" if is_approximate else "in IEEE arithmetic")
+        if gpu and runs_file and runs_on(variant, gpu):
+            basis += f"; and every input again, compiled from this file and run on an {gpu.name}"
+        basis += "".join(f"; assuming that {each}" for each in session.assumptions)
+        variants.append(replace(variant, error=error, basis=basis))
+    return variants
+
+
+def _remarks(variant: FittedCode) -> list[str]:
+    return ["uses float64, since no float32 form met the bound: slow on most consumer GPUs"] * variant.uses_float64
+
+
+def _command(
+    function: Any, name: str, fmt: Format, request: Request, platforms: list[Platform], language: str, path: Path | None
+) -> str:
+    """With every default spelled out, so that it goes on giving this file."""
+    files = user_code.files_of(function)
+    subject = (
+        function.strip()
+        if isinstance(function, str)
+        else f"{files[0].name if files else 'FILE.py'}:{user_code.name_of(function)}"
+    )
+    words = ["mathlib", "fit", " ".join(subject.split()), "--name", name, "--dtype", fmt.name]
+    for option, tolerance in (("--max-ulp", request.max_ulp), ("--rtol", request.rtol), ("--atol", request.atol)):
+        words += [] if tolerance is None else [option, spelled(tolerance)]
+    words += ["--range", ":".join(map(spelled, request.range_of(0)))] * bool(request.range)
+    words += [word for each in platforms[:-1] or platforms for word in ("--target", str(each))]
+    return shlex.join([*words, "--via", language, *(["-o", path.name] if path else [])])
+
+
+def _heading(name: str, problem: Problem, variants: Sequence[FittedCode], command: str) -> list[str]:
+    request = problem.allowance.request
+    bound = f"Bound: {bound_in_words(request, problem.allowance.fmt)}, under any flush and fusion option."
+    lines = ["Written by `mathlib fit`. The bound is proven for this code as it stands: do not edit it.", ""]
+    lines += [f"{name}(x) = {problem.exact.label}", "", *textwrap.wrap(bound, 116, subsequent_indent="  ")]
+    for each in variants:
+        text = f"{each.target}: at most {error_in_words(each.error or 0, request)}. Basis: {each.basis}."
+        lines += textwrap.wrap(
+            " ".join([text, *(f"It {remark}." for remark in _remarks(each))]), 116, subsequent_indent="  "
+        )
+    return [*lines, "", command]

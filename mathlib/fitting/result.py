@@ -1,0 +1,60 @@
+"""What a fit comes to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mathlib.algorithms.primitives.listing import listing
+from mathlib.core.formats import Format
+from mathlib.core.request import Request, spelled
+from mathlib.fitting.platform import Platform
+from mathlib.ir import Program
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCode:
+    """The function for one target, or the portable one."""
+
+    platform: Platform
+    program: Program
+    description: tuple[str, ...]
+    """A line for each piece."""
+    cost: float
+    """In the target's estimated cycles for one result."""
+    uses_float64: bool
+    typed_cost: float | None = None
+    """That of the formula as typed, with the vendor's functions."""
+    error: float | None = None
+    """The greatest that `atol` does not excuse: in ULPs, relative or absolute, as the request is."""
+    basis: str = "samples only: this is not proven"
+
+    @property
+    def target(self) -> str:
+        return str(self.platform)
+
+    @property
+    def listing(self) -> str:
+        """The program as data, for `mathlib.algorithms.primitives.listing.recipe`."""
+        return listing(self.program, self.platform.hardware)
+
+
+def bound_in_words(request: Request, fmt: Format) -> str:
+    atol, (lo, hi) = request.atol_in(fmt), request.range_of(0)
+    parts = []
+    if request.max_ulp is not None:
+        parts.append("correctly rounded" if request.max_ulp == 0.5 else f"within {spelled(request.max_ulp)} ULP")
+    if request.rtol is not None:
+        parts.append(f"relative error at most {spelled(request.rtol)}")
+    if atol or not parts:
+        parts.append(f"absolute error at most {spelled(atol)}")
+    where = f" from {spelled(lo)} to {spelled(hi)}" * bool(request.range)
+    return f"{', or '.join(parts)}, for every {fmt}{where}"
+
+
+def error_in_words(error: float, request: Request) -> str:
+    """Rounded up, so that it is a bound."""
+    shown = float(f"{error:.3e}")
+    shown = shown if shown >= error else float(f"{shown + 10.0 ** (int(f'{error:.3e}'.partition('e')[2]) - 3):.3e}")
+    if request.max_ulp is not None:
+        return f"{min(shown, request.max_ulp) if error <= request.max_ulp else shown:g} ULP"
+    return f"{shown:g} {'absolute' if request.rtol is None else 'relative'}"

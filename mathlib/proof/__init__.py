@@ -1,0 +1,1 @@
+"""Proves that a program meets a request."""

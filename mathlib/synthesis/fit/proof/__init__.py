@@ -1,1 +1,0 @@
-"""Judges finished programs on every input. Nothing here relies on how the search made them."""
