@@ -35,12 +35,12 @@ def enclose(root: Node, args: Sequence[Value], bits: int, last: bool = False) ->
     """
     with LOCK, mp.workprec(bits):
         try:
-            return _Evaluation(args, last).value(root)
+            return _Encloser(args, last).value(root)
         except IndeterminateError:
             return math.nan
 
 
-class _Evaluation:
+class _Encloser:
     def __init__(self, args: Sequence[Value], last: bool = False, waves_blur: bool = False) -> None:
         self._args, self._last, self._waves_blur = args, last, waves_blur
         self._values: dict[Node, Split | Value] = {}
@@ -142,7 +142,7 @@ def _constant(node: Node, bits: int) -> Value:
     if isinstance(node, Constant):
         digits = {"pi": libmp.mpf_pi, "e": libmp.mpf_e}.get(node.name)
         return Interval(digits(bits, "f"), digits(bits, "c")) if digits else float(node.name)
-    return joined(_Evaluation(())._compute(node))
+    return joined(_Encloser(())._compute(node))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -178,7 +178,7 @@ def _approach(body: Node, place: Callable[[int], intervals.Raw]) -> Value:
 def _value_on_the_way(body: Node, x: Value, distance: int) -> Mpf | float:
     """NaN where the formula is undefined or oscillates."""
     for bits in (256, distance + 300, 2 * distance + 1500, 5 * distance + 1500):
-        evaluation = _Evaluation([x] * 4, waves_blur=True)
+        evaluation = _Encloser([x] * 4, waves_blur=True)
         with LOCK, mp.workprec(bits):
             try:
                 value = evaluation.value(body)

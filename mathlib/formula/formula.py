@@ -20,7 +20,7 @@ from mathlib.formula.intervals import Interval, Raw, UndecidedError, Value, magn
 from mathlib.formula.lowering import lower
 from mathlib.formula.parsing import parse_tree
 from mathlib.formula.screen import lanes, pairs
-from mathlib.formula.screen.evaluation import Evaluation, Outcome, Shortcut, outcome
+from mathlib.formula.screen.evaluation import Estimated, Estimator, Shortcut, outcome
 from mathlib.formula.screen.lanes import Lane, Symbol, Trace
 from mathlib.formula.screen.shortcuts import find_shortcuts
 from mathlib.formula.tree import Node, variables_of
@@ -98,13 +98,13 @@ class Formula:
         )
 
     def traced(self, arity: int, lookups: Mapping[Node, Shortcut] | None = None) -> Trace:
-        """`estimate` as C++. Its lines take `const double* x`, and return an `Outcome`.
+        """`estimate` as C++. Its lines take `const double* x`, and return an `Estimated`.
 
         `lookups` give the values of some subtrees by other means.
         """
         shortcuts = {**self.shortcuts, **(lookups or {})}
         with lanes.tracing() as trace, np.errstate(all="ignore"):
-            result = outcome(Evaluation(self.lowered, shortcuts, [Symbol(f"x[{a}]") for a in range(arity)]).result())
+            result = outcome(Estimator(self.lowered, shortcuts, [Symbol(f"x[{a}]") for a in range(arity)]).result())
             trace.lines.append(f"return {trace.spelled(result)};")
         return trace
 
@@ -112,8 +112,8 @@ class Formula:
     def shortcuts(self) -> dict[Node, Shortcut]:
         return find_shortcuts(self.lowered)
 
-    def _outcome(self, args: Sequence[Lane]) -> Outcome:
-        return outcome(Evaluation(self.lowered, self.shortcuts, args).result())
+    def _outcome(self, args: Sequence[Lane]) -> Estimated:
+        return outcome(Estimator(self.lowered, self.shortcuts, args).result())
 
     def _settled(self, args: Sequence[float], bits: int, needs_side: bool) -> Raw | float:
         """With `needs_side`, the result is also on the right side of every tie and power of two."""
@@ -165,7 +165,7 @@ class Formula:
         if abs(magnitude(short)) > 400:
             return None
         with np.errstate(all="ignore"):
-            value = Evaluation(self.lowered, self.shortcuts, [np.float64(arg) for arg in args]).result()
+            value = Estimator(self.lowered, self.shortcuts, [np.float64(arg) for arg in args]).result()
             top = libmp.to_float(short)
             number = pairs.add(pairs.exactly(top), pairs.exactly(libmp.to_float(libmp.mpf_sub(short, _raw(top)))))
             side = pairs.order(value, number)

@@ -17,8 +17,8 @@ import numpy as np
 from mathlib.core.floats import Array
 from mathlib.formula import Call, Constant, Formula, Node, Number, Variable
 from mathlib.formula.screen import pairs
-from mathlib.formula.screen.evaluation import Evaluation
-from mathlib.formula.screen.pairs import Pair
+from mathlib.formula.screen.evaluation import Estimator
+from mathlib.formula.screen.pairs import BallPair
 from mathlib.formula.tree import call, number, variables_of
 
 _BATCH = 1 << 14
@@ -113,12 +113,12 @@ def derivative(node: Node) -> Node:
     return _mul(_SLOPES[node.name](first, node), derivative(first))
 
 
-class _OverIntervals(Evaluation):
+class _OverIntervals(Estimator):
     def __init__(self, root: Node, lo: Array, hi: Array) -> None:
         super().__init__(root, {}, [(lo + hi) / 2])  # exact, for float32 ends in one binade
         self._interval = pairs.about((lo + hi) / 2, (hi - lo) / 2)
 
-    def _compute(self, node: Node) -> Pair:
+    def _compute(self, node: Node) -> BallPair:
         if isinstance(node, Call) and node.name == "part":  # It marks where limits are taken, which are for points.
             return self._value(node.args[0])
         return self._interval if isinstance(node, Variable) else super()._compute(node)
@@ -144,7 +144,7 @@ def _bounds(root: Node, lo: Array, hi: Array) -> Bounds:
     return Bounds(*results)
 
 
-def _plain(pair: Pair) -> Bounds:
+def _plain(pair: BallPair) -> Bounds:
     """`least` is NaN where nothing is known, not even that the value is a number."""
     ball = pairs.whole(pair)
     slack = np.abs(ball.slack) * _UPWARD + np.abs(ball.power) * 2.0**-50 * (ball.power != 0)

@@ -43,14 +43,14 @@ __device__ inline Bounded bounded(Estimate e) {{
 {library}
 {structs}
 {functions}
-__device__ inline Outcome evaluate(const double* x, const double* table) {{
+__device__ inline Estimated evaluate(const double* x, const double* table) {{
 {body}
 }}
 }}  // namespace formula
 
 namespace sweep {{
 __device__ inline Estimate estimate(const double* x, const double* table) {{
-  formula::Outcome exact = formula::evaluate(x, table);
+  formula::Estimated exact = formula::evaluate(x, table);
   if (exact.error == 0) return sum(exact.high, exact.low);
   double error = exact.error + fabs(exact.low);
   bool overflows_unsurely = fabs(exact.high) >= {beyond!r} && !(fabs(exact.high) - error > {overflow!r});

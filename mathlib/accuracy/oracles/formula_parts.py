@@ -15,9 +15,9 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import Format
 from mathlib.formula import Call, Formula, Node
 from mathlib.formula.screen.balls import Ball
-from mathlib.formula.screen.evaluation import Evaluation, Shortcut
+from mathlib.formula.screen.evaluation import Estimator, Shortcut
 from mathlib.formula.screen.lanes import Lane, Symbol, declare
-from mathlib.formula.screen.pairs import Pair
+from mathlib.formula.screen.pairs import BallPair
 from mathlib.formula.tree import walk
 
 _BALL = len(Ball._fields)
@@ -36,7 +36,7 @@ class PartTables:
     def data(self) -> Array:
         sizes = np.ldexp(1 + np.arange(1 << self._bits) / (1 << self._bits), self._binades[:, None]).ravel()
         x = np.concatenate([sizes, -sizes])
-        evaluation = Evaluation(self._formula.lowered, self._formula.shortcuts, [x] * self._formula.arity)
+        evaluation = Estimator(self._formula.lowered, self._formula.shortcuts, [x] * self._formula.arity)
         with np.errstate(all="ignore"):
             values = [evaluation.of(body) for body in self._bodies]
         tables = [np.column_stack(np.broadcast_arrays(x, *value.lead, *value.rest)[1:]) for value in values]
@@ -46,10 +46,10 @@ class PartTables:
     def lookups(self) -> dict[Node, Shortcut]:
         return {body: functools.partial(self._lookup, number) for number, body in enumerate(self._bodies)}
 
-    def _lookup(self, number: int, x: Lane, _: Callable[[], Pair]) -> Pair:
+    def _lookup(self, number: int, x: Lane, _: Callable[[], BallPair]) -> BallPair:
         count = len(self._binades)
         binade = f"({2 * number} + ({{0}} < 0)) * {count} + sweep::exponent_of({{0}}) - ({self._binades[0]})"
         mantissa = f"(int)(sweep::bits_of({{0}}) >> {52 - self._bits} & {(1 << self._bits) - 1})"
         row = declare(f"table + {2 * _BALL} * (({binade}) << {self._bits} | {mantissa})", x, kind="const double*")
         fields = [Symbol(f"{row.text}[{k}]") for k in range(2 * _BALL)]
-        return Pair(Ball(*fields[:_BALL]), Ball(*fields[_BALL:]))
+        return BallPair(Ball(*fields[:_BALL]), Ball(*fields[_BALL:]))

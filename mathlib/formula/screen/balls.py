@@ -73,7 +73,7 @@ class Ball(NamedTuple):
         return self.power + _LN2 * binade(self.size)
 
 
-class Plain(NamedTuple):
+class FloatBall(NamedTuple):
     value: Lane
     error: Lane
 
@@ -204,22 +204,22 @@ def _plus_unlike(a: Ball, b: Ball) -> Ball:
 
 
 @rule
-def plain(a: Ball) -> Plain:
+def plain(a: Ball) -> FloatBall:
     """As a float64. The error is infinite if it is too large for one, or too vague."""
-    return cases((a.is_unscaled | a.is_zero, lambda: Plain(a.mid, a.error)), lambda: _plain_scaled(a))
+    return cases((a.is_unscaled | a.is_zero, lambda: FloatBall(a.mid, a.error)), lambda: _plain_scaled(a))
 
 
 @shared_rule
-def _plain_scaled(a: Ball) -> Plain:
-    def converted() -> Plain:
+def _plain_scaled(a: Ball) -> FloatBall:
+    def converted() -> FloatBall:
         half, error = library("exp", a.power / 2)
         doubt = a.error + a.size * (2 * error / half + 1.01 * abs(a.slack) + 2 * ROUNDOFF)
-        return Plain(a.mid * half * half, doubt * half * half)
+        return FloatBall(a.mid * half * half, doubt * half * half)
 
     return cases(
-        (a.log_size + abs(a.slack) * (1 + 4 * ROUNDOFF) < -620, lambda: Plain(np.float64(0), np.float64(TINY))),
+        (a.log_size + abs(a.slack) * (1 + 4 * ROUNDOFF) < -620, lambda: FloatBall(np.float64(0), np.float64(TINY))),
         ((a.log_size < 680) & (abs(a.slack) < _SLIGHT), converted),
-        lambda: Plain(np.float64(0), np.float64(math.inf)),
+        lambda: FloatBall(np.float64(0), np.float64(math.inf)),
     )
 
 

@@ -16,11 +16,11 @@ from mathlib.formula.enclosing import NoLimitError, enclose
 from mathlib.formula.screen import balls, functions, pairs
 from mathlib.formula.screen.balls import ZERO, Ball, unscaled
 from mathlib.formula.screen.lanes import Lane, cases, common_rule, pick, rule, with_sign
-from mathlib.formula.screen.pairs import NAN, UNKNOWN, Pair, exactly
+from mathlib.formula.screen.pairs import NAN, UNKNOWN, BallPair, exactly
 from mathlib.formula.tree import Call, Node, Variable, variables_of, walk
 from mathlib.reference.precise import LOCK, mp
 
-_ARITHMETIC: dict[str, Callable[..., Pair]] = {
+_ARITHMETIC: dict[str, Callable[..., BallPair]] = {
     **{function.__name__: function for function in (pairs.add, pairs.mul, pairs.div, pairs.neg, pairs.sqrt)},
     "square": pairs.square,
     "floor": pairs.floor_of,
@@ -32,11 +32,11 @@ _HUGE = 2.0**900
 _MARGIN = 1 + 2.0**-20
 """For the roundings in the bounds themselves."""
 
-Shortcut = Callable[[Lane, Callable[[], Pair]], Pair]
+Shortcut = Callable[[Lane, Callable[[], BallPair]], BallPair]
 """Takes the one variable of a node and the usual way to its value, and may know a better one."""
 
 
-class Outcome(NamedTuple):
+class Estimated(NamedTuple):
     """The exact value is within `error` of high + low. If `error` is 0, `low` may have only its sign right."""
 
     high: Lane
@@ -44,24 +44,24 @@ class Outcome(NamedTuple):
     error: Lane
 
 
-class Evaluation:
+class Estimator:
     def __init__(self, root: Node, shortcuts: Mapping[Node, Shortcut], args: Sequence[Lane]) -> None:
         self._root, self._shortcuts, self._args = root, shortcuts, args
         self._tags = {node: float(tag) for tag, node in enumerate(walk(root), start=1)}
-        self._values: ChainMap[Node, Pair] = ChainMap()
+        self._values: ChainMap[Node, BallPair] = ChainMap()
 
-    def result(self) -> Pair:
+    def result(self) -> BallPair:
         has_nan = functools.reduce(lambda a, b: a | b, (x != x for x in self._args))
         return cases((has_nan, lambda: NAN), self._branch(self._root))
 
-    def of(self, node: Node) -> Pair:
+    def of(self, node: Node) -> BallPair:
         """One subtree, with the tags that it has in the whole."""
         return self._value(node)
 
-    def _branch(self, node: Node, how: Callable[[Node], Pair] | None = None) -> Callable[[], Pair]:
+    def _branch(self, node: Node, how: Callable[[Node], BallPair] | None = None) -> Callable[[], BallPair]:
         """What a branch computes is right only for the inputs that take it, so it is forgotten afterwards."""
 
-        def evaluate() -> Pair:
+        def evaluate() -> BallPair:
             self._values = self._values.new_child()
             result = (how or self._value)(node)
             self._values = self._values.parents
@@ -69,18 +69,18 @@ class Evaluation:
 
         return evaluate
 
-    def _value(self, node: Node) -> Pair:
+    def _value(self, node: Node) -> BallPair:
         if node not in self._values:
             self._values[node] = self._by_best_means(node) if variables_of(node) else constant(node)
         return self._values[node]
 
-    def _by_best_means(self, node: Node) -> Pair:
+    def _by_best_means(self, node: Node) -> BallPair:
         if node not in self._shortcuts:
             return self._compute(node)
         (index,) = variables_of(node)
         return self._shortcuts[node](self._args[index], self._branch(node, self._compute))
 
-    def _compute(self, node: Node) -> Pair:
+    def _compute(self, node: Node) -> BallPair:
         if isinstance(node, Variable):
             return _argument(self._args[node.index])
         assert isinstance(node, Call)
@@ -103,7 +103,7 @@ class Evaluation:
             return _ARITHMETIC[node.name](a, *map(self._value, others))
         return functions.transcendental(node.name, a)
 
-    def _by_order(self, sign: Pair, *outcomes: Node) -> Pair:
+    def _by_order(self, sign: BallPair, *outcomes: Node) -> BallPair:
         holds = [sign.lead.mid < 0, sign.lead.mid == 0, sign.lead.mid > 0]
         merged: dict[Node, Lane] = {}
         for outcome, condition in zip(outcomes, holds, strict=True):
@@ -112,18 +112,18 @@ class Evaluation:
         branches = [(condition, self._branch(outcome)) for outcome, condition in tested]
         return cases((sign.is_special, lambda: sign), *branches, self._branch(last))
 
-    def _part(self, node: Call) -> Pair:
+    def _part(self, node: Call) -> BallPair:
         """Its values at the zeros and infinities are known beforehand. Any other limit is left to mpmath."""
         (index,), (body,) = variables_of(node), node.args
         x = self._args[index]
 
-        def at_edge() -> Pair:
+        def at_edge() -> BallPair:
             zeros, infinities = (
                 pick(with_sign(1.0, x) < 0, _at_edge(node, f"-{edge}"), _at_edge(node, edge)) for edge in ("0.0", "inf")
             )
             return pick(x == 0, zeros, infinities)
 
-        def usual() -> Pair:
+        def usual() -> BallPair:
             value = self._branch(body)()
             return pick(value.is_indeterminate, UNKNOWN, value)
 
@@ -140,21 +140,21 @@ def _shared_by_branches(choice: Call) -> list[Node]:
 
 
 @rule
-def _argument(x: Lane) -> Pair:
+def _argument(x: Lane) -> BallPair:
     return cases((abs(x) < math.inf, lambda: pairs.of_ball(balls.tidy(unscaled(x)))), lambda: exactly(x))
 
 
 @functools.lru_cache(maxsize=1024)
-def constant(node: Node) -> Pair:
+def constant(node: Node) -> BallPair:
     return _enclosed(node, ())
 
 
 @functools.lru_cache(maxsize=1024)
-def _at_edge(part: Node, x: str) -> Pair:
+def _at_edge(part: Node, x: str) -> BallPair:
     return _enclosed(part, [float(x)] * 4)
 
 
-def _enclosed(node: Node, args: Sequence[intervals.Value]) -> Pair:
+def _enclosed(node: Node, args: Sequence[intervals.Value]) -> BallPair:
     for bits in _CONSTANT_BITS:
         try:
             return pair_of(enclose(node, args, bits, last=bits == _CONSTANT_BITS[-1]))
@@ -165,7 +165,7 @@ def _enclosed(node: Node, args: Sequence[intervals.Value]) -> Pair:
     return UNKNOWN
 
 
-def pair_of(value: intervals.Value) -> Pair:
+def pair_of(value: intervals.Value) -> BallPair:
     if isinstance(value, float):
         return exactly(value)
     if max(map(intervals.magnitude, value)) > 1 << 40:
@@ -173,9 +173,9 @@ def pair_of(value: intervals.Value) -> Pair:
     with LOCK, mp.workprec(_CONSTANT_BITS[0]):
         lead = _ball(value)._replace(error=ZERO.error)
         if lead.power:
-            return Pair(ZERO, _ball(value))
+            return BallPair(ZERO, _ball(value))
         rest = intervals.add(value, intervals.point(-float(lead.mid)))
-        return Pair(lead, ZERO if isinstance(rest, float) else _ball(rest))
+        return BallPair(lead, ZERO if isinstance(rest, float) else _ball(rest))
 
 
 def _ball(value: intervals.Interval) -> Ball:
@@ -190,27 +190,27 @@ def _ball(value: intervals.Interval) -> Ball:
 
 
 @common_rule
-def outcome(a: Pair) -> Outcome:
+def outcome(a: BallPair) -> Estimated:
     zero = ZERO.mid
 
-    def finite() -> Outcome:
+    def finite() -> Estimated:
         lead, rest = balls.plain(a.lead), balls.plain(a.rest)
         high, low = balls.two_sum(lead.value, rest.value)
         error = (lead.error + rest.error) * _MARGIN
         is_beside = (lead.error == 0) & a.rest.has_sign & (abs(rest.value) + rest.error < abs(high) * 2.0**-55)
         return cases(
-            (is_beside, lambda: Outcome(lead.value, with_sign(balls.TINY, a.rest.mid), zero)),
-            (error <= abs(low) / 2, lambda: Outcome(high, low, zero)),
-            ((error < abs(high) * 2.0**-40) & (error > 4 * balls.TINY), lambda: Outcome(high, low, error)),
+            (is_beside, lambda: Estimated(lead.value, with_sign(balls.TINY, a.rest.mid), zero)),
+            (error <= abs(low) / 2, lambda: Estimated(high, low, zero)),
+            ((error < abs(high) * 2.0**-40) & (error > 4 * balls.TINY), lambda: Estimated(high, low, error)),
             lambda: collapsed(pairs.whole(a)),
         )
 
-    def collapsed(ball: Ball) -> Outcome:
+    def collapsed(ball: Ball) -> Estimated:
         value, error = balls.plain(ball)
         is_huge = ball.has_sign & (ball.log_size - abs(ball.slack) * _MARGIN > 400)
         return cases(
-            (is_huge, lambda: Outcome(with_sign(_HUGE, ball.mid), zero, zero)),
-            lambda: Outcome(value, zero, pick(abs(value) + error <= balls.TINY, 0.0, error * _MARGIN)),
+            (is_huge, lambda: Estimated(with_sign(_HUGE, ball.mid), zero, zero)),
+            lambda: Estimated(value, zero, pick(abs(value) + error <= balls.TINY, 0.0, error * _MARGIN)),
         )
 
-    return cases((a.is_special, lambda: Outcome(a.lead.mid, zero, a.lead.error)), finite)
+    return cases((a.is_special, lambda: Estimated(a.lead.mid, zero, a.lead.error)), finite)

@@ -23,7 +23,7 @@ from mathlib.formula.screen.lanes import (
     shared_rule,
     with_sign,
 )
-from mathlib.formula.screen.pairs import INDETERMINATE, NAN, ONE, UNKNOWN, Pair, about, add, exactly, whole
+from mathlib.formula.screen.pairs import INDETERMINATE, NAN, ONE, UNKNOWN, BallPair, about, add, exactly, whole
 
 _SMALL = 2.0**-26
 """Below this, two terms of a Maclaurin series are as good as a library function."""
@@ -32,7 +32,7 @@ _FAR, _FAR_SLACK = 2.0**1000, 2.0**1000 - 2.0**955
 
 
 @dataclass(frozen=True)
-class _Series:
+class _Maclaurin:
     """F(x) is `constant` + `linear` x + `next` x^`degree`, with the last term off by less than 4 |x| of itself."""
 
     constant: float
@@ -44,14 +44,14 @@ class _Series:
 
 
 @dataclass(frozen=True)
-class _Function:
+class _Primitive:
     name: str
     """In the catalog."""
     slope: Callable[[Lane], Lane]
     """Bounds |F'| over any ball that is allowed, given its midpoint."""
     reach: float = math.inf
     """The largest argument for which `slope` holds."""
-    series: _Series | None = None
+    series: _Maclaurin | None = None
     at_zero: float | None = None
     """Given for a function of positive numbers only, whose argument must also be known to a thousandth."""
     at_infinity: float = 0.0
@@ -59,47 +59,47 @@ class _Function:
 
 _ROOT_PI = math.sqrt(math.pi)
 _FUNCTIONS = {
-    "_expm1": _Function("expm1", lambda _: 2.0, 0.6, _Series(0, 1, 1 / 2, 2)),
-    "_log1p": _Function("log1p", lambda _: 2.0, 0.4, _Series(0, 1, -1 / 2, 2)),
-    "_sinh": _Function("sinh", lambda _: 2.0, 1.1, _Series(0, 1, 1 / 6, 3)),
-    "_cosh": _Function("cosh", lambda _: 2.0, 1.1, _Series(1, 0, 1 / 2, 2)),
-    "_tanh": _Function("tanh", lambda _: 1.0, series=_Series(0, 1, -1 / 3, 3)),
-    "_atan": _Function("atan", lambda _: 1.0, series=_Series(0, 1, -1 / 3, 3)),
-    "_erf": _Function("erf", lambda _: 1.2, series=_Series(0, 2 / _ROOT_PI, -2 / _ROOT_PI / 3, 3, True)),
-    "_erfinv": _Function("erfinv", lambda _: 2.0, 0.6, _Series(0, _ROOT_PI / 2, _ROOT_PI**3 / 24, 3, True)),
-    "sin": _Function("sin", lambda _: 1.0, series=_Series(0, 1, -1 / 6, 3)),
-    "cos": _Function("cos", lambda _: 1.0, series=_Series(1, 0, -1 / 2, 2)),
-    "j0": _Function("j0", lambda _: 1.0, series=_Series(1, 0, -1 / 4, 2)),
-    "j1": _Function("j1", lambda _: 1.0, series=_Series(0, 1 / 2, -1 / 16, 3)),
-    "_i0e": _Function("i0e", lambda x: 1.01 / larger(1.0, x * root(x)), math.inf, _Series(1, -1, 3 / 4, 2), 1.0),
-    "_i1e": _Function("i1e", lambda x: 1 / larger(1.0, x * root(x)), math.inf, _Series(0, 1 / 2, -1 / 2, 2), 0.0),
-    "_erfcx": _Function("erfcx", lambda x: 1.2 / larger(1.0, x * x), 2.0**500, at_zero=1.0),
-    "_erfcinv": _Function("erfcinv", lambda y: 1 / y, 1.0, at_zero=math.inf, at_infinity=math.nan),
-    "_lgamma": _Function("lgamma", lambda x: 1.01 / x + abs(binade(x)) + 2, at_zero=math.inf, at_infinity=math.inf),
-    "_digamma": _Function("digamma", lambda x: 1.01 * (1 + 1 / x) / x, at_zero=-math.inf, at_infinity=math.inf),
-    "_y0": _Function("y0", lambda x: 1 / x + 1, at_zero=-math.inf),
-    "_y1": _Function("y1", lambda x: 1 / (x * x) + 1, at_zero=-math.inf),
+    "_expm1": _Primitive("expm1", lambda _: 2.0, 0.6, _Maclaurin(0, 1, 1 / 2, 2)),
+    "_log1p": _Primitive("log1p", lambda _: 2.0, 0.4, _Maclaurin(0, 1, -1 / 2, 2)),
+    "_sinh": _Primitive("sinh", lambda _: 2.0, 1.1, _Maclaurin(0, 1, 1 / 6, 3)),
+    "_cosh": _Primitive("cosh", lambda _: 2.0, 1.1, _Maclaurin(1, 0, 1 / 2, 2)),
+    "_tanh": _Primitive("tanh", lambda _: 1.0, series=_Maclaurin(0, 1, -1 / 3, 3)),
+    "_atan": _Primitive("atan", lambda _: 1.0, series=_Maclaurin(0, 1, -1 / 3, 3)),
+    "_erf": _Primitive("erf", lambda _: 1.2, series=_Maclaurin(0, 2 / _ROOT_PI, -2 / _ROOT_PI / 3, 3, True)),
+    "_erfinv": _Primitive("erfinv", lambda _: 2.0, 0.6, _Maclaurin(0, _ROOT_PI / 2, _ROOT_PI**3 / 24, 3, True)),
+    "sin": _Primitive("sin", lambda _: 1.0, series=_Maclaurin(0, 1, -1 / 6, 3)),
+    "cos": _Primitive("cos", lambda _: 1.0, series=_Maclaurin(1, 0, -1 / 2, 2)),
+    "j0": _Primitive("j0", lambda _: 1.0, series=_Maclaurin(1, 0, -1 / 4, 2)),
+    "j1": _Primitive("j1", lambda _: 1.0, series=_Maclaurin(0, 1 / 2, -1 / 16, 3)),
+    "_i0e": _Primitive("i0e", lambda x: 1.01 / larger(1.0, x * root(x)), math.inf, _Maclaurin(1, -1, 3 / 4, 2), 1.0),
+    "_i1e": _Primitive("i1e", lambda x: 1 / larger(1.0, x * root(x)), math.inf, _Maclaurin(0, 1 / 2, -1 / 2, 2), 0.0),
+    "_erfcx": _Primitive("erfcx", lambda x: 1.2 / larger(1.0, x * x), 2.0**500, at_zero=1.0),
+    "_erfcinv": _Primitive("erfcinv", lambda y: 1 / y, 1.0, at_zero=math.inf, at_infinity=math.nan),
+    "_lgamma": _Primitive("lgamma", lambda x: 1.01 / x + abs(binade(x)) + 2, at_zero=math.inf, at_infinity=math.inf),
+    "_digamma": _Primitive("digamma", lambda x: 1.01 * (1 + 1 / x) / x, at_zero=-math.inf, at_infinity=math.inf),
+    "_y0": _Primitive("y0", lambda x: 1 / x + 1, at_zero=-math.inf),
+    "_y1": _Primitive("y1", lambda x: 1 / (x * x) + 1, at_zero=-math.inf),
 }
 
 
-def _near_zero(series: _Series, a: Pair, ball: Ball, size: Lane) -> Pair:
+def _near_zero(series: _Maclaurin, a: BallPair, ball: Ball, size: Lane) -> BallPair:
     factor = tidy(unscaled(series.next, abs(series.next) * (4 * size + 4 * ROUNDOFF)))
     last = times(times(ball, ball), factor if series.degree == 2 else times(ball, factor))
     if not series.linear:
-        return Pair(unscaled(float(series.constant)), last)
+        return BallPair(unscaled(float(series.constant)), last)
     linear = unscaled(float(series.linear), abs(series.linear) * 4 * ROUNDOFF * series.is_rounded)
-    result = add(a if series.linear == 1 else pairs.mul(a, pairs.of_ball(linear)), Pair(ZERO, last))
+    result = add(a if series.linear == 1 else pairs.mul(a, pairs.of_ball(linear)), BallPair(ZERO, last))
     return add(exactly(float(series.constant)), result) if series.constant else result
 
 
-def _by_library(function: _Function, x: Lane, doubt: Lane) -> Pair:
-    def widened() -> Pair:
+def _by_library(function: _Primitive, x: Lane, doubt: Lane) -> BallPair:
+    def widened() -> BallPair:
         high, low, error = library_in_parts(function.name, x)
         error = error + pick(doubt > 0, doubt * function.slope(x), 0.0)
         if low is None:
             return about(high, error)
         is_finite = abs(high) + error < math.inf
-        return cases((is_finite, lambda: Pair(tidy(unscaled(high)), tidy(unscaled(low, error)))), lambda: UNKNOWN)
+        return cases((is_finite, lambda: BallPair(tidy(unscaled(high)), tidy(unscaled(low, error)))), lambda: UNKNOWN)
 
     allowed = abs(x) + doubt < function.reach
     if function.at_zero is not None:
@@ -107,7 +107,7 @@ def _by_library(function: _Function, x: Lane, doubt: Lane) -> Pair:
     return cases((allowed, widened), lambda: UNKNOWN)
 
 
-def _turned(name: str, a: Pair) -> Pair:
+def _turned(name: str, a: BallPair) -> BallPair:
     """sin or cos by the addition formula, since the sum of the two parts of a large argument would be rounded."""
     (sin_lead, cos_lead), (sin_rest, cos_rest) = (
         [whole(_wave(each, *plain(part))) for each in ("sin", "cos")] for part in a
@@ -118,24 +118,24 @@ def _turned(name: str, a: Pair) -> Pair:
 
 
 @shared_rule
-def _wave(name: str, x: Lane, doubt: Lane) -> Pair:
+def _wave(name: str, x: Lane, doubt: Lane) -> BallPair:
     return cases((doubt < 1, lambda: _by_library(_FUNCTIONS[name], x, doubt)), lambda: about(0.0, 1.0))
 
 
 @shared_rule
-def transcendental(name: str, a: Pair) -> Pair:
+def transcendental(name: str, a: BallPair) -> BallPair:
     function, is_wave = _FUNCTIONS[name], name in ("sin", "cos")
 
-    def special() -> Pair:
+    def special() -> BallPair:
         limit = INDETERMINATE if is_wave else exactly(function.at_infinity)
         undefined = (a.lead.mid < 0) & np.bool_(function.at_zero is not None)
         return pick(undefined, NAN, pick(abs(a.lead.mid) == math.inf, limit, a))
 
-    def at_zero() -> Pair:
+    def at_zero() -> BallPair:
         value = function.series.constant if function.series else function.at_zero
         return exactly(float(value)) if value else a
 
-    def finite() -> Pair:
+    def finite() -> BallPair:
         ball = whole(a)
         x, doubt = plain(ball)
         size, branches = abs(x) + doubt, []
@@ -153,13 +153,15 @@ def transcendental(name: str, a: Pair) -> Pair:
 
 
 @common_rule
-def exp(a: Pair, tag: Lane) -> Pair:
+def exp(a: BallPair, tag: Lane) -> BallPair:
     """`tag` names the error of `a`. Its negative names that of -a."""
 
-    def scaled(power: Lane, slack: Lane) -> Pair:
-        return Pair(Ball(ONE.lead.mid, ZERO.error, power, with_sign(slack, tag), pick(slack > 0, abs(tag), 0.0)), ZERO)
+    def scaled(power: Lane, slack: Lane) -> BallPair:
+        return BallPair(
+            Ball(ONE.lead.mid, ZERO.error, power, with_sign(slack, tag), pick(slack > 0, abs(tag), 0.0)), ZERO
+        )
 
-    def finite() -> Pair:
+    def finite() -> BallPair:
         ball = whole(a)
         x, doubt = plain(ball)
         return cases(
@@ -172,7 +174,7 @@ def exp(a: Pair, tag: Lane) -> Pair:
     return cases((a.is_special, lambda: pick(a.lead.mid < 0, exactly(0.0), a)), finite)
 
 
-def _log_of_ball(ball: Ball) -> Pair:
+def _log_of_ball(ball: Ball) -> BallPair:
     """The power is kept as the lead, so that log(1 + exp(x)) - x cancels exactly."""
     value, error = library("log", ball.mid)
     error = pick(ball.mid == 1, 0.0, error) + ball.error / (ball.mid - ball.error) + abs(ball.slack)
@@ -182,8 +184,8 @@ def _log_of_ball(ball: Ball) -> Pair:
 
 
 @shared_rule
-def log(a: Pair) -> Pair:
-    def positive(ball: Ball) -> Pair:
+def log(a: BallPair) -> BallPair:
+    def positive(ball: Ball) -> BallPair:
         x, doubt = plain(ball)
         return cases(
             (abs(x - 1) + doubt < 0.25, lambda: transcendental("_log1p", add(a, pairs.neg(ONE)))),
@@ -191,7 +193,7 @@ def log(a: Pair) -> Pair:
             lambda: _log_of_ball(ball),
         )
 
-    def by_lead(ball: Ball) -> Pair:
+    def by_lead(ball: Ball) -> BallPair:
         ratio = pairs.of_ball(over(a.rest, a.lead))
         return cases(
             (pairs.is_within(ratio, 0.25), lambda: add(_log_of_ball(a.lead), transcendental("_log1p", ratio))),

@@ -28,7 +28,7 @@ from mathlib.formula.screen.lanes import (
 )
 
 
-class Pair(NamedTuple):
+class BallPair(NamedTuple):
     """The sum of two balls. An infinity or NaN is in `lead.mid`, and an infinite `lead.error` means unknown."""
 
     lead: Ball
@@ -55,50 +55,50 @@ class Pair(NamedTuple):
         return self.lead.tag < 0
 
 
-def exactly(value: Lane) -> Pair:
+def exactly(value: Lane) -> BallPair:
     """For a number that is in range, infinite or NaN."""
-    return Pair(unscaled(value), ZERO)
+    return BallPair(unscaled(value), ZERO)
 
 
-ONE, NAN, UNKNOWN = exactly(1.0), exactly(math.nan), Pair(unscaled(0.0, math.inf), ZERO)
-INDETERMINATE = Pair(NAN.lead._replace(tag=np.float64(-1)), ZERO)
+ONE, NAN, UNKNOWN = exactly(1.0), exactly(math.nan), BallPair(unscaled(0.0, math.inf), ZERO)
+INDETERMINATE = BallPair(NAN.lead._replace(tag=np.float64(-1)), ZERO)
 """A NaN from a form such as 0/0, which may have a limit."""
 
 
-def about(value: Lane, error: Lane) -> Pair:
+def about(value: Lane, error: Lane) -> BallPair:
     return cases((abs(value) + error < math.inf, lambda: of_ball(tidy(unscaled(value, error)))), lambda: UNKNOWN)
 
 
-def of_ball(ball: Ball) -> Pair:
-    return cases((ball.error == 0, lambda: Pair(ball, ZERO)), lambda: Pair(ZERO, ball))
+def of_ball(ball: Ball) -> BallPair:
+    return cases((ball.error == 0, lambda: BallPair(ball, ZERO)), lambda: BallPair(ZERO, ball))
 
 
-def _joined(lead: Ball, rest: Ball) -> Pair:
+def _joined(lead: Ball, rest: Ball) -> BallPair:
     """An exponent that has overflowed ends all knowledge."""
     lost = ~(abs(lead.power) + abs(lead.slack) + abs(rest.power) + abs(rest.slack) < 2.0**1010)
-    return cases((lost, lambda: UNKNOWN), (lead.is_zero, lambda: of_ball(rest)), lambda: Pair(lead, rest))
+    return cases((lost, lambda: UNKNOWN), (lead.is_zero, lambda: of_ball(rest)), lambda: BallPair(lead, rest))
 
 
-def whole(a: Pair) -> Ball:
+def whole(a: BallPair) -> Ball:
     return plus(a.lead, a.rest)
 
 
-def neg(a: Pair) -> Pair:
-    return Pair(negated(a.lead), negated(a.rest))
+def neg(a: BallPair) -> BallPair:
+    return BallPair(negated(a.lead), negated(a.rest))
 
 
 @common_rule
-def _token(a: Pair) -> Pair:
+def _token(a: BallPair) -> BallPair:
     """What IEEE arithmetic needs of a number to combine it with a zero or an infinity."""
 
-    def sign() -> Pair:
+    def sign() -> BallPair:
         ball = whole(a)
         return pick(ball.has_sign, exactly(with_sign(1.0, ball.mid)), UNKNOWN)
 
     return cases((a.is_special | a.is_zero, lambda: a), sign)
 
 
-def _by_ieee(operation: Callable[[Lane, Lane], Lane], a: Pair, b: Pair) -> Pair:
+def _by_ieee(operation: Callable[[Lane, Lane], Lane], a: BallPair, b: BallPair) -> BallPair:
     result = operation(a.lead.mid, b.lead.mid)
     return cases(
         (a.is_nan, lambda: a),
@@ -110,18 +110,18 @@ def _by_ieee(operation: Callable[[Lane, Lane], Lane], a: Pair, b: Pair) -> Pair:
 
 
 @common_rule
-def add(a: Pair, b: Pair) -> Pair:
-    def alike() -> Pair:
+def add(a: BallPair, b: BallPair) -> BallPair:
+    def alike() -> BallPair:
         total, lost = two_sum(a.lead.mid, b.lead.mid)
         lead = tidy(a.lead._replace(mid=total, error=a.lead.error + b.lead.error))
-        return Pair(lead, tidy(a.lead._replace(mid=lost, error=ZERO.error)))
+        return BallPair(lead, tidy(a.lead._replace(mid=lost, error=ZERO.error)))
 
-    def finite() -> Pair:
+    def finite() -> BallPair:
         leads = cases(
-            (a.lead.is_zero, lambda: Pair(b.lead, ZERO)),
-            (b.lead.is_zero, lambda: Pair(a.lead, ZERO)),
+            (a.lead.is_zero, lambda: BallPair(b.lead, ZERO)),
+            (b.lead.is_zero, lambda: BallPair(a.lead, ZERO)),
             (balls.share_scale(a.lead, b.lead), alike),
-            lambda: pick(balls.is_larger(a.lead, b.lead), Pair(a.lead, b.lead), Pair(b.lead, a.lead)),
+            lambda: pick(balls.is_larger(a.lead, b.lead), BallPair(a.lead, b.lead), BallPair(b.lead, a.lead)),
         )
         return _joined(leads.lead, plus(leads.rest, plus(a.rest, b.rest)))
 
@@ -129,19 +129,19 @@ def add(a: Pair, b: Pair) -> Pair:
 
 
 @common_rule
-def mul(a: Pair, b: Pair) -> Pair:
-    def leads() -> Pair:
+def mul(a: BallPair, b: BallPair) -> BallPair:
+    def leads() -> BallPair:
         mid, scale = a.lead.mid * b.lead.mid, balls.product_scale(a.lead, b.lead)
         error = abs(a.lead.mid) * b.lead.error + a.lead.error * b.lead.size
         residue = Ball(product_residue(a.lead.mid, b.lead.mid, mid), ZERO.error, *scale)
-        return Pair(tidy(Ball(mid, error, *scale)), tidy(residue))
+        return BallPair(tidy(Ball(mid, error, *scale)), tidy(residue))
 
-    def finite() -> Pair:
-        first = cases((a.lead.is_zero | b.lead.is_zero, lambda: Pair(ZERO, ZERO)), leads)
+    def finite() -> BallPair:
+        first = cases((a.lead.is_zero | b.lead.is_zero, lambda: BallPair(ZERO, ZERO)), leads)
         others = plus(times(a.lead, b.rest), cases((a.rest.is_zero, lambda: ZERO), lambda: times(a.rest, whole(b))))
         return _joined(first.lead, plus(first.rest, others))
 
-    def zero() -> Pair:
+    def zero() -> BallPair:
         return exactly(0.0 * _token(a).lead.mid * _token(b).lead.mid)
 
     return cases(
@@ -151,7 +151,7 @@ def mul(a: Pair, b: Pair) -> Pair:
     )
 
 
-def square(a: Pair) -> Pair:
+def square(a: BallPair) -> BallPair:
     return mul(a, a)
 
 
@@ -160,20 +160,20 @@ def _can_lead(ball: Ball) -> Lane:
     return (ball.slack == 0) | (ball.tag != 0)
 
 
-def _corrected(guess: Ball, excess: Callable[[Pair], Pair], slope: Ball) -> Pair:
+def _corrected(guess: Ball, excess: Callable[[BallPair], BallPair], slope: Ball) -> BallPair:
     """The midpoint of `guess`, plus what it leaves over divided by `slope`."""
     lead = guess._replace(error=ZERO.error)
-    left = excess(Pair(lead, ZERO))
+    left = excess(BallPair(lead, ZERO))
     return cases((left.is_special, lambda: UNKNOWN), lambda: _joined(lead, over(whole(left), slope)))
 
 
 @shared_rule
-def div(a: Pair, b: Pair) -> Pair:
-    def finite() -> Pair:
+def div(a: BallPair, b: BallPair) -> BallPair:
+    def finite() -> BallPair:
         divisor = whole(b)
         return cases((divisor.has_sign, lambda: quotient(over(whole(a), divisor), divisor)), lambda: UNKNOWN)
 
-    def quotient(guess: Ball, divisor: Ball) -> Pair:
+    def quotient(guess: Ball, divisor: Ball) -> BallPair:
         is_rough = a.lead.is_zero | b.lead.is_zero | ~_can_lead(guess) | ~guess.has_sign
         return cases(
             (is_rough, lambda: _joined(ZERO, guess)),
@@ -185,22 +185,22 @@ def div(a: Pair, b: Pair) -> Pair:
 
 
 @shared_rule
-def sqrt(a: Pair) -> Pair:
-    def positive(ball: Ball) -> Pair:
+def sqrt(a: BallPair) -> BallPair:
+    def positive(ball: Ball) -> BallPair:
         mid = root(ball.mid)
         guess = Ball(mid, ball.error / mid + mid * balls.ROUNDOFF, ball.power / 2, ball.slack / 2, ball.tag)
         return cases(
-            (a.lead.is_zero | ~_can_lead(guess), lambda: Pair(ZERO, guess)),
+            (a.lead.is_zero | ~_can_lead(guess), lambda: BallPair(ZERO, guess)),
             lambda: _corrected(guess, lambda lead: add(a, neg(mul(lead, lead))), guess._replace(mid=2 * mid)),
         )
 
     return cases((a.is_zero, lambda: a), lambda: of_positive(a, positive))
 
 
-def of_positive(a: Pair, function: Callable[[Ball], Pair]) -> Pair:
+def of_positive(a: BallPair, function: Callable[[Ball], BallPair]) -> BallPair:
     """For a function that is NaN below zero and infinite at infinity. `a` must not be zero."""
 
-    def finite() -> Pair:
+    def finite() -> BallPair:
         ball = whole(a)
         return cases((~ball.has_sign, lambda: UNKNOWN), (ball.mid < 0, lambda: NAN), lambda: function(ball))
 
@@ -208,7 +208,7 @@ def of_positive(a: Pair, function: Callable[[Ball], Pair]) -> Pair:
 
 
 @common_rule
-def order(a: Pair, b: Pair) -> Pair:
+def order(a: BallPair, b: BallPair) -> BallPair:
     """-1, 0 or 1, unless it is NaN or unknown."""
     same_infinity = (a.lead.mid == b.lead.mid) & (abs(a.lead.mid) == math.inf)
     sign = _token(cases((same_infinity, lambda: exactly(0.0)), (b.is_zero, lambda: a), lambda: add(a, neg(b))))
@@ -216,7 +216,7 @@ def order(a: Pair, b: Pair) -> Pair:
 
 
 @rule
-def is_within(a: Pair, radius: Lane) -> Lane:
+def is_within(a: BallPair, radius: Lane) -> Lane:
     """Roughly. Only for a choice of which either outcome is right."""
 
     def finite() -> Lane:
@@ -227,8 +227,8 @@ def is_within(a: Pair, radius: Lane) -> Lane:
 
 
 @shared_rule
-def floor_of(a: Pair) -> Pair:
-    def finite() -> Pair:
+def floor_of(a: BallPair) -> BallPair:
+    def finite() -> BallPair:
         lead, rest = balls.plain(a.lead), balls.plain(a.rest)
         high, low = two_sum(lead.value, rest.value)
         guess = add(about(floor(high), 0.0), about(pick(floor(high) == high, floor(low), 0.0), 0.0))

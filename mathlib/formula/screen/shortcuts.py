@@ -19,9 +19,9 @@ from mathlib.core.floats import Array
 from mathlib.formula import intervals, series
 from mathlib.formula.intervals import IndeterminateError, UndecidedError, Value
 from mathlib.formula.screen import balls, pairs
-from mathlib.formula.screen.evaluation import Evaluation, Shortcut, pair_of
+from mathlib.formula.screen.evaluation import Estimator, Shortcut, pair_of
 from mathlib.formula.screen.lanes import Lane, cases
-from mathlib.formula.screen.pairs import Pair
+from mathlib.formula.screen.pairs import BallPair
 from mathlib.formula.screen.waves import Wave, wave_of
 from mathlib.formula.series import Expansion, NoSeriesError, Series
 from mathlib.formula.tree import Call, Node, variables_of, walk
@@ -48,7 +48,7 @@ class _Piece:
     at_infinity: bool
     radius: float
     order: Fraction
-    lead: Pair
+    lead: BallPair
     gap: int
     tail: tuple[tuple[float, float], ...]
     """Each coefficient, and its error with that of summing the terms."""
@@ -60,7 +60,7 @@ class _Piece:
         )
         return (x >= ends[0]) & (x <= ends[1])
 
-    def value(self, x: Lane) -> Pair:
+    def value(self, x: Lane) -> BallPair:
         size, direction = pairs.exactly(abs(x)), -1 if self.at_infinity else 1
         total = self.lead
         if self.tail:
@@ -77,7 +77,7 @@ def _horner(coefficients: tuple[tuple[float, float], ...], s: Lane) -> tuple[Lan
     return value, error
 
 
-def _times_power(a: Pair, base: Pair, power: Fraction) -> Pair:
+def _times_power(a: BallPair, base: BallPair, power: Fraction) -> BallPair:
     for factor in [base] * int(abs(power)) + ([pairs.sqrt(base)] if power.denominator == 2 else []):
         a = pairs.mul(a, factor) if power > 0 else pairs.div(a, factor)
     return a
@@ -93,7 +93,7 @@ def find_shortcuts(root: Node) -> dict[Node, Shortcut]:
     return {node: functools.partial(_by_pieces, pieces) for node, pieces in finder.pieces.items()}
 
 
-def _by_pieces(pieces: list[_Piece | Wave], x: Lane, usual: Callable[[], Pair]) -> Pair:
+def _by_pieces(pieces: list[_Piece | Wave], x: Lane, usual: Callable[[], BallPair]) -> BallPair:
     return cases(*((piece.covers(x), functools.partial(piece.value, x)) for piece in pieces), usual)
 
 
@@ -148,7 +148,7 @@ class _Finder:
 def _probe(node: Node) -> tuple[Array, Array]:
     """A row for each end: where the error is large, and where it would hide the side of a tie."""
     x = np.concatenate([side * np.float32(1 / _PROBES if far else _PROBES).astype(np.float64) for side, far in _ENDS])
-    value = Evaluation(node, {}, [x] * 4).result()
+    value = Estimator(node, {}, [x] * 4).result()
     ball = pairs.whole(value)
     in_range = ~value.is_special & (abs(ball.log_size) < 600)
     weak = value.is_unknown | (in_range & (ball.error > abs(ball.mid) * _WEAK))

@@ -13,7 +13,7 @@ from mathlib.formula.screen import functions, pairs
 from mathlib.formula.screen.balls import tidy, two_sum, unscaled
 from mathlib.formula.screen.evaluation import pair_of
 from mathlib.formula.screen.lanes import Lane, floor, product_residue
-from mathlib.formula.screen.pairs import Pair
+from mathlib.formula.screen.pairs import BallPair
 from mathlib.formula.series import Series
 from mathlib.reference.precise import mp
 
@@ -31,21 +31,21 @@ class Wave:
     name: str
     side: int
     chunks: tuple[float, ...]
-    rest: Pair
-    phase: Pair
-    turn: Pair
+    rest: BallPair
+    phase: BallPair
+    turn: BallPair
 
     def covers(self, x: Lane) -> Lane:
         return (x * float(self.side) >= _LEAST) & (abs(x) <= 2.0**150)
 
-    def value(self, x: Lane) -> Pair:
+    def value(self, x: Lane) -> BallPair:
         high, low = np.float64(0), np.float64(0)
         for chunk in self.chunks:
             product = abs(x) * chunk
             for part in (product, product_residue(abs(x), np.float64(chunk), product)):
                 high, lost = two_sum(high, part - floor(part + 0.5))
                 low = low + lost
-        turns = Pair(tidy(unscaled(high)), tidy(unscaled(low, _SUMMING_ERROR)))
+        turns = BallPair(tidy(unscaled(high)), tidy(unscaled(low, _SUMMING_ERROR)))
         turns = pairs.add(turns, pairs.add(pairs.mul(pairs.exactly(abs(x)), self.rest), self.phase))
         return functions.transcendental(self.name, pairs.mul(turns, self.turn))
 

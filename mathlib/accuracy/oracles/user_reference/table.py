@@ -15,6 +15,7 @@ from importlib.resources import files
 import numpy as np
 
 from mathlib.core.floats import Array
+from mathlib.formula.screen.balls import two_sum
 
 DEGREE = 12
 PIECE = np.dtype(
@@ -56,9 +57,9 @@ def evaluate(piece: Array, x: Array) -> tuple[Array, Array]:
     """`piece` is one record, or one for each x."""
     with np.errstate(all="ignore"):
         rest = polynomial(piece["rest"], (x - piece["center"]) * piece["scale"])
-        line, line_lost = _two_sum(piece["constant"], piece["slope"] * x)
-        base, base_lost = _two_sum(line, piece["curve"] * (x * x))
-        value, lost = _two_sum(base, line_lost + base_lost + rest)
+        line, line_lost = two_sum(piece["constant"], piece["slope"] * x)
+        base, base_lost = two_sum(line, piece["curve"] * (x * x))
+        value, lost = two_sum(base, line_lost + base_lost + rest)
         error = piece["error"] + 2.0**-51 * (np.abs(line_lost) + np.abs(base_lost) + np.abs(rest))
         sure = np.abs(lost) > error
         even = value.view(np.int64) & 1 == 0
@@ -75,7 +76,7 @@ def polynomial(coefficients: Array, t: Array) -> Array:
     return total
 
 
-def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
