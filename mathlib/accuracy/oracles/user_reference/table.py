@@ -74,9 +74,3 @@ def polynomial(coefficients: Array, t: Array) -> Array:
     for power in reversed(range(DEGREE)):
         total = total * t + coefficients[..., power]
     return total
-
-
-def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
