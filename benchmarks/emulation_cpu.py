@@ -17,7 +17,8 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import F32
 from mathlib.dispatch import bind
 from mathlib.hip.bitcode import find_ocml
-from mathlib.hip.emulator import Emulation, codegen
+from mathlib.hip.emulator import Emulation
+from mathlib.ir import codegen
 from mathlib.reference.host import implementation
 
 COUNT = 1 << 20

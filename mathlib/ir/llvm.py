@@ -68,6 +68,9 @@ class Emitter:
     def divide(self, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
         return self.builder.fdiv(dividend, divisor)
 
+    def quotient(self, dividend: ir.Value, divisor: ir.Value, dtype: DType) -> ir.Value:
+        return (self.builder.sdiv if _is_signed(dtype) else self.builder.udiv)(dividend, divisor)
+
     def fma(self, operands: Sequence[ir.Value], dtype: DType) -> ir.Value:
         return self.call(f"llvm.fma.f{dtype.bits}", self.type_of(dtype), operands)
 
@@ -173,7 +176,7 @@ class Emitter:
         if op == "shr":
             return (b.ashr if signed else b.lshr)(*args)
         if op == "quotient":
-            return (b.sdiv if signed else b.udiv)(*args)
+            return self.quotient(args[0], args[1], dtype)
         if op not in _INTEGER_METHODS:
             raise UnsupportedError(f"a recipe cannot apply {op} to {dtype}")
         return getattr(b, _INTEGER_METHODS[op])(*args)

@@ -13,8 +13,8 @@ from mathlib.core.floats import Array, from_ordinals, ordinal_limits, ordinal_sp
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
 from mathlib.hip.emulator import Emulation
-from mathlib.hip.emulator.emulation import HostRunner
 from mathlib.ir import Program
+from mathlib.ir.jit import HostRunner
 from mathlib.proof.allowance import Allowance
 from mathlib.proof.exact import Exact
 from mathlib.proof.stretches import GROUP, Stretches

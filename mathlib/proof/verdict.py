@@ -10,9 +10,10 @@ from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import F32, F64, I32, I64
 from mathlib.dispatch.replay import replay
 from mathlib.dispatch.simplify import simplified
-from mathlib.hip.emulator.emulation import Emulation, HostRunner
+from mathlib.hip.emulator import Emulation
 from mathlib.ir import Ops, Program, Value, trace
 from mathlib.ir.hardware import Hardware
+from mathlib.ir.jit import HostRunner
 from mathlib.proof.allowance import Allowance
 from mathlib.proof.enclosure import enclosure, enclosure_between
 from mathlib.proof.flushing import is_determined, under_each_option

@@ -11,7 +11,8 @@ from mathlib.catalog import FAMILIES
 from mathlib.core.targets import Target
 from mathlib.cpp.callers import call_statements
 from mathlib.hip.bitcode import find_ocml
-from mathlib.hip.emulator import codegen, linker
+from mathlib.hip.emulator import linker
+from mathlib.ir import codegen
 
 EXPORTED = """
 define void @apply(i64 %k, ptr %in, ptr %out, i64 %n) {

@@ -9,8 +9,8 @@ from hip_backend.samples import arguments, calling
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, I32, I64, U32
 from mathlib.dispatch import bind
-from mathlib.hip.emulator import Emulation, codegen, emulation, linker
-from mathlib.ir import trace
+from mathlib.hip.emulator import Emulation, linker
+from mathlib.ir import codegen, jit, trace
 
 SPREAD = [
     ("sin", (F64,)),
@@ -69,7 +69,7 @@ def test_bits_depend_on_neither_the_optimiser_nor_the_instruction_set(name, type
         return [result.tobytes() for result in emulated.on_host(shift=1)(*inputs)]
 
     unoptimised = bits()
-    monkeypatch.setattr(emulation, "_OPTIMISE_AFTER", 0)
+    monkeypatch.setattr(jit, "_OPTIMISE_AFTER", 0)
     assert bits() == unoptimised
     if platform.machine() == "x86_64":
         without_fma_or_f16c = codegen.Processor(codegen.host().triple, "x86-64")
@@ -103,7 +103,7 @@ def test_arrays_may_be_strided_empty_or_of_any_rank():
 
 
 def test_threads_can_share_a_runner_while_it_is_optimised():
-    run, chunks = exp().on_host(), np.split(np.linspace(-80, 80, 2 * emulation._OPTIMISE_AFTER, dtype=np.float32), 16)
+    run, chunks = exp().on_host(), np.split(np.linspace(-80, 80, 2 * jit._OPTIMISE_AFTER, dtype=np.float32), 16)
     with ThreadPoolExecutor(4) as pool:
         results = np.concatenate([result for (result,) in pool.map(run, chunks)])
     np.testing.assert_array_equal(results, exp().on_host()(np.concatenate(chunks))[0])

@@ -12,6 +12,7 @@ from mathlib.core.floats import same_bits
 from mathlib.core.formats import F16, F32, F64, I32, I64, U32, U64, parse_dtype
 from mathlib.dispatch import bind, lower, resolve_overload
 from mathlib.hip.emulator import Emulation
+from mathlib.ir.jit import on_host
 
 
 def call(name, x, y):
@@ -55,7 +56,7 @@ def test_a_long_quotient_is_the_exact_floor_rounded_once(fmt):
 
 def test_no_integer_division_traps_in_the_emulator():
     bare = lower(lambda ops, x, y: ops.binary("quotient", x, y), (I32, I32), "hip")
-    (got,) = Emulation(bare).on_host()(np.int32([5, I32.min, -7, -7]), np.int32([0, -1, -1, 2]))
+    (got,) = on_host(bare)(np.int32([5, I32.min, -7, -7]), np.int32([0, -1, -1, 2]))
     assert got.tolist()[2:] == [7, -3]
 
 

@@ -1,7 +1,8 @@
 """Run the LLVM IR of a `Batch` on the CPU, through the emulator."""
 
 from mathlib.core.floats import Array
-from mathlib.hip.emulator import as_first_lane, codegen, linker
+from mathlib.hip.emulator import as_first_lane, linker
+from mathlib.ir import codegen
 
 _LOOP = """
 define void @apply(ptr %records, i64 %stride, i64 %count) {

@@ -10,14 +10,12 @@ from functools import reduce
 
 from mathlib.algorithms.primitives.rounding import two_sum
 from mathlib.core.formats import (
-    BF16,
     F16,
     F32,
     F64,
     I32,
     I64,
     SIXTEEN_BIT,
-    U16,
     U32,
     U64,
     DType,
@@ -26,6 +24,7 @@ from mathlib.core.formats import (
     integer,
 )
 from mathlib.ir import Value
+from mathlib.ir.conversions import narrow, saturate, widen
 
 TWO_OVER_PI = "two_over_pi"
 """The helper that gives word n of the binary fraction of 2/pi, 64 bits a word."""
@@ -83,33 +82,10 @@ def convert(x: Value, fmt: DType) -> Value:
     if x.dtype == fmt:
         return x
     if x.dtype in SIXTEEN_BIT:
-        return convert(_widen(x), fmt)
+        return convert(widen(x), fmt)
     if isinstance(fmt, Format) and fmt.bits == 16:
-        return _narrow(x if isinstance(x.dtype, Format) else x.to(F64), fmt)
+        return narrow(x if isinstance(x.dtype, Format) else x.to(F64), fmt)
     return x.to(fmt)
-
-
-def _widen(x: Value) -> Value:
-    bits = x.bits.to(U32)
-    if x.dtype == BF16:
-        return (bits << 16).bitcast(F32)
-    size = bits & 0x7FFF
-    rebiased = (size << 13) + select(size >= 0x7C00, x.ops.const(255 - 31 << 23, U32), 127 - 15 << 23)
-    subnormal = (size.to(I32).to(F32) * F16.min_subnormal).bits
-    return (select(size < 0x400, subnormal, rebiased) | ((bits & 0x8000) << 16)).bitcast(F32)
-
-
-def _narrow(x: Value, fmt: Format) -> Value:
-    """Adding a power of two whose last place is the result's does the rounding, and leaves the significand."""
-    promoted = x.to(F64) if fmt == BF16 else x
-    source, overflow = promoted.format, 2.0 ** (fmt.emax + 1)
-    size = select(abs(promoted) < overflow, abs(promoted), overflow)
-    binade = select(size < fmt.min_normal, fmt.min_normal, size).bits & source.infinity_bits
-    rounder = binade.bitcast(source) * 2.0 ** (source.precision - fmt.precision)
-    significand = (size + rounder).bits - rounder.bits
-    exponent = (binade >> (source.precision - 1)) - (source.emax + fmt.emin)
-    bits = select(is_nan(promoted), fmt.sign_mask - 1, (exponent << (fmt.precision - 1)) + significand)
-    return (bits | ((promoted.bits >> (source.bits - 16)) & 0x8000)).to(U16).bitcast(fmt)
 
 
 def to_integer(x: Value, dtype: Integer) -> Value:
@@ -119,9 +95,7 @@ def to_integer(x: Value, dtype: Integer) -> Value:
         high = ieee("floor", whole * 2.0**-32)
         low = to_integer(x.ops.fma(high, -(2.0**32), whole), U32)
         return (to_integer(high, integer(32, dtype.signed)).to(dtype) << 32) | low.to(dtype)
-    above = x >= float(dtype.max + 1)
-    in_range = select(x > float(dtype.min), select(above, 0.0, x), select(x.eq(x), x.ops.const(dtype.min, x.dtype), 0))
-    return select(above, dtype.max, in_range.to(dtype))
+    return saturate(x, dtype)
 
 
 def compare(predicate: str, x: Value, y: Value) -> Value:

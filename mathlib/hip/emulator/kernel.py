@@ -11,7 +11,7 @@ import numpy as np
 from mathlib.catalog import Signature
 from mathlib.core.floats import round_to, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, Format
-from mathlib.hip.emulator import codegen
+from mathlib.ir import codegen
 
 _FORMATS = {"half": F16, "bfloat": BF16, "float": F32, "double": F64}
 _TYPE_OR_LITERAL = re.compile(

@@ -50,7 +50,7 @@ def nvidia(sm: str) -> Processor:
     usable = [each for each in _PTX_ARCHITECTURES if digits.isdigit() and each <= int(digits)]
     if not usable:
         raise UsageError(
-            f"cannot emulate on NVIDIA architecture {sm!r}: give a compute capability from 50, such as 90."
+            f"cannot compile for NVIDIA architecture {sm!r}: give a compute capability from 50, such as 90."
         )
     return Processor("nvptx64-nvidia-cuda", f"sm_{usable[-1]}")
 
@@ -72,10 +72,7 @@ def parsed(text: str) -> Iterator[llvm.ModuleRef]:
 
 
 def _rejected(error: RuntimeError) -> UnsupportedError:
-    return UnsupportedError(
-        f"this ocml.bc uses something that the emulator cannot translate ({' '.join(str(error).split())[:300]}). "
-        "Set MATHLIB_OCML to another, such as the one in Triton's wheel."
-    )
+    return UnsupportedError(f"LLVM rejects the translated code: {' '.join(str(error).split())[:300]}")
 
 
 def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine, speed: int) -> None:
@@ -121,7 +118,7 @@ class HostFunction:
         code = _compile(text, host(), 2 if optimised else 0, lambda machine, module: machine.emit_object(module))
         # Without FMA or SSE4.1 instructions, LLVM calls the C library for those exactly specified operations.
         library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(name)
-        self._code = library.link(_jit(), f"emulation{next(_library_numbers)}")
+        self._code = library.link(_jit(), f"library{next(_library_numbers)}")
         self._address = self._code[name]
 
     def __call__(self, *args: int) -> None:
