@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mathlib.accuracy.results.tally import Case
     from mathlib.accuracy.running.job import Job
     from mathlib.core.floats import Array
-    from mathlib.dispatch.allowances import Allowance
+    from mathlib.dispatch.informal_bounds import InformalBound
 
 _DECIMAL = re.compile(r"[-+]?[\d_.]+(e[-+]?\d+)?", re.IGNORECASE)
 _C_SUFFIX = re.compile(r"^([-+]?(?:[\d.]+(?:e[-+]?\d+)?|0x.*p[-+]?\d+))f$", re.IGNORECASE)
@@ -90,16 +90,18 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
         not span or span[0] <= arg <= span[1] for arg, span in zip(case.args, setup.ranges, strict=False)
     ):
         lines["bound"] = "; ".join(f"{c}{', exceeded' * c.is_exceeded_by(case)}" for c in claims)
-    elif allowed := _allowance(setup):
+    elif allowed := _informal_bound(setup):
         lines["allowance"] = allowed.text if allowed.is_meant_for(*case.args) else f"none here; {allowed.text}"
     return lines
 
 
-def _allowance(setup: Setup) -> Allowance | None:
-    from mathlib.dispatch.allowances import allowance
+def _informal_bound(setup: Setup) -> InformalBound | None:
+    from mathlib.dispatch.informal_bounds import informal_bound
 
     is_plain_call = setup.target != "cpu" and setup.implementation is None
-    return allowance(setup.function.partition(".")[0], parse_target(setup.target).backend) if is_plain_call else None
+    return (
+        informal_bound(setup.function.partition(".")[0], parse_target(setup.target).backend) if is_plain_call else None
+    )
 
 
 def _array(texts: Sequence[str], dtype: DType) -> Array:

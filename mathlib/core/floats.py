@@ -92,9 +92,22 @@ def from_ordinals(ordinals: ArrayLike, dtype: DType) -> Array:
     return signed.astype(f"int{dtype.bits}").view(dtype.numpy)
 
 
+def nearest_ends(span: Interval, dtype: DType) -> Interval:
+    """A user's range, with each end moved to its nearest float: the value that a clamp to that end gives.
+
+    An end that would overflow stays where it is, so a finite range never takes in an infinity.
+    """
+    if not isinstance(dtype, Format):
+        return span
+    nearest = to_float64(round_to(span, dtype))
+    lo, hi = np.where(np.isfinite(nearest), nearest, span).tolist()
+    return lo, hi
+
+
 def ordinal_span(span: Interval, fmt: Format) -> tuple[int, int]:
-    """The first and last input in a closed range. A range that holds zero holds both zeros."""
-    ends = np.array([round_to(span[0] or -0.0, fmt, "ru"), round_to(span[1] or 0.0, fmt, "rd")])
+    """The first and last input of a user's range, by `nearest_ends`. A range that holds zero holds both zeros."""
+    lo, hi = nearest_ends(span, fmt)
+    ends = np.array([round_to(lo or -0.0, fmt, "ru"), round_to(hi or 0.0, fmt, "rd")])
     first, last = to_ordinals(ends, fmt).tolist()
     return first, last
 

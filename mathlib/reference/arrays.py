@@ -7,7 +7,7 @@ import numpy as np
 from mathlib.catalog import Function, Signature
 from mathlib.core.floats import Array, Rounding, round_to
 from mathlib.core.formats import F32, Format
-from mathlib.reference.entry import Exact, Real
+from mathlib.reference.entry import OnArrays, Real
 from mathlib.reference.estimates import estimate, floats_to_float64
 from mathlib.reference.families import ENTRIES, entry_for
 from mathlib.reference.truth import truth
@@ -22,7 +22,7 @@ def evaluate(function: Function, signature: Signature, arrays: Sequence[Array]) 
     results = tuple(np.empty(arrays[0].size, dtype.numpy) for dtype in signature.results)
     for start in range(0, arrays[0].size, _CHUNK):
         chunk = [array[start : start + _CHUNK] for array in arrays]
-        if isinstance(entry, Exact):
+        if isinstance(entry, OnArrays):
             parts = entry.run(signature, *chunk)
         else:
             parts = tuple(_rounded(function, signature, chunk, output) for output in range(len(results)))

@@ -58,7 +58,7 @@ class Several:
 
 
 @dataclass(frozen=True)
-class Exact:
+class OnArrays:
     """A function computed on whole arrays: `compute(signature, *arrays)`. Its results need no rounding."""
 
     compute: Callable[..., Any]
@@ -71,7 +71,7 @@ class Exact:
             return tuple(result.astype(dtype.numpy) for result, dtype in pairs)
 
 
-Entry = Real | Several | Exact
+Entry = Real | Several | OnArrays
 
 
 def numpy_host(name: str) -> Host:
@@ -101,9 +101,9 @@ def certain(value: Array) -> Estimate:
     return value, np.zeros_like(value)
 
 
-def in_float64(compute: Callable[..., Any], host: Host | None = None) -> Exact:
+def in_float64(compute: Callable[..., Any], host: Host | None = None) -> OnArrays:
     """The entry of a function of floats whose result does not depend on their format."""
-    return Exact(lambda _, *arrays: compute(*map(to_float64, arrays)), host)
+    return OnArrays(lambda _, *arrays: compute(*map(to_float64, arrays)), host)
 
 
 def from_library(value: Callable[..., Any], host: Host) -> Real:

@@ -10,7 +10,7 @@ from mathlib import catalog
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import Format
-from mathlib.reference.entry import Estimate, Exact, certain
+from mathlib.reference.entry import Estimate, OnArrays, certain
 from mathlib.reference.families import entry_for
 from mathlib.reference.truth import truth
 
@@ -26,7 +26,7 @@ def estimate(name: str, signature: Signature, arrays: Sequence[Array], output: i
     fmt, entry = signature.results[output], entry_for(name, output)
     if not isinstance(fmt, Format) or fmt.bits > 32:
         return None
-    if isinstance(entry, Exact):
+    if isinstance(entry, OnArrays):
         return certain(to_float64(entry.run(signature, *arrays)[output]))
     float64 = floats_to_float64(signature, arrays)
     with np.errstate(all="ignore"):

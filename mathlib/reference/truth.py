@@ -10,7 +10,7 @@ import numpy as np
 from mathlib import catalog
 from mathlib.catalog import Function, Signature
 from mathlib.core.formats import Format
-from mathlib.reference.entry import Exact, Real
+from mathlib.reference.entry import OnArrays, Real
 from mathlib.reference.families import entry_for
 from mathlib.reference.precise import LOCK, Mpf, dyadic, mp, public_number, round_dyadic, sticky_dyadic
 
@@ -36,7 +36,7 @@ def truth(name: str, signature: Signature, args: tuple[float | int, ...], output
     """The truth about one output of one call. Each argument must be a value of its type in `signature`."""
     function = catalog.FUNCTIONS[name]
     entry, result_type = entry_for(name, output), signature.results[output]
-    if isinstance(entry, Exact):
+    if isinstance(entry, OnArrays):
         arrays = (np.array([arg], dtype.numpy) for arg, dtype in zip(args, signature.args, strict=True))
         results = entry.run(signature, *arrays)
         return exactly((float if isinstance(result_type, Format) else int)(results[output][0]))

@@ -34,7 +34,7 @@ def test_a_guarantee_meets_the_same_requests_as_in_python():
         facts = growth(name, fmt)
         tolerances = [{"max_ulp": u} for u in (0.5, 0.9, 2.5, 4096)] + [{"rtol": r} for r in (2**-20, 1e-3, 0.3)]
         atols = [None, 0, fmt.min_subnormal, 2**-100, 1e-3]
-        ranges = [None, None, (None, 0), (-5, 5), (0.5, 88), ((None, None), (1, 2))]
+        ranges = [None, None, (None, 0), (-5, 5), (0.5, 88), (0.4999, 88.01), (1e-9, 7e4), ((None, None), (1, 2))]
         pool = [Request(**t, atol=a, range=r) for t in [*tolerances, {}] for a in atols[not t :] for r in ranges]
         for guarantee, request in zip(draw.sample(pool, 14), draw.sample(pool, 14), strict=True):
             for each in [request, *nearest(request, [guarantee], fmt, facts)]:

@@ -1,7 +1,7 @@
 """How far an inexact function may be from its reference.
 
 The vendor's documented bound applies wherever it holds, except for `OCML_EXCESS`. Elsewhere, the function's
-allowance does.
+informal bound does.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from mathlib import dispatch
 from mathlib.core.floats import same_bits, steps_between, to_float64, ulp_exponent
 from mathlib.core.formats import F32, F64
-from mathlib.dispatch.allowances import Point, allowance
+from mathlib.dispatch.informal_bounds import Point, informal_bound
 from mathlib.hip.claims import OCML_EXCESS, claims_that_hold
 from mathlib.reference.truth import truth
 
@@ -26,7 +26,7 @@ def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted
     """Which elements of `got` break their bound, or have a wrong NaN, infinity or sign of zero."""
     fmt = signature.results[output]
     claims = _claims(backend, function.name, signature, output, via)
-    allowed = allowance(function.name, backend)
+    allowed = informal_bound(function.name, backend)
     columns = [to_float64(array).tolist() for array in inputs]
     steps, results, rounded = steps_between(got, wanted, fmt), to_float64(got).tolist(), to_float64(wanted).tolist()
     wrong = np.zeros(got.shape, bool)

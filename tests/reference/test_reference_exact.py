@@ -12,7 +12,7 @@ from reference.comparison import assert_same
 from mathlib import reference
 from mathlib.catalog import FAMILIES, FUNCTIONS
 from mathlib.core.formats import I32, Format, Integer
-from mathlib.reference.entry import Exact
+from mathlib.reference.entry import OnArrays
 from mathlib.reference.families import ENTRIES
 
 TO_WHOLE = {"rn": round, "rz": math.trunc, "rd": math.floor, "ru": math.ceil}
@@ -161,7 +161,7 @@ def to_array(values, dtype):
 
 
 def test_every_exact_function_has_a_model():
-    assert set(MODELS) == {name for name, entry in ENTRIES.items() if isinstance(entry, Exact)}
+    assert set(MODELS) == {name for name, entry in ENTRIES.items() if isinstance(entry, OnArrays)}
 
 
 @pytest.mark.parametrize("name", MODELS)

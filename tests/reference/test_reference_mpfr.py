@@ -15,7 +15,7 @@ from mathlib.catalog import FAMILIES, FUNCTIONS, STANDARD
 from mathlib.core.floats import from_ordinals, round_to, to_float64
 from mathlib.core.formats import BF16, F16, F32, F64, FORMATS
 from mathlib.reference import cylinder
-from mathlib.reference.entry import Exact
+from mathlib.reference.entry import OnArrays
 from mathlib.reference.families import ENTRIES
 from mathlib.reference.precise import dyadic, round_dyadic
 from mathlib.reference.truth import truth
@@ -27,7 +27,7 @@ from reference import mpfr  # noqa: E402
 ROUNDED = [
     name
     for name, entry in ENTRIES.items()
-    if not isinstance(entry, Exact) and FUNCTIONS[name] not in FAMILIES["activations"]
+    if not isinstance(entry, OnArrays) and FUNCTIONS[name] not in FAMILIES["activations"]
 ]
 MODES = ["rn", "rz", "rd", "ru"]
 

@@ -13,7 +13,7 @@ from mathlib.accuracy.running.job import FUSED, MPMATH, NUMPY, STAGED, Engine
 from mathlib.catalog import Signature
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.errors import UsageError
-from mathlib.core.floats import ordinal_limits
+from mathlib.core.floats import nearest_ends, ordinal_limits
 from mathlib.core.formats import NARROW
 from mathlib.core.request import Request
 
@@ -60,7 +60,7 @@ def input_space(overload: Overload, ranges: Ranges, claims: Sequence[Claim]) -> 
     primary = signature.args.index(signature.dtype)
     for position, dtype in enumerate(signature.args):
         interval = ranges[position] if ranges else None
-        first, last = ordinal_interval(interval, dtype) if interval else ordinal_limits(dtype)
+        first, last = ordinal_interval(nearest_ends(interval, dtype), dtype) if interval else ordinal_limits(dtype)
         if interval and first > last:
             raise UsageError(f"the range {interval[0]}:{interval[1]} holds no {dtype}. Widen it.")
         regions = [claim.region for claim in claims if claim.region and claim.region.argument == position]

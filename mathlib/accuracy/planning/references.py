@@ -26,7 +26,7 @@ from mathlib.core.formats import F32, FORMATS, DType, Format, parse_dtype
 from mathlib.formula import Formula, parse
 from mathlib.formula.definitions import ARITIES
 from mathlib.formula.tree import VARIABLES
-from mathlib.reference.entry import Exact
+from mathlib.reference.entry import OnArrays
 from mathlib.reference.families import entry_for
 
 
@@ -163,7 +163,7 @@ def _of_catalog(label: str, overload: Overload) -> Reference:
     given, result = signature.dtype, signature.results[overload.output]
     if signature in function.signatures or not isinstance(result, Format):
         return Reference(label, overload)
-    is_exact = isinstance(entry_for(function.name, overload.output), Exact)
+    is_exact = isinstance(entry_for(function.name, overload.output), OnArrays)
     if not is_exact and given.bits <= 32:
         return Reference(label, overload)
     if function.name not in ARITIES:

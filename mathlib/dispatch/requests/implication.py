@@ -9,7 +9,9 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from mathlib.core.floats import nearest_ends, round_to
 from mathlib.core.formats import F16, F32, Format
+from mathlib.core.numbers import Interval
 from mathlib.core.request import Request
 from mathlib.dispatch.requests.growth import Growth
 
@@ -20,7 +22,7 @@ _LOOSEST = 0.25
 def implies(guarantee: Request, request: Request, fmt: Format, growth: Growth) -> bool:
     """`growth` describes the function's results. `portable` is a property of the code, and is not looked at."""
     atol = request.atol_in(fmt)
-    if guarantee.atol_in(fmt) > atol or not _covers(guarantee, request):
+    if guarantee.atol_in(fmt) > atol or not _covers(guarantee, request, fmt):
         return False
     if guarantee.max_ulp is None and guarantee.rtol is None:
         return True
@@ -34,7 +36,7 @@ def implies(guarantee: Request, request: Request, fmt: Format, growth: Growth) -
         return True
 
     # Only rtol lets a result near overflow fall on either side, so it says nothing of other measures there.
-    greatest = growth.greatest(request.range_of(0))
+    greatest = growth.greatest(nearest_ends(request.range_of(0), fmt))
     if rtol > _LOOSEST or greatest > fmt.max / 1.5:
         return False
     in_ulps = rtol * 2.0**fmt.precision  # |y| is less than 2^p ULP
@@ -62,6 +64,7 @@ def after_rounding(guarantee: Request, fmt: Format) -> list[Request]:
     atol, and there are two answers: one with the least rtol, and if that leaves much atol, one with twice the rtol.
     """
     r, a = as_relative(guarantee, F32, Growth())
+    guarantee = replace(guarantee, range=tuple(each and _floats_inside(each, fmt) for each in guarantee.range))
     if fmt == F16:  # the last bit of w is cleared before it is rounded
         r, a = r + 2.0**-23 * (1 + r), a * (1 + 2.0**-23) + F32.min_subnormal
     v = 1 / (2.0**fmt.precision + 1)
@@ -88,7 +91,20 @@ def rounded_up(number: float, digits: int) -> float:
     return next(each for step in (0, 1) if (each := float(f"{whole + step}e{scale}")) >= number)
 
 
-def _covers(guarantee: Request, request: Request) -> bool:
-    positions = range(max(len(guarantee.range), len(request.range)))
-    pairs = ((guarantee.range_of(position), request.range_of(position)) for position in positions)
+def _covers(guarantee: Request, request: Request, fmt: Format) -> bool:
+    """In a proof as in a promise, an end takes in its nearest float."""
+    positions = range(max(len(guarantee.range), len(request.range)) if guarantee.range else 0)
+    pairs = ([nearest_ends(each.range_of(position), fmt) for each in (guarantee, request)] for position in positions)
     return all(proven[0] <= promised[0] and promised[1] <= proven[1] for proven, promised in pairs)
+
+
+def _floats_inside(proven: Interval, fmt: Format) -> Interval:
+    """A float32 range in a shorter format, whose float nearest to an end may lie beyond what was proven."""
+    lo, hi = nearest_ends(proven, F32)
+    first, last = float(round_to(lo, fmt, "ru")), float(round_to(hi, fmt, "rd"))
+    # An end that leads to the same input, or to no finite one, keeps its spelling.
+    kept = nearest_ends(proven, fmt)
+    return (
+        proven[0] if kept[0] == first or abs(kept[0]) > fmt.max else first,
+        proven[1] if kept[1] == last or abs(kept[1]) > fmt.max else last,
+    )

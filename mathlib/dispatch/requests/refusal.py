@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from mathlib.core.floats import nearest_ends
 from mathlib.core.formats import Format
 from mathlib.core.request import EVERYWHERE, KEYWORDS, Request, spelled
 from mathlib.dispatch.requests.growth import Growth
@@ -51,7 +52,7 @@ def _relaxed(request: Request, guarantee: Request, fmt: Format, growth: Growth) 
     if request.max_ulp is not None:
         ways.append(loosened(guarantee.atol_in(fmt), max_ulp=max(ulps, request.max_ulp)))
     elif request.rtol is None:
-        ways.append(loosened(max(floor, rtol * growth.greatest(narrowed.range_of(0)))))
+        ways.append(loosened(max(floor, rtol * growth.greatest(nearest_ends(narrowed.range_of(0), fmt)))))
     yield from (each for each in ways if implies(guarantee, each, fmt, growth))
 
 

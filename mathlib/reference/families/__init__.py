@@ -1,6 +1,6 @@
 """One entry for each catalog function, in the file of its family."""
 
-from mathlib.reference.entry import Entry, Exact, Real, Several
+from mathlib.reference.entry import Entry, OnArrays, Real, Several
 from mathlib.reference.families import (
     activations,
     algebraic,
@@ -38,6 +38,6 @@ _FAMILIES = (
 ENTRIES: dict[str, Entry] = {name: entry for family in _FAMILIES for name, entry in family.ENTRIES.items()}
 
 
-def entry_for(name: str, output: int) -> Real | Exact:
+def entry_for(name: str, output: int) -> Real | OnArrays:
     entry = ENTRIES[name]
     return entry.outputs[output] if isinstance(entry, Several) else entry

@@ -9,7 +9,7 @@ from mathlib.catalog import FAMILIES, Function, Signature
 from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import F64, Format, Integer
 from mathlib.reference import brackets
-from mathlib.reference.entry import Entry, Exact
+from mathlib.reference.entry import Entry, OnArrays
 from mathlib.reference.families.arithmetic import operation
 
 _TO_WHOLE = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
@@ -31,7 +31,7 @@ def to_integer(to_whole: Callable[[Array], Array], signature: Signature, x: Arra
 def _conversion(function: Function) -> Entry:
     (source,), (result,) = function.signatures[0].args, function.signatures[0].results
     if isinstance(result, Integer):
-        return Exact(partial(to_integer, _TO_WHOLE[function.rounding]))
+        return OnArrays(partial(to_integer, _TO_WHOLE[function.rounding]))
     return operation(lambda x: x, brackets.exact if isinstance(source, Format) else brackets.whole_number)
 
 
@@ -39,7 +39,7 @@ def _join_words(_: Signature, hi: Array, lo: Array) -> Array:
     return (hi.astype(np.int64) << 32 | lo.view(np.uint32)).view(np.float64)
 
 
-_BIT_CAST = Exact(lambda signature, x: x.view(signature.results[0].numpy))
+_BIT_CAST = OnArrays(lambda signature, x: x.view(signature.results[0].numpy))
 
 ENTRIES: dict[str, Entry] = {
     **{function.name: _conversion(function) for function in FAMILIES["conversion"]},
@@ -49,7 +49,7 @@ ENTRIES: dict[str, Entry] = {
     "float_as_uint": _BIT_CAST,
     "longlong_as_double": _BIT_CAST,
     "double_as_longlong": _BIT_CAST,
-    "hiloint2double": Exact(_join_words),
-    "double2hiint": Exact(lambda _, x: x.view(np.int64) >> 32),
-    "double2loint": Exact(lambda _, x: x.view(np.int64)),
+    "hiloint2double": OnArrays(_join_words),
+    "double2hiint": OnArrays(lambda _, x: x.view(np.int64) >> 32),
+    "double2loint": OnArrays(lambda _, x: x.view(np.int64)),
 }

@@ -4,7 +4,7 @@ import numpy as np
 
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array
-from mathlib.reference.entry import Entry, Exact
+from mathlib.reference.entry import Entry, OnArrays
 
 _LOW_WORD = 0xFFFFFFFF
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -45,15 +45,15 @@ def _mulhi(signature: Signature, x: Array, y: Array) -> Array:
 
 
 ENTRIES: dict[str, Entry] = {
-    "clz": Exact(lambda _, x: _trailing_zeros(_reversed_bits(x))),
-    "popc": Exact(lambda _, x: np.bitwise_count(_unsigned(x))),
-    "ffs": Exact(lambda _, x: np.where(x == 0, 0, _trailing_zeros(x) + 1)),
-    "brev": Exact(lambda _, x: _reversed_bits(x)),
-    "byte_perm": Exact(_byte_perm),
-    "mulhi": Exact(_mulhi),
-    "umulhi": Exact(_umulhi),
-    "mul24": Exact(lambda _, x, y: (x << 8 >> 8) * (y << 8 >> 8)),
-    "sad": Exact(lambda _, x, y, z: np.abs(x.astype(np.int64) - y) + z),
-    "hadd": Exact(lambda _, x, y: (x.astype(np.int64) + y) >> 1),
-    "rhadd": Exact(lambda _, x, y: (x.astype(np.int64) + y + 1) >> 1),
+    "clz": OnArrays(lambda _, x: _trailing_zeros(_reversed_bits(x))),
+    "popc": OnArrays(lambda _, x: np.bitwise_count(_unsigned(x))),
+    "ffs": OnArrays(lambda _, x: np.where(x == 0, 0, _trailing_zeros(x) + 1)),
+    "brev": OnArrays(lambda _, x: _reversed_bits(x)),
+    "byte_perm": OnArrays(_byte_perm),
+    "mulhi": OnArrays(_mulhi),
+    "umulhi": OnArrays(_umulhi),
+    "mul24": OnArrays(lambda _, x, y: (x << 8 >> 8) * (y << 8 >> 8)),
+    "sad": OnArrays(lambda _, x, y, z: np.abs(x.astype(np.int64) - y) + z),
+    "hadd": OnArrays(lambda _, x, y: (x.astype(np.int64) + y) >> 1),
+    "rhadd": OnArrays(lambda _, x, y: (x.astype(np.int64) + y + 1) >> 1),
 }

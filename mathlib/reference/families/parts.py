@@ -5,7 +5,7 @@ import numpy as np
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, from_ordinals, to_float64, to_ordinals
 from mathlib.core.formats import I32, Format
-from mathlib.reference.entry import Entry, Exact, in_float64, numpy_host
+from mathlib.reference.entry import Entry, OnArrays, in_float64, numpy_host
 
 
 def _copysign(signature: Signature, x: Array, y: Array) -> Array:
@@ -48,17 +48,17 @@ def _ilogb(x: Array) -> Array:
 _IS_FINITE = in_float64(np.isfinite, numpy_host("isfinite"))
 
 ENTRIES: dict[str, Entry] = {
-    "abs": Exact(_abs, numpy_host("abs")),
-    "fabs": Exact(_abs, numpy_host("fabs")),
-    "copysign": Exact(_copysign, numpy_host("copysign")),
+    "abs": OnArrays(_abs, numpy_host("abs")),
+    "fabs": OnArrays(_abs, numpy_host("fabs")),
+    "copysign": OnArrays(_copysign, numpy_host("copysign")),
     "fmin": in_float64(_fmin, numpy_host("fmin")),
     "fmax": in_float64(lambda x, y: -_fmin(-x, -y), numpy_host("fmax")),
     "saturatef": in_float64(lambda x: np.where(x > 0, np.minimum(x, 1), 0)),
-    "nextafter": Exact(_nextafter, numpy_host("nextafter")),
+    "nextafter": OnArrays(_nextafter, numpy_host("nextafter")),
     "frexp": in_float64(_frexp, numpy_host("frexp")),
     "ilogb": in_float64(_ilogb),
     "logb": in_float64(_logb),
-    "signbit": Exact(lambda _, x: x.view(f"int{8 * x.itemsize}") < 0, numpy_host("signbit")),
+    "signbit": OnArrays(lambda _, x: x.view(f"int{8 * x.itemsize}") < 0, numpy_host("signbit")),
     "isnan": in_float64(np.isnan, numpy_host("isnan")),
     "isinf": in_float64(np.isinf, numpy_host("isinf")),
     "isfinite": _IS_FINITE,

@@ -9,7 +9,7 @@ import numpy as np
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, round_to, to_float64
 from mathlib.core.formats import F64, Format
-from mathlib.reference.entry import Entry, Exact, in_float64, numpy_host
+from mathlib.reference.entry import Entry, OnArrays, in_float64, numpy_host
 from mathlib.reference.families.conversions import to_integer
 
 
@@ -64,10 +64,10 @@ ENTRIES: dict[str, Entry] = {
     "rint": in_float64(np.rint, numpy_host("rint")),
     "nearbyint": in_float64(np.rint, numpy_host("rint")),
     "round": in_float64(_round_half_away),
-    "llrint": Exact(partial(to_integer, np.rint)),
-    "llround": Exact(partial(to_integer, _round_half_away)),
-    "floor_divide": Exact(_floor_divide, numpy_host("floor_divide")),
-    "mod": Exact(_mod, numpy_host("mod")),
+    "llrint": OnArrays(partial(to_integer, np.rint)),
+    "llround": OnArrays(partial(to_integer, _round_half_away)),
+    "floor_divide": OnArrays(_floor_divide, numpy_host("floor_divide")),
+    "mod": OnArrays(_mod, numpy_host("mod")),
     "fmod": in_float64(np.fmod, numpy_host("fmod")),
     "remainder": in_float64(lambda x, y: _remquo(x, y)[0]),
     "remquo": in_float64(_remquo),

@@ -84,6 +84,19 @@ MATHLIB_CONSTEXPR double two_to_the(double whole) {
 
 struct Limits {
   double precision, min_subnormal, max, default_atol;
+
+  // An end of a range takes in its nearest float, unless that would be an infinity.
+  MATHLIB_CONSTEXPR double nearest(double end) const {
+    double size = greater(end, -end), step = min_subnormal, steps = two_to_the(precision);
+    if (precision == 53 || size > 2 * max) return end;
+    while (size >= step * steps * 0x1p16) step *= 0x1p16;
+    while (size >= step * steps) step *= 2;
+    i64 whole = i64(size / step);
+    double rest = size / step - double(whole);
+    double rounded = double(whole + (rest > 0.5 || (rest == 0.5 && whole % 2))) * step;
+    return rounded > max ? end : end < 0 ? -rounded : rounded;
+  }
+  MATHLIB_CONSTEXPR Interval nearest(Interval x) const { return {nearest(x.lo), nearest(x.hi)}; }
 };
 MATHLIB_CONSTEXPR Limits limits(f16) { return {11, 0x1p-24, 65504, 0x1p-24}; }
 MATHLIB_CONSTEXPR Limits limits(bf16) { return {8, 0x1p-133, 0x1.fep+127, 0x1p-100}; }
@@ -113,7 +126,7 @@ struct Question {
 
   MATHLIB_CONSTEXPR bool absolute(double error, Ranges proven = {}) const {
     for (int i = 0; i < 4; ++i) {
-      Interval outer = proven.of[i], inner = asked.range.of[i];
+      Interval outer = format.nearest(proven.of[i]), inner = format.nearest(asked.range.of[i]);
       bool is_argument = i < greater(proven.count, asked.range.count);
       if (is_argument && (outer.lo > greater(inner.lo, -MATHLIB_OPEN) || lesser(inner.hi, MATHLIB_OPEN) > outer.hi))
         return false;
@@ -124,7 +137,7 @@ struct Question {
   MATHLIB_CONSTEXPR bool relative(double rtol, double floor, Ranges proven = {}) const {
     if (!absolute(floor, proven)) return false;
     if (rtol <= asked.rtol) return true;
-    double greatest = growth.greatest(asked.range.of[0]);
+    double greatest = growth.greatest(format.nearest(asked.range.of[0]));
     if (rtol > 0.25 || greatest > format.max / 1.5) return false;
     return rtol * greatest <= atol() || rtol * two_to_the(format.precision) <= asked.max_ulp;
   }

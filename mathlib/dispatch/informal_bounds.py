@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from mathlib.core.floats import ulp_exponent
 from mathlib.core.formats import F32, F64, Format
 
-__all__ = ["Allowance", "Point", "allowance"]
+__all__ = ["InformalBound", "Point", "informal_bound"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class InformalBound:
     text: str
     absolute: Callable[[Point], float]
     """From the correctly rounded result. Infinite where the result means nothing."""
@@ -47,7 +47,7 @@ class Allowance:
     """Elsewhere the result is unspecified."""
 
 
-def allowance(name: str, backend: str) -> Allowance | None:
+def informal_bound(name: str, backend: str) -> InformalBound | None:
     return _BY_BACKEND.get((name, backend)) or _EVERYWHERE.get(name)
 
 
@@ -96,53 +96,58 @@ def _recurrence(at: Point) -> float:
 
 # AMD documents no bound for the fast functions, so both back ends are held to NVIDIA's.
 _EVERYWHERE = {
-    "fast_expf": Allowance("2 + 1.173 |x| ULP", lambda at: (2 + min(abs(at.x), 200) * 1.173) * at.ulp),
-    "fast_exp10f": Allowance("2 + 2.97 |x| ULP", lambda at: (2 + min(abs(at.x), 200) * 2.97) * at.ulp),
+    "fast_expf": InformalBound("2 + 1.173 |x| ULP", lambda at: (2 + min(abs(at.x), 200) * 1.173) * at.ulp),
+    "fast_exp10f": InformalBound("2 + 2.97 |x| ULP", lambda at: (2 + min(abs(at.x), 200) * 2.97) * at.ulp),
     **dict.fromkeys(
-        ("fast_sinf", "fast_cosf"), Allowance("2^-21.41 absolute for |x| <= pi", lambda _: 2**-21.41, _within_one_turn)
+        ("fast_sinf", "fast_cosf"),
+        InformalBound("2^-21.41 absolute for |x| <= pi", lambda _: 2**-21.41, _within_one_turn),
     ),
     # A quotient of those two, doubled for its own rounding and second-order terms.
-    "fast_tanf": Allowance(
+    "fast_tanf": InformalBound(
         "2^-20.41 (1 + |tan x|) / |cos x| absolute for |x| <= pi",
         lambda at: 2**-20.41 * (1 + at.size) / abs(math.cos(at.x)),
         _within_one_turn,
     ),
-    **dict.fromkeys(("fast_logf", "fast_log2f", "fast_log10f"), Allowance("3 ULP", lambda at: 3 * at.ulp)),
-    "fast_tanhf": Allowance("2^-11 relative, plus 1 ULP", lambda at: 2**-11 * at.size + at.ulp),
-    "fast_dividef": Allowance(
+    **dict.fromkeys(("fast_logf", "fast_log2f", "fast_log10f"), InformalBound("3 ULP", lambda at: 3 * at.ulp)),
+    "fast_tanhf": InformalBound("2^-11 relative, plus 1 ULP", lambda at: 2**-11 * at.size + at.ulp),
+    "fast_dividef": InformalBound(
         "2 ULP for |y| in [2^-126, 2^126]", lambda at: 2 * at.ulp, lambda _, y: 2.0**-126 <= abs(y) <= 2.0**126
     ),
-    "fast_powf": Allowance(
+    "fast_powf": InformalBound(
         "about |y| (2^-22 + 3e-7 |log2 x|) relative, plus 2 ULP, for x > 0",
         _fast_power,
         lambda x, y: 0 < x < math.inf and math.isfinite(y),
     ),
     # The argument and the result each keep 20 bits, and the instruction may be a step off.
-    "rcp64h": Allowance(
+    "rcp64h": InformalBound(
         "3 times 2^-20 relative, where x and the result are normal",
         lambda at: 3 * 2.0**-20 * at.size,
         lambda x: F64.min_normal <= abs(x) < 2.0**1022 or x in (0, math.inf, -math.inf),
     ),
-    "pow": Allowance("(|n| + 2) epsilon relative for an integer n, except near the ends of the range", _integer_power),
+    "pow": InformalBound(
+        "(|n| + 2) epsilon relative for an integer n, except near the ends of the range", _integer_power
+    ),
     # Reflection subtracts terms of about log |x|, or log of the distance to a pole.
-    "lgamma": Allowance(
+    "lgamma": InformalBound(
         "for x < 0, 16 epsilon times the largest of |lgamma x|, 1 + log(1 + |x|) and the bits of precision",
         lambda at: 16 * at.epsilon * max(at.size, 1 + math.log1p(abs(at.x)), at.fmt.precision),
     ),
 }
 
 _BY_BACKEND = {
-    ("jn", "cuda"): Allowance("2.2e-6 absolute (float64: 5e-12), plus (2 + 2.5 n) epsilon relative", _libdevice_jn),
-    ("yn", "cuda"): Allowance("as for jn; in float64, also the error of y0 and y1, carried along", _libdevice_yn),
-    ("fdiv", "hip"): Allowance("correctly rounded", lambda _: 0),
+    ("jn", "cuda"): InformalBound("2.2e-6 absolute (float64: 5e-12), plus (2 + 2.5 n) epsilon relative", _libdevice_jn),
+    ("yn", "cuda"): InformalBound("as for jn; in float64, also the error of y0 and y1, carried along", _libdevice_yn),
+    ("fdiv", "hip"): InformalBound("correctly rounded", lambda _: 0),
     **{
-        (name, "hip"): Allowance(
+        (name, "hip"): InformalBound(
             "for |x| >= 12, 6 epsilon times the height of the wave", lambda at: 6 * at.epsilon * _wave_height(0, at.x)
         )
         for name in ("j0", "j1", "y0", "y1")
     },
     **{
-        (name, "hip"): Allowance("(8 + n) 2^-52 times the height of the wave, before the last rounding", _recurrence)
+        (name, "hip"): InformalBound(
+            "(8 + n) 2^-52 times the height of the wave, before the last rounding", _recurrence
+        )
         for name in ("jn", "yn")
     },
 }
