@@ -25,7 +25,6 @@ def measure(
     search: float | None = None,
     budget: int | None = None,
     seed: int = 0,
-    tier: float | None = None,
     implementation: str | None = None,
     result_dtype: Any = None,
     max_ulp: float | None = None,
@@ -51,7 +50,6 @@ def measure(
         search: Look for the worst case for this many seconds.
         budget: Look for it with this many inputs. The same seed and budget give the same result.
         seed: For sampling and searching.
-        tier: Measure what `max_ulp=tier` selects.
         implementation: Measure one of the implementations that `mathlib show` lists.
         result_dtype: What your function returns, if not `dtype`. ULPs are this type's.
         max_ulp, rtol, atol: A gate. Each input passes if it meets `max_ulp` or `rtol`, or errs by at most `atol`.
@@ -86,7 +84,6 @@ def measure(
         search=search,
         budget=budget,
         seed=seed,
-        tier=tier,
         implementation=implementation,
         result_dtype=result_dtype,
         request=_request(request),

@@ -86,9 +86,12 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
         "absolute error": f"{case.abs:.6g}",
     }
     claims = [claim for claim in setup.claims if not claim.region or claim.region.holds(case.args)]
-    if claims and all(
-        not span or span[0] <= arg <= span[1] for arg, span in zip(case.args, setup.ranges, strict=False)
-    ):
+    in_range = all(not span or span[0] <= arg <= span[1] for arg, span in zip(case.args, setup.ranges, strict=False))
+    if setup.gate and not in_range:
+        lines["bound"] = f"none here, outside the range of {setup.request}"
+    elif gate := setup.gate:
+        lines["bound"] = f"{gate}{', exceeded' * (case.gated > gate.bound and not 0 < case.abs <= gate.atol)}"
+    elif claims and in_range:
         lines["bound"] = "; ".join(f"{c}{', exceeded' * c.is_exceeded_by(case)}" for c in claims)
     elif allowed := _informal_bound(setup):
         lines["allowance"] = allowed.text if allowed.is_meant_for(*case.args) else f"none here; {allowed.text}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mathlib.core.numbers import parse_number
+from mathlib.core.request import Request
 
 _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
 _FORMAT_OF_SUFFIX |= {".markdown": "markdown", ".txt": "table", ".text": "table"}
@@ -74,13 +75,16 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="flush subnormals, and count those apart (default: no, unless the --via compiler does by default)",
     )
-    group.add_argument("--tier", metavar="U", type=number, help="what max_ulp=U selects")
+    group.add_argument(
+        "--request",
+        metavar="TERMS",
+        help="run what a kernel's request selects, and hold it to that: max_ulp=1 or rtol=2**-9,atol=1e-6,range=:0",
+    )
     group.add_argument("--implementation", metavar="NAME", help="one that `mathlib show` lists, or all")
 
 
 def target_fields(args: argparse.Namespace) -> dict[str, Any]:
     """Those options, as fields of a Query."""
-    fields = {
-        name: getattr(args, name) for name in ("target", "emulate", "ocml", "via", "ftz", "tier", "implementation")
-    }
-    return {"dtypes": tuple(args.dtype), **fields}
+    fields = {name: getattr(args, name) for name in ("target", "emulate", "ocml", "via", "ftz", "implementation")}
+    request = None if args.request is None else Request.parse(args.request)
+    return {"dtypes": tuple(args.dtype), "request": request, **fields}

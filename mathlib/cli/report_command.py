@@ -61,11 +61,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     gate.add_argument("--max-ulp", metavar="U", type=number, help="fail above U ULP, or if a special value is wrong")
     gate.add_argument("--rtol", metavar="R", type=number, help="fail above this relative error, such as 2**-9")
     gates.add_argument("--atol", metavar="A", type=number, help="an absolute error of at most A always passes")
-    gates.add_argument(
-        "--request",
-        metavar="TERMS",
-        help="measure what a kernel's request selects, and hold it to that: rtol=2**-9,atol=1e-6,range=:0",
-    )
 
     long_runs = parser.add_argument_group("long runs")
     workers = long_runs.add_mutually_exclusive_group()
@@ -115,7 +110,6 @@ def _query(args: argparse.Namespace) -> Query:
         against=args.against and (FileFunction.parse(args.against) or args.against),
         ranges=parse_ranges(args.range),
         result_dtype=args.result_dtype,
-        request=None if args.request is None else Request.parse(args.request),
         gate=Request.of(args.max_ulp, args.rtol, args.atol),
         **{name: getattr(args, name) for name in ("samples", "exhaustive", "search", "budget", "seed")},
         **target_fields(args),

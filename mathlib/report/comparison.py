@@ -79,7 +79,7 @@ def compare(old: Report, new: Report) -> Comparison:
 
 def _subject(setup: Setup) -> tuple[object, ...]:
     """Only results with the same subject are paired. A request stays the same subject whatever serves it."""
-    variant = setup.tier if setup.tier is not None else setup.request or phrases.variant(setup)
+    variant = setup.request or phrases.variant(setup)
     return setup.function, setup.dtype, setup.result_dtype, setup.against, variant
 
 

@@ -55,7 +55,6 @@ def _row(result: Measurement, report: Report) -> dict[str, object]:
         "ranges": phrases.ranges(setup),
         "arg_types": _text(" ".join(setup.arg_types)),
         "against": _text(setup.against),
-        "tier": setup.tier,
         "implementation": _text(setup.implementation),
         "bitcode": _text(setup.bitcode),
         "approximations": _text(" ".join(setup.approximations)),

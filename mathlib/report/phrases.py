@@ -95,8 +95,7 @@ def outcome(case: Case) -> str:
 def name(setup: Setup) -> str:
     """The function, with whatever tells it from others of its name and dtype."""
     text = f"{setup.function} against {setup.against}" if setup.against else setup.function
-    tier = (setup.request or "") if setup.tier is None else f"max_ulp={setup.tier:g}"
-    choice = ": ".join(filter(None, (tier, variant(setup))))
+    choice = ": ".join(filter(None, (setup.request, variant(setup))))
     return f"{text} [{choice}]" if choice else text
 
 

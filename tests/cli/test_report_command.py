@@ -186,3 +186,10 @@ def test_resume_refuses_an_edited_reference(mathlib, tmp_path):
     assert mathlib(line)[0] == 0
     (tmp_path / "own.py").write_text(OWN.replace("mpmath.tanh", "mpmath.sinh"))
     assert "other code" in mathlib(f"{line} --resume")[2]
+
+
+def test_eval_runs_what_a_request_selects(command_line):
+    pytest.importorskip("triton")
+    status, output, _ = command_line("eval exp 1 -1 --request max_ulp=2,range=:0 --emulate")
+    bounds = [line.split(maxsplit=1)[1] for line in output.splitlines() if line.startswith("  bound")]
+    assert (status, bounds) == (0, ["none here, outside the range of max_ulp=2,range=:0", "max_ulp=2"])

@@ -1,4 +1,4 @@
-"""Every name, parameter and flag of a release keeps working. Additions are free."""
+"""Every name, parameter and flag of a release keeps working, unless the changelog retires it. Additions are free."""
 
 import ast
 
@@ -8,6 +8,7 @@ from released import interface
 import mathlib
 
 RELEASES = interface.releases()
+RETIRED = {"tier", "--tier"}
 every_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 
@@ -26,7 +27,7 @@ def accepts_old_calls(old, new):
     (old_positional, old_named, old_open), (positional, named, is_open) = _parsed(old), _parsed(new)
     was, now = dict(old_positional + old_named), dict(positional + named)
     in_order = [name for name, _ in old_positional] == [name for name, _ in positional[: len(old_positional)]]
-    kept = all(name in now and default in (None, now[name]) for name, default in was.items())
+    kept = all(name in now and default in (None, now[name]) for name, default in was.items() if name not in RETIRED)
     additions_optional = all(default is not None for name, default in now.items() if name not in was)
     return in_order and kept and additions_optional and is_open >= old_open
 
@@ -58,13 +59,14 @@ def test_python_names_and_parameters(release, module):
         if isinstance(old, str):
             assert accepts_old_calls(old, today[name]), f"{name}({old}) became {name}({today[name]})"
         elif old:
-            assert set(old) <= set(today[name]), name
+            assert set(old) - RETIRED <= set(today[name]), name
 
 
 @every_release
 @pytest.mark.parametrize("command", interface.COMMANDS)
 def test_flags(release, command):
-    assert release.get(f"mathlib {command}", {}).items() <= interface.flags(command).items()
+    kept = {flag: count for flag, count in release.get(f"mathlib {command}", {}).items() if flag not in RETIRED}
+    assert kept.items() <= interface.flags(command).items()
 
 
 @every_release

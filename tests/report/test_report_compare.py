@@ -92,8 +92,9 @@ def test_a_result_that_was_never_started_is_no_improvement():
     assert statuses([result(), result("sin")], [result(), unstarted]) == ["removed", "same"]
 
 
-def test_a_tier_is_compared_whatever_serves_it():
-    assert statuses([result(tier=2, implementation="a")], [result(ulp=2.0, tier=2, implementation="b")]) == ["worse"]
+def test_a_request_is_compared_whatever_serves_it():
+    old, new = result(request="max_ulp=2", implementation="a"), result(ulp=2.0, request="max_ulp=2", implementation="b")
+    assert statuses([old], [new]) == ["worse"]
 
 
 def test_nothing_in_common_is_an_error():

@@ -71,7 +71,7 @@ def test_the_tail_of_a_gelu_no_longer_sets_its_gate(run, function, gate, status)
         ("--check --atol 1", "--atol goes with"),
         ("--rtol -1", "0 or more"),
         ("--request rtol=1,range=:0 --range 1:2", "outside the request's range"),
-        ("--request rtol=1 --tier 1", "Drop the tier"),
+        ("--request rtol=1 --implementation all", "Drop one"),
         ("--against 2x", "product with *"),
     ],
 )

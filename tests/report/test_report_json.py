@@ -74,7 +74,6 @@ def measurements(draw):
         emulated=st.booleans(),
         ranges=few(st.none() | st.tuples(ends, ends)),
         seed=st.none() | counts,
-        tier=st.none() | errors,
         **dict.fromkeys(("against", "implementation", "binding", "digest", "bitcode"), names),
         approximations=few(st.just("rcp")),
         claims=st.just(claims),
@@ -117,6 +116,7 @@ def holds(later, earlier):
 
 def test_a_stored_schema_1_report_opens_whole():
     loaded = load(STORED)
+    assert [each.setup.request for each in loaded.results if each.setup.tier] == ["max_ulp=1"]
     assert holds(json.loads(render(loaded, "json"))["results"], json.loads(STORED.read_text())["results"])
     exp2, _, erfinv, lgamma, jn, tgamma, *_, own = loaded.results
     assert (exp2.max_ulp, exp2.max_steps, exp2.is_proof) == (pytest.approx(2.38344, abs=1e-5), 2, True)

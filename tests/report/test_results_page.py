@@ -24,7 +24,7 @@ HIP = {"target": "hip:gfx942", "emulated": True}
 
 
 def library_results():
-    return [each for each in load(STORED).results if not each.setup.against and each.setup.tier is None]
+    return [each for each in load(STORED).results if not each.setup.against and not each.setup.request]
 
 
 def test_the_docs_follow_the_shipped_measurements():

@@ -48,7 +48,7 @@ def test_16_bit_bounds_hold(fmt, way):
 
 @pytest.mark.parametrize("name", ROUNDED)
 def test_float32_is_correctly_rounded(name):
-    assert_meets(mathlib.measure(name, dtype="float32", target="cuda", tier=0.5), 0.5)
+    assert_meets(mathlib.measure(name, dtype="float32", target="cuda", request="max_ulp=0.5"), 0.5)
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -85,4 +85,6 @@ def test_options_change_no_float32_result(way):
 )
 def test_numba_meets_the_bound(name, dtype, max_ulp, ftz):
     pytest.importorskip("numba.cuda")
-    assert_meets(mathlib.measure(name, dtype=dtype, target="cuda", via="numba", ftz=ftz, tier=max_ulp), max_ulp)
+    assert_meets(
+        mathlib.measure(name, dtype=dtype, target="cuda", via="numba", ftz=ftz, request={"max_ulp": max_ulp}), max_ulp
+    )

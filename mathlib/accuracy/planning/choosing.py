@@ -26,8 +26,8 @@ _PROBED_INPUTS = 256
 
 def user_candidate(code: Any, overload: Overload, space: Space, query: Query, venue: Venue) -> PlannedCandidate:
     """The user's expression or function, with the signature of `overload`."""
-    if query.tier is not None or query.implementation:
-        raise UsageError("--tier and --implementation are for the library's functions, not for your own.")
+    if query.implementation:
+        raise UsageError("--implementation is for the library's functions, not for your own.")
     signature, ftz = overload.signature, bool(query.ftz)
     if isinstance(code, Program):
         return _program_candidate(code, signature, venue, ftz)

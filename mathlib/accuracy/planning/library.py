@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from mathlib.accuracy.candidates.kinds import (
@@ -15,7 +14,7 @@ from mathlib.accuracy.planning.query import LANGUAGES, Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.through_torch import torch_candidate
 from mathlib.accuracy.planning.venue import CPU, Venue
-from mathlib.catalog.claim import EXACT, Claim
+from mathlib.catalog.claim import EXACT
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.cpp import callers
 from mathlib.dispatch import Binding, bind, claims, select
@@ -40,8 +39,8 @@ def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[P
 
 def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedCandidate:
     name = overload.function.name
-    if query.via not in (None, "numpy") or query.selection or query.implementation:
-        raise UsageError("--via, --request, --tier and --implementation need a GPU or --emulate, not the cpu target.")
+    if query.via not in (None, "numpy") or query.request or query.implementation:
+        raise UsageError("--via, --request and --implementation need a GPU or --emulate, not the cpu target.")
     if query.ftz:
         raise UsageError("NumPy and SciPy have no flush-to-zero mode. Drop --ftz, or choose another target.")
     implementation = host.implementation(name, overload.signature)
@@ -57,8 +56,8 @@ def _numpy_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedC
 
 def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
     name, signature = overload.function.name, overload.signature
-    if query.selection:
-        return [select(name, signature.args, venue.target, query.selection)]
+    if query.request:
+        return [select(name, signature.args, venue.target, query.request)]
     if query.implementation is None:
         return [bind(name, signature.args, venue.target.backend)]
     offers = selection.offers(overload.function, signature, venue.target)
@@ -75,24 +74,20 @@ def _bindings(overload: Overload, query: Query, venue: Venue) -> list[Binding]:
 def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Query, venue: Venue) -> PlannedCandidate:
     function, signature, backend = overload.function, overload.signature, venue.target.backend
     details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
-    is_plain = query.selection is None and query.implementation is None
+    is_plain = query.request is None and query.implementation is None
     if is_plain:
         details["claims"] = claims(function.name, signature, backend, overload.output, via)
     else:
         details["implementation"] = binding.implementation
-    if query.tier is not None:
-        details["tier"] = float(query.tier)
-        claim = Claim(query.tier, "ulp", "the max_ulp request")
-        details["claims"] = (claim, replace(claim, bound=0, measure="steps")) if query.tier <= 0.5 else (claim,)
 
     ftz = bool(query.ftz)
     if venue.bitcode:
         return emulated(signature, binding.program, venue, ftz, details)
     if via != "cpp":
-        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.selection)
+        candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.request)
         return PlannedCandidate(candidate, venue, via, flushes(via, overload, query, venue), details)
     if query.implementation is None:
-        source = callers.library_call(function, signature, query.selection)
+        source = callers.library_call(function, signature, query.request)
     else:
         source = callers.program_call(binding.program, backend)
     # Known symbols allow the vendor's quicker screen. A request keeps ours, which leaves fewer near ties unsettled.

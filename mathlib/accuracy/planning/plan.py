@@ -145,7 +145,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
             **details,
         )
         # A request holds whether or not the kernel flushes. Under rtol, it is atol that lets tiny results flush.
-        promised = query.selection or query.implementation is not None or isinstance(item.code, Program)
+        promised = query.request or query.implementation is not None or isinstance(item.code, Program)
         excuse_flush = planned.ftz and not promised and (gate is None or gate.measure == "ulp")
         excuse_flush &= oracle.result not in NARROW  # no option flushes those
         seconds = query.search if coverage == "searched" else None

@@ -32,7 +32,6 @@ class Query:
     search: float | None = None
     budget: int | None = None
     seed: int = 0
-    tier: float | None = None
     implementation: str | None = None
     result_dtype: Any = None
     request: Request | None = None
@@ -40,21 +39,14 @@ class Query:
     gate: Request | None = None
     """The tolerances that each input is judged by, if they are not those of `request`."""
 
-    @property
-    def selection(self) -> Request | None:
-        """The request that picks a library function's implementation."""
-        return self.request if self.tier is None else Request(max_ulp=self.tier)
-
     def __post_init__(self) -> None:
-        if self.request is not None and (self.tier is not None or self.implementation is not None):
-            raise UsageError("a request chooses the implementation. Drop the tier or the implementation.")
+        if self.request is not None and self.implementation is not None:
+            raise UsageError("a request chooses the implementation. Drop one of them.")
         if self.gate is not None and (self.gate.max_ulp or 0) < 0:
             raise UsageError(f"max_ulp must be at least 0, not {self.gate.max_ulp:g}. Correct rounding is 0.5.")
         asked = [name for name in ("samples", "search", "budget") if getattr(self, name) is not None]
         if len(asked) + self.exhaustive > 1:
             raise UsageError("choose one of samples, exhaustive, search and budget.")
-        if self.tier is not None and self.implementation is not None:
-            raise UsageError("choose a tier or an implementation, not both.")
         for name, lowest, highest in (("samples", 1, MAX_SAMPLES), ("budget", 1, MAX_BUDGET), ("seed", 0, 2**63 - 1)):
             value = getattr(self, name)
             if value is None and name != "seed":

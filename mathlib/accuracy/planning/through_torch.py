@@ -60,10 +60,8 @@ def torch_version(name: str) -> TorchVersion | None:
 
 def torch_candidate(overload: Overload, query: Query, venue: Venue) -> PlannedCandidate:
     """Raises UnsupportedError if torch lacks the function, or lacks it in this type on this device."""
-    if venue.bitcode or query.selection or query.implementation or query.ftz:
-        raise UsageError(
-            "--via torch measures torch as it is. Drop --emulate, --request, --tier, --implementation and --ftz."
-        )
+    if venue.bitcode or query.request or query.implementation or query.ftz:
+        raise UsageError("--via torch measures torch as it is. Drop --emulate, --request, --implementation and --ftz.")
     name, signature = overload.function.name, overload.signature
     version = torch_version(name)
     if version is None:

@@ -43,7 +43,6 @@ class Setup:
     seed: int | None = None
     against: str | None = None
     """The reference, if it is not the function's own."""
-    tier: float | None = None
     implementation: str | None = None
     binding: str | None = None
     """native, promoted or composed."""
@@ -61,6 +60,8 @@ class Setup:
     gate: Gate | None = None
     assumptions: tuple[str, ...] = ()
     """What the figures take on trust. Each completes the sentence "It assumes that"."""
+    tier: float | None = None
+    """Only in stored reports that predate requests. Their `request` says the same."""
 
     @property
     def modelling(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval, Measure, Region
 from mathlib.core.errors import UsageError
+from mathlib.core.request import spelled
 from mathlib.report.report import Report
 from mathlib.report.stored.json_node import MalformedError, Node
 from mathlib.report.stored.json_writer import SCHEMA
@@ -97,7 +98,7 @@ def _measurement(node: Node) -> Measurement:
 
 
 def _setup(node: Node) -> Setup:
-    dtype = node["dtype"].text()
+    dtype, tier = node["dtype"].text(), node.get("tier").optional(Node.figure)
     setup = Setup(
         function=node["function"].text(),
         dtype=dtype,
@@ -110,7 +111,6 @@ def _setup(node: Node) -> Setup:
         ranges=node.get("ranges", []).each(lambda interval: interval.optional(_interval)),
         seed=node.get("seed").optional(Node.integer),
         against=node.get("against").optional(Node.text),
-        tier=node.get("tier").optional(Node.figure),
         implementation=node.get("implementation").optional(Node.text),
         binding=node.get("binding").optional(Node.text),
         digest=node.get("digest").optional(Node.text),
@@ -118,7 +118,8 @@ def _setup(node: Node) -> Setup:
         approximations=node.get("approximations", []).each(Node.text),
         claims=node.get("claims", []).each(_claim),
         result_dtype=node.get("result_dtype").optional(Node.text),
-        request=node.get("request").optional(Node.text),
+        request=node.get("request").optional(Node.text) if tier is None else f"max_ulp={spelled(tier)}",
+        tier=tier,
         gate=node.get("gate").optional(_gate),
     )
     others = {*setup.modelling, *node.get("found_assumptions", []).each(Node.text)}
