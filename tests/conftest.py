@@ -1,8 +1,12 @@
 import functools
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
+
+from mathlib.cpp import freshness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -10,6 +14,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests, rather than skip them, with no GPU")
+    parser.addoption("--stale-header", action="store_true", help="leave the C++ header as it is; tests of it may fail")
+
+
+def pytest_sessionstart(session):
+    """Brings the header up to date. Under xdist, the controller does so before it starts any worker."""
+    config = session.config
+    if hasattr(config, "workerinput") or config.getoption("--stale-header") or not freshness.is_checkout():
+        return
+    if subprocess.run([sys.executable, freshness.GENERATOR, "--header"], stdout=subprocess.DEVNULL).returncode:
+        pytest.exit("tools/gen_bindings.py could not write the C++ header. --stale-header runs the tests without it.")
 
 
 @functools.cache

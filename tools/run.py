@@ -46,6 +46,9 @@ def main(arguments: list[str]) -> None:
         python, module = environment(".venv-test", ["dev"]), ["pytest", "-q", "-n", "auto", *arguments[1:]]
     else:
         python, module = environment(".venv", ["triton", *gpu_extras()]), ["mathlib", *arguments]
+    # After a pull, the C++ header is out of date. If it is not, this takes a tenth of a second.
+    if subprocess.call([python, ROOT / "tools" / "gen_bindings.py", "--header"], stdout=subprocess.DEVNULL):
+        sys.exit("tools/gen_bindings.py could not write the C++ header.")
     os.execv(python, [str(python), "-m", *module])
 
 

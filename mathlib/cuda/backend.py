@@ -19,7 +19,7 @@ CUDA = Backend(
     recipes=RECIPES,
     claims=claims,
     architectures=ARCHITECTURES,
-    architecture_test="MATHLIB_SM == {}",
+    architecture_test="MATHLIB_CHOOSE_FOR_SM == {}",
     takes_ptx=True,
     flush_option="--ftz=true",
     build=nvrtc.build,

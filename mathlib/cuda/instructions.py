@@ -92,3 +92,9 @@ ARCHITECTURES = (
     _row("61 50 52 53 62 72", _EVERY_GPU, float32=128, float64=4, special=32),
     _row("", _FROM_SM_80, float32=128, float64=2),  # sm_86 to sm_89, sm_103, sm_120 and whatever comes next
 )
+
+UNMEASURED_TWIN = {"90": "100"}
+"""For an architecture with bounds measured on it: one with the same instructions and costs, but only documented errors.
+
+A driver may compile PTX for any later GPU, so such PTX gets the twin's choices. operations.hpp repeats this.
+"""

@@ -33,6 +33,8 @@ def build(source: str, arch: str, options: Sequence[str] = (), output: Literal["
     nvrtc = _bindings()
     kind = "sm" if output == "cubin" else "compute"
     flags = [flag.encode() for flag in (f"--gpu-architecture={kind}_{arch}", "--std=c++17", *options)]
+    if output == "cubin":  # which runs on no later GPU, so mathlib.hpp may use bounds that were measured on this one
+        flags.append(b"-DMATHLIB_CUBIN_ONLY")
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     try:
         (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)

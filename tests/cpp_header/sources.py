@@ -74,7 +74,8 @@ def unpack(words, dtypes):
 
 
 def ptx(source, arch="90", options=()):
-    return nvrtc.build(source, arch, (f"-I{include_dir()}", *options), "ptx").decode()
+    """With the choices that a cubin for `arch` gets."""
+    return nvrtc.build(source, arch, (f"-I{include_dir()}", "-DMATHLIB_CUBIN_ONLY", *options), "ptx").decode()
 
 
 def instructions(text):

@@ -114,6 +114,6 @@ def test_cupys_options_change_with_the_header(tmp_path, monkeypatch):
     monkeypatch.setattr(mathlib.cpp, "include_dir", lambda: str(copy))
     monkeypatch.setattr(mathlib.cpp, "header_digest", header_digest.__wrapped__)
     before = mathlib.cupy_options()
-    with open(copy / "mathlib" / "cuda.hpp", "a") as file:
+    with open(copy / "mathlib" / "generated" / "cuda" / "special.hpp", "a") as file:
         file.write("\n")
     assert mathlib.cupy_options() != before

@@ -16,11 +16,10 @@ from mathlib.cpp.emitter import definition, indent, result_type, type_name
 from mathlib.dispatch import BACKENDS, Binding
 from mathlib.dispatch.requests import selection
 from mathlib.dispatch.requests.growth import Growth, growth
+from mathlib.dispatch.requests.implementations import Guarantee
 from mathlib.dispatch.requests.refusal import as_keywords
-from mathlib.ir import Program, trace
-
-Definitions = dict[tuple[str, Signature], Program]
-"""The device functions that choices call, by name and signature."""
+from mathlib.ir import trace
+from tools.bindgen.cpp_definitions import Definition, Definitions
 
 
 def conversions() -> Iterator[str]:
@@ -90,6 +89,7 @@ def _steps(
         tests = " || ".join(f"ask.{test(each.bound, fmt)}" for each in offer.guarantees)
         name = _define(offer.inner or offer.binding, definitions)
         if offer.inner is None:
+            definitions[name, signature].bounds.extend(map(_described, offer.guarantees))
             result = f"{name}({', '.join(function.params)})"
         else:
             result = f"rounded_to_{type_name(fmt)}({name}({', '.join(f'widened({each})' for each in function.params)}))"
@@ -99,11 +99,18 @@ def _steps(
     yield f'{{ MATHLIB_UNMET({call}, "{as_keywords(replace(best, portable=False))}"); {plain} }}'
 
 
+def _described(guarantee: Guarantee) -> str:
+    return f"{as_keywords(replace(guarantee.bound, portable=False))}. Basis: {guarantee.basis}."
+
+
 def _define(binding: Binding, definitions: Definitions) -> str:
     """Its name. One variant may be a different program on each architecture, and later ones are numbered."""
     name = stem = f"{binding.function.name}_{re.sub(r'[^0-9A-Za-z]', '_', binding.implementation)}"
     count = 1
-    while definitions.setdefault((name, binding.signature), binding.program).digest != binding.program.digest:
+    while (
+        definitions.setdefault((name, binding.signature), Definition(binding.program)).program.digest
+        != binding.program.digest
+    ):
         count += 1
         name = f"{stem}_{count}"
     return name

@@ -6,7 +6,7 @@ from mathlib.catalog import Function, Signature
 from mathlib.cpp.emitter import result_type, type_name
 from mathlib.dispatch import bind
 from mathlib.dispatch.requests import exact
-from tools.bindgen.cpp_choices import Definitions
+from tools.bindgen.cpp_definitions import Definition, Definitions
 
 
 def chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
@@ -14,7 +14,9 @@ def chooser(function: Function, signature: Signature, backend: str, definitions:
     name, program = function.name, exact.binding(function, signature, backend).program
     if program != bind(name, signature.args, backend).program:
         name += "_unflushed"
-        definitions[name, signature] = program
+        definitions[name, signature] = Definition(
+            program, [f"Exact, whether or not the kernel flushes: {exact.BASIS}."]
+        )
     params = [f"{type_name(dtype)} {param}" for dtype, param in zip(signature.args, function.params, strict=True)]
     result, error = result_type(signature.results), exact.rounding_error(function, signature)
     check = f"MATHLIB_ROUNDS({result}, {error}); " if error else ""

@@ -4,7 +4,7 @@
 #include "promotion.hpp"
 
 #if MATHLIB_ALL || defined(MATHLIB_USE_encode) || defined(MATHLIB_USE_decode) || defined(MATHLIB_USE_block_scale)
-#include "code_recipes.hpp"
+#include "generated/codes.hpp"
 
 namespace mathlib {
 namespace detail {

@@ -24,6 +24,15 @@
 #define MATHLIB_SM 0
 #endif
 
+// Some bounds were measured on sm_90 and hold only there, but a driver may compile PTX for any later GPU. So they serve
+// only sm_90a, whose PTX runs nowhere else, and builds that keep no PTX and say so by defining MATHLIB_CUBIN_ONLY.
+// Others choose as for sm_100, which has the same costs, and whose bounds rest on documented errors.
+#if MATHLIB_SM == 90 && !defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(MATHLIB_CUBIN_ONLY)
+#define MATHLIB_CHOOSE_FOR_SM 100
+#else
+#define MATHLIB_CHOOSE_FOR_SM MATHLIB_SM
+#endif
+
 #if defined(__clang__) && !defined(__NVCC__)
 #define MATHLIB_DEVICE __attribute__((device))
 #define MATHLIB_FUNCTION __attribute__((device, always_inline)) inline
@@ -41,6 +50,8 @@
 
 // NVRTC and nvcc skip the body of a template until it is called, and a kernel calls few of the header's functions.
 #define MATHLIB_ON_DEMAND template <class = void> MATHLIB_FUNCTION
+
+#include "fast_math.hpp"
 
 namespace mathlib {
 
@@ -127,6 +138,8 @@ template <class Ty> using Private = __attribute__((address_space(5))) Ty*;
 MATHLIB_FUNCTION f32 add(f32 a, f32 b) { return a + b; }
 MATHLIB_FUNCTION f32 sub(f32 a, f32 b) { return a - b; }
 MATHLIB_FUNCTION f32 mul(f32 a, f32 b) { return a * b; }
+// The optimizer makes this a float division, but one that -fno-hip-fp32-correctly-rounded-divide-sqrt does not loosen.
+MATHLIB_FUNCTION f32 divide(f32 a, f32 b) { return f32(f64(a) / f64(b)); }
 MATHLIB_FUNCTION f32 fused(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 MATHLIB_FUNCTION f64 fused(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 MATHLIB_FUNCTION f32 magnitude(f32 a) { return __builtin_fabsf(a); }

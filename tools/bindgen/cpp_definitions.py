@@ -1,0 +1,56 @@
+"""The device functions of the header, each headed by its bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mathlib.catalog import Function, Signature
+from mathlib.core.formats import F32, SIXTEEN_BIT, Format
+from mathlib.cpp.emitter import definition
+from mathlib.dispatch.binding import bind, claims
+from mathlib.ir import Program
+
+
+@dataclass
+class Definition:
+    program: Program
+    bounds: list[str] = field(default_factory=list)
+    """A sentence for each bound, with its basis."""
+    needs_ieee: bool = False
+    """It must refuse options such as -ffast-math. What a request selects need not: the request's overload does."""
+
+    def code(self, name: str, params: Sequence[str]) -> list[str]:
+        lines = definition(name, self.program, params)
+        return needing_ieee(lines) if self.needs_ieee else lines
+
+
+Definitions = dict[tuple[str, Signature], Definition]
+"""By name and signature."""
+
+
+def needing_ieee(lines: Sequence[str]) -> list[str]:
+    """A function's lines, with the check of include/mathlib/fast_math.hpp as its first statement."""
+    return [lines[0].replace(") {", ") { MATHLIB_NEEDS_IEEE;", 1), *lines[1:]]
+
+
+def plain(function: Function, signature: Signature, backend: str) -> Definition:
+    """What a call with no request runs."""
+    bounds = [
+        f"{', '.join(filter(None, (output, str(claim), claim.mode)))}. Basis: {claim.source}."
+        for index, output in enumerate(function.outputs or [""])
+        for claim in claims(function.name, signature, backend, index)
+    ]
+    has_floats = any(isinstance(dtype, Format) for dtype in (*signature.args, *signature.results))
+    return Definition(
+        bind(function.name, signature.args, backend).program,
+        ["Exact: the result that the function defines."] if function.exact else bounds or ["No bound is stated."],
+        needs_ieee=has_floats and not _is_the_vendors(function, signature, backend),
+    )
+
+
+def _is_the_vendors(function: Function, signature: Signature, backend: str) -> bool:
+    kind = bind(function.name, signature.args, backend).kind
+    if kind == "promoted":
+        kind = bind(function.name, [F32 if each in SIXTEEN_BIT else each for each in signature.args], backend).kind
+    return kind == "native"
