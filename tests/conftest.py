@@ -1,7 +1,5 @@
 import functools
 import os
-import subprocess
-import sys
 
 import pytest
 from hypothesis import settings
@@ -22,7 +20,7 @@ def pytest_sessionstart(session):
     config = session.config
     if hasattr(config, "workerinput") or config.getoption("--stale-header") or not freshness.is_checkout():
         return
-    if subprocess.run([sys.executable, freshness.GENERATOR, "--header"], stdout=subprocess.DEVNULL).returncode:
+    if not freshness.update():
         pytest.exit("tools/gen_bindings.py could not write the C++ header. --stale-header runs the tests without it.")
 
 

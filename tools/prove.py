@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from mathlib.algorithms.primitives.polynomial import DERIVED, derived
 from mathlib.catalog import lookup
 from mathlib.core.errors import MathlibError
 from mathlib.core.files import write_atomically
+from mathlib.cpp import freshness
 from mathlib.dispatch.requests import store
 from mathlib.dispatch.requests.store import Correction, Proof
 from mathlib.fitting import polynomials
@@ -111,7 +113,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             for name in polynomials.stale():
                 derived()[name] = polynomials.derive(name)
                 write_atomically(DERIVED, polynomials.text())
-            succeeded, missing = _prove(functions, options), []
+            with freshness.pinned() if nvidia_gpu() else nullcontext():
+                succeeded, missing = _prove(functions, options), []
         undone = [task for name in functions for task in proving.tasks(name) if not task.is_done] if not missing else []
     except MathlibError as error:
         print(f"error: {error}", file=sys.stderr)
