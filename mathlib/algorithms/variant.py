@@ -1,7 +1,9 @@
 """How a family of functions describes its recipes."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from mathlib.catalog.claim import Claim
 from mathlib.core.formats import DType, Format
@@ -12,6 +14,9 @@ CORRECTLY_ROUNDED = (Request(max_ulp=0.5),)
 
 Recipes = dict[tuple[str, DType], Recipe]
 """By function name and `Signature.dtype`."""
+
+RunsOn = Literal["hardware", "ieee32", "ieee64"]
+"""The target's own instructions; or IEEE operations only, in float32 or in float64."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,25 @@ class Variant:
     arg_types: tuple[DType, ...] = ()
     """If they are not all `format`."""
 
+    @classmethod
+    def of(
+        cls, function: str, fmt: Format, runs_on: RunsOn, recipe: Recipe, *bounds: Request, trait: str = "", **more: Any
+    ) -> "Variant":
+        """Named for what it runs on and its first bound, as in hardware-12bit. `trait` tells two such apart."""
+        name = "-".join(filter(None, (runs_on, *_in_words(bounds[0]), trait)))
+        return cls(function, fmt, name, recipe, bounds, **more)
+
+
+def _in_words(bound: Request) -> Iterator[str]:
+    if bound.max_ulp is not None:
+        yield "rounded" if bound.max_ulp == 0.5 else f"{math.ceil(bound.max_ulp)}ulp"
+    if bound.rtol is not None:
+        yield f"{math.floor(-math.log2(bound.rtol))}bit"
+    if bound.atol and bound.atol > 2.0**-100:
+        yield f"atol{math.floor(-math.log2(bound.atol))}"
+    if bound.range:
+        yield "range"
+
 
 @dataclass(frozen=True)
 class Plain:
@@ -49,9 +73,9 @@ class Plain:
     """Its error bounds. 16-bit overloads that are promoted to this one inherit them."""
 
 
-def correctly_rounded(function: str, fmt: Format, recipe: Recipe) -> Variant:
+def correctly_rounded(function: str, fmt: Format, runs_on: RunsOn, recipe: Recipe) -> Variant:
     """A recipe of IEEE operations that is so accurate that it misrounds only a handful of inputs."""
-    return Variant(function, fmt, "portable", recipe, CORRECTLY_ROUNDED, corrected=True)
+    return Variant.of(function, fmt, runs_on, recipe, *CORRECTLY_ROUNDED, corrected=True)
 
 
 def serving(dtypes: Iterable[DType], **recipes: Recipe) -> Recipes:

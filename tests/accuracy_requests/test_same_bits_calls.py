@@ -19,7 +19,7 @@ def test_each_request_selects_on_the_gpu_what_is_emulated():
 
 def test_two_recipes_with_one_bound_are_both_reached():
     portable = {each.name for each in implementations("exp", F32, H100) if each.portable}
-    assert {"portable", "portable-float32"} <= portable
+    assert {"ieee64-rounded", "ieee32-rounded"} <= portable
     assert {call.on_amd.implementation for call in portable_calls(H100, ["exp"], F32)} == portable
 
 

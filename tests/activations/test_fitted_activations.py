@@ -5,13 +5,13 @@ import pytest
 
 import mathlib
 from mathlib import reference
+from mathlib.algorithms.activations.fitted import FUNCTIONS
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import BACKENDS, select
 from mathlib.hip.emulator import Emulation
-from tools import fit_activations
-from tools.fit_activations import FUNCTIONS
+from tools import fit_variants
 
 H100, AMD = Target("cuda", "90"), Target("hip", "gfx942")
 
@@ -22,7 +22,7 @@ def cost(name, fmt, target, **request):
 
 
 def test_every_rung_has_been_fitted():
-    assert fit_activations.main(["--check"]) == 0
+    assert fit_variants.main(["--check"]) == 0
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

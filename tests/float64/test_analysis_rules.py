@@ -11,7 +11,7 @@ gmpy2 = pytest.importorskip("gmpy2")
 from gmpy2 import mpq  # noqa: E402
 
 from mathlib.proof.float64 import series  # noqa: E402
-from mathlib.proof.float64.forms import Form, Unproven, two_to  # noqa: E402
+from mathlib.proof.float64.forms import Taylor, Unproven, two_to  # noqa: E402
 from mathlib.proof.float64.rounding import Arithmetic, Number, product  # noqa: E402
 from mathlib.proof.float64.steps import cover  # noqa: E402
 
@@ -87,7 +87,7 @@ def test_a_real_run_of_any_program_is_one_of_those_that_the_forms_allow(seed, bi
     ],
 )
 def test_series_enclose_their_functions_tightly(enclose, function, low, high):
-    x = Form.between(low, high)
+    x = Taylor.between(low, high)
     form = enclose(x)
     for place in (mpq(-1), mpq(-1, 3), mpq(5, 7), mpq(1)):
         centre, radius = at(form, {symbol_of(x): place})

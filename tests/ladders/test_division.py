@@ -53,7 +53,7 @@ def test_bounds_hold_with_amd_s_reciprocal_a_step_either_way(judge, ftz):
 
 
 def test_overflow_is_exact_wherever_nvidia_s_division_is_within_its_documented_error(judge):
-    (offer,) = (each for each in own_offers(Target("cuda", "89")) if each.name == "hardware-clamped")
+    (offer,) = (each for each in own_offers(Target("cuda", "89")) if each.name.endswith("-clamped"))
     for end in enclosure(offer.binding.program, BACKENDS["cuda"].architecture("89").hardware):
         (got,) = Emulation(end).on_host()(*judge.args)
         assert not judge.failures(got, Request(max_ulp=offer.bound))

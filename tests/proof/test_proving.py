@@ -58,21 +58,23 @@ def proven(variant, monkeypatch):
 
 
 def test_hard_cases_are_found_and_the_corrected_recipe_is_proven(monkeypatch):
-    variant = real("exp", F16, "portable")
+    variant = real("exp", F16, "ieee32-rounded")
     stored = program_of(variant, Target("hip"))
     assert proven(variant, monkeypatch) == [Request(max_ulp=0.5, portable=True)]
     assert program_of(variant, Target("hip")) == stored
 
 
 def test_without_its_corrections_it_is_not_correctly_rounded(monkeypatch):
-    variant = replace(real("exp", F16, "portable"), corrected=False, bounds=(Request(max_ulp=0.5), Request(rtol=0.01)))
+    variant = replace(
+        real("exp", F16, "ieee32-rounded"), corrected=False, bounds=(Request(max_ulp=0.5), Request(rtol=0.01))
+    )
     (bound,) = proven(variant, monkeypatch)
     assert 2**-11 * 0.99 < bound.rtol < 2**-11 * 1.01
 
 
 @pytest.mark.parametrize("wrong", [2.0, math.nan])
 def test_one_wrong_input_leaves_only_the_bound_whose_range_excludes_it(wrong, monkeypatch):
-    good = real("exp", F16, "hardware")
+    good = real("exp", F16, "hardware-1ulp")
 
     def planted(ops, x):
         return ops.select(x.bits.eq(0x1234), wrong, good.recipe(ops, x))
@@ -94,7 +96,7 @@ def test_a_recipe_that_options_could_change_is_refused(recipe, cause, monkeypatc
 
 
 def test_a_float32_hard_case_is_found_by_sweeping(monkeypatch):
-    variant, around_it = real("log", F32, "portable"), Request(max_ulp=0.5, range=(9.4, 9.5))
+    variant, around_it = real("log", F32, "ieee64-rounded"), Request(max_ulp=0.5, range=(9.4, 9.5))
     monkeypatch.setattr(hard_cases, "CORRECTLY_ROUNDED", (around_it,))
     monkeypatch.setattr(hard_cases, "nvidia_gpu", lambda: True)  # the way of a GPU, which can keep to a range
     cases = find_hard_cases("log", F32, lambda cases: lower(corrected(variant.recipe, cases), [F32], "hip"), Workers())

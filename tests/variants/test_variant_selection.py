@@ -66,7 +66,7 @@ def test_unlisted_architectures_get_the_general_choice():
 
 
 def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
-    (variant,) = (each for each in variants()["erf", F32] if each.name == "portable")
+    (variant,) = (each for each in variants()["erf", F32] if each.name == "ieee64-rounded")
     changed = replace(variant, recipe=lambda ops, x: variant.recipe(ops, -x))
     monkeypatch.setitem(variants(), ("erf", F32), [changed])
     (offer,) = implementations.__wrapped__("erf", F32, H100)
@@ -105,3 +105,11 @@ def test_any_real_number_is_a_request(request_):
 def test_an_unknown_back_end_is_named():
     with pytest.raises(UnsupportedError, match=r"exp.*'cpu'"):
         select("exp", (F16,), Target("cpu"), 1)
+
+
+@pytest.mark.parametrize("target", [Target("cuda", "90"), Target("cuda", "89"), Target("hip", "gfx942")], ids=str)
+def test_a_name_tells_an_implementation_apart_and_says_whether_it_is_portable(target):
+    for name, fmt in variants():
+        offers = implementations(name, fmt, target)
+        assert len({(each.name, each.binding.signature) for each in offers}) == len(offers), (name, fmt)
+        assert all(each.portable for each in offers if each.name.startswith("ieee") and each.guarantees), (name, fmt)

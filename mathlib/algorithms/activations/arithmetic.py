@@ -1,4 +1,4 @@
-"""What the recipes of this package share: constants in two parts, polynomials in both formats, and quotients."""
+"""What the recipes of this package share: polynomials in both formats and quotients."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives.polynomial import Curve, Polynomial
+from mathlib.algorithms.primitives.sums import in_floats
 from mathlib.algorithms.variant import Plain
 from mathlib.catalog.claim import Claim
 from mathlib.core.formats import F32, F64, Format
@@ -19,15 +20,6 @@ FOUR_ULP = Claim(4, "ulp", SOURCE)
 def within_four_ulp(**recipes: Recipe) -> list[Plain]:
     """Each recipe serves the function that it is named for."""
     return [Plain(name, FORMATS, recipe, (FOUR_ULP,)) for name, recipe in recipes.items()]
-
-
-def two_parts(constant: Callable[[], mpf], bits: int) -> tuple[float, float]:
-    """A constant's leading `bits` bits, and the rest."""
-    with mp.workprec(200):
-        exact = +constant()
-        with mp.workprec(bits):
-            leading = +exact
-        return float(leading), float(exact - leading)
 
 
 def polynomial(
@@ -46,11 +38,6 @@ def polynomial(
     return lambda x: fitted[x.format](x)
 
 
-def at_most(x: Value, limit: float) -> Value:
-    """A NaN stays one."""
-    return x.ops.select(x > limit, limit, x)
-
-
 def reciprocal(x: Value) -> Value:
     """Within a few ULP, if x and the result are normal numbers."""
     ops = x.ops
@@ -65,13 +52,6 @@ def over_one_plus(top: Value, excess: Value, *terms: Value) -> Value:
     for term in terms:
         gap = ops.fma(top, term, gap)
     return ops.fma(ops.fma(-estimate, excess, gap), inverse, estimate)
-
-
-def two_sum(x: Value, y: Value) -> tuple[Value, Value]:
-    """The rounded sum and its rounding error."""
-    total = x + y
-    from_y = total - x
-    return total, (x - (total - from_y)) + (y - from_y)
 
 
 def half_line(
@@ -93,7 +73,7 @@ def half_line(
 class Zero:
     """A function beside a zero, where it keeps its relative accuracy: slope t + t P(t), with t = x - zero."""
 
-    place: dict[Format, tuple[float, float]]
+    place: dict[Format, tuple[float, ...]]
     slope: float
     rest: Callable[[Value], Value]
 
@@ -105,7 +85,7 @@ class Zero:
             return curve(mpf(place) + t) / t
 
         rest = polynomial(name, lambda t: quotient(t) - slope, reach, lambda t: 1 / abs(quotient(t)), spare_bits=1)
-        return cls({fmt: two_parts(lambda: mpf(place), fmt.precision) for fmt in FORMATS}, slope, rest)
+        return cls({fmt: in_floats(lambda: mpf(place), bits=fmt.precision) for fmt in FORMATS}, slope, rest)
 
     def distance(self, x: Value) -> Value:
         """t, but for the low part of the zero."""

@@ -1,11 +1,13 @@
 """exp(-a), kept as a multiple of a large power of two until the last operation, so that nothing underflows early."""
 
-import math
 from dataclasses import dataclass
 
 from mpmath import mp
 
-from mathlib.algorithms.activations.arithmetic import at_most, polynomial, two_parts
+from mathlib.algorithms.activations.arithmetic import polynomial
+from mathlib.algorithms.primitives.conversions import at_most
+from mathlib.algorithms.primitives.exponential import LOG2_E, power_of_two
+from mathlib.algorithms.primitives.sums import in_floats, shifter
 from mathlib.core.formats import F32, F64, Format
 from mathlib.ir import Value
 
@@ -57,7 +59,7 @@ def decay(a: Value, rest: Value | None = None) -> Decay:
     """exp(rest - a) for a from 0 to VANISHES_AT, where `rest` is as small as a rounding error."""
     ops = a.ops
     shifted, twos = _whole_twos(-a)
-    high, low = two_parts(lambda: mp.ln2, a.format.precision)
+    high, low = in_floats(lambda: mp.ln2, bits=a.format.precision)
     reduced = ops.fma(twos, -high, -a)  # exact
     return _from_reduced(shifted, ops.fma(twos, -low, reduced) if rest is None else reduced + ops.fma(twos, -low, rest))
 
@@ -66,18 +68,17 @@ def decay_of_product(a: Value, rate: Value, rest: Value) -> Decay:
     """exp(rest - a rate), for |rest| below about 1/4. The product is never rounded, as exp would magnify that."""
     ops, fmt = a.ops, a.format
     shifted, twos = _whole_twos(ops.fma(-a, rate, rest))
-    high, low = two_parts(lambda: mp.ln2, fmt.precision - fmt.emax.bit_length() - 1)  # twos * high is exact
+    high, low = in_floats(lambda: mp.ln2, bits=fmt.precision - fmt.emax.bit_length() - 1)  # twos * high is exact
     return _from_reduced(shifted, ops.fma(-a, rate, twos * -high) + ops.fma(twos, -low, rest))
 
 
 def _whole_twos(exponent: Value) -> tuple[Value, Value]:
     """The whole number nearest to exponent / log(2): in the low bits of a float, and as a float."""
-    shifter = 1.5 * 2.0 ** (exponent.format.precision - 1)
-    shifted = exponent.ops.fma(exponent, math.log2(math.e), shifter)
-    return shifted, shifted - shifter
+    offset = shifter(exponent.format)
+    shifted = exponent.ops.fma(exponent, LOG2_E, offset)
+    return shifted, shifted - offset
 
 
 def _from_reduced(shifted: Value, reduced: Value) -> Decay:
     ops, fmt = shifted.ops, shifted.format
-    scale = (shifted.bits << (fmt.precision - 1)) + ((fmt.emax + LIFT[fmt]) << (fmt.precision - 1))
-    return Decay(ops.fma(reduced * reduced, _EXCESS(reduced), reduced), scale.bitcast(fmt))
+    return Decay(ops.fma(reduced * reduced, _EXCESS(reduced), reduced), power_of_two(shifted.bits, fmt, LIFT[fmt]))

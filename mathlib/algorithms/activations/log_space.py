@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 
-from mathlib.algorithms.activations.arithmetic import FORMATS, FOUR_ULP, at_most, reciprocal, two_sum, within_four_ulp
+from mathlib.algorithms.activations.arithmetic import FORMATS, FOUR_ULP, reciprocal, within_four_ulp
 from mathlib.algorithms.activations.decay import VANISHES_AT, decay, drop
 from mathlib.algorithms.activations.logistic import lifted_log1p
 from mathlib.algorithms.activations.natural_log import log_of_normal, log_of_positive, with_special_values
+from mathlib.algorithms.primitives.conversions import at_most
+from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.algorithms.variant import Plain
 from mathlib.catalog.claim import Region
 from mathlib.ir import Ops, Value

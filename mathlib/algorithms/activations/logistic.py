@@ -6,15 +6,10 @@ sigmoid(x) = 1 - sigmoid(-x), and so f(x) = x + f(-x) for an activation and f'(x
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.activations.arithmetic import (
-    Zero,
-    at_most,
-    over_one_plus,
-    polynomial,
-    two_parts,
-    within_four_ulp,
-)
+from mathlib.algorithms.activations.arithmetic import Zero, over_one_plus, polynomial, within_four_ulp
 from mathlib.algorithms.activations.decay import Decay, decay, decay_of_product, drop, size
+from mathlib.algorithms.primitives.conversions import at_most
+from mathlib.algorithms.primitives.sums import in_floats
 from mathlib.core.formats import F32, F64
 from mathlib.ir import Ops, Value
 
@@ -113,8 +108,8 @@ _GELU_TANH_ZERO = Zero.of(
 def _gelu_tanh_rate(a: Value, times: int = 1) -> tuple[Value, Value]:
     """In two parts, the z / a of gelu_tanh(a) = a sigmoid(z). With `times` = 3, dz/da."""
     ops, precision = a.ops, a.format.precision
-    slope, slope_low = two_parts(_slope, precision - 8)  # so short that its distance from `rate` is exact
-    cubic, cubic_low = two_parts(lambda: times * _cubic(), precision)
+    slope, slope_low = in_floats(_slope, bits=precision - 8)  # so short that its distance from `rate` is exact
+    cubic, cubic_low = in_floats(lambda: times * _cubic(), bits=precision)
     square = a * a
     rate = ops.fma(square, cubic, slope)
     low = ops.fma(square, cubic, slope - rate) + ops.fma(square, cubic_low, slope_low)

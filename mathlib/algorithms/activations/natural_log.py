@@ -4,9 +4,12 @@ import math
 
 from mpmath import mp
 
-from mathlib.algorithms.activations.arithmetic import polynomial, two_parts
-from mathlib.core.formats import integer
+from mathlib.algorithms.activations.arithmetic import polynomial
+from mathlib.algorithms.primitives.logarithm import split_near_one
+from mathlib.algorithms.primitives.sums import in_floats
+from mathlib.core.formats import I32
 from mathlib.ir import Value
+from mathlib.ir.ops import constant_bits
 
 _BEYOND_LINEAR = polynomial(
     "(log1p(f) - f) / f^2",
@@ -24,16 +27,14 @@ def log_of_normal(x: Value, low: Value | None = None, twos: Value | None = None)
     With x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2), that is k log(2) + f + f^2 P(f) + low / x.
     """
     ops, fmt = x.ops, x.format
-    signed, fraction_bits = integer(fmt.bits, signed=True), fmt.precision - 1
-    exponent = (x.bitcast(signed) - ops.const(math.sqrt(0.5), fmt).bitcast(signed)) >> fraction_bits
-    f = (x.bitcast(signed) - (exponent << fraction_bits)).bitcast(fmt) - 1.0
-    k = exponent.to(integer(32, signed=True)).to(fmt)
+    exponent, f = split_near_one(x)
+    k = exponent.to(I32).to(fmt)
     k = k if twos is None else k + twos
-    high, rest = two_parts(lambda: mp.ln2, fmt.precision)
+    high, rest = in_floats(lambda: mp.ln2, bits=fmt.precision)
     small = k * rest
     if low is not None:
         # 2 / 2^k has valid bits for every k, which 1 / 2^k has not. At the greatest k it is 0, and `low` is negligible.
-        share = low * (ops.const(2.0, fmt).bitcast(signed) - (exponent << fraction_bits)).bitcast(fmt)
+        share = low * (constant_bits(2.0, fmt) - (exponent << (fmt.precision - 1))).bitcast(fmt)
         small = ops.fma(share, ops.fma(ops.fma(f, 0.5, -0.5), f, 0.5), small)
     return ops.fma(k, high, f + ops.fma(f * f, _BEYOND_LINEAR(f), small))
 

@@ -8,17 +8,12 @@ import math
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.activations.arithmetic import (
-    at_most,
-    half_line,
-    reciprocal,
-    two_parts,
-    two_sum,
-    within_four_ulp,
-)
+from mathlib.algorithms.activations.arithmetic import half_line, reciprocal, within_four_ulp
 from mathlib.algorithms.activations.decay import decay_of_product, drop
 from mathlib.algorithms.activations.logistic import gated, reflected
 from mathlib.algorithms.activations.natural_log import log_of_normal
+from mathlib.algorithms.primitives.conversions import at_most
+from mathlib.algorithms.primitives.sums import in_floats, two_sum
 from mathlib.core.formats import F32, F64
 from mathlib.ir import Ops, Value
 
@@ -55,7 +50,7 @@ def gelu(ops: Ops, x: Value) -> Value:
 def gelu_grad(ops: Ops, x: Value) -> Value:
     """At -a it is (zero - a) exp(-a^2 / 2 + V(a)) / 2, which keeps its relative accuracy beside the zero."""
     a = at_most(abs(x), _VANISHES_AT[x.format])
-    zero, zero_low = two_parts(lambda: mpf(_GRAD_ZERO), x.format.precision)
+    zero, zero_low = in_floats(lambda: mpf(_GRAD_ZERO), bits=x.format.precision)
     distance, lost = two_sum(ops.const(zero, x.dtype), -a)
     power, low = decay_of_product(a, a * 0.5, _GRAD(a)), lost + zero_low
     product = distance + ops.fma(distance + low, power.excess, low)

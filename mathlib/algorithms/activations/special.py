@@ -10,14 +10,13 @@ from mathlib.algorithms.activations.arithmetic import (
     FORMATS,
     FOUR_ULP,
     Zero,
-    at_most,
     half_line,
     polynomial,
     reciprocal,
     within_four_ulp,
 )
 from mathlib.algorithms.activations.natural_log import log_of_normal
-from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.conversions import at_most, with_sign
 from mathlib.algorithms.primitives.polynomial import Curve
 from mathlib.algorithms.variant import Plain
 from mathlib.catalog.claim import Region

@@ -7,8 +7,8 @@ of two meets a coarser spacing, but no ratio of two floats is so near below one 
 
 import math
 
+from mathlib.algorithms.primitives.context import Context
 from mathlib.algorithms.primitives.conversions import magnitude
-from mathlib.algorithms.primitives.ladder import FULL, Float32Hardware
 from mathlib.algorithms.primitives.rounding import sign_set
 from mathlib.algorithms.primitives.through_float32 import H100
 from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Plain, Variant
@@ -32,7 +32,7 @@ _FAR_FROM_OVERFLOW = 2.0**127
 
 
 def by_reciprocal(ops: Ops, x: Value, y: Value) -> Value:
-    return Float32Hardware(ops, FULL).mul(x, ops.instruction("reciprocal", y))
+    return Context(ops, instructions="all").mul(x, ops.instruction("reciprocal", y))
 
 
 def by_inverse_root(ops: Ops, x: Value, y: Value) -> Value:
@@ -40,8 +40,8 @@ def by_inverse_root(ops: Ops, x: Value, y: Value) -> Value:
 
     Each factor is within 3 parts in 2^24 and each rounding within 1.
     """
-    m, root = Float32Hardware(ops, FULL), ops.instruction("rsqrt", y)
-    return m.mul(m.mul(x, root), root)
+    c, root = Context(ops, instructions="all"), ops.instruction("rsqrt", y)
+    return c.mul(c.mul(x, root), root)
 
 
 def scaled(ops: Ops, x: Value, y: Value) -> Value:
@@ -51,9 +51,9 @@ def scaled(ops: Ops, x: Value, y: Value) -> Value:
     below 1 only where |s y| > 1, so nothing overflows too soon. A product that underflows too soon belongs to a
     quotient below 2^-102, whose whole error is then below 2^-123.
     """
-    m = Float32Hardware(ops, FULL)
-    scale = ops.instruction("max_nan", ops.fma(m.size(y), -(2.0**20), 2.0**24), 0.125)
-    return m.mul(by_reciprocal(ops, x, m.mul(y, scale)), scale)
+    c = Context(ops, instructions="all")
+    scale = ops.instruction("max_nan", ops.fma(c.abs(y), -(2.0**20), 2.0**24), 0.125)
+    return c.mul(by_reciprocal(ops, x, c.mul(y, scale)), scale)
 
 
 def _rounded(ops: Ops, x: Value, y: Value) -> Value:
@@ -101,17 +101,15 @@ def overflowing_exactly(ops: Ops, x: Value, y: Value) -> Value:
     No ratio of two floats lies between the greatest float and 2^128, so it overflows just if |x| 2^-128 >= |y|. Rounded
     down, their difference has its sign bit set just then, even if it underflows or is zero.
     """
-    m = Float32Hardware(ops, FULL)
-    overflows = sign_set(ops.instruction("fma_down", m.size(x), -(2.0**-128), m.size(y)))
-    finite = m.maximum(m.minimum(full_range(ops, x, y), F32.max), -F32.max)
-    return ops.select(overflows, m.mul(finite, 2.0), finite)
+    c = Context(ops, instructions="all")
+    overflows = sign_set(ops.instruction("fma_down", c.abs(x), -(2.0**-128), c.abs(y)))
+    finite = c.maximum(c.minimum(full_range(ops, x, y), F32.max), -F32.max)
+    return ops.select(overflows, c.mul(finite, 2.0), finite)
 
 
-def _argued(name: str, recipe: Recipe, *bounds: Request, only_on: tuple[str, ...] = ()) -> Variant:
-    error = "measured on every input" if only_on == H100 else "as documented"
-    return Variant(
-        "fdiv", F32, name, recipe, bounds, basis=f"argued from the instruction's error {error}", only_on=only_on
-    )
+def _argued(trait: str, recipe: Recipe, *bounds: Request, only_on: tuple[str, ...] = ()) -> Variant:
+    basis = "argued from the instruction's error " + ("measured on every input" if only_on == H100 else "as documented")
+    return Variant.of("fdiv", F32, "hardware", recipe, *bounds, trait=trait, basis=basis, only_on=only_on)
 
 
 def _relative(divisors: Interval | None = None, atol: float = _FLUSHED, rtol: float = RTOL) -> Request:
@@ -120,13 +118,13 @@ def _relative(divisors: Interval | None = None, atol: float = _FLUSHED, rtol: fl
 
 def _with_normal_divisors() -> list[Variant]:
     """Above 1, nothing overflows. AMD may flush a subnormal dividend, which a small divisor would magnify."""
-    name, normal = "hardware-normal", (F32.min_normal, _INVERTIBLE)
+    normal = (F32.min_normal, _INVERTIBLE)
     above_one = Request(max_ulp=ULPS, range=(None, (1 + 2.0**-20, _INVERTIBLE)))
     flushed = [_relative((1, _INVERTIBLE)), _relative((2.0**-25, _INVERTIBLE), 2.0**-100)]
     return [
-        _argued(name, by_reciprocal, _relative(normal), above_one, only_on=("cuda",)),
-        _argued(name, by_reciprocal, _relative(normal, rtol=_H100_RTOL), only_on=H100),
-        _argued(name, by_reciprocal, *flushed, only_on=("hip",)),
+        _argued("normal", by_reciprocal, _relative(normal), above_one, only_on=("cuda",)),
+        _argued("normal", by_reciprocal, _relative(normal, rtol=_H100_RTOL), only_on=H100),
+        _argued("normal", by_reciprocal, *flushed, only_on=("hip",)),
     ]
 
 
@@ -134,13 +132,13 @@ PLAIN = [Plain("fdiv", (F32, F64), lambda ops, x, y: x / y)]
 
 VARIANTS = [
     *_with_normal_divisors(),
-    _argued("hardware-positive", by_inverse_root, _relative((1, math.inf), rtol=2 * RTOL)),
-    _argued("hardware-scaled", scaled, _relative(atol=2.0**-123, rtol=1.5 * RTOL)),
-    _argued("hardware", full_range, _relative(rtol=1.25 * RTOL)),  # 2 steps are up to 5 parts in 2^24
-    _argued("hardware", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
-    _argued("hardware-clamped", overflowing_exactly, Request(max_ulp=_H100_ULPS), only_on=H100),
-    _argued("hardware-clamped", overflowing_exactly, Request(max_ulp=4.5)),  # 2 steps, up across a power of two
-    _argued("hardware-guarded", guarded, Request(max_ulp=ULPS), _relative(), only_on=("hip",)),
-    _argued("hardware-refined", refined, Request(max_ulp=0.501), only_on=("hip",)),
-    _argued("hardware-rounded", _rounded, *CORRECTLY_ROUNDED, only_on=("cuda",)),
+    _argued("positive", by_inverse_root, _relative((1, math.inf), rtol=2 * RTOL)),
+    _argued("scaled", scaled, _relative(atol=2.0**-123, rtol=1.5 * RTOL)),
+    _argued("", full_range, _relative(rtol=1.25 * RTOL)),  # 2 steps are up to 5 parts in 2^24
+    _argued("", full_range, _relative(rtol=_H100_RTOL), only_on=H100),
+    _argued("clamped", overflowing_exactly, Request(max_ulp=_H100_ULPS), only_on=H100),
+    _argued("clamped", overflowing_exactly, Request(max_ulp=4.5)),  # 2 steps, up across a power of two
+    _argued("guarded", guarded, Request(max_ulp=ULPS), _relative(), only_on=("hip",)),
+    _argued("refined", refined, Request(max_ulp=0.501), only_on=("hip",)),
+    _argued("", _rounded, *CORRECTLY_ROUNDED, only_on=("cuda",)),
 ]

@@ -1,4 +1,8 @@
-"""exp, exp2, exp10 and expm1."""
+"""exp, exp2, exp10 and expm1.
+
+16 bits: within 1 ULP, or correctly rounded. float32: from 9 bits, through 0.88 ULP (expm1: 1), to correct rounding.
+`VARIANTS` has every bound.
+"""
 
 import math
 from collections.abc import Iterator
@@ -6,26 +10,28 @@ from functools import partial
 
 from mpmath import mp
 
-from mathlib.algorithms.primitives import float64, pairs
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import keep_tiny, positive_to_float32
-from mathlib.algorithms.primitives.double_double import Pair
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
+from mathlib.algorithms.primitives.exponential import (
+    EXPM1_IN_PAIRS,
+    LN2,
     LN2_TERMS,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    rung_12,
-    top_rung,
-    within,
+    LOG2_E,
+    exp2,
+    exp2_minus_one,
+    exp2_result,
+    exp_factors,
+    reduce_exp2,
+    reduce_in_pairs,
 )
-from mathlib.algorithms.primitives.machine import LN2, LOG2_E, SHIFTER, Machine
+from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
 from mathlib.algorithms.primitives.polynomial import Polynomial, over_x
-from mathlib.algorithms.primitives.through_float32 import series_over_x, sixteen_bit_variants, with_series
+from mathlib.algorithms.primitives.subnormal import underflowing_product
+from mathlib.algorithms.primitives.sums import SHIFTER, Pair, minus_multiple, series_in_pairs
+from mathlib.algorithms.primitives.through_float32 import COARSE, FINE, series_over_x, sixteen_bit_variants, with_series
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32, F64
-from mathlib.core.request import Request
+from mathlib.core.formats import F16, F32, F64
 from mathlib.ir import Ops, Value
 
 # 16-bit formats, in float32.
@@ -33,21 +39,16 @@ from mathlib.ir import Ops, Value
 _EXPM1_NEAR_ZERO = series_over_x("expm1", mp.expm1)
 
 
-def _power(m: Machine, x: Value, scale: float) -> Value:
-    """A subnormal bfloat16 is out of reach of `exp2`, but its square root is not."""
-    return m.square(m.exp2(x, scale / 2)) if m.fmt == BF16 else m.exp2(x, scale)
+def power_16_bit(scale: float, c: Context, x: Value) -> Value:
+    """2^(scale x). A subnormal bfloat16 is out of reach of `exp2`, but its square root is not."""
+    if not c.subnormals:
+        return exp2(c, x, scale)
+    root = exp2(c, x, scale / 2)
+    return underflowing_product(c, root, root)
 
 
-def exp_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return _power(m, x, LOG2_E)
-
-
-def exp2_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return _power(m, x, 1.0)
-
-
-def expm1_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return with_series(m, _EXPM1_NEAR_ZERO[bits], x, x, m.decrement(m.exp2(x, LOG2_E)))
+def expm1_16_bit(c: Context, x: Value) -> Value:
+    return with_series(c, _EXPM1_NEAR_ZERO[c.bits], x, x, exp2_minus_one(c, x, LOG2_E))
 
 
 # float32, to a rung's bits.
@@ -57,56 +58,39 @@ _EXPM1_SERIES = {
 }
 
 
-def power(scale: float, m: Float32Machine, x: Value) -> Value:
-    return m.exp2_result(x, scale)
-
-
-def power_of_nonpositive(scale: float, m: Float32Machine, x: Value) -> Value:
-    return m.exp2(x, scale, nonpositive=True)
-
-
-def exp_corrected(m: Float32Machine, x: Value) -> Value:
+def exp_corrected(c: Context, x: Value) -> Value:
     """With t the rounded x / ln 2, exp x = 2^t (1 + x - t ln 2). An infinite 2^t would give NaN."""
-    ops, x = m.ops, m.maximum(x, -104.0)
+    ops, x = c.ops, c.maximum(x, -104.0)
     t = x * LOG2_E
-    y = m.exp2(t)
-    return ops.fma(y, ops.fma(t, -LN2_TERMS[1], ops.fma(t, -LN2_TERMS[0], x)), y)
+    y = exp2(c, t)
+    return ops.fma(y, minus_multiple(x, t, LN2_TERMS[:2]), y)
 
 
-def exp_reduced(m: Float32Machine, x: Value) -> Value:
-    return m.underflowing_product(*m.exp_factors(x))
+def exp_reduced(c: Context, x: Value) -> Value:
+    return underflowing_product(c, *exp_factors(c, x))
 
 
-def expm1_at_least_x(m: Float32Machine, x: Value) -> Value:
+def expm1_at_least_x(c: Context, x: Value) -> Value:
     """expm1 x >= x. So if exp x is made a little too small, a maximum picks x just where the difference is noise."""
-    return m.maximum(m.ops.fma(m.exp2(x, LOG2_E), 1 - 2.0**-21, -1.0), x)
+    return c.maximum(c.ops.fma(exp2(c, x, LOG2_E), 1 - 2.0**-21, -1.0), x)
 
 
-def expm1_with_series(m: Float32Machine, x: Value) -> Value:
-    series = _EXPM1_SERIES[m.bits]
-    near = m.keep_tiny(x, m.mul(x, series(x)))
-    return m.ops.select(abs(x) < series.limit, near, m.decrement(m.exp2(x, LOG2_E)))
-
-
-def expm1_reduced(m: Float32Machine, x: Value) -> Value:
-    """As `expm1_polynomial`, with clamps that let the last product overflow by itself."""
-    ops, biased, bounded = m.ops, SHIFTER + F32.emax - 1, m.minimum(m.maximum(x, -17.5), 89.0)
-    shifted = ops.select(abs(x) < _EXPM1.limit, biased, ops.fma(bounded, LOG2_E, biased))
-    r = ops.fma(shifted - biased, -LN2_TERMS[1], ops.fma(shifted - biased, -LN2_TERMS[0], bounded))
-    half_power = (shifted.bits << 23).bitcast(F32)
-    return keep_tiny(x, ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5) * 2.0)
+def expm1_with_series(c: Context, x: Value) -> Value:
+    series = _EXPM1_SERIES[c.bits]
+    near = c.keep_tiny(x, c.mul(x, series(x)))
+    return c.ops.select(abs(x) < series.limit, near, exp2_minus_one(c, x, LOG2_E))
 
 
 def _power_ladder(name: str, scale: float, bits: int) -> Iterator[Variant]:
     """`bits` is what the rounding of x times `scale` leaves."""
-    formula, ulps = partial(power, scale), 2.0 ** (F32.precision - bits)
+    formula, ulps = partial(exp2_result, scale=scale), 2.0 ** (F32.precision - bits)
     normal_results = (round(-125.9 / scale, 1), math.inf)
-    yield on_instructions(name, "hardware", formula, bits, within(ulps), subnormals=True)
-    yield on_instructions(name, "hardware-flush", formula, bits, good_to(bits), within(ulps, normal_results))
+    yield on_instructions(name, formula, bits, within(ulps), subnormals=True)
+    yield on_instructions(name, formula, bits, good_to(bits), within(ulps, normal_results))
     for rung, achieved in {9: 12, 12: 17}.items():  # a polynomial that is good for 2^r - 1 is better for 2^r
-        yield in_ieee(name, f"polynomial-{achieved}", formula, rung, good_to(achieved))
+        yield in_ieee(name, formula, rung, good_to(achieved))
     nonpositive = good_to(12, (-math.inf, 0))
-    yield in_ieee(name, "polynomial-12-nonpositive", partial(power_of_nonpositive, scale), 9, nonpositive)
+    yield in_ieee(name, partial(exp2, scale=scale, nonpositive=True), 9, nonpositive)
 
 
 # float32, in float32. The roundings take most of the error.
@@ -117,6 +101,7 @@ _EXP2 = Polynomial("exp2", lambda r: 2**r, (-0.5, 0.5), 26, constant=1)
 _EXPM1 = Polynomial("expm1", lambda r: (mp.expm1(r) - r) / r**2, (-0.41, 0.41), 26, weight=abs, limit=0.41)
 
 _LN2_HIGH = float.fromhex("0x1.62e4p-1")  # short enough for an exact product
+_SHORT_LN2 = (_LN2_HIGH, LN2 - _LN2_HIGH)
 _EXP_OVERFLOWS = float.fromhex("0x1.62e43p+6")
 
 
@@ -132,23 +117,35 @@ def _unless_overflow(ops: Ops, x: Value, least_overflowing: float, y: Value) -> 
     return ops.select(x < least_overflowing, y, ops.select(x.eq(x), math.inf, x))
 
 
-def _less_ln2_times(ops: Ops, x: Value, shifted: Value) -> Value:
-    whole = shifted - SHIFTER
-    return ops.fma(whole, _LN2_HIGH - LN2, ops.fma(whole, -_LN2_HIGH, x))
-
-
 def exp_polynomial(ops: Ops, x: Value) -> Value:
     bounded = ops.select(x > -105.0, x, -105.0)
     shifted = ops.fma(bounded, LOG2_E, SHIFTER)
-    power = _EXP(_less_ln2_times(ops, bounded, shifted))
+    power = _EXP(minus_multiple(bounded, shifted - SHIFTER, _SHORT_LN2))
     return _unless_overflow(ops, x, _EXP_OVERFLOWS, _scaled(ops, power, shifted))
 
 
 def exp2_polynomial(ops: Ops, x: Value) -> Value:
-    """Halved and doubled, since a compiler would turn fma(x, 1, c) into a sum."""
-    half = ops.select(x > -151.0, x, -151.0) * 0.5
-    shifted = ops.fma(half, 2.0, SHIFTER)
-    return _unless_overflow(ops, x, 128.0, _scaled(ops, _EXP2(ops.fma(half, 2.0, SHIFTER - shifted)), shifted))
+    shifted, r = reduce_exp2(ops.select(x > -151.0, x, -151.0))
+    return _unless_overflow(ops, x, 128.0, _scaled(ops, _EXP2(r), shifted))
+
+
+def expm1_polynomial(ops: Ops, x: Value) -> Value:
+    """2^k expm1 r + (2^k - 1), halved so that 2^k cannot overflow. k stays 0 until the sum has little to cancel."""
+    bounded = ops.select(x > -20.0, x, -20.0)
+    shifted = ops.select(abs(x) < _EXPM1.limit, SHIFTER, ops.fma(bounded, LOG2_E, SHIFTER))
+    r = minus_multiple(bounded, shifted - SHIFTER, _SHORT_LN2)
+    half_power = ((shifted.bits << 23) + ops.const(0.5, F32).bits).bitcast(F32)
+    half = ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5)
+    return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, half * 2.0))
+
+
+def expm1_reduced(c: Context, x: Value) -> Value:
+    """As `expm1_polynomial`, with clamps that let the last product overflow by itself."""
+    ops, biased, bounded = c.ops, SHIFTER + F32.emax - 1, c.minimum(c.maximum(x, -17.5), 89.0)
+    shifted = ops.select(abs(x) < _EXPM1.limit, biased, ops.fma(bounded, LOG2_E, biased))
+    r = minus_multiple(bounded, shifted - biased, LN2_TERMS[:2])
+    half_power = (shifted.bits << 23).bitcast(F32)
+    return keep_tiny(x, ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5) * 2.0)
 
 
 def expm1_compensated(ops: Ops, x: Value) -> Value:
@@ -164,16 +161,6 @@ def expm1_compensated(ops: Ops, x: Value) -> Value:
     large = ops.fma(high, half_power, offset)
     lost = ops.fma(high, half_power, offset - large) + ((half_power - offset) - 0.5)
     return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, (large + ops.fma(small, half_power, lost)) * 2.0))
-
-
-def expm1_polynomial(ops: Ops, x: Value) -> Value:
-    """2^k expm1 r + (2^k - 1), halved so that 2^k cannot overflow. k stays 0 until the sum has little to cancel."""
-    bounded = ops.select(x > -20.0, x, -20.0)
-    shifted = ops.select(abs(x) < _EXPM1.limit, SHIFTER, ops.fma(bounded, LOG2_E, SHIFTER))
-    r = _less_ln2_times(ops, bounded, shifted)
-    half_power = ((shifted.bits << 23) + ops.const(0.5, F32).bits).bitcast(F32)
-    half = ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5)
-    return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, half * 2.0))
 
 
 # float32, in pairs of float32s.
@@ -193,17 +180,15 @@ def _rounded_once(ops: Ops, y: Pair, shifted: Value, is_subnormal: Value) -> Val
 
 
 def exp_in_pairs(ops: Ops, x: Value) -> Value:
-    shifted, r, low = pairs.less_multiple_of_ln2(ops.select(x > -105.0, x, -105.0))
-    y = pairs.series((1.0, *pairs.EXPM1.coefficients), Pair(r), paired=7)
-    assert y.low is not None
-    y = Pair(y.high, ops.fma(y.high, low, y.low))
+    shifted, r, low = reduce_in_pairs(ops.select(x > -105.0, x, -105.0))
+    high, rest = series_in_pairs((1.0, *EXPM1_IN_PAIRS.coefficients), Pair(r), paired=7).parts
+    y = Pair(high, ops.fma(high, low, rest))
     return _unless_overflow(ops, x, _EXP_OVERFLOWS, _rounded_once(ops, y, shifted, x < _EXP_IS_NORMAL))
 
 
 def exp2_in_pairs(ops: Ops, x: Value) -> Value:
-    half = ops.select(x > -151.0, x, -151.0) * 0.5
-    shifted = ops.fma(half, 2.0, SHIFTER)
-    y = pairs.series((1.0, *_EXP2M1.coefficients), Pair(ops.fma(half, 2.0, SHIFTER - shifted)), paired=7)
+    shifted, r = reduce_exp2(ops.select(x > -151.0, x, -151.0))
+    y = series_in_pairs((1.0, *_EXP2M1.coefficients), Pair(r), paired=7)
     return _unless_overflow(ops, x, 128.0, _rounded_once(ops, y, shifted, x < F32.emin))
 
 
@@ -215,8 +200,7 @@ def exp_in_float64(ops: Ops, x: Value) -> Value:
 
 
 def exp2_in_float64(ops: Ops, x: Value) -> Value:
-    """Halved and doubled, since a compiler would turn fma(x, 1, c) into a sum."""
-    return positive_to_float32(ops, float64.power(ops, float64.clamped(ops, x, -151.0, 129.0) * 0.5, 2.0))
+    return positive_to_float32(ops, float64.power(ops, float64.clamped(ops, x, -151.0, 129.0), 1.0))
 
 
 def exp10_in_float64(ops: Ops, x: Value) -> Value:
@@ -228,27 +212,27 @@ def expm1_in_float64(ops: Ops, x: Value) -> Value:
 
 
 VARIANTS = [
-    *sixteen_bit_variants("exp", exp_16_bit),
-    *sixteen_bit_variants("exp2", exp2_16_bit),
-    *sixteen_bit_variants("expm1", expm1_16_bit, fine_on_h100=(F16,)),
+    *sixteen_bit_variants("exp", partial(power_16_bit, LOG2_E)),
+    *sixteen_bit_variants("exp2", partial(power_16_bit, 1.0)),
+    *sixteen_bit_variants("expm1", expm1_16_bit, h100_bits=COARSE | {F16: FINE[F16]}),
     *_power_ladder("exp", LOG2_E, 17),
     *_power_ladder("exp2", 1.0, 21),
-    on_instructions("exp", "hardware-corrected", exp_corrected, FULL, good_to(21, (-math.inf, 88))),
+    on_instructions("exp", exp_corrected, FULL, good_to(21, (-math.inf, 88))),
     *top_rung("exp", exp_reduced, ulps=8),
-    on_instructions("expm1", "hardware-9", expm1_at_least_x, 9, good_to(9)),
+    on_instructions("expm1", expm1_at_least_x, 9, good_to(9)),
     *rung_12("expm1", expm1_with_series),
-    on_instructions("expm1", "hardware-17", expm1_with_series, 17, good_to(17)),
-    on_instructions("expm1", "reduced", expm1_reduced, FULL, within(1.5), only_on=("cuda",)),
-    in_ieee("expm1", "polynomial-9", expm1_at_least_x, 9, good_to(9)),
-    in_ieee("expm1", "polynomial-12", expm1_with_series, 12, good_to(12)),
-    Variant("exp", F32, "polynomial", exp_polynomial, (Request(max_ulp=0.88),)),
-    Variant("exp2", F32, "polynomial", exp2_polynomial, (Request(max_ulp=0.868),)),
-    Variant("expm1", F32, "polynomial", expm1_polynomial, (Request(max_ulp=1.445),)),
-    Variant("expm1", F32, "polynomial-compensated", expm1_compensated, (within(1),)),
-    pairs.correctly_rounded_in_pairs("exp", exp_in_pairs),
-    pairs.correctly_rounded_in_pairs("exp2", exp2_in_pairs),
-    correctly_rounded("exp", F32, exp_in_float64),
-    correctly_rounded("exp2", F32, exp2_in_float64),
-    correctly_rounded("exp10", F32, exp10_in_float64),
-    correctly_rounded("expm1", F32, expm1_in_float64),
+    on_instructions("expm1", expm1_with_series, 17, good_to(17)),
+    on_instructions("expm1", expm1_reduced, FULL, within(1.5), only_on=("cuda",)),
+    in_ieee("expm1", expm1_at_least_x, 9, good_to(9)),
+    in_ieee("expm1", expm1_with_series, 12, good_to(12)),
+    Variant.of("exp", F32, "ieee32", exp_polynomial, within(0.88)),
+    Variant.of("exp2", F32, "ieee32", exp2_polynomial, within(0.868)),
+    Variant.of("expm1", F32, "ieee32", expm1_polynomial, within(1.445)),
+    Variant.of("expm1", F32, "ieee32", expm1_compensated, within(1)),
+    correctly_rounded("exp", F32, "ieee32", exp_in_pairs),
+    correctly_rounded("exp2", F32, "ieee32", exp2_in_pairs),
+    correctly_rounded("exp", F32, "ieee64", exp_in_float64),
+    correctly_rounded("exp2", F32, "ieee64", exp2_in_float64),
+    correctly_rounded("exp10", F32, "ieee64", exp10_in_float64),
+    correctly_rounded("expm1", F32, "ieee64", expm1_in_float64),
 ]

@@ -1,17 +1,17 @@
-"""sinpi and cospi, in float64."""
+"""sinpi and cospi for float32 and 16 bits, computed in float64: correctly rounded."""
 
 import math
 
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.rounding import sign_set
-from mathlib.algorithms.primitives.through_float64 import in_every_format, nearest_whole
+from mathlib.algorithms.primitives.through_float64 import in_every_format
 from mathlib.ir import Ops, Value
 
 
 def _reduced(ops: Ops, x: Value) -> tuple[Value, Value]:
-    """|x| less the nearest whole number, exactly, and whether that number is odd. Every large float32 is even."""
+    """|x| minus the nearest whole number, exactly, and whether that number is odd. Every large float32 is even."""
     size = ops.select((abs(x) > 2.0**30) & (abs(x) < math.inf), 0.0, abs(x))
-    whole, is_odd = nearest_whole(size)
+    whole, is_odd = float64.nearest_whole(size)
     return size - whole, is_odd
 
 

@@ -1,19 +1,14 @@
-"""asin, acos, atan and atan2, in float64."""
+"""asin, acos, atan and atan2 for float32 and 16 bits, computed in float64: correctly rounded, or atan2 nearly so."""
 
 import math
 
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.conversions import at_most, with_sign
 from mathlib.algorithms.primitives.polynomial import odd
 from mathlib.algorithms.primitives.rounding import sign_set
-from mathlib.algorithms.primitives.through_float64 import (
-    at_most,
-    in_every_format,
-    of_two_arguments,
-    square_root,
-)
+from mathlib.algorithms.primitives.through_float64 import in_every_format, of_two_arguments
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
@@ -25,7 +20,7 @@ def _asin_parts(ops: Ops, x: Value) -> tuple[Value, Value]:
     """Whether |x| > 1/2, and then asin(sqrt((1 - |x|) / 2)), which is half of acos |x|; or else asin |x|."""
     is_far = abs(x) > 0.5
     square = ops.select(is_far, ops.fma(abs(x), -0.5, 0.5), x * x)
-    angle = ops.select(is_far, square_root(ops, square), abs(x)) * _ASIN(square)
+    angle = ops.select(is_far, float64.sqrt(ops, square), abs(x)) * _ASIN(square)
     return is_far, ops.select(abs(x) <= 1.0, abs(angle), math.nan)
 
 

@@ -1,4 +1,8 @@
-"""log, log2, log10 and log1p."""
+"""log, log2, log10 and log1p.
+
+16 bits: within 1 ULP, or correctly rounded. float32: from 9 bits, through 1 ULP, to correct rounding.
+`VARIANTS` has every bound.
+"""
 
 import math
 from collections.abc import Iterator
@@ -6,33 +10,37 @@ from functools import partial
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.primitives import float64, pairs
-from mathlib.algorithms.primitives.conversions import finite_to_float64, keep_tiny, magnitude
-from mathlib.algorithms.primitives.double_double import Pair, fast_two_sum, multiply, two_product
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
-    LN2_TERMS,
-    LOG2_E_HIGH,
-    NORMAL,
-    Float32Hardware,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    rung_12,
-    within,
-)
-from mathlib.algorithms.primitives.machine import (
-    LN2,
-    LOG2_E,
+from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.context import FULL, Context
+from mathlib.algorithms.primitives.conversions import finite_to_float64, keep_tiny
+from mathlib.algorithms.primitives.exponential import LN2, LN2_TERMS, LOG2_E, LOG2_E_HIGH
+from mathlib.algorithms.primitives.ladder import NORMAL, good_to, in_ieee, on_instructions, rung_12, within
+from mathlib.algorithms.primitives.logarithm import (
     NEAR_ONE,
-    SHIFTER,
-    Machine,
+    log2,
+    log2_of_any,
+    log2_of_ordinary,
     log_of_special,
+    split_any,
     split_near_one,
 )
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner
+from mathlib.algorithms.primitives.roots import refine_inverse
+from mathlib.algorithms.primitives.subnormal import normalized
+from mathlib.algorithms.primitives.sums import (
+    SHIFTER,
+    Pair,
+    divided,
+    fast_two_sum,
+    multiply,
+    one_plus,
+    series_in_pairs,
+    sum_rounded_to_odd,
+    two_product,
+)
 from mathlib.algorithms.primitives.through_float32 import (
+    COARSE,
+    FINE,
     Formula,
     on_hardware,
     series_over_x,
@@ -40,8 +48,7 @@ from mathlib.algorithms.primitives.through_float32 import (
     with_series,
 )
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import BF16, F16, F32, F64, I32
-from mathlib.core.request import Request
+from mathlib.core.formats import F16, F32, F64, I32
 from mathlib.ir import Ops, Value
 
 # 16-bit formats, in float32.
@@ -49,21 +56,21 @@ from mathlib.ir import Ops, Value
 _LOG1P_NEAR_ZERO = series_over_x("log1p", mp.log1p)
 
 
-def log2_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return m.log2_of_any(x) if m.fmt == BF16 else m.log2(x)
+def log2_16_bit(c: Context, x: Value) -> Value:
+    return log2_of_any(c, x) if c.subnormals else log2(c, x)
 
 
-def log_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return log2_16_bit(m, bits, x) * LN2
+def log_16_bit(c: Context, x: Value) -> Value:
+    return log2_16_bit(c, x) * LN2
 
 
-def log1p_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    return with_series(m, _LOG1P_NEAR_ZERO[bits], x, x, m.log2(m.increment(x)) * LN2)
+def log1p_16_bit(c: Context, x: Value) -> Value:
+    return with_series(c, _LOG1P_NEAR_ZERO[c.bits], x, x, log2(c, one_plus(c, x)) * LN2)
 
 
 def _pinned_at_one(logarithm: Formula) -> Formula:
     """PTX bounds the absolute error of lg2.approx near 1, so it does not promise that log 1 is +0."""
-    return lambda m, bits, x: m.ops.select(x.eq(1.0), 0.0, logarithm(m, bits, x))
+    return lambda c, x: c.ops.select(x.eq(1.0), 0.0, logarithm(c, x))
 
 
 # float32, to a rung's bits. `scale` is ln 2 for log, and 1 for log2.
@@ -88,69 +95,69 @@ _NEAR_ONE = {
 }
 
 
-def _log2(m: Float32Machine, x: Value, normal: bool) -> tuple[Value, Value]:
+def _log2(c: Context, x: Value, normal: bool) -> tuple[Value, Value]:
     """log2 x, and x - 1 where that is above -1. Taking both from the scaled x lets ptxas scale it in place."""
     if normal:
-        return m.log2(x), m.ops.instruction("add", x, -1.0)
-    is_tiny, x, shift = m.normalized(x)
-    y, f = _log2(m, x, normal=True)
-    return m.ops.select(is_tiny, y - shift, y), f
+        return log2(c, x), c.ops.instruction("add", x, -1.0)
+    is_tiny, x, shift = normalized(c, x)
+    y, f = _log2(c, x, normal=True)
+    return c.ops.select(is_tiny, y - shift, y), f
 
 
-def scaled_log2(scale: float, normal: bool, m: Float32Machine, x: Value) -> Value:
-    y = m.log2(x) if normal else m.log2_of_any(x)
+def scaled_log2(scale: float, normal: bool, c: Context, x: Value) -> Value:
+    y = log2(c, x) if normal else log2_of_any(c, x)
     return y if scale == 1 else y * scale
 
 
-def log_unguarded(scale: float, m: Float32Machine, x: Value) -> Value:
+def log_unguarded(scale: float, c: Context, x: Value) -> Value:
     """In IEEE operations the guards cost more than the polynomial. Adding 0 x keeps a NaN."""
-    y = m.log2_of_ordinary(x)
-    return m.ops.fma(x, 0.0, y if scale == 1 else y * scale)
+    y = log2_of_ordinary(c, x)
+    return c.ops.fma(x, 0.0, y if scale == 1 else y * scale)
 
 
-def log_below_tangent(normal: bool, m: Float32Machine, x: Value) -> Value:
+def log_below_tangent(normal: bool, c: Context, x: Value) -> Value:
     """log x <= x - 1. So if the logarithm is made a little too large, a minimum picks x - 1 just where it is better."""
-    y, f = _log2(m, x, normal)
-    return m.minimum(m.ops.fma(y, LN2, _LOG2_ERROR * LN2), f)
+    y, f = _log2(c, x, normal)
+    return c.minimum(c.ops.fma(y, LN2, _LOG2_ERROR * LN2), f)
 
 
-def log_with_series(scale: float, normal: bool, m: Float32Machine, x: Value) -> Value:
-    series, (y, f) = _NEAR_ONE[scale, m.bits], _log2(m, x, normal)
-    return m.ops.select(abs(f) < series.limit, f * series(f), y if scale == 1 else y * scale)
+def log_with_series(scale: float, normal: bool, c: Context, x: Value) -> Value:
+    series, (y, f) = _NEAR_ONE[scale, c.bits], _log2(c, x, normal)
+    return c.ops.select(abs(f) < series.limit, f * series(f), y if scale == 1 else y * scale)
 
 
-def log1p_at_most_x(m: Float32Machine, x: Value) -> Value:
+def log1p_at_most_x(c: Context, x: Value) -> Value:
     """As `log_below_tangent`, with room for the rounding of 1 + x."""
-    return m.minimum(m.ops.fma(m.log2(m.increment(x)), LN2, 5 * 2.0**-24), x)
+    return c.minimum(c.ops.fma(log2(c, one_plus(c, x)), LN2, 5 * 2.0**-24), x)
 
 
-def log1p_with_series(m: Float32Machine, x: Value) -> Value:
-    series = _NEAR_ONE[LN2, m.bits]
-    near = m.keep_tiny(x, m.mul(x, series(x)))
-    return m.ops.select(abs(x) < series.limit, near, m.log2(m.increment(x)) * LN2)
+def log1p_with_series(c: Context, x: Value) -> Value:
+    series = _NEAR_ONE[LN2, c.bits]
+    near = c.keep_tiny(x, c.mul(x, series(x)))
+    return c.ops.select(abs(x) < series.limit, near, log2(c, one_plus(c, x)) * LN2)
 
 
-def log1p_unguarded(m: Float32Machine, x: Value) -> Value:
-    series = _NEAR_ONE[LN2, m.bits]
-    return m.ops.select(abs(x) < series.limit, m.keep_tiny(x, x * series(x)), log_unguarded(LN2, m, m.increment(x)))
+def log1p_unguarded(c: Context, x: Value) -> Value:
+    series = _NEAR_ONE[LN2, c.bits]
+    return c.ops.select(abs(x) < series.limit, c.keep_tiny(x, x * series(x)), log_unguarded(LN2, c, one_plus(c, x)))
 
 
 def _log_ladder(name: str, scale: float) -> Iterator[Variant]:
     """AMD documents a relative error near 1. NVIDIA's is absolute, so there a series takes over, or `atol` excuses."""
-    for normal, suffix, span in ((True, "-normal", NORMAL), (False, "", None)):
+    for normal, span in ((True, NORMAL), (False, None)):
         direct, exact = partial(scaled_log2, scale, normal), partial(good_to, range=span, atol=0)
-        yield on_instructions(name, f"hardware{suffix}", direct, FULL, exact(21), within(6, span), only_on=("hip",))
+        yield on_instructions(name, direct, FULL, exact(21), within(6, span), only_on=("hip",))
         absolute = good_to(21, span, atol=2**-21)
-        yield on_instructions(name, f"hardware-absolute{suffix}", direct, FULL, absolute, only_on=("cuda",))
+        yield on_instructions(name, direct, FULL, absolute, only_on=("cuda",))
         formulas = dict.fromkeys((12, 17), partial(log_with_series, scale, normal))
         if name == "log":  # for log2, the tangent costs as much as the series
             formulas[9] = partial(log_below_tangent, normal)
         for bits, formula in formulas.items():
-            yield on_instructions(name, f"hardware-{bits}{suffix}", formula, bits, exact(bits), only_on=("cuda",))
+            yield on_instructions(name, formula, bits, exact(bits), only_on=("cuda",))
     for bits in (12, 17):
         finite = good_to(bits, (F32.min_normal, F32.max), atol=0)
-        yield in_ieee(name, f"polynomial-{bits}-normal", partial(log_unguarded, scale), bits, finite)
-    yield on_instructions(name, "reduced", partial(log_reduced, scale), FULL, within(1))
+        yield in_ieee(name, partial(log_unguarded, scale), bits, finite)
+    yield on_instructions(name, partial(log_reduced, scale), FULL, within(1))
 
 
 # float32, in float32: log(1 + f) = f + f^2 P(f) and log2(1 + f) = f / ln 2 + f^2 P(f).
@@ -169,12 +176,6 @@ _LOG2 = Polynomial("log2", lambda f: _beyond_linear(f) / mp.ln2, NEAR_ONE, 26, w
 _LOG1P = Polynomial("log1p", _beyond_linear, (-0.25, 0.5), 26, weight=_share)
 
 
-def _split(ops: Ops, x: Value) -> tuple[Value, Value]:
-    is_subnormal = magnitude(x) < 1 << 23
-    exponent, fraction = split_near_one(ops.select(is_subnormal, x.bits.to(F32), x))
-    return ops.select(is_subnormal, exponent - 149, exponent).to(F32), fraction
-
-
 def _log1p_of_special(ops: Ops, x: Value, ordinary: Value) -> Value:
     """`ordinary` for a finite x > -1 that is not tiny; else what log1p gives."""
     special = ops.select(x.eq(-1.0), -math.inf, ops.select(x > 0.0, x, math.nan))
@@ -191,47 +192,47 @@ def _from_parts(scale: float, exponent: Value, f: Value, series: Polynomial = _L
 
 
 def log_polynomial(scale: float, ops: Ops, x: Value) -> Value:
-    return log_of_special(ops, x, _from_parts(scale, *_split(ops, x)))
+    return log_of_special(x, _from_parts(scale, *split_any(x)))
 
 
-def _one_plus(m: Float32Machine, x: Value) -> Value:
+def _one_plus_rounded_down(c: Context, x: Value) -> Value:
     """1 + x, but never rounded up to 1.5, where the exponent steps."""
-    if isinstance(m, Float32Hardware) and m.ops.has("fma_down"):
-        return m.fma_down(x, 1.0, 1.0)
-    return m.ops.fma(x, m.ops.select(x > 0.0, m.ops.const(1 - 2.0**-23, F32), 1.0), 1.0)
+    if c.uses("fma_down"):
+        return c.fma_down(x, 1.0, 1.0)
+    return c.ops.fma(x, c.ops.select(x > 0.0, c.ops.const(1 - 2.0**-23, F32), 1.0), 1.0)
 
 
-def _split_one_plus(x: Value, one_plus: Value) -> tuple[Value, Value]:
+def _split_one_plus(x: Value, total: Value) -> tuple[Value, Value]:
     """k 2^23 and f with 1 + x = 2^k (1 + f) and f from -1/4 to 1/2, for which x / 2^k + (1 / 2^k - 1) is exact."""
     ops = x.ops
-    field = (one_plus.bits - ops.const(0.75, F32).bits) & 0xFF800000
+    field = (total.bits - ops.const(0.75, F32).bits) & 0xFF800000
     offset = ops.fma((ops.const(4.0, F32).bits - field).bitcast(F32), 0.25, -1.0)
     return field.bitcast(I32), (x.bits - field).bitcast(F32) + offset
 
 
 def log1p_polynomial(ops: Ops, x: Value) -> Value:
-    field, f = _split_one_plus(x, _one_plus(Float32Machine(ops, FULL), x))
+    field, f = _split_one_plus(x, _one_plus_rounded_down(Context(ops), x))
     return _log1p_of_special(ops, x, _from_parts(LN2, (field >> 23).to(F32), f, _LOG1P))
 
 
-def _shifted_or_special(m: Float32Machine, x: Value, exponent: Value) -> Value:
+def _shifted_or_special(c: Context, x: Value, exponent: Value) -> Value:
     """SHIFTER + exponent. The instruction's part rounds away unless it is infinite or NaN, which saves five selects."""
-    return m.ops.fma(m.log2(x), 2.0**-20, (exponent + m.ops.const(SHIFTER, F32).bitcast(I32)).bitcast(F32))
+    return c.ops.fma(log2(c, x), 2.0**-20, (exponent + c.ops.const(SHIFTER, F32).bitcast(I32)).bitcast(F32))
 
 
-def log_reduced(scale: float, m: Float32Machine, x: Value) -> Value:
-    is_tiny, normal, shift = m.normalized(x)
+def log_reduced(scale: float, c: Context, x: Value) -> Value:
+    is_tiny, normal, shift = normalized(c, x)
     exponent, f = split_near_one(normal)
-    offset = m.ops.select(is_tiny, m.ops.const(SHIFTER + shift, F32), SHIFTER)
-    return _from_parts(scale, _shifted_or_special(m, normal, exponent) - offset, f)
+    offset = c.ops.select(is_tiny, c.ops.const(SHIFTER + shift, F32), SHIFTER)
+    return _from_parts(scale, _shifted_or_special(c, normal, exponent) - offset, f)
 
 
-def log1p_reduced(m: Float32Machine, x: Value) -> Value:
+def log1p_reduced(c: Context, x: Value) -> Value:
     """Where the result is special, f only has to be finite."""
-    one_plus = _one_plus(m, x)
-    field, f = _split_one_plus(x, one_plus)
-    exponent = _shifted_or_special(m, one_plus, field >> 23) - SHIFTER
-    return keep_tiny(x, _from_parts(LN2, exponent, m.minimum(f, 1.0), _LOG1P))
+    total = _one_plus_rounded_down(c, x)
+    field, f = _split_one_plus(x, total)
+    exponent = _shifted_or_special(c, total, field >> 23) - SHIFTER
+    return keep_tiny(x, _from_parts(LN2, exponent, c.minimum(f, 1.0), _LOG1P))
 
 
 # float32, in pairs of float32s: log(1 + f) = 2 atanh z = z P(z^2) with z = f / (2 + f).
@@ -248,23 +249,20 @@ _ATANH = {
 
 
 def log_in_pairs(scale: float, ops: Ops, x: Value) -> Value:
-    exponent, f = _split(ops, x)
+    exponent, f = split_any(x)
     divisor = f + 2.0
-    inverse = horner((0.5, -0.2553, 0.1148), f)  # good to 9 bits, which a third-order step triples
-    error = ops.fma(-divisor, inverse, 1.0)
-    inverse = ops.fma(inverse, ops.fma(error, error, error), inverse)
-    z, remainder = pairs.divided(Pair(f), Pair(divisor, f - (divisor - 2.0)), inverse)
+    inverse = refine_inverse(divisor, horner((0.5, -0.2553, 0.1148), f), 3)  # from a guess that is good to 9 bits
+    z, remainder = divided(Pair(f), Pair(divisor, f - (divisor - 2.0)), inverse)
     low, square = remainder * inverse, z * z
-    ratio = pairs.series(_ATANH[scale].coefficients, Pair(square, ops.fma(z * 2.0, low, ops.fma(z, z, -square))), 4)
-    of_fraction = multiply(ratio, Pair(z, low))
-    assert of_fraction.low is not None
+    ratio = series_in_pairs(_ATANH[scale].coefficients, Pair(square, ops.fma(z * 2.0, low, ops.fma(z, z, -square))), 4)
+    high, small = multiply(ratio, Pair(z, low)).parts
     if scale == 1:
-        (total, lost), small = fast_two_sum(exponent, of_fraction.high), of_fraction.low
+        total, lost = fast_two_sum(exponent, high)
     else:
         whole, whole_lost = two_product(exponent, LN2_TERMS[0])
-        total, lost = fast_two_sum(whole, of_fraction.high)
-        lost, small = lost + whole_lost, ops.fma(exponent, LN2_TERMS[1], of_fraction.low)
-    return log_of_special(ops, x, total + pairs.sum_rounded_to_odd(lost, small))
+        total, lost = fast_two_sum(whole, high)
+        lost, small = lost + whole_lost, ops.fma(exponent, LN2_TERMS[1], small)
+    return log_of_special(x, total + sum_rounded_to_odd(lost, small))
 
 
 # float32, in float64.
@@ -272,16 +270,9 @@ def log_in_pairs(scale: float, ops: Ops, x: Value) -> Value:
 _LOG10_2 = 0.3010299956639812
 
 
-def log_in_float64(ops: Ops, x: Value) -> Value:
-    return log_of_special(ops, x, (float64.log2(ops, finite_to_float64(x)) * LN2).to(F32))
-
-
-def log2_in_float64(ops: Ops, x: Value) -> Value:
-    return log_of_special(ops, x, float64.log2(ops, finite_to_float64(x)).to(F32))
-
-
-def log10_in_float64(ops: Ops, x: Value) -> Value:
-    return log_of_special(ops, x, (float64.log2(ops, finite_to_float64(x)) * _LOG10_2).to(F32))
+def log_in_float64(scale: float, ops: Ops, x: Value) -> Value:
+    y = float64.log2(ops, finite_to_float64(x))
+    return log_of_special(x, (y if scale == 1 else y * scale).to(F32))
 
 
 def log1p_in_float64(ops: Ops, x: Value) -> Value:
@@ -292,23 +283,23 @@ def log1p_in_float64(ops: Ops, x: Value) -> Value:
 VARIANTS = [
     *sixteen_bit_variants("log", log_16_bit),
     *sixteen_bit_variants("log2", log2_16_bit),
-    *sixteen_bit_variants("log1p", log1p_16_bit, fine_on_h100=(F16,)),
-    *on_hardware("log", _pinned_at_one(log_16_bit), "hardware-pinned", only_on=("cuda",)),
-    *on_hardware("log2", _pinned_at_one(log2_16_bit), "hardware-pinned", only_on=("cuda",)),
+    *sixteen_bit_variants("log1p", log1p_16_bit, h100_bits=COARSE | {F16: FINE[F16]}),
+    *on_hardware("log", _pinned_at_one(log_16_bit), "pinned", only_on=("cuda",)),
+    *on_hardware("log2", _pinned_at_one(log2_16_bit), "pinned", only_on=("cuda",)),
     *_log_ladder("log", LN2),
     *_log_ladder("log2", 1.0),
-    on_instructions("log1p", "hardware-9", log1p_at_most_x, 9, good_to(9)),
+    on_instructions("log1p", log1p_at_most_x, 9, good_to(9)),
     *rung_12("log1p", log1p_with_series),
-    on_instructions("log1p", "hardware-17", log1p_with_series, 17, good_to(17)),
-    on_instructions("log1p", "reduced", log1p_reduced, FULL, within(1)),
-    in_ieee("log1p", "polynomial-12-finite", log1p_unguarded, 12, good_to(12, (-1 + 2**-24, F32.max))),
-    Variant("log", F32, "polynomial", partial(log_polynomial, LN2), (Request(max_ulp=0.917),)),
-    Variant("log2", F32, "polynomial", partial(log_polynomial, 1.0), (Request(max_ulp=0.955),)),
-    Variant("log1p", F32, "polynomial", log1p_polynomial, (Request(max_ulp=1),)),
-    pairs.correctly_rounded_in_pairs("log", partial(log_in_pairs, LN2)),
-    pairs.correctly_rounded_in_pairs("log2", partial(log_in_pairs, 1.0)),
-    correctly_rounded("log", F32, log_in_float64),
-    correctly_rounded("log2", F32, log2_in_float64),
-    correctly_rounded("log10", F32, log10_in_float64),
-    correctly_rounded("log1p", F32, log1p_in_float64),
+    on_instructions("log1p", log1p_with_series, 17, good_to(17)),
+    on_instructions("log1p", log1p_reduced, FULL, within(1)),
+    in_ieee("log1p", log1p_unguarded, 12, good_to(12, (-1 + 2**-24, F32.max))),
+    Variant.of("log", F32, "ieee32", partial(log_polynomial, LN2), within(0.917)),
+    Variant.of("log2", F32, "ieee32", partial(log_polynomial, 1.0), within(0.955)),
+    Variant.of("log1p", F32, "ieee32", log1p_polynomial, within(1)),
+    correctly_rounded("log", F32, "ieee32", partial(log_in_pairs, LN2)),
+    correctly_rounded("log2", F32, "ieee32", partial(log_in_pairs, 1.0)),
+    correctly_rounded("log", F32, "ieee64", partial(log_in_float64, LN2)),
+    correctly_rounded("log2", F32, "ieee64", partial(log_in_float64, 1.0)),
+    correctly_rounded("log10", F32, "ieee64", partial(log_in_float64, _LOG10_2)),
+    correctly_rounded("log1p", F32, "ieee64", log1p_in_float64),
 ]

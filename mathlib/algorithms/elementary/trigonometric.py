@@ -1,4 +1,8 @@
-"""sin, cos and tan."""
+"""sin, cos and tan.
+
+16 bits: within 1 ULP, or correctly rounded. float32: sin and cos from 12 bits or an absolute error, through 1.55 ULP,
+to correct rounding, which tan has too. `VARIANTS` has every bound.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,9 +11,9 @@ from functools import partial
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import keep_tiny, to_float32
-from mathlib.algorithms.primitives.ladder import FULL, Float32Machine, good_to, in_ieee, on_instructions, within
-from mathlib.algorithms.primitives.machine import COARSE, FINE, SHIFTER, HardwareMachine, Machine
+from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, within
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
 from mathlib.algorithms.primitives.reduction import (
     THREE_TERMS,
@@ -21,7 +25,17 @@ from mathlib.algorithms.primitives.reduction import (
     reduced_again_beyond,
     unless_beyond,
 )
-from mathlib.algorithms.primitives.through_float32 import H100, ONE_ULP, SERIES_LIMITS, Formula, recipe, rounded_on_h100
+from mathlib.algorithms.primitives.sums import SHIFTER, minus_multiple
+from mathlib.algorithms.primitives.through_float32 import (
+    COARSE,
+    FINE,
+    H100,
+    ONE_ULP,
+    SERIES_LIMITS,
+    Formula,
+    recipe,
+    rounded_on_h100,
+)
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import BF16, F32
 from mathlib.core.request import Request
@@ -54,11 +68,11 @@ def sine_16_bit(name: str, bits: int) -> Recipe:
 def sine_bfloat16_hardware(name: str) -> Formula:
     """The instruction's error is absolute and grows with x. No bfloat16 up to 2^8 is too near to a zero for that."""
 
-    def formula(m: Machine, bits: int, x: Value) -> Value:
-        y = m.ops.instruction(name, x)
+    def formula(c: Context, x: Value) -> Value:
+        y = c.ops.instruction(name, x)
         if name == "sin":
-            y = m.ops.select(abs(x) < 2.0**-4, x, y)
-        return unless_beyond(x, 2.0**8, y, lambda far: _polynomial_sine(m.ops, far, name == "cos", bits, True))
+            y = c.ops.select(abs(x) < 2.0**-4, x, y)
+        return unless_beyond(x, 2.0**8, y, lambda far: _polynomial_sine(c.ops, far, name == "cos", c.bits, True))
 
     return formula
 
@@ -66,10 +80,10 @@ def sine_bfloat16_hardware(name: str) -> Formula:
 def _sixteen_bit_variants(name: str) -> list[Variant]:
     hardware = sine_bfloat16_hardware(name)
     return [
-        Variant(name, BF16, "hardware", recipe(hardware, HardwareMachine, COARSE[BF16]), ONE_ULP, only_on=H100),
+        Variant.of(name, BF16, "hardware", recipe(hardware, COARSE[BF16], on_hardware=True), ONE_ULP, only_on=H100),
         rounded_on_h100(name, BF16, hardware, FINE[BF16]),
-        *(Variant(name, fmt, "polynomial", sine_16_bit(name, bits), ONE_ULP) for fmt, bits in COARSE.items()),
-        *(correctly_rounded(name, fmt, sine_16_bit(name, bits)) for fmt, bits in FINE.items()),
+        *(Variant.of(name, fmt, "ieee32", sine_16_bit(name, bits), ONE_ULP) for fmt, bits in COARSE.items()),
+        *(correctly_rounded(name, fmt, "ieee32", sine_16_bit(name, bits)) for fmt, bits in FINE.items()),
     ]
 
 
@@ -102,9 +116,7 @@ _HALF_PI = tuple(map(float.fromhex, ("0x1.921fb6p+0", "-0x1.777a5cp-25", "-0x1.e
 def _sine(ops: Ops, x: Value, quarter_turns: int) -> Value:
     """sin(x + quarter_turns pi/2). Three terms of pi/2 serve up to 2^16."""
     shifted = ops.fma(x, 2 / math.pi, SHIFTER)
-    r, quadrant = x, shifted.bits + quarter_turns
-    for term in _HALF_PI:
-        r = ops.fma(shifted - SHIFTER, -term, r)
+    r, quadrant = minus_multiple(x, shifted - SHIFTER, _HALF_PI), shifted.bits + quarter_turns
     return flip_sign(ops.select((quadrant & 1).eq(0), odd_series(_SIN, r), _COS(r * r)), quadrant >> 1)
 
 
@@ -125,34 +137,32 @@ _SINE_RUNGS = {  # up to pi/2, and the slack of a quotient rounded in float32
 }
 
 
-def sine_of_remainder(name: str, terms: tuple[float, ...], guarded: bool, m: Float32Machine, x: Value) -> Value:
-    cosine, series = name == "cos", _SINE_RUNGS[m.bits]
-    r, parity = radians_by_terms(m, x, cosine, terms)
+def sine_of_remainder(name: str, terms: tuple[float, ...], guarded: bool, c: Context, x: Value) -> Value:
+    cosine, series = name == "cos", _SINE_RUNGS[c.bits]
+    r, parity = radians_by_terms(c, x, cosine, terms)
     if guarded:
         r, parity = reduced_again_beyond(_REDUCIBLE, x, cosine, r, parity)
     square = r * r
-    if m.bits == FULL:  # adding +0 to the cube keeps the sign of a zero
-        y = m.fma(m.ops.fma(r, square, 0.0), horner(series.coefficients[1:], square), r)
+    if c.bits == FULL:  # adding +0 to the cube keeps the sign of a zero
+        y = c.fma(c.ops.fma(r, square, 0.0), horner(series.coefficients[1:], square), r)
     else:
-        y = m.mul(r, series(square))
-    return flip_sign(y, parity) if cosine else m.keep_tiny(x, flip_sign(y, parity))
+        y = c.mul(r, series(square))
+    return flip_sign(y, parity) if cosine else c.keep_tiny(x, flip_sign(y, parity))
 
 
-def sine_instruction(name: str, m: Float32Machine, x: Value) -> Value:
-    return m.ops.instruction(name, x)
+def sine_instruction(name: str, c: Context, x: Value) -> Value:
+    return c.ops.instruction(name, x)
 
 
-def sine_of_one_turn(name: str, m: Float32Machine, x: Value) -> Value:
+def sine_of_one_turn(name: str, c: Context, x: Value) -> Value:
     """The instruction is at its best within one turn of 0. A sine and a cosine of one angle share the reduction."""
-    turns = m.ops.fma(x, 1 / math.tau, SHIFTER) - SHIFTER
-    for term in TWO_TERMS:
-        x = m.ops.fma(turns, -2 * term, x)
-    return m.ops.instruction(name, x)
+    turns = c.ops.fma(x, 1 / math.tau, SHIFTER) - SHIFTER
+    return c.ops.instruction(name, minus_multiple(x, turns, (2 * term for term in TWO_TERMS)))
 
 
-def sine_of_any_turn(name: str, m: Float32Machine, x: Value) -> Value:
+def sine_of_any_turn(name: str, c: Context, x: Value) -> Value:
     in_float64 = cos_in_float64 if name == "cos" else sin_in_float64
-    return unless_beyond(x, 2.0**24, sine_of_one_turn(name, m, x), partial(in_float64, m.ops))
+    return unless_beyond(x, 2.0**24, sine_of_one_turn(name, c, x), partial(in_float64, c.ops))
 
 
 def _ladder(name: str) -> Iterator[Variant]:
@@ -160,21 +170,19 @@ def _ladder(name: str) -> Iterator[Variant]:
         return Request(atol=error, range=((-limit, limit),))
 
     angles = (-_REDUCIBLE, _REDUCIBLE)
-    yield on_instructions(
-        name, "hardware", partial(sine_instruction, name), 0, absolute(2**-20, 6.28), absolute(2**-14, 314)
-    )
-    yield on_instructions(name, "hardware-reduced", partial(sine_of_one_turn, name), 0, absolute(1e-6, 2**24))
-    yield on_instructions(name, "hardware-guarded", partial(sine_of_any_turn, name), 0, absolute(1e-6, math.inf))
+    yield on_instructions(name, partial(sine_instruction, name), 0, absolute(2**-20, 6.28), absolute(2**-14, 314))
+    yield on_instructions(name, partial(sine_of_one_turn, name), 0, absolute(1e-6, 2**24))
+    yield on_instructions(name, partial(sine_of_any_turn, name), 0, absolute(1e-6, math.inf))
     rungs = [
-        ("12-bounded", TWO_TERMS, False, 12, [good_to(12, (-(2**15), 2**15)), good_to(12, angles, atol=2**-26)]),
-        ("12", THREE_TERMS, True, 12, [good_to(12), within(4096)]),
-        ("full-bounded", THREE_TERMS, False, FULL, [within(4, angles)]),
-        ("full", THREE_TERMS, True, FULL, [within(4)]),
+        (TWO_TERMS, False, 12, [good_to(12, (-(2**15), 2**15)), good_to(12, angles, atol=2**-26)]),
+        (THREE_TERMS, True, 12, [good_to(12), within(4096)]),
+        (THREE_TERMS, False, FULL, [within(4, angles)]),
+        (THREE_TERMS, True, FULL, [within(4)]),
     ]
-    for label, terms, guarded, bits, bounds in rungs:
+    for terms, guarded, bits, bounds in rungs:
         formula = partial(sine_of_remainder, name, terms, guarded)
-        yield in_ieee(name, f"polynomial-{label}", formula, bits, *bounds)
-        yield on_instructions(name, f"reduced-{label}", formula, bits, *bounds, only_on=("cuda",))
+        yield in_ieee(name, formula, bits, *bounds)
+        yield on_instructions(name, formula, bits, *bounds, only_on=("cuda",))
 
 
 VARIANTS = [
@@ -182,9 +190,9 @@ VARIANTS = [
     *_sixteen_bit_variants("cos"),
     *_ladder("sin"),
     *_ladder("cos"),
-    Variant("sin", F32, "polynomial", sin_polynomial, (Request(max_ulp=1.541),)),
-    Variant("cos", F32, "polynomial", cos_polynomial, (Request(max_ulp=1.537),)),
-    correctly_rounded("sin", F32, sin_in_float64),
-    correctly_rounded("cos", F32, cos_in_float64),
-    correctly_rounded("tan", F32, tan_in_float64),
+    Variant.of("sin", F32, "ieee32", sin_polynomial, within(1.541)),
+    Variant.of("cos", F32, "ieee32", cos_polynomial, within(1.537)),
+    correctly_rounded("sin", F32, "ieee64", sin_in_float64),
+    correctly_rounded("cos", F32, "ieee64", cos_in_float64),
+    correctly_rounded("tan", F32, "ieee64", tan_in_float64),
 ]

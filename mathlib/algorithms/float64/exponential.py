@@ -9,15 +9,16 @@ from collections.abc import Callable
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.float64.parts import TINY, analysed, in_floats, label_pair, low_word, one_over, power_of_two
-from mathlib.algorithms.primitives.double_double import Pair, fast_two_sum, horner, multiply, two_product
+from mathlib.algorithms.float64.parts import TINY, analysed, label_pair, low_word, one_over, two_to
 from mathlib.algorithms.primitives.float64 import SHIFTER
 from mathlib.algorithms.primitives.labels import label
 from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.roots import refine_inverse
+from mathlib.algorithms.primitives.sums import Pair, fast_two_sum, horner_in_pairs, in_floats, multiply, two_product
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
-LN2_HIGH, LN2_LOW = in_floats(lambda: mp.ln2, 2)
+LN2_HIGH, LN2_LOW = in_floats(lambda: mp.ln2)
 LARGEST_REDUCED = 0.34658
 
 
@@ -41,7 +42,7 @@ def _reduce(ops: Ops, x: Value) -> tuple[Value, Pair]:
 
 def _exp_reduced(ops: Ops, r: Pair) -> Pair:
     """exp(high + low) is exp(high) (1 + low)."""
-    high, low = horner(Pair(r.high), [(1.0, 0.0), (1.0, 0.0), (0.5, 0.0)], FROM_CUBE(r.high)).parts
+    high, low = horner_in_pairs(Pair(r.high), [(1.0, 0.0), (1.0, 0.0), (0.5, 0.0)], FROM_CUBE(r.high)).parts
     return Pair(high, ops.fma(high, r.parts[1], low))
 
 
@@ -51,13 +52,13 @@ def _scale(ops: Ops, k: Value, power: Pair, x: Value, normal: float, vanishes: f
 
     def extreme() -> Value:
         # Scaling the rounded pair would round twice. Instead, an fma adds all that scaling the high part lost.
-        part = power_of_two(k + 64)
+        part = two_to(k + 64)
         coarse = (high * part) * 2.0**-64
         small = ops.fma(ops.fma(low, part, ops.fma(coarse, -(2.0**64), high * part)), 2.0**-64, coarse)
-        large = ((high + low) * power_of_two(k - 64)) * 2.0**64
+        large = ((high + low) * two_to(k - 64)) * 2.0**64
         return ops.select(x < vanishes, 0.0, ops.select(x > overflows, math.inf, ops.select(x < 0.0, small, large)))
 
-    return label("scaled", ops.branch(abs(x) < normal, lambda: (high + low) * power_of_two(k), extreme))
+    return label("scaled", ops.branch(abs(x) < normal, lambda: (high + low) * two_to(k), extreme))
 
 
 def exp_of_pair(ops: Ops, x: Pair) -> Value:
@@ -81,10 +82,10 @@ def exp2(ops: Ops, x: Value) -> Value:
 def half_expm1(ops: Ops, x: Value) -> tuple[Value, Value]:
     """(exp x - 1) / 2, as (s - 1/2) + s expm1(r) with s = 2^(k-1). Halving keeps s finite."""
     k, r = _reduce(ops, x)
-    ratio = horner(Pair(r.high), [(1.0, 0.0), (0.5, 0.0), one_over(6)], FROM_FOURTH(r.high))
+    ratio = horner_in_pairs(Pair(r.high), [(1.0, 0.0), (0.5, 0.0), one_over(6)], FROM_FOURTH(r.high))
     high, low = multiply(Pair(r.high), ratio).parts
     high, low = label_pair("excess", Pair(high, ops.fma(high + 1.0, r.parts[1], low)))
-    scale = power_of_two(k - 1)
+    scale = two_to(k - 1)
     offset = scale - 0.5
     lost = ops.select(k < 0, scale - (offset + 0.5), (scale - offset) - 0.5)
     total = ops.fma(scale, high, offset)
@@ -102,9 +103,7 @@ def tanh(ops: Ops, x: Value) -> Value:
     size = label("size", abs(x))
     high, low = half_expm1(ops, size * -2.0)
     divisor, lost = fast_two_sum(ops.const(1.0, F64), high)
-    inverse = RECIPROCAL(divisor)
-    error = ops.fma(-divisor, inverse, 1.0)
-    inverse = ops.fma(inverse, ops.fma(error, error, error), inverse)
+    inverse = refine_inverse(divisor, RECIPROCAL(divisor), 3)
     quotient = high * inverse
     remainder = ops.fma(-quotient, divisor, high) + ops.fma(-quotient, lost + low, low)
     negative = label("negative", ops.select(size > 20.0, -1.0, ops.fma(remainder, inverse, quotient)))

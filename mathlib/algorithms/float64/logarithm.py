@@ -9,29 +9,27 @@ from collections.abc import Callable
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.float64.parts import (
-    TINY,
-    analysed,
-    from_high_word,
-    high_word,
-    in_floats,
-    label_pair,
-    one_over,
-    power_of_two,
-)
-from mathlib.algorithms.primitives.double_double import Pair, constant, fast_two_sum, horner, multiply, multiply_add
+from mathlib.algorithms.float64.parts import TINY, analysed, label_pair, one_over, two_to
+from mathlib.algorithms.primitives.float64 import SQRT_HALF_WORD, as_high_word, high_word, nearest_exponent
 from mathlib.algorithms.primitives.labels import label
 from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.roots import refine_inverse
+from mathlib.algorithms.primitives.sums import (
+    Pair,
+    constant,
+    fast_two_sum,
+    horner_in_pairs,
+    in_floats,
+    multiply,
+    multiply_add,
+)
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
-SQRT_HALF_WORD = 0x3FE6A09E
-"""The high word of sqrt(1/2)."""
-
 _LN2_HIGH = float.fromhex("0x1.62e42fefa38p-1")
 """So short that its product with any exponent is exact."""
-(_LN2_LOW,) = in_floats(lambda: mp.ln2 - _LN2_HIGH, 1)
-_LOG2_E_HIGH, _LOG2_E_LOW = in_floats(lambda: 1 / mp.ln2, 2)
+(_LN2_LOW,) = in_floats(lambda: mp.ln2 - _LN2_HIGH, count=1)
+_LOG2_E_HIGH, _LOG2_E_LOW = in_floats(lambda: 1 / mp.ln2)
 
 
 def _series_from(power: int) -> Callable[[mpf], mpf]:
@@ -49,16 +47,14 @@ def _split(ops: Ops, x: Value) -> tuple[Value, Pair]:
     """k and f, exactly, for a finite x > 0."""
     is_subnormal = label("positive", x) < F64.min_normal
     normal = ops.select(is_subnormal, x * 2.0**54, x)
-    k = (high_word(normal) - SQRT_HALF_WORD) >> 20
-    f = (normal.bits - from_high_word(k << 20)).bitcast(F64) - 1.0
+    k = nearest_exponent(normal)
+    f = (normal.bits - as_high_word(k << 20)).bitcast(F64) - 1.0
     return label("k", ops.select(is_subnormal, k - 54, k).to(F64)), Pair(label("f high", f))
 
 
 def _quotient(ops: Ops, f: Pair) -> Pair:
     """u, by two Newton steps for the reciprocal and then the remainder."""
-    divisor, inverse = ops.fma(f.high, 0.5, 1.0), RECIPROCAL(f.high)
-    for _ in range(2):
-        inverse = ops.fma(inverse, ops.fma(-divisor, inverse, 1.0), inverse)
+    inverse = refine_inverse(ops.fma(f.high, 0.5, 1.0), RECIPROCAL(f.high), 2, 2)
     u = ops.fma(f.high, inverse, 0.0)
     remainder = ops.fma(u * -0.5, f.high, f.high - u)
     if f.low is not None:
@@ -71,7 +67,7 @@ def _log_reduced(ops: Ops, f: Pair, precise: bool = False) -> Pair:
     u = _quotient(ops, f)
     square = multiply(u, u)
     if precise:
-        series = horner(square, [one_over(12), one_over(80)], FROM_SEVENTH(square.high))
+        series = horner_in_pairs(square, [one_over(12), one_over(80)], FROM_SEVENTH(square.high))
     else:
         series = Pair(FROM_CUBE(square.high))
     return multiply_add(multiply(square, u), series, u)
@@ -109,10 +105,10 @@ def log2(ops: Ops, x: Value) -> Value:
 def log1p(ops: Ops, x: Value) -> Value:
     """The rounded 1 + x gives only k. Then f = x / 2^k + (1 / 2^k - 1), with the errors of both sums kept."""
     k = (high_word(ops.fma(x, 0.5, 0.5)) - (SQRT_HALF_WORD - (1 << 20))) >> 20
-    scale = power_of_two(2 - k) * 0.25  # 2^-k may be subnormal
-    offset = ops.fma(power_of_two(2 - k), 0.25, -1.0)
+    scale = two_to(2 - k) * 0.25  # 2^-k may be subnormal
+    offset = ops.fma(two_to(2 - k), 0.25, -1.0)
     high = ops.fma(x, scale, offset)
-    low = ops.fma(x, scale, offset - high) + ops.fma(power_of_two(2 - k), 0.25, -1.0 - offset)
+    low = ops.fma(x, scale, offset - high) + ops.fma(two_to(2 - k), 0.25, -1.0 - offset)
     reduced = _log_reduced(ops, Pair(*label_pair("f", Pair(high, low))))
     y = _plus_octaves(ops, label("k", k.to(F64)), reduced).rounded()
     return ops.select(abs(x) < TINY, x, _or_special(ops, x, -1.0, y))

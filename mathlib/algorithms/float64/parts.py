@@ -1,14 +1,12 @@
 """What the float64 recipes share."""
 
-from collections.abc import Callable
-from fractions import Fraction
+from mpmath import mpf
 
-from mpmath import mp, mpf
-
-from mathlib.algorithms.primitives.double_double import Constant, Pair
+from mathlib.algorithms.primitives.float64 import as_high_word
 from mathlib.algorithms.primitives.labels import label
+from mathlib.algorithms.primitives.sums import Constant, Pair, in_floats
 from mathlib.algorithms.variant import Variant
-from mathlib.core.formats import F64, I32, U32, U64, DType
+from mathlib.core.formats import F64, I32, U32, DType
 from mathlib.core.request import Request
 from mathlib.ir import Recipe, Value
 
@@ -20,21 +18,11 @@ TINY = 2.0**-60
 
 
 def analysed(function: str, recipe: Recipe, arg_types: tuple[DType, ...] = (), basis: str = BASIS) -> Variant:
-    return Variant(function, F64, "portable", recipe, (Request(max_ulp=0.51),), basis=basis, arg_types=arg_types)
-
-
-def in_floats(number: Callable[[], mpf], count: int) -> tuple[float, ...]:
-    """Floats that sum to the number, each the nearest to what the earlier ones leave."""
-    with mp.workprec(64 * (count + 1)):
-        rest, terms = +number(), []
-        for _ in range(count):
-            terms.append(float(rest))
-            rest -= terms[-1]
-    return tuple(terms)
+    return Variant.of(function, F64, "ieee64", recipe, Request(max_ulp=0.51), basis=basis, arg_types=arg_types)
 
 
 def one_over(divisor: int) -> Constant:
-    return 1 / divisor, float(Fraction(1, divisor) - Fraction(1 / divisor))
+    return in_floats(lambda: mpf(1) / divisor)
 
 
 def label_pair(name: str, pair: Pair) -> tuple[Value, Value]:
@@ -46,14 +34,6 @@ def low_word(x: Value) -> Value:
     return x.bits.to(U32).bitcast(I32)
 
 
-def high_word(x: Value) -> Value:
-    return (x.bits >> 32).to(U32).bitcast(I32)
-
-
-def from_high_word(word: Value) -> Value:
-    return word.bitcast(U32).to(U64) << 32
-
-
-def power_of_two(exponent: Value) -> Value:
+def two_to(exponent: Value) -> Value:
     """For an int32 from -1022 to 1023."""
-    return from_high_word((exponent + F64.emax) << 20).bitcast(F64)
+    return as_high_word((exponent + F64.emax) << 20).bitcast(F64)

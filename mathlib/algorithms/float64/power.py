@@ -5,8 +5,8 @@ import math
 from mathlib.algorithms.float64.exponential import exp_of_pair
 from mathlib.algorithms.float64.logarithm import precise_log
 from mathlib.algorithms.float64.parts import POW_BASIS, analysed, label_pair, low_word
-from mathlib.algorithms.primitives.double_double import Pair, multiply
 from mathlib.algorithms.primitives.labels import label
+from mathlib.algorithms.primitives.sums import Pair, multiply
 from mathlib.core.formats import F64, I32
 from mathlib.ir import Ops, Value
 

@@ -9,19 +9,20 @@ from functools import partial
 
 from mpmath import mp
 
-from mathlib.algorithms.float64.parts import analysed, in_floats, low_word, one_over
-from mathlib.algorithms.primitives.double_double import (
+from mathlib.algorithms.float64.parts import analysed, low_word, one_over
+from mathlib.algorithms.primitives.float64 import SHIFTER
+from mathlib.algorithms.primitives.labels import label
+from mathlib.algorithms.primitives.polynomial import Polynomial
+from mathlib.algorithms.primitives.sums import (
     Pair,
     constant,
     fast_two_sum,
-    horner,
+    horner_in_pairs,
+    in_floats,
     multiply,
     multiply_add,
     two_product,
 )
-from mathlib.algorithms.primitives.float64 import SHIFTER
-from mathlib.algorithms.primitives.labels import label
-from mathlib.algorithms.primitives.polynomial import Polynomial
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
@@ -34,7 +35,7 @@ _WINDOW = 5
 _LEVELS = (2.0**52, 2.0, 2.0**-44, 2.0**-90)
 """A product is cut into multiples of these, and a rest. Sums of such parts are exact."""
 
-_PI = in_floats(lambda: mp.pi, 3)
+_PI = in_floats(lambda: mp.pi, count=3)
 
 FROM_SEVENTH = Polynomial(
     "sin from r^7, float64",
@@ -70,7 +71,7 @@ def _window(ops: Ops, size: Value) -> tuple[Value, list[Value]]:
 
 
 def _half_turns(ops: Ops, size: Value) -> list[Value]:
-    """size / pi less an even number, as a multiple of 2^-44, a multiple of 2^-90 and a rest."""
+    """size / pi minus an even number, as a multiple of 2^-44, a multiple of 2^-90 and a rest."""
     size, chunks = _window(ops, size)
     parts: list[list[Value]] = [[] for _ in range(len(_LEVELS) + 1)]
     for place, chunk in enumerate(chunks):
@@ -118,7 +119,7 @@ def _sine(ops: Ops, x: Value, cosine: bool) -> Value:
     )
     r = Pair(high, low)
     square = multiply(r, r)
-    series = horner(square, [one_over(-6), one_over(120)], FROM_SEVENTH(square.high))
+    series = horner_in_pairs(square, [one_over(-6), one_over(120)], FROM_SEVENTH(square.high))
     y = label("sine", multiply_add(multiply(square, r), series, r).rounded())
     is_odd = (low_word(label("k", shifted)) & 1).ne(0)
     return ops.select(is_odd if cosine else is_odd ^ (x < 0.0), -y, y)

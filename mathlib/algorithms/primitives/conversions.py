@@ -32,6 +32,15 @@ def is_finite_nonzero(x: Value) -> Value:
     return magnitude(x) - 1 < x.format.infinity_bits - 1
 
 
+def at_most(x: Value, limit: Value | float) -> Value:
+    """A NaN in x stays one."""
+    return x.ops.select(x > limit, limit, x)
+
+
+def at_least(x: Value, limit: Value | float) -> Value:
+    return x.ops.select(x < limit, limit, x)
+
+
 def keep_tiny(x: Value, y: Value) -> Value:
     """x itself where it is so small that a function with slope 1 at 0 rounds to it in float32; else y."""
     return x.ops.select(abs(x) < 2.0**-26, x, y)

@@ -9,7 +9,11 @@ step is the result. An instruction goes by its name in the back end's table, aft
     float32 @exp2 3
 """
 
+from collections.abc import Callable
+
+from mathlib.algorithms.primitives.context import Context
 from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.primitives.sums import unfused_sum
 from mathlib.core.formats import F32, Format, parse_dtype
 from mathlib.ir import Operation, Ops, Program, Recipe, Value
 from mathlib.ir.hardware import Hardware
@@ -58,15 +62,7 @@ def _instruction(ops: Ops, name: str, *operands: Value) -> Value:
 
     They can differ in the sign of a zero and for subnormals, so the program is proven on each target apart.
     """
-    if ops.has(name):
-        return ops.instruction(name, *operands)
-    match name, operands:
-        case "min_nan", (x, limit):
-            return ops.select(x > limit, limit, x)
-        case "max_nan", (x, limit):
-            return ops.select(x < limit, limit, x)
-        case "abs", (x,):
-            return abs(x)
-        case "add", (x, y):  # written so that no compiler sees a sum to fuse
-            return ops.fma(x * 0.5, 2.0, y)
-    return ops.instruction(name, *operands)
+    c = Context(ops, instructions="all", subnormals=False)
+    stand_ins: dict[str, Callable[..., Value]]
+    stand_ins = {"min_nan": c.minimum, "max_nan": c.maximum, "abs": c.abs, "add": unfused_sum}
+    return stand_ins[name](*operands) if name in stand_ins and not ops.has(name) else ops.instruction(name, *operands)

@@ -11,8 +11,8 @@ from functools import cache, reduce
 from mpmath.libmp import pi_fixed
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.ladder import Float32Hardware, Float32Machine
-from mathlib.algorithms.primitives.machine import SHIFTER
+from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.sums import SHIFTER, minus_multiple
 from mathlib.core.formats import F32, F64, U32
 from mathlib.ir import Ops, Value
 
@@ -81,7 +81,7 @@ def half_turns(ops: Ops, x: Value, cosine: bool) -> tuple[Value, Value]:
 def radians(ops: Ops, x: Value, cosine: bool, may_be_huge: bool) -> tuple[Value, Value]:
     """r as a float32 and the parity of k. Two float32 terms of pi serve up to 2^16."""
     multiple, parity = _nearest(ops, x, 1 / math.pi, SHIFTER, cosine)
-    r = ops.fma(multiple, -_PI_LOW, ops.fma(multiple, -_PI_HIGH, x))
+    r = minus_multiple(x, multiple, TWO_TERMS)
     return reduced_again_beyond(2.0**16, x, cosine, r, parity) if may_be_huge else (r, parity)
 
 
@@ -97,17 +97,17 @@ def reduced_again_beyond(limit: float, x: Value, cosine: bool, r: Value, parity:
     return r, parity
 
 
-def radians_by_terms(m: Float32Machine, x: Value, cosine: bool, terms: tuple[float, ...]) -> tuple[Value, Value]:
+def radians_by_terms(c: Context, x: Value, cosine: bool, terms: tuple[float, ...]) -> tuple[Value, Value]:
     """As `radians`, for |x| up to 2^20. For the cosine, r = (k + 1/2) pi - |x| with k = floor(|x| / pi)."""
-    ops = m.ops
+    ops = c.ops
     if not cosine:
         multiple, parity = _nearest(ops, x, 1 / math.pi, SHIFTER, cosine)
-        return reduce(lambda r, term: m.fma(multiple, -term, r), terms, x), parity
-    size, half_less = m.size(x), 2.0**23 - 0.5
-    if isinstance(m, Float32Hardware) and ops.has("fma_down"):
-        shifted = m.fma_down(size, 1 / math.pi, 2.0**23)
+        return reduce(lambda r, term: c.fma(multiple, -term, r), terms, x), parity
+    size, offset = c.abs(x), 2.0**23 - 0.5
+    if c.uses("fma_down"):
+        shifted = c.fma_down(size, 1 / math.pi, 2.0**23)
     else:
-        shifted = m.maximum(ops.fma(size, 1 / math.pi, half_less), 2.0**23)
-    multiple = shifted - half_less
+        shifted = c.maximum(ops.fma(size, 1 / math.pi, offset), 2.0**23)
+    multiple = shifted - offset
     first = -ops.fma(multiple, -terms[0], size)  # negated here, where that costs no instruction
     return reduce(lambda r, term: ops.fma(multiple, term, r), terms[1:], first), shifted.bits

@@ -25,13 +25,6 @@ def fenced(x: Value) -> Value:
     return (bits ^ bits.eq(x.format.sign_mask - 1).to(bits.dtype)).bitcast(x.dtype)
 
 
-def two_sum(x: Value, y: Value) -> tuple[Value, Value]:
-    """The rounded sum and its rounding error."""
-    total = x + y
-    from_y = total - x
-    return total, (x - (total - from_y)) + (y - from_y)
-
-
 def steered(ops: Ops, nearest: Value, above: Value, below: Value, mode: Rounding) -> Value:
     """A directed result, from the nearest one and whether the exact value lies above or below that.
 

@@ -1,22 +1,29 @@
 """float16 and bfloat16 functions, computed in float32 to a given number of correct bits and rounded once.
 
-A formula takes the primitives to use, that number of bits and the argument as a float32, and gives a float32. A float16
-is never a subnormal float32 and its square never overflows, so some guards are for bfloat16 only.
+A formula takes a `Context` and the argument as a float32, and gives a float32. A float16 is never a subnormal float32,
+so `Context.subnormals` is set for bfloat16 only.
 """
 
 from collections.abc import Callable, Iterator
 
-from mathlib.algorithms.primitives.conversions import keep_tiny, to_float32
-from mathlib.algorithms.primitives.machine import COARSE, FINE, HardwareMachine, Machine
+from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.conversions import keep_tiny, opaque, to_float32
 from mathlib.algorithms.primitives.polynomial import Curve, Polynomial, odd, over_x
+from mathlib.algorithms.primitives.subnormal import rescale
 from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Variant, correctly_rounded
 from mathlib.core.formats import BF16, F16, Format
 from mathlib.core.request import Request
 from mathlib.ir import Ops, Recipe, Value
 
-Formula = Callable[[Machine, int, Value], Value]
+Formula = Callable[[Context, Value], Value]
 
-ONE_ULP = (Request(max_ulp=1),)
+COARSE: dict[Format, int] = {BF16: 9, F16: 12}
+"""Correct bits that leave the rounded result within 1 ULP."""
+
+FINE: dict[Format, int] = {BF16: 19, F16: 23}
+"""Correct bits that leave only a few of the 65,536 inputs misrounded."""
+
+ONE_ULP = Request(max_ulp=1)
 H100 = ("cuda:90",)
 """The architecture whose instructions have been run on every input, and so are known beyond their documentation."""
 
@@ -34,59 +41,61 @@ def series_in_square(name: str, function: Curve) -> dict[int, Polynomial]:
     return {bits: odd(f"{name}, {bits} bits", function, 2 * limit, bits) for bits, limit in SERIES_LIMITS.items()}
 
 
-def times(m: Machine, x: Value, factor: Value) -> Value:
-    return x * factor if m.fmt == F16 else m.rescale(x, factor)
+def times(c: Context, x: Value, factor: Value) -> Value:
+    return rescale(c, x, factor) if c.subnormals else x * factor
 
 
-def with_series(m: Machine, series: Polynomial, x: Value, argument: Value, elsewhere: Value) -> Value:
+def with_series(c: Context, series: Polynomial, x: Value, argument: Value, elsewhere: Value) -> Value:
     """x P(argument) near 0, where `elsewhere` has lost its relative accuracy."""
     if series.coefficients == (1,):
         near = x
-    elif series.coefficients[0] == 1 and m.fmt == BF16:
+    elif series.coefficients[0] == 1 and c.subnormals:
         near = keep_tiny(x, x * series(argument))
     else:
-        near = times(m, x, series(argument))
-    return m.ops.select(abs(x) < series.limit, near, elsewhere)
+        near = times(c, x, series(argument))
+    return c.ops.select(abs(x) < series.limit, near, elsewhere)
 
 
-def recipe(formula: Formula, machine: type[Machine], bits: int) -> Recipe:
+def round_once(y: Value, fmt: Format, may_merge: bool = True) -> Value:
+    """To a 16-bit format. AMD's compiler may merge a product into its conversion to float16, and so lose -0."""
+    return (opaque(y) if fmt == F16 and may_merge else y).to(fmt)
+
+
+def recipe(formula: Formula, bits: int, on_hardware: bool = False) -> Recipe:
     def run(ops: Ops, x: Value) -> Value:
-        m = machine(ops, x.format)
-        return m.round(formula(m, bits, to_float32(x)))
+        c = Context(ops, bits, "all" if on_hardware else "none", subnormals=x.dtype == BF16)
+        may_merge = not on_hardware or ops.hardware.merges_product_into_float16
+        return round_once(formula(c, to_float32(x)), x.format, may_merge)
 
     return run
 
 
-def on_hardware(
-    function: str, formula: Formula, name: str = "hardware", only_on: tuple[str, ...] = ()
-) -> list[Variant]:
+def on_hardware(function: str, formula: Formula, trait: str = "", only_on: tuple[str, ...] = ()) -> list[Variant]:
     """Within 1 ULP in both formats, on approximate instructions."""
+    recipes = {fmt: recipe(formula, bits, on_hardware=True) for fmt, bits in COARSE.items()}
     return [
-        Variant(function, fmt, name, recipe(formula, HardwareMachine, bits), ONE_ULP, only_on=only_on)
-        for fmt, bits in COARSE.items()
+        Variant.of(function, fmt, "hardware", recipes[fmt], ONE_ULP, trait=trait, only_on=only_on) for fmt in COARSE
     ]
 
 
 def rounded_on_h100(function: str, fmt: Format, formula: Formula, bits: int) -> Variant:
     """Correctly rounded, once the inputs that an H100's instructions misround are corrected."""
-    run = recipe(formula, HardwareMachine, bits)
-    return Variant(function, fmt, "hardware-rounded", run, CORRECTLY_ROUNDED, corrected=True, only_on=H100)
+    run = recipe(formula, bits, on_hardware=True)
+    return Variant.of(function, fmt, "hardware", run, *CORRECTLY_ROUNDED, corrected=True, only_on=H100)
 
 
-def sixteen_bit_variants(function: str, formula: Formula, fine_on_h100: tuple[Format, ...] = ()) -> Iterator[Variant]:
-    """The usual three for each format. In `fine_on_h100`, a longer polynomial is cheaper than its corrections."""
+def sixteen_bit_variants(function: str, formula: Formula, h100_bits: dict[Format, int] = COARSE) -> Iterator[Variant]:
+    """The usual three for each format. More `h100_bits` make a longer polynomial, with fewer inputs to correct."""
     yield from on_hardware(function, formula)
     for fmt in FINE:
-        yield rounded_on_h100(function, fmt, formula, (FINE if fmt in fine_on_h100 else COARSE)[fmt])
-        yield correctly_rounded(function, fmt, recipe(formula, Machine, FINE[fmt]))
+        yield rounded_on_h100(function, fmt, formula, h100_bits[fmt])
+        yield correctly_rounded(function, fmt, "ieee32", recipe(formula, FINE[fmt]))
 
 
-def from_float32_recipe(function: str, in_float32: Recipe) -> list[Variant]:
-    """Correctly rounded in both formats, from a float32 recipe that is nearly so."""
+def from_float32_recipe(function: str, in_float64: Callable[[Ops, Value], Value]) -> list[Variant]:
+    """Correctly rounded in both formats, from a float32 function that is computed in float64."""
 
     def run(ops: Ops, x: Value) -> Value:
-        result = in_float32(ops, to_float32(x))
-        assert isinstance(result, Value)
-        return result.to(x.dtype)
+        return in_float64(ops, to_float32(x)).to(x.dtype)
 
-    return [correctly_rounded(function, fmt, run) for fmt in FINE]
+    return [correctly_rounded(function, fmt, "ieee64", run) for fmt in FINE]

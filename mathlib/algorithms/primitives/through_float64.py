@@ -4,7 +4,6 @@ A formula takes float64 arguments and gives a float64, special values included. 
 there is nothing to flush.
 """
 
-from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import from_float64, to_float64
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import F32, F64, I32, SIXTEEN_BIT, DType, Format
@@ -28,7 +27,7 @@ def rounded(formula: Recipe) -> Recipe:
 
 def in_every_format(function: str, formula: Recipe) -> list[Variant]:
     """Correctly rounded, for a formula of one argument."""
-    return [correctly_rounded(function, fmt, rounded(formula)) for fmt in FORMATS]
+    return [correctly_rounded(function, fmt, "ieee64", rounded(formula)) for fmt in FORMATS]
 
 
 def of_two_arguments(function: str, formula: Recipe, second: DType | None = None) -> list[Variant]:
@@ -37,30 +36,6 @@ def of_two_arguments(function: str, formula: Recipe, second: DType | None = None
     def variant(fmt: Format) -> Variant:
         bound = Request(max_ulp=0.5 + ALLOWED_ERROR * 2**fmt.precision)
         basis = "argued, and searched for errors: float64 arithmetic good to 40 bits, rounded once"
-        return Variant(
-            function, fmt, "portable", rounded(formula), (bound,), basis=basis, arg_types=(fmt, second or fmt)
-        )
+        return Variant.of(function, fmt, "ieee64", rounded(formula), bound, basis=basis, arg_types=(fmt, second or fmt))
 
     return list(map(variant, FORMATS))
-
-
-def at_most(x: Value, limit: float) -> Value:
-    """A NaN stays one."""
-    return x.ops.select(x > limit, limit, x)
-
-
-def nearest_whole(x: Value) -> tuple[Value, Value]:
-    """For |x| < 2^51: the whole number, and whether it is odd."""
-    shifted = x + float64.SHIFTER
-    return shifted - float64.SHIFTER, (shifted.bits & 1).ne(0)
-
-
-def square_root(ops: Ops, x: Value) -> Value:
-    """For a finite x >= 0, within a float64 ULP."""
-    inverse = float64.inverse_sqrt(ops, x)
-    root = x * inverse
-    return ops.fma(ops.fma(-root, root, x), inverse * 0.5, root)
-
-
-def reciprocal(ops: Ops, x: Value) -> Value:
-    return float64.quotient(ops, ops.const(1.0, F64), x)

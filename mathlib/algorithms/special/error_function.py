@@ -1,22 +1,22 @@
-"""erf."""
+"""erf.
+
+16 bits: within 1 ULP, or correctly rounded. float32: from 9 bits, through 1.41 ULP, to correct rounding.
+`VARIANTS` has every bound.
+"""
 
 import math
 
 from mpmath import mp, mpf
 
-from mathlib.algorithms.primitives.conversions import finite_to_float64, positive_to_float32, with_sign
-from mathlib.algorithms.primitives.ladder import (
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    rung_12,
-    top_rung,
-    within,
-)
-from mathlib.algorithms.primitives.machine import COARSE, FINE, Machine
+from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.conversions import at_most, finite_to_float64, positive_to_float32, with_sign
+from mathlib.algorithms.primitives.exponential import exp2, exp2_minus_one, falling_slope
+from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
 from mathlib.algorithms.primitives.polynomial import Polynomial, odd
+from mathlib.algorithms.primitives.subnormal import rescale, times_one_plus
 from mathlib.algorithms.primitives.through_float32 import (
+    COARSE,
+    FINE,
     SERIES_LIMITS,
     on_hardware,
     sixteen_bit_variants,
@@ -24,8 +24,7 @@ from mathlib.algorithms.primitives.through_float32 import (
     with_series,
 )
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT
-from mathlib.core.request import Request
+from mathlib.core.formats import F32, F64
 from mathlib.ir import Ops, Value
 
 
@@ -68,21 +67,21 @@ _TAILS = {bits: _tail(f"erf tail, {bits} bits", near, _SATURATES, bits) for bits
 _INSIDE_TANH = {bits: _inside_tanh(bits) for bits in COARSE.values()}
 
 
-def _beyond_series(m: Machine, tail: Polynomial, size: Value, x: Value) -> Value:
-    return with_sign(abs(m.decrement(m.exp2(size * tail(size)))), x)
+def _beyond_series(c: Context, tail: Polynomial, size: Value, x: Value) -> Value:
+    return with_sign(abs(exp2_minus_one(c, size * tail(size))), x)
 
 
-def erf_16_bit(m: Machine, bits: int, x: Value) -> Value:
-    size = m.at_most(abs(x), _SATURATES)
-    return with_series(m, _NEAR_ZERO[bits], x, x * x, _beyond_series(m, _TAILS[bits], size, x))
+def erf_16_bit(c: Context, x: Value) -> Value:
+    size = at_most(abs(x), _SATURATES)
+    return with_series(c, _NEAR_ZERO[c.bits], x, x * x, _beyond_series(c, _TAILS[c.bits], size, x))
 
 
-def erf_by_tanh(m: Machine, bits: int, x: Value) -> Value:
-    """A polynomial that turns down beyond its interval is held at the end of it."""
-    polynomial, square = _INSIDE_TANH[bits], x * x
+def erf_by_tanh(c: Context, x: Value) -> Value:
+    """With a negative coefficient, P could turn down beyond its interval, so then its argument is clamped."""
+    polynomial, square = _INSIDE_TANH[c.bits], x * x
     if min(polynomial.coefficients) < 0:
-        square = m.ops.instruction("min", square, _SATURATES**2)
-    return m.ops.instruction("tanh", times(m, x, polynomial(square)))
+        square = c.ops.instruction("min", square, _SATURATES**2)
+    return c.ops.instruction("tanh", times(c, x, polynomial(square)))
 
 
 # float32, in float32: erf x = x + x P(x^2) up to 1.
@@ -92,10 +91,10 @@ _ERF_TAIL = _tail("erf tail", 1.0, 4.0, 26)
 
 
 def erf_polynomial(ops: Ops, x: Value) -> Value:
-    m = Machine(ops, F16)  # whose exp2 has the 23 bits that this needs
-    size, excess = m.at_most(abs(x), _ERF_TAIL.limit), _ERF(x * x)
-    near = ops.select(abs(x) < 2.0**-100, m.rescale(x, excess + 1.0), ops.fma(x, excess, x))
-    return ops.select(abs(x) < _ERF.limit, near, _beyond_series(m, _ERF_TAIL, size, x))
+    c = Context(ops, bits=23)
+    size, excess = at_most(abs(x), _ERF_TAIL.limit), _ERF(x * x)
+    near = ops.select(abs(x) < 2.0**-100, rescale(c, x, excess + 1.0), ops.fma(x, excess, x))
+    return ops.select(abs(x) < _ERF.limit, near, _beyond_series(c, _ERF_TAIL, size, x))
 
 
 # float32, to a rung's bits.
@@ -115,34 +114,30 @@ def _excess_over_2x(x: mpf) -> mpf:
 _TAIL_FULL = Polynomial("erf tail, rung 23", _excess_over_2x, (1, 4), 26.5, weight=_ERF_TAIL.weight, limit=4.0)
 
 
-def erf_as_tanh(m: Float32Machine, x: Value) -> Value:
-    return erf_by_tanh(m, m.bits, x)
+def _complement(c: Context, size: Value) -> Value:
+    return exp2(c, size * falling_slope(c, _TAIL_RUNGS[c.bits], size), nonpositive=True)
 
 
-def _complement(m: Float32Machine, size: Value) -> Value:
-    return m.exp2(size * m.held(_TAIL_RUNGS[m.bits], size), nonpositive=True)
-
-
-def erf_below_tangent(m: Float32Machine, x: Value) -> Value:
+def erf_below_tangent(c: Context, x: Value) -> Value:
     """erf |x| lies below its tangent at 0. Made a little too large, it yields to that where it would be noise."""
-    size = m.size(x)
-    generous = m.ops.fma(_complement(m, size), 2.0**-21 - 1, 1.0)
-    return with_sign(m.minimum(generous, m.rescale(size, m.ops.const(_SLOPE, F32))), x)
+    size = c.abs(x)
+    generous = c.ops.fma(_complement(c, size), 2.0**-21 - 1, 1.0)
+    return with_sign(c.minimum(generous, rescale(c, size, c.ops.const(_SLOPE, F32))), x)
 
 
-def erf_with_series(m: Float32Machine, x: Value) -> Value:
-    size = m.size(x)
+def erf_with_series(c: Context, x: Value) -> Value:
+    size = c.abs(x)
     return with_sign(
-        m.ops.select(size < _SERIES_17.limit, m.rescale(size, _SERIES_17(x * x)), 1.0 - _complement(m, size)), x
+        c.ops.select(size < _SERIES_17.limit, rescale(c, size, _SERIES_17(x * x)), 1.0 - _complement(c, size)), x
     )
 
 
-def erf_full(m: Float32Machine, x: Value) -> Value:
+def erf_full(c: Context, x: Value) -> Value:
     """Both polynomials leave out a leading term that is exact, so that their roundings count for less."""
-    ops, size = m.ops, m.size(x)
-    held = m.minimum(size, _TAIL_FULL.limit)
-    far = 1.0 - m.exp2(ops.fma(held, _TAIL_FULL(held), held * -2.0))
-    return with_sign(ops.select(size < _ERF.limit, m.plus_share(size, _ERF(x * x)), far), x)
+    ops, size = c.ops, c.abs(x)
+    clamped = c.minimum(size, _TAIL_FULL.limit)
+    far = 1.0 - exp2(c, ops.fma(clamped, _TAIL_FULL(clamped), clamped * -2.0))
+    return with_sign(ops.select(size < _ERF.limit, times_one_plus(c, size, _ERF(x * x)), far), x)
 
 
 # float32, in float64: erf x = x P(x^2 - 8). About 0 instead of 8, the terms would cancel.
@@ -157,15 +152,17 @@ def erf_in_float64(ops: Ops, x: Value) -> Value:
 
 
 VARIANTS = [
-    *sixteen_bit_variants("erf", erf_16_bit, fine_on_h100=SIXTEEN_BIT),
-    *on_hardware("erf", erf_by_tanh, "hardware-tanh"),
-    on_instructions("erf", "hardware-tanh-9", erf_as_tanh, 9, good_to(9)),
-    on_instructions("erf", "hardware-tanh-12", erf_as_tanh, 12, good_to(12), within(4096), only_on=("cuda:90",)),
-    on_instructions("erf", "hardware-9", erf_below_tangent, 9, good_to(9)),
+    *sixteen_bit_variants("erf", erf_16_bit, h100_bits=FINE),
+    *on_hardware("erf", erf_by_tanh, "tanh"),
+    on_instructions("erf", erf_by_tanh, 9, good_to(9), subnormals=True, trait="tanh"),
+    on_instructions(
+        "erf", erf_by_tanh, 12, good_to(12), within(4096), subnormals=True, trait="tanh", only_on=("cuda:90",)
+    ),
+    on_instructions("erf", erf_below_tangent, 9, good_to(9)),
     *rung_12("erf", erf_below_tangent),
-    on_instructions("erf", "hardware-17", erf_with_series, 17, good_to(17)),
+    on_instructions("erf", erf_with_series, 17, good_to(17)),
     *top_rung("erf", erf_full, ulps=4),
-    *(in_ieee("erf", f"polynomial-{bits}", erf_below_tangent, bits, good_to(bits)) for bits in (9, 12)),
-    Variant("erf", F32, "polynomial", erf_polynomial, (Request(max_ulp=1.401),)),
-    correctly_rounded("erf", F32, erf_in_float64),
+    *(in_ieee("erf", erf_below_tangent, bits, good_to(bits)) for bits in (9, 12)),
+    Variant.of("erf", F32, "ieee32", erf_polynomial, within(1.401)),
+    correctly_rounded("erf", F32, "ieee64", erf_in_float64),
 ]

@@ -1,4 +1,7 @@
-"""tgamma, and lgamma of a 16-bit float. Neither vendor bounds the error of its lgamma near the negative zeros."""
+"""tgamma, and lgamma of a 16-bit float: correctly rounded, and lgamma also within 1 ULP.
+
+Neither vendor bounds the error of its lgamma near the negative zeros.
+"""
 
 import math
 import operator
@@ -8,13 +11,15 @@ from mpmath import mp, mpf
 
 from mathlib.algorithms.elementary.logarithm import log2_16_bit
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import from_float64, to_float32, to_float64, with_sign
-from mathlib.algorithms.primitives.machine import COARSE, LN2, HardwareMachine, Machine
+from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.conversions import at_most, from_float64, to_float64, with_sign
+from mathlib.algorithms.primitives.exponential import LN2
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner
-from mathlib.algorithms.primitives.through_float32 import H100, ONE_ULP
-from mathlib.algorithms.primitives.through_float64 import at_most, in_every_format, nearest_whole, reciprocal
+from mathlib.algorithms.primitives.rounding import sign_set
+from mathlib.algorithms.primitives.through_float32 import COARSE, FINE, H100, ONE_ULP, recipe
+from mathlib.algorithms.primitives.through_float64 import in_every_format
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import F64
+from mathlib.core.formats import F64, Format
 from mathlib.ir import Ops, Recipe, Value
 
 _LOG_SQRT_2PI = 0.9189385332046728
@@ -39,11 +44,11 @@ def lgamma(ops: Ops, x: Value) -> Value:
     size, is_negative = abs(x64), x64 < 0.0
     rising = reduce(operator.mul, (size + float(step) for step in range(1, _SHIFT)))
     shifted = size + float(_SHIFT)
-    inverse = float64.quotient(ops, ops.const(1.0, F64), shifted)
+    inverse = float64.reciprocal(ops, shifted)
     series = ops.fma(inverse, horner(_STIRLING, inverse * inverse), _LOG_SQRT_2PI - shifted)
     stirling = ops.fma((shifted - 0.5) * LN2, float64.log2(ops, shifted), series)
 
-    turns = abs(size - ((size + float64.SHIFTER) - float64.SHIFTER))
+    turns = abs(size - float64.nearest_whole(size)[0])
     reflected = float64.quotient(ops, rising * math.pi, float64.sinpi(turns))
     difference = ops.fma(float64.log2(ops, ops.select(is_negative, reflected, size * rising)), -LN2, stirling)
 
@@ -52,30 +57,25 @@ def lgamma(ops: Ops, x: Value) -> Value:
     return from_float64(ops, ops.select(is_pole | size.eq(math.inf), math.inf, y), x.format)
 
 
-def _of_positive(m: Machine, x: Value) -> Value:
+def _of_positive(c: Context, polynomial: Polynomial, x: Value) -> Value:
     """Between -log x - 0.555 x below and Stirling's formula above, whose term 1/(12 x) a constant stands for."""
-    ops, bits, half = m.ops, COARSE[m.fmt], x * 0.5
-    polynomial, exponent = _BETWEEN[bits], log2_16_bit(m, bits, x)
+    ops, half, exponent = c.ops, x * 0.5, log2_16_bit(c, x)
     below = ops.fma(exponent, -LN2, x * -0.555)
     between = ops.fma(half, ops.fma(half, 4.0, -6.0), 2.0) * polynomial(exponent)
     above = ops.fma(ops.fma(half, 2.0, -0.5), ops.fma(exponent, LN2, -1.0), _LOG_SQRT_2PI - 0.5 + 0.009)
     return ops.select(x < 2.0**-5, below, ops.select(x < polynomial.limit, between, above))
 
 
-def coarse_lgamma(machine: type[Machine]) -> Recipe:
+def coarse_lgamma(fmt: Format, on_hardware: bool) -> Recipe:
     """Within 1 ULP, and in float32 unless x is negative."""
-
-    def run(ops: Ops, x: Value) -> Value:
-        m, is_negative = machine(ops, x.format), x.bits >= x.format.sign_mask
-        return ops.branch(is_negative, lambda: lgamma(ops, x), lambda: m.round(_of_positive(m, to_float32(x))))
-
-    return run
+    positive = recipe(lambda c, x: _of_positive(c, _BETWEEN[COARSE[fmt]], x), FINE[fmt], on_hardware)
+    return lambda ops, x: ops.branch(sign_set(x), lambda: lgamma(ops, x), lambda: positive(ops, x))
 
 
 # tgamma, in float64.
 
 _STIRLING_FROM = 8
-_FOUR_LESS_LOG2_E = (4 - float64.LOG2_E[0], (4 - (4 - float64.LOG2_E[0])) - float64.LOG2_E[0] - float64.LOG2_E[1])
+_FOUR_MINUS_LOG2_E = (4 - float64.LOG2_E[0], (4 - (4 - float64.LOG2_E[0])) - float64.LOG2_E[0] - float64.LOG2_E[1])
 
 
 def _stirling_factor(inverse: mpf) -> mpf:
@@ -107,14 +107,14 @@ def _by_stirling(ops: Ops, x: Value, whole: Value, is_odd: Value) -> Value:
     """
     a = at_most(abs(x), 64.0)
     grown = float64.power(ops, ops.fma(a, 0.5, -0.25) * float64.log2(ops, a * 0.0625), 2.0)
-    of_size = grown * float64.power(ops, a, *_FOUR_LESS_LOG2_E) * _STIRLING_FACTOR(reciprocal(ops, a))
+    of_size = grown * float64.power(ops, a, *_FOUR_MINUS_LOG2_E) * _STIRLING_FACTOR(float64.reciprocal(ops, a))
     sine = float64.sinpi(x - whole)
     reflected = float64.quotient(ops, ops.const(math.pi, F64), a * ops.select(is_odd, -sine, sine) * of_size)
     return ops.select(x > 0.0, of_size, reflected)
 
 
 def tgamma(ops: Ops, x: Value) -> Value:
-    whole, is_odd = nearest_whole(x)
+    whole, is_odd = float64.nearest_whole(x)
     y = ops.branch(
         abs(x) > _STIRLING_FROM, lambda: _by_stirling(ops, x, whole, is_odd), lambda: _by_recurrence(ops, x, whole)
     )
@@ -126,8 +126,8 @@ VARIANTS = in_every_format("tgamma", tgamma) + [
     variant
     for fmt in COARSE
     for variant in (
-        Variant("lgamma", fmt, "hardware", coarse_lgamma(HardwareMachine), ONE_ULP, only_on=H100),
-        Variant("lgamma", fmt, "polynomial", coarse_lgamma(Machine), ONE_ULP),
-        correctly_rounded("lgamma", fmt, lgamma),
+        Variant.of("lgamma", fmt, "hardware", coarse_lgamma(fmt, on_hardware=True), ONE_ULP, only_on=H100),
+        Variant.of("lgamma", fmt, "ieee32", coarse_lgamma(fmt, on_hardware=False), ONE_ULP),
+        correctly_rounded("lgamma", fmt, "ieee64", lgamma),
     )
 ]

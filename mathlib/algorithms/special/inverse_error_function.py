@@ -1,4 +1,8 @@
-"""erfinv, erfcinv and normcdfinv."""
+"""erfinv, erfcinv and normcdfinv.
+
+All are correctly rounded in float32 and 16 bits. erfinv also comes within 1 ULP, and in float32 from 9 bits up.
+`VARIANTS` has every bound.
+"""
 
 import math
 from functools import cache, partial
@@ -6,26 +10,16 @@ from functools import cache, partial
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives import float64
+from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import finite_to_float64, positive_to_float32, with_sign
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    rung_12,
-    top_rung,
-    within,
-)
-from mathlib.algorithms.primitives.machine import COARSE, FINE, Machine
+from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
+from mathlib.algorithms.primitives.logarithm import log2
 from mathlib.algorithms.primitives.polynomial import Polynomial
-from mathlib.algorithms.primitives.through_float32 import (
-    sixteen_bit_variants,
-    times,
-)
-from mathlib.algorithms.primitives.through_float64 import in_every_format, rounded, square_root
+from mathlib.algorithms.primitives.subnormal import rescale, times_one_plus
+from mathlib.algorithms.primitives.through_float32 import COARSE, FINE, sixteen_bit_variants, times
+from mathlib.algorithms.primitives.through_float64 import in_every_format, rounded
 from mathlib.algorithms.variant import Variant, correctly_rounded
-from mathlib.core.formats import F32, F64, SIXTEEN_BIT, Format
+from mathlib.core.formats import F32, F64, Format
 from mathlib.ir import Ops, Value
 
 
@@ -47,9 +41,9 @@ def _inverse(fmt: Format, bits: int) -> Polynomial:
 _INVERSES = {bits: _inverse(fmt, bits) for fmt, bits in (*COARSE.items(), *FINE.items())}
 
 
-def erfinv_16_bit(m: Machine, bits: int, x: Value) -> Value:
+def erfinv_16_bit(c: Context, x: Value) -> Value:
     """At |x| = 1 the polynomial is infinite, and beyond that NaN."""
-    return times(m, x, abs(_INVERSES[bits](m.log2(m.ops.fma(-x, x, 1.0)))))
+    return times(c, x, abs(_INVERSES[c.bits](log2(c, c.ops.fma(-x, x, 1.0)))))
 
 
 # float32, to a rung's bits.
@@ -65,20 +59,20 @@ _INVERSE_CENTRE = Polynomial(
 _INVERSE_ENDS = Polynomial("erfinv, ends", lambda t: _inverse_over_x(t - 15), (_LEAST_LOG2 + 15, 7.001), 24)
 
 
-def erfinv_rung(m: Float32Machine, x: Value) -> Value:
+def erfinv_rung(c: Context, x: Value) -> Value:
     """At |x| = 1 the polynomial is infinite, and beyond that NaN."""
-    return m.rescale(x, m.size(_INVERSE_RUNGS[min(m.bits, 16)](m.log2(m.ops.fma(-x, x, 1.0)))))
+    return rescale(c, x, c.abs(_INVERSE_RUNGS[min(c.bits, 16)](log2(c, c.ops.fma(-x, x, 1.0)))))
 
 
-def erfinv_full(m: Float32Machine, x: Value) -> Value:
+def erfinv_full(c: Context, x: Value) -> Value:
     """One uniform argument in 500 needs the second polynomial. A loop, for the reason given in `unless_beyond`."""
-    ops = m.ops
+    ops = c.ops
 
     def near_one(gap: Value, _: Value) -> list[Value]:
-        return [ops.fma(abs(gap), 2.0, 1.0), abs(x * _INVERSE_ENDS(m.log2(gap) + 15.0))]
+        return [ops.fma(abs(gap), 2.0, 1.0), abs(x * _INVERSE_ENDS(log2(c, gap) + 15.0))]
 
     gap = ops.fma(-x, x, 1.0)
-    centre = m.plus_share(m.size(x), _INVERSE_CENTRE(m.log2(gap)))
+    centre = times_one_plus(c, c.abs(x), _INVERSE_CENTRE(log2(c, gap)))
     return with_sign(ops.loop(lambda gap, _: gap < 2.0**-8, near_one, gap, centre)[1], x)
 
 
@@ -122,7 +116,7 @@ def _from_gap(ops: Ops, y: Value, gap: Value) -> Value:
     w = abs(float64.log2(ops, gap))
 
     def tail() -> Value:
-        root = square_root(ops, w)
+        root = float64.sqrt(ops, w)
         near, far = (series(root - middle) for middle, series in _GROWTH_TAILS.items())
         return ops.select(root < 5.0, near, far)
 
@@ -143,15 +137,15 @@ def normcdfinv(ops: Ops, p: Value) -> Value:
 
 
 VARIANTS = [
-    *sixteen_bit_variants("erfinv", erfinv_16_bit, fine_on_h100=SIXTEEN_BIT),
-    on_instructions("erfinv", "hardware-9", erfinv_rung, 9, good_to(9)),
+    *sixteen_bit_variants("erfinv", erfinv_16_bit, h100_bits=FINE),
+    on_instructions("erfinv", erfinv_rung, 9, good_to(9)),
     *rung_12("erfinv", erfinv_rung),
-    on_instructions("erfinv", "hardware-16", erfinv_rung, 16, good_to(16)),
+    on_instructions("erfinv", erfinv_rung, 16, good_to(16)),
     *top_rung("erfinv", erfinv_full, ulps=8),
-    in_ieee("erfinv", "polynomial-12", erfinv_rung, 12, good_to(12)),
-    in_ieee("erfinv", "polynomial", erfinv_full, FULL, within(4)),
-    Variant("erfinv", F32, "float64", erfinv_in_float64, (within(0.75),)),
-    correctly_rounded("erfinv", F32, rounded(erfinv)),
+    in_ieee("erfinv", erfinv_rung, 12, good_to(12)),
+    in_ieee("erfinv", erfinv_full, FULL, within(4)),
+    Variant.of("erfinv", F32, "ieee64", erfinv_in_float64, within(0.75)),
+    correctly_rounded("erfinv", F32, "ieee64", rounded(erfinv)),
     *in_every_format("erfcinv", erfcinv),
     *in_every_format("normcdfinv", normcdfinv),
 ]

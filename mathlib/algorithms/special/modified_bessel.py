@@ -1,14 +1,11 @@
-"""The modified Bessel functions of orders 0 and 1, in float64."""
+"""The modified Bessel functions of orders 0 and 1 for float32 and 16 bits, computed in float64: correctly rounded."""
 
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.conversions import at_most, with_sign
 from mathlib.algorithms.primitives.polynomial import Polynomial
-from mathlib.algorithms.primitives.through_float64 import (
-    at_most,
-    in_every_format,
-)
+from mathlib.algorithms.primitives.through_float64 import in_every_format
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 

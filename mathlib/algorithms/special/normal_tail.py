@@ -1,4 +1,7 @@
-"""erfc, erfcx and normcdf. Each is computed on the side where it is small, and the other follows by symmetry."""
+"""erfc, erfcx and normcdf. Each is computed on the side where it is small, and the other follows by symmetry.
+
+All are correctly rounded in float32 and 16 bits. erfc and normcdf also have float32 ladders from 9 bits to 0.6 ULP.
+"""
 
 import math
 from collections.abc import Iterator
@@ -8,19 +11,14 @@ from functools import partial
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.conversions import positive_to_float32
-from mathlib.algorithms.primitives.ladder import (
-    FULL,
-    Float32Machine,
-    good_to,
-    in_ieee,
-    on_instructions,
-    rung_12,
-    top_rung,
-    within,
-)
+from mathlib.algorithms.primitives.context import FULL, Context
+from mathlib.algorithms.primitives.conversions import at_most, positive_to_float32
+from mathlib.algorithms.primitives.exponential import exp2_result, exp_factors, falling_slope
+from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
 from mathlib.algorithms.primitives.polynomial import Polynomial
-from mathlib.algorithms.primitives.through_float64 import at_most, in_every_format
+from mathlib.algorithms.primitives.roots import reciprocal
+from mathlib.algorithms.primitives.subnormal import underflowing_product
+from mathlib.algorithms.primitives.through_float64 import in_every_format
 from mathlib.algorithms.variant import Variant
 from mathlib.core.formats import F32, F64, Format
 from mathlib.ir import Ops, Value
@@ -32,7 +30,7 @@ _ATOL = 2.0**-24
 
 
 @dataclass(frozen=True)
-class Tail:
+class NormalTail:
     """The function share erfc(a sqrt(share)) of a = |x|, which falls like exp(-share a^2)."""
 
     name: str
@@ -49,11 +47,17 @@ class Tail:
     def is_large(self, x: Value) -> Value:
         return x < 0.0 if self.share == 1 else x > 0.0
 
-    def reflected(self, m: Float32Machine, x: Value, small: Value) -> Value:
-        return m.ops.select(x < 0.0 if self.share == 1 else m.is_positive(x), m.less(2 * self.share, small), small)
+    def reflected(self, c: Context, x: Value, small: Value) -> Value:
+        """The function, from its value on the side where it is small."""
+        is_large = self.is_large(x)
+        if self.share != 1 and c.instructions == "none":  # so that a subnormal x counts the same, flushed or not
+            is_large = x > F32.min_normal
+        may_fuse = c.instructions == "none" or (c.bits == FULL and not c.uses("mul"))  # `small` is a plain product
+        large = c.ops.fma(small * 0.5, -2.0, 2 * self.share) if may_fuse else 2 * self.share - small
+        return c.ops.select(is_large, large, small)
 
 
-def _exponent(tail: Tail, label: str, far: float, bits: float, floor: float = 0.0) -> Polynomial:
+def _exponent(tail: NormalTail, label: str, far: float, bits: float, floor: float = 0.0) -> Polynomial:
     """The P with tail = share 2^(a P(a)). Where the tail is below `floor`, its absolute error is what counts."""
 
     def curve(a: mpf) -> mpf:
@@ -66,7 +70,7 @@ def _exponent(tail: Tail, label: str, far: float, bits: float, floor: float = 0.
     return Polynomial(f"{tail.name}, {label}", curve, (0, limit), bits, weight=weight, limit=limit)
 
 
-def _numerator(tail: Tail, bits: int, fmt: Format) -> Polynomial:
+def _numerator(tail: NormalTail, bits: int, fmt: Format) -> Polynomial:
     """The P with tail = exp(-share a^2) P(q) / (a + centre), up to where the tail rounds to 0."""
 
     def curve(q: mpf) -> mpf:
@@ -78,51 +82,51 @@ def _numerator(tail: Tail, bits: int, fmt: Format) -> Polynomial:
     return Polynomial(f"{tail.name}, numerator, {fmt}", curve, interval, bits, fmt, limit=limit)
 
 
-def by_exponent(tail: Tail, exponent: Polynomial, m: Float32Machine, x: Value) -> Value:
-    size = m.size(x)
-    slope = m.held(exponent, size)
-    return tail.reflected(m, x, m.exp2_result(size * slope if tail.share == 1 else m.ops.fma(size, slope, -1.0)))
+def by_exponent(tail: NormalTail, exponent: Polynomial, c: Context, x: Value) -> Value:
+    size = c.abs(x)
+    slope = falling_slope(c, exponent, size)
+    return tail.reflected(c, x, exp2_result(c, size * slope if tail.share == 1 else c.ops.fma(size, slope, -1.0)))
 
 
-def by_quotient(tail: Tail, numerator: Polynomial, m: Float32Machine, x: Value) -> Value:
+def by_quotient(tail: NormalTail, numerator: Polynomial, c: Context, x: Value) -> Value:
     """The quotient is corrected by its remainder, and the exponential gets what the rounding of a^2 lost."""
-    ops, size = m.ops, m.minimum(m.size(x), numerator.limit)
-    inverse = m.reciprocal(size + tail.centre)
+    ops, size = c.ops, c.minimum(c.abs(x), numerator.limit)
+    inverse = reciprocal(c, size + tail.centre)
     top = numerator((size - tail.centre) * inverse)
     ratio = top * inverse
     ratio = ops.fma(ops.fma(-ratio, size, ops.fma(ratio, -tail.centre, top)), inverse, ratio)
     factor = -size if tail.share == 1 else size * -tail.share
     square = size * factor
-    fraction, power = m.exp_factors(square, ops.fma(size, factor, -square), nonpositive=True)
-    return tail.reflected(m, x, m.underflowing_product(ratio * fraction, power))
+    fraction, power = exp_factors(c, square, ops.fma(size, factor, -square), nonpositive=True)
+    return tail.reflected(c, x, underflowing_product(c, ratio * fraction, power))
 
 
-def in_float64(tail: Tail, numerator: Polynomial, ops: Ops, x: Value) -> Value:
-    size = ops.select(abs(x) > numerator.limit, numerator.limit, abs(x)).to(F64)
-    inverse = float64.quotient(ops, ops.const(1.0, F64), size + tail.centre)
+def in_float64(tail: NormalTail, numerator: Polynomial, ops: Ops, x: Value) -> Value:
+    size = at_most(abs(x), numerator.limit).to(F64)
+    inverse = float64.reciprocal(ops, size + tail.centre)
     ratio = numerator((size - tail.centre) * inverse) * inverse
     decay = float64.power(ops, size * size, -tail.share * float64.LOG2_E[0])
     large = ops.fma(-ratio, decay, 2 * tail.share)
     return positive_to_float32(ops, ops.select(tail.is_large(x), large, ratio * decay))
 
 
-def _ladder(tail: Tail) -> Iterator[Variant]:
+def _ladder(tail: NormalTail) -> Iterator[Variant]:
     name = tail.name
     for bits in (9, 12):
         near = partial(by_exponent, tail, _exponent(tail, f"rung {bits} with atol", 4, bits + 0.1, _ATOL * 2**bits))
-        yield on_instructions(name, f"hardware-{bits}-absolute", near, bits, good_to(bits, atol=_ATOL))
+        yield on_instructions(name, near, bits, good_to(bits, atol=_ATOL))
     rungs = {
         bits: partial(by_exponent, tail, _exponent(tail, f"rung {bits}", far, needed))
         for bits, (far, needed) in {9: (9.2, 10), 12: (9.6, 12.3), 15: (9.2, 15.5)}.items()
     }
-    yield on_instructions(name, "hardware-9", rungs[9], 9, good_to(9))
+    yield on_instructions(name, rungs[9], 9, good_to(9))
     yield from rung_12(name, rungs[12])
-    yield on_instructions(name, "hardware-14", rungs[15], 15, good_to(14))
-    yield in_ieee(name, "polynomial-12", rungs[12], 12, good_to(12))
+    yield on_instructions(name, rungs[15], 15, good_to(14))
+    yield in_ieee(name, rungs[12], 12, good_to(12))
     full = partial(by_quotient, tail, _numerator(tail, 24, F32))
     yield from top_rung(name, full, ulps=8)
-    yield in_ieee(name, "polynomial", full, FULL, within(6))
-    yield Variant(name, F32, "float64", partial(in_float64, tail, _numerator(tail, 28, F64)), (within(0.6),))
+    yield in_ieee(name, full, FULL, within(6))
+    yield Variant.of(name, F32, "ieee64", partial(in_float64, tail, _numerator(tail, 28, F64)), within(0.6))
 
 
 # Correctly rounded, in float64.
@@ -170,6 +174,6 @@ VARIANTS = [
     *in_every_format("erfc", erfc),
     *in_every_format("erfcx", erfcx),
     *in_every_format("normcdf", normcdf),
-    *_ladder(Tail("erfc", 1.0, 1.5)),
-    *_ladder(Tail("normcdf", 0.5, 2.75)),
+    *_ladder(NormalTail("erfc", 1.0, 1.5)),
+    *_ladder(NormalTail("normcdf", 0.5, 2.75)),
 ]

@@ -15,8 +15,8 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import F32
 from mathlib.core.numbers import Interval
 from mathlib.core.request import EVERYWHERE
-from mathlib.fitting.forms.machine import Ideal, Machine
 from mathlib.fitting.forms.parts import Argument, Exponential, Part
+from mathlib.fitting.forms.steps import Ideal, Traced
 from mathlib.ir import Value
 
 RAISED = 32
@@ -101,7 +101,7 @@ class Fitted:
     raised: bool = False
     overflows: bool = False
 
-    def __call__(self, m: Machine, x: Value) -> Value:
+    def __call__(self, m: Traced, x: Value) -> Value:
         form = self.form
         free, held = Argument(m, x), Argument(m, x, self.clamp)
         factors = [part(held if form.clamps_factors else free) for part in form.factors]
@@ -118,7 +118,7 @@ class Fitted:
             return lowered(m, _product(m, factors, None), base)
         return _product(m, factors, base)
 
-    def _linked(self, m: Machine, x: Value, variable: Value) -> Value:
+    def _linked(self, m: Traced, x: Value, variable: Value) -> Value:
         coefficients, shift = list(self.coefficients), RAISED * self.raised
         if self.form.link == "exp2":
             coefficients[0] += shift
@@ -135,7 +135,7 @@ class Fitted:
         return f"{self.form}, with P of degree {len(self.coefficients) - 1}"
 
 
-def _product(m: Machine, factors: list[Value], addend: Any) -> Value:
+def _product(m: Traced, factors: list[Value], addend: Any) -> Value:
     total, *others = factors
     for factor in others[:-1]:
         total = m.product(total, factor)
@@ -144,7 +144,7 @@ def _product(m: Machine, factors: list[Value], addend: Any) -> Value:
     return total if addend is None else total + m.value(addend)
 
 
-def lowered(m: Machine, raised: Value, base: Any) -> Value:
+def lowered(m: Traced, raised: Value, base: Any) -> Value:
     """base + raised / 2^RAISED. Where that is subnormal, its bits are a whole number, which a sum can round to."""
     result = m.product(raised, 2.0**-RAISED, base)
     if m.keeps_subnormals:

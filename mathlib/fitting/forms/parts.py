@@ -1,4 +1,4 @@
-"""The fixed parts of a form: simple functions of x, each written once for both `Machine` and `Ideal`."""
+"""The fixed parts of a form: simple functions of x, each written once for both `Traced` and `Ideal`."""
 
 from __future__ import annotations
 

@@ -7,23 +7,25 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
 import numpy as np
+from mpmath import mp
 
 from mathlib import dispatch, reference
 from mathlib.algorithms.primitives.conversions import magnitude, with_sign
+from mathlib.algorithms.primitives.exponential import LOG2_E, power_of_two, reduce_exp2
 from mathlib.algorithms.primitives.listing import instruction_name
+from mathlib.algorithms.primitives.logarithm import log_of_special
+from mathlib.algorithms.primitives.sums import in_floats, minus_multiple, shifter
 from mathlib.core.errors import MathlibError
 from mathlib.core.floats import Array, Rounding, round_to
 from mathlib.core.formats import BOOL, F32, F64, SIXTEEN_BIT
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.fitting.forms.machine import Machine, series, split
+from mathlib.fitting.forms.steps import Traced, series
 from mathlib.fitting.platform import Platform
 from mathlib.formula import Call, Constant, Node, Number, Variable, parse
 from mathlib.ir import Block, Ops, Program, Value, Var
 
-_LOG2_E = 1 / math.log(2)
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le")},
     **{"and": operator.and_, "or": operator.or_, "abs": abs, "fabs": abs},
@@ -70,7 +72,7 @@ class Inexpressible(Exception):
     """The formula calls a function for which there is no code that a fitted file could carry."""
 
 
-def as_typed(tree: Node, platform: Platform, careful: bool) -> Callable[[Machine, Value], Value | float]:
+def as_typed(tree: Node, platform: Platform, careful: bool) -> Callable[[Traced, Value], Value | float]:
     """`careful` steps cost more, and also take subnormal, huge and special arguments."""
     return lambda m, x: _Translation(m, platform, careful).node(tree, (x,))
 
@@ -84,7 +86,7 @@ def with_plain_calls(tree: Node, backend: str) -> Program:
         args = [value(ops, each, x) for each in node.args]
         if not any(isinstance(each, Value) for each in args):
             return _folded(node.name, args)
-        m = Machine(ops, F32, F32.precision, False)
+        m = Traced(ops, F32, F32.precision, False)
         if node.name == "div":
             return args[0] / args[1] if isinstance(args[1], Value) else args[0] * (1 / args[1])
         if node.name in ("pow", "where", "min", "max", "eq", "ne", "not", *_OPERATORS) and (
@@ -93,7 +95,7 @@ def with_plain_calls(tree: Node, backend: str) -> Program:
             return _Translation(m, None, False).call(node.name, args)
         return ops.call(node.name, *map(m.value, args))
 
-    return dispatch.lower(lambda ops, x: Machine(ops, F32, 0, False).value(value(ops, tree, x)), [F32], backend)
+    return dispatch.lower(lambda ops, x: Traced(ops, F32, 0, False).value(value(ops, tree, x)), [F32], backend)
 
 
 def _number(node: Number | Constant) -> float:
@@ -125,7 +127,7 @@ def _sine_slope(square: Array) -> Array:
 
 
 class _Translation:
-    def __init__(self, m: Machine, platform: Platform | None, careful: bool) -> None:
+    def __init__(self, m: Traced, platform: Platform | None, careful: bool) -> None:
         self._m, self._ops, self._platform, self._careful = m, m.ops, platform, careful
         self._multiples: dict[Var, tuple[Value, float]] = {}
         self._radicands: dict[Var, Value] = {}
@@ -246,7 +248,7 @@ class _Translation:
         return self._ops.instruction("rsqrt_subnormal", x) if self._keeping_subnormals("rsqrt") else self._m.rsqrt(x)
 
     def _exp(self, x: Value) -> Value:
-        return self._exp2(self._mul(x, _LOG2_E))
+        return self._exp2(self._mul(x, LOG2_E))
 
     def _exp2(self, q: Value) -> Value:
         m = self._m
@@ -256,13 +258,13 @@ class _Translation:
         # float64 stops short of its own limits, so that later steps meet no infinity.
         lowest, highest = (-900, 400) if m.fmt == F64 else (-152, 129) if self._careful else (-127, 127.4)
         lo, hi = sorted((lowest / factor, highest / factor))
-        high, low = split(factor) if m.fmt == F32 and m.bits > 16 else (factor, 0.0)
-        shifted, rest = m.reduced(m.maximum(m.minimum(x, hi), lo), high, low or None)
-        power = m.fma(m.exp2_slope(rest), rest, 1.0)
+        high, low = in_floats(factor, bits=F32.precision) if m.fmt == F32 and m.bits > 16 else (factor, 0.0)
+        shifted, rest = reduce_exp2(m.maximum(m.minimum(x, hi), lo), high, low or None)
+        power = m.exp2_of_rest(rest)
         if m.fmt == F64 or not self._careful:
-            return power * m.scale(shifted.bits)
+            return power * power_of_two(shifted.bits, m.fmt)
         half = shifted.bits >> 1
-        return m.product(power * m.scale(half), m.scale(shifted.bits - half))
+        return m.product(power * power_of_two(half, m.fmt), power_of_two(shifted.bits - half, m.fmt))
 
     def _expm1(self, x: Value) -> Value:
         near = 1 / 32 if self._m.uses("exp2") and self._m.bits <= 14 else 0.7
@@ -281,8 +283,7 @@ class _Translation:
             y = m.polynomial_log2(ops.select(is_subnormal, x.bits.to(F32), x)) - ops.select(
                 is_subnormal, m.const(149), 0.0
             )
-        special = ops.select(magnitude(x).eq(0), -math.inf, ops.select(x.eq(math.inf), x, math.nan))
-        return ops.select(x.bits - 1 < m.fmt.infinity_bits - 1, y, special)
+        return log_of_special(x, y)
 
     def _log1p(self, x: Value) -> Value:
         near = 1 / 32 if self._m.bits <= 14 else 0.25
@@ -303,26 +304,22 @@ class _Translation:
 
     def _wave(self, x: Value, name: str) -> Value:
         """Takes away a whole number of half turns; for cos, an odd number of quarter turns."""
-        m, shifter = self._m, 1.5 * 2.0 ** (self._m.fmt.precision - 1)
+        m, offset = self._m, shifter(self._m.fmt)
         if self._careful and m.fmt == F64:
             x = self._within_few_turns(x)
         elif m.uses(name) and not self._careful:
             return self._ops.instruction(name, x)
-        shifted = m.fma(x, 1 / math.pi, shifter) if name == "sin" else abs(m.fma(x, 1 / math.pi, 0.5) + shifter)
-        count = shifted - shifter if name == "sin" else shifted - shifter - 0.5
-        rest, left = x, _pi(400)
-        for _ in range(3):
-            term = float(m.fmt.numpy.type(float(left)))
-            rest, left = m.fma(count, -term, rest), mpmath.fsub(left, term, exact=True)
+        shifted = m.fma(x, 1 / math.pi, offset) if name == "sin" else abs(m.fma(x, 1 / math.pi, 0.5) + offset)
+        count = shifted - offset if name == "sin" else shifted - offset - 0.5
+        rest = minus_multiple(x, count, in_floats(lambda: mp.pi, 3, m.fmt.precision))
         y = rest * m.polynomial(series(_sine_slope, 0.0, 2.7, m.bits + 1), rest * rest)
         return (y.bits ^ (shifted.bits << (m.fmt.bits - 1))).bitcast(m.fmt)
 
     def _within_few_turns(self, x: Value) -> Value:
         """The same angle, for x up to 2^150: x / 2 pi is a sum of exact products, and each sheds its whole turns."""
-        left, turns = mpmath.fdiv(0.5, _pi(400), prec=400), []
-        for _ in range(4):
-            term = float(left)
-            left, product = mpmath.fsub(left, term, exact=True), x * term
+        turns = []
+        for term in in_floats(lambda: 0.5 / mp.pi, 4):
+            product = x * term
             for part in (self._copysign(product, product), self._m.fma(x, term, -product)):
                 turns.append(part - self._rint(part))
         return self._ops.select(abs(x) < 2.0**30, x, sum(turns[1:], turns[0]) * math.tau)
@@ -362,7 +359,3 @@ class _Translation:
                 results = list(self._ops.emit(operation.op, args, dtypes, operation.detail))
             values.update(zip(operation.results, results, strict=True))
         return [values[var] for var in block.results]
-
-
-def _pi(bits: int) -> Any:
-    return mpmath.pi(prec=bits)

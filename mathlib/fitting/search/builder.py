@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mathlib.algorithms.primitives.conversions import magnitude, opaque, positive_to_float32, with_sign
+from mathlib.algorithms.primitives.sums import unfused_sum
 from mathlib.core.floats import Array
 from mathlib.core.formats import F16, F32, F64, Format
 from mathlib.dispatch.simplify import simplified
 from mathlib.fitting.analysis.probes import Probes
-from mathlib.fitting.forms.machine import Machine
+from mathlib.fitting.forms.steps import Traced
 from mathlib.fitting.platform import Platform
 from mathlib.fitting.search.simulate import outcomes
 from mathlib.ir import Ops, Program, Value, Var, trace
@@ -37,11 +38,11 @@ class Builder:
     bounds: Callable[[Program], Bounds] | None = None
     """Given once the proof has failed an input that simulation passes, which interval arithmetic may do."""
 
-    def code(self, body: Callable[[Machine, Value], Value | float], fmt: Format, magnified: bool = False) -> Code:
+    def code(self, body: Callable[[Traced, Value], Value | float], fmt: Format, magnified: bool = False) -> Code:
         """`body` works in `fmt`."""
 
         def recipe(ops: Ops, x: Value) -> Value:
-            m = Machine(ops, fmt, self.bits, self.allowance.needs_subnormals, not self.allowance.atol)
+            m = Traced(ops, fmt, self.bits, self.allowance.needs_subnormals, not self.allowance.atol)
             if magnified and m.keeps_subnormals:
                 x = m.product(x, MAGNIFIED)
             elif magnified:
@@ -105,7 +106,7 @@ def _without_fusible_sums(ops: Ops, program: Program, x: Value) -> Value:
         if a.var not in factors and b.var not in factors:
             return a + b
         term, other = (a, b) if a.var in factors else (b, a)
-        return ops.instruction("add", a, b) if ops.has("add") and a.dtype == F32 else ops.fma(term * 0.5, 2.0, other)
+        return ops.instruction("add", a, b) if ops.has("add") and a.dtype == F32 else unfused_sum(term, other)
 
     for operation in program.operations:
         op, args, dtype = operation.op, [values[var] for var in operation.operands], operation.results[0].dtype

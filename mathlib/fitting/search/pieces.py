@@ -14,7 +14,7 @@ from mathlib.core.numbers import Interval
 from mathlib.core.request import EVERYWHERE
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.form import Fitted, Form, Frame
-from mathlib.fitting.forms.machine import INSTRUCTION_BITS
+from mathlib.fitting.forms.steps import INSTRUCTION_BITS
 from mathlib.fitting.search.axis import Axis, Stretch
 from mathlib.fitting.search.builder import Builder, Code
 from mathlib.fitting.search.linear import Goals, Limits, solve

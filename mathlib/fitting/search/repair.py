@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mathlib.algorithms.primitives.sums import in_floats
 from mathlib.core.formats import F32
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.analysis.shape import Shape
 from mathlib.fitting.analysis.tails import Tail
-from mathlib.fitting.forms.machine import Machine, split
 from mathlib.fitting.forms.parts import Argument
+from mathlib.fitting.forms.steps import Traced
 from mathlib.fitting.search.assembly import Draft, patched
 from mathlib.fitting.search.builder import Builder
 from mathlib.ir import Value
 
-Body = Callable[[Machine, Value], Value | float]
+Body = Callable[[Traced, Value], Value | float]
 
 _Tangent = tuple[float, float, float]
 
@@ -45,10 +46,10 @@ def repaired(builder: Builder, typed: Body, shape: Shape, probes: Probes) -> Ite
         held = [end.at for end in ends if end.limit is None]
         clamp = max((-math.inf, *(at for at in held if at < 0))), min((math.inf, *(at for at in held if at > 0)))
 
-        def body(m: Machine, x: Value) -> Value:
+        def body(m: Traced, x: Value) -> Value:
             y = m.value(typed(m, Argument(m, x, clamp).signed))
             for at, slope, reach in used:
-                high, low = split(at)
+                high, low = in_floats(at, bits=F32.precision)
                 y = m.ops.select(abs(x - high) < reach, m.fma(x - high, slope, -low * slope), y)
             for at, limit in ends:
                 y = y if limit is None else m.ops.select(x < at if at < 0 else x > at, limit, y)

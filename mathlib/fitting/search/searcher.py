@@ -19,8 +19,8 @@ from mathlib.core.formats import F32, F64, Format
 from mathlib.core.numbers import Interval
 from mathlib.fitting.analysis.probes import Probes, first_ordinals, make_probes
 from mathlib.fitting.analysis.shape import Shape
-from mathlib.fitting.forms.machine import INSTRUCTION_BITS
 from mathlib.fitting.forms.parts import Argument, Lines
+from mathlib.fitting.forms.steps import INSTRUCTION_BITS
 from mathlib.fitting.forms.typed import Inexpressible, as_typed
 from mathlib.fitting.platform import Platform
 from mathlib.fitting.search.assembly import Draft, joined, overlaid, patched, with_nans

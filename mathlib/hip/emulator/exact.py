@@ -8,7 +8,7 @@ from __future__ import annotations
 import operator
 from functools import reduce
 
-from mathlib.algorithms.primitives.rounding import two_sum
+from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.formats import (
     F16,
     F32,

@@ -22,7 +22,8 @@ def _portable(function: str, fmt: Format) -> Recipe:
     def run(ops: Ops, *args: Value) -> Results:
         has_integer = args[-1].dtype == I32
         listed = (each for each in variants()[function, fmt] if (I32 in each.arg_types) == has_integer)
-        return next(each for each in listed if each.name == "portable").recipe(ops, *args)
+        in_float64 = (each for each in listed if each.name.startswith("ieee64"))
+        return min(in_float64, key=lambda each: each.bounds[0].max_ulp or 0).recipe(ops, *args)
 
     return run
 

@@ -6,12 +6,11 @@ from mpmath import mp
 
 from mathlib.algorithms.float64.exponential import LN2_HIGH, LN2_LOW, exp_of_pair, half_expm1
 from mathlib.algorithms.float64.logarithm import precise_log
-from mathlib.algorithms.float64.parts import in_floats
 from mathlib.algorithms.primitives.conversions import with_sign
-from mathlib.algorithms.primitives.double_double import Pair, multiply, two_product
+from mathlib.algorithms.primitives.float64 import nearest_whole
 from mathlib.algorithms.primitives.polynomial import horner
-from mathlib.algorithms.primitives.rounding import fenced, two_sum
-from mathlib.algorithms.primitives.through_float64 import nearest_whole
+from mathlib.algorithms.primitives.rounding import fenced
+from mathlib.algorithms.primitives.sums import Pair, in_floats, multiply, two_product, two_sum
 from mathlib.algorithms.special.gamma import INVERSE_GAMMA
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value

@@ -2,7 +2,8 @@
 
 import math
 
-from mathlib.algorithms.primitives.rounding import fenced, two_sum
+from mathlib.algorithms.primitives.rounding import fenced
+from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.formats import F32, F64, I32
 from mathlib.ir import Ops, Value
 

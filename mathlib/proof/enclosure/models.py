@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import is_finite_nonzero, is_positive_finite, magnitude, with_sign
 from mathlib.algorithms.primitives.reduction import half_turns
-from mathlib.algorithms.primitives.rounding import narrowed, sign_set, two_sum
+from mathlib.algorithms.primitives.rounding import narrowed, sign_set
+from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import F32, F64, U32
 from mathlib.ir import Ops, Value

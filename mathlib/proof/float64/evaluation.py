@@ -13,7 +13,7 @@ from typing import Any
 
 from mathlib.core.formats import BOOL, F64, DType, Integer
 from mathlib.ir import Operation, Program, Var
-from mathlib.proof.float64.forms import Form, Rational, Unproven, require
+from mathlib.proof.float64.forms import Rational, Taylor, Unproven, require
 from mathlib.proof.float64.rounding import Arithmetic, Number, product
 
 Known = Number | int
@@ -127,7 +127,7 @@ class Evaluation:
                 return first if first.low >= 0 else -first
             case "abs":
                 require(first.is_finite, "a magnitude is finite")
-                return Number.of(Form.between(0, first.magnitude), grain=first.grain)
+                return Number.of(Taylor.between(0, first.magnitude), grain=first.grain)
             case "add" | "sub":
                 return self._arithmetic.rounded_sum(first, values[1] if op == "add" else -values[1], True)
             case "mul" | "fma":
@@ -178,7 +178,7 @@ def _wrapped(value: Known, dtype: DType) -> Known:
         return (value - dtype.min) % (1 << dtype.bits) + dtype.min
     first, last = ((int(end) - dtype.min) >> dtype.bits << dtype.bits for end in (value.low, value.high))
     if first != last:
-        return replace(Number.of(Form.between(dtype.min, dtype.max), grain=0), last_bit=value.last_bit)
+        return replace(Number.of(Taylor.between(dtype.min, dtype.max), grain=0), last_bit=value.last_bit)
     if not first:
         return value
     return Number(value.form - first, value.low - first, value.high - first, 0, last_bit=value.last_bit)
@@ -211,7 +211,7 @@ def _bits_of(value: Number) -> Known:
         low, high = (Rational(float(end)) for end in (value.low, value.high))
         form = (value.form - low) * ((last - first) / (high - low)) + first
     else:
-        form = Form.between(first - 1, last + 1)
+        form = Taylor.between(first - 1, last + 1)
     return Number(form, Rational(first), Rational(last), 0, last_bit=value.last_bit)
 
 
@@ -229,5 +229,5 @@ def _integer_operation(op: str, var: Var, a: Known, b: Known) -> Known:
         raise _Undecided(var, (low, high))
     if low == high:
         return _wrapped(low, var.dtype)
-    form = Form.between(low, high) if op == "shr" else a.form + (b if op == "add" else -b)
+    form = Taylor.between(low, high) if op == "shr" else a.form + (b if op == "add" else -b)
     return _wrapped(Number(form, Rational(low), Rational(high), 0), var.dtype)

@@ -14,7 +14,7 @@ from mathlib.algorithms.float64.parts import TINY
 from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
-from mathlib.proof.float64.forms import Form, require, two_to
+from mathlib.proof.float64.forms import Taylor, require, two_to
 from mathlib.proof.float64.rounding import Number
 from mathlib.proof.float64.steps import (
     Range,
@@ -41,7 +41,7 @@ _EXCESS_ERROR, _EXCESS_LOW = 2.0**-62, 2.0**-44
 
 @dataclass(frozen=True)
 class Exponent:
-    given: Callable[[Form], dict[str, Number]]
+    given: Callable[[Taylor], dict[str, Number]]
     """The program's values, for an exponent of so many octaves."""
     octaves: Range
     largest_t: float = 0.500001
@@ -52,7 +52,7 @@ class Exponent:
     def ks(self) -> range:
         return range(round(self.octaves[0]), round(self.octaves[1]) + 1)
 
-    def at(self, first_k: int, last_k: int, t: Form) -> dict[str, Number]:
+    def at(self, first_k: int, last_k: int, t: Taylor) -> dict[str, Number]:
         k, shifted = whole_numbers(first_k, last_k, self.spacing)
         return {"shifted": shifted, **self.given(k + t)}
 
@@ -67,7 +67,7 @@ def _of_argument(low: float, high: float) -> Exponent:
 
 
 def _reduction(subject: Subject, exponent: Exponent) -> None:
-    octaves = Form.between(*exponent.octaves)
+    octaves = Taylor.between(*exponent.octaves)
 
     def claim(run: Evaluation) -> None:
         k = require_whole(run["shifted"], exponent.ks[0], exponent.ks[-1], exponent.spacing)
@@ -84,7 +84,7 @@ def _series(subject: Subject, exponent: Exponent, ts: Range, name: str, error: f
     ks = [(exponent.ks[0], -1), *[(0, 0)] * is_power, (1, exponent.ks[-1])]
 
     def claim(low: float, high: float) -> None:
-        t = Form.between(low, high)
+        t = Taylor.between(low, high)
         truth = series.expm1(t * series.LN2) + is_power
         for first, last in (each for each in ks if each[0] <= each[1]):
             subject.check(exponent.at(first, last, t), lambda run: require_pair_near(run, name, truth, error, low_part))
@@ -99,17 +99,17 @@ def power_of_e(subject: Subject, exponent: Exponent, by_binade: bool = False) ->
     halves = [((-size, 0.0), (least, 0.0), _POWER_ERROR), ((0.0, size), (0.0, greatest), 2 * _POWER_ERROR)]
     for ts, excesses, error in halves if by_binade else [((-size, size), _EXCESSES, _POWER_ERROR)]:
         _series(subject, exponent, ts, "power", error, _POWER_LOW)
-        t, power = Form.between(*ts), Form.between(*excesses) + 1
+        t, power = Taylor.between(*ts), Taylor.between(*excesses) + 1
         pair = pair_near("power", power, error, _POWER_LOW)
         for k in exponent.ks:
             subject.check(exponent.at(k, k, t) | pair, partial(_require_result, "scaled", power * two_to(k)))
 
 
-def _require_result(name: str, truth: Form, run: Evaluation) -> None:
+def _require_result(name: str, truth: Taylor, run: Evaluation) -> None:
     require_accurate(run[name], truth)
 
 
-def saturates(subject: Subject, name: str, domain: Range, unit: Form, result: str, lowest: float = 0.0) -> None:
+def saturates(subject: Subject, name: str, domain: Range, unit: Taylor, result: str, lowest: float = 0.0) -> None:
     """Beyond the domain, the result is the correctly rounded one. The exponent is `unit` times the named value."""
     least_octave = -1075 if lowest == 0 else -54
     low, high = ((unit * series.LOG2_E * end).bounds for end in domain)
@@ -121,7 +121,7 @@ def saturates(subject: Subject, name: str, domain: Range, unit: Form, result: st
 def exp(subject: Subject) -> None:
     domain = (-745.5, 710.0)
     power_of_e(subject, _of_argument(*domain))
-    _passes_on_scaled(subject, domain, Form.of(1))
+    _passes_on_scaled(subject, domain, Taylor.of(1))
 
 
 def exp2(subject: Subject) -> None:
@@ -130,19 +130,19 @@ def exp2(subject: Subject) -> None:
     _passes_on_scaled(subject, domain, series.LN2)
 
 
-def _passes_on_scaled(subject: Subject, domain: Range, unit: Form) -> None:
+def _passes_on_scaled(subject: Subject, domain: Range, unit: Taylor) -> None:
     saturates(subject, "x", domain, unit, "scaled")
     require(subject.labels["scaled"] == subject.labels["result"], "the scaled power is the result")
 
 
-def _from_excess(subject: Subject, exponent: Exponent, name: str, function: Callable[[Form], Form]) -> None:
+def _from_excess(subject: Subject, exponent: Exponent, name: str, function: Callable[[Taylor], Taylor]) -> None:
     """For k other than 0, the named value is this function of the exponential less one."""
     _reduction(subject, exponent)
     _series(subject, exponent, (-exponent.largest_t, exponent.largest_t), "excess", _EXCESS_ERROR, _EXCESS_LOW)
-    t = Form.within(exponent.largest_t)
+    t = Taylor.within(exponent.largest_t)
 
     def claim(k: int, low: float, high: float) -> None:
-        excess = Form.between(low, high)
+        excess = Taylor.between(low, high)
         given = exponent.at(k, k, t) | pair_near("excess", excess, _EXCESS_ERROR, _EXCESS_LOW)
         subject.check(given, partial(_require_result, name, function((excess + 1) * two_to(k) - 1)))
 
@@ -152,12 +152,12 @@ def _from_excess(subject: Subject, exponent: Exponent, name: str, function: Call
 
 
 def _near_zero(
-    subject: Subject, exponent: Exponent, name: str, function: Callable[[Form], Form], low: float, high: float
+    subject: Subject, exponent: Exponent, name: str, function: Callable[[Taylor], Taylor], low: float, high: float
 ) -> None:
     """For k = 0, the error must be small beside a small result, so the program is followed from end to end."""
 
     def claim(start: float, end: float) -> None:
-        t = Form.between(start, end)
+        t = Taylor.between(start, end)
         subject.check(exponent.at(0, 0, t), partial(_require_result, name, function(series.expm1(t * series.LN2))))
 
     cover(low, high, claim)
@@ -166,7 +166,7 @@ def _near_zero(
 def expm1(subject: Subject) -> None:
     domain = (-40.0, 710.0)
     require_tiny_is_kept(subject, TINY, series.expm1_over_x)
-    saturates(subject, "x", domain, Form.of(1), "result", lowest=-1.0)
+    saturates(subject, "x", domain, Taylor.of(1), "result", lowest=-1.0)
     exponent = _of_argument(*domain)
     _from_excess(subject, exponent, "result", lambda excess: excess)
     for low, high in both_signs(TINY, exponent.largest_t):
@@ -185,7 +185,7 @@ def tanh(subject: Subject) -> None:
     require((series.LOG2_E * (2 * limit)).bounds[0] > 55, "1 - tanh x, which is below 2 exp(-2 x), rounds away")
     require_copy(subject, {"size": Number.between(above(limit), F64.max)}, "negative", Number.exactly(-1))
 
-    def ratio(excess: Form) -> Form:
+    def ratio(excess: Taylor) -> Taylor:
         return excess * series.reciprocal(excess + 2)
 
     exponent = Exponent(

@@ -1,6 +1,6 @@
 """Enclosures of real numbers that remember what they depend on, so that correlated errors cancel.
 
-A form is a polynomial in symbols, each an unknown number in [-1, 1], give or take a radius. Arithmetic is exact,
+A Taylor form is a polynomial in symbols, each an unknown number in [-1, 1], give or take a radius. Arithmetic is exact,
 and whatever a product drops goes into its radius.
 """
 
@@ -45,25 +45,25 @@ def floor_log2(x: Rational) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class Taylor:
     terms: dict[Monomial, Rational]
     """No coefficient is zero."""
     radius: Rational = ZERO
 
     @staticmethod
-    def of(number: Form | Rational | float) -> Form:
-        return number if isinstance(number, Form) else Form({(): mpq(number)} if number else {})
+    def of(number: Taylor | Rational | float) -> Taylor:
+        return number if isinstance(number, Taylor) else Taylor({(): mpq(number)} if number else {})
 
     @staticmethod
-    def between(low: Rational | float, high: Rational | float) -> Form:
+    def between(low: Rational | float, high: Rational | float) -> Taylor:
         """A new unknown."""
         centre = (mpq(low) + mpq(high)) / 2
-        return Form(Form.of(centre).terms | Form.within(centre - mpq(low)).terms)
+        return Taylor(Taylor.of(centre).terms | Taylor.within(centre - mpq(low)).terms)
 
     @staticmethod
-    def within(size: Rational | float) -> Form:
+    def within(size: Rational | float) -> Taylor:
         """A new unknown of at most this magnitude."""
-        return Form({(next(_symbols),): mpq(size)} if size else {})
+        return Taylor({(next(_symbols),): mpq(size)} if size else {})
 
     @property
     def centre(self) -> Rational:
@@ -87,37 +87,37 @@ class Form:
     def is_constant(self) -> bool:
         return not self.radius and len(self.terms) == (() in self.terms)
 
-    def equals(self, other: Form) -> bool:
+    def equals(self, other: Taylor) -> bool:
         """Whether the two are the same number, whatever the symbols are."""
         return not (self.radius or other.radius) and self.terms == other.terms
 
-    def named(self) -> Form:
+    def named(self) -> Taylor:
         """The same number with a new symbol for its radius, so that two uses of it are known to agree."""
-        return Form(self.terms | Form.within(self.radius).terms) if self.radius else self
+        return Taylor(self.terms | Taylor.within(self.radius).terms) if self.radius else self
 
-    def widened(self, radius: Rational) -> Form:
-        return Form(self.terms, self.radius + radius)
+    def widened(self, radius: Rational) -> Taylor:
+        return Taylor(self.terms, self.radius + radius)
 
-    def __add__(self, other: Form | Rational | float) -> Form:
-        other, terms = Form.of(other), dict(self.terms)
+    def __add__(self, other: Taylor | Rational | float) -> Taylor:
+        other, terms = Taylor.of(other), dict(self.terms)
         for monomial, coefficient in other.terms.items():
             if total := terms.pop(monomial, ZERO) + coefficient:
                 terms[monomial] = total
-        return Form(terms, self.radius + other.radius)
+        return Taylor(terms, self.radius + other.radius)
 
-    def __neg__(self) -> Form:
-        return Form({monomial: -coefficient for monomial, coefficient in self.terms.items()}, self.radius)
+    def __neg__(self) -> Taylor:
+        return Taylor({monomial: -coefficient for monomial, coefficient in self.terms.items()}, self.radius)
 
-    def __sub__(self, other: Form | Rational | float) -> Form:
+    def __sub__(self, other: Taylor | Rational | float) -> Taylor:
         return self + -other
 
-    def __mul__(self, other: Form | Rational | float) -> Form:
-        other = Form.of(other)
+    def __mul__(self, other: Taylor | Rational | float) -> Taylor:
+        other = Taylor.of(other)
         for a, b in ((self, other), (other, self)):
             if len(b.terms) == (() in b.terms):
                 factor = b.centre
                 terms = {monomial: coefficient * factor for monomial, coefficient in a.terms.items()} if factor else {}
-                return Form(terms, a.radius * abs(factor) + (b.radius and b.radius * a.magnitude))
+                return Taylor(terms, a.radius * abs(factor) + (b.radius and b.radius * a.magnitude))
         return self._product(other)
 
     @cached_property
@@ -133,7 +133,7 @@ class Form:
         totals = itertools.accumulate(abs(count) for _, count in ordered)
         return unit, [(*term, total) for term, total in zip(ordered, totals, strict=True) if term[1]][::-1]
 
-    def _product(self, other: Form) -> Form:
+    def _product(self, other: Taylor) -> Taylor:
         """In integers, which are far quicker than rationals."""
         (unit, firsts), (other_unit, seconds) = self._as_integers, other._as_integers
         counts: dict[Monomial, int] = {}
@@ -149,6 +149,6 @@ class Form:
         lost, other_lost = self.radius + len(self.terms) * unit, other.radius + len(other.terms) * other_unit
         unit *= other_unit
         radius = dropped * unit + lost * (other.magnitude + other_lost) + other_lost * self.magnitude
-        return Form(
+        return Taylor(
             {monomial: count * unit for monomial, count in counts.items() if count}, (radius // unit + 1) * unit
         )

@@ -10,12 +10,12 @@ from functools import partial
 
 from gmpy2 import mpq
 
-from mathlib.algorithms.float64.logarithm import SQRT_HALF_WORD
 from mathlib.algorithms.float64.parts import TINY
+from mathlib.algorithms.primitives.float64 import SQRT_HALF_WORD
 from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
-from mathlib.proof.float64.forms import Form, Rational, require, two_to
+from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
 from mathlib.proof.float64.rounding import Number
 from mathlib.proof.float64.steps import (
     Range,
@@ -40,7 +40,7 @@ _TURN = mpq(SQRT_HALF_WORD % 2**20 + 2**20, 2**20)
 _F_ERROR, _F_LOW = 2.0**-100, 2.0**-52
 """Of log1p's f, which is a pair."""
 
-Claim = Callable[[Form, Evaluation], None]
+Claim = Callable[[Taylor, Evaluation], None]
 """Takes the natural logarithm."""
 
 
@@ -63,7 +63,7 @@ def _k_of(run: Evaluation) -> int:
     return int(k.low)
 
 
-def _require_fraction(f: Form) -> None:
+def _require_fraction(f: Taylor) -> None:
     low, high = f.bounds
     require(_FRACTIONS[0] <= low and high <= _FRACTIONS[1], "f is small")
 
@@ -79,14 +79,14 @@ def _split(subject: Subject) -> None:
         subject.check({"positive": x}, partial(claim, x))
 
 
-def _series(subject: Subject, given: Callable[[Form, bool], dict[str, Number]], least: float, claim: Claim) -> None:
+def _series(subject: Subject, given: Callable[[Taylor, bool], dict[str, Number]], least: float, claim: Claim) -> None:
     """`given` takes f, and whether k is 0. Then |f| is at least `least`."""
 
     def on_piece(ks: list[tuple[int, int]], low: float, high: float) -> None:
-        f = Form.between(low, high)
+        f = Taylor.between(low, high)
         logarithm = f * series.log1p_over_x(f)
         for first, last in ks:
-            k = Form.between(first, last)
+            k = Taylor.between(first, last)
             values = {"k": Number.of(k, grain=0) if first else Number.exactly(0), **given(f, first == 0)}
             subject.check(values, partial(claim, k * series.LN2 + logarithm))
 
@@ -104,7 +104,7 @@ def of_positive(subject: Subject, claim: Claim) -> None:
     require_copy(subject, {"x": x}, "positive", x)
     once(_split, subject, ["positive"], ["k", "f high"])
     _series(subject, lambda f, _: {"f high": Number.of(f, grain=-53)}, 2.0**-53, claim)
-    subject.check({"x": Number.exactly(1)}, partial(claim, Form.of(0)))
+    subject.check({"x": Number.exactly(1)}, partial(claim, Taylor.of(0)))
 
 
 def _passes_on_ordinary(subject: Subject, *domains: Range) -> None:
@@ -113,7 +113,7 @@ def _passes_on_ordinary(subject: Subject, *domains: Range) -> None:
         require_copy(subject, {"x": Number.between(*domain), "ordinary": ordinary}, "result", ordinary)
 
 
-def _require_ordinary(truth: Form, run: Evaluation) -> None:
+def _require_ordinary(truth: Taylor, run: Evaluation) -> None:
     require_accurate(run["ordinary"], truth)
 
 
@@ -155,7 +155,7 @@ def _split_one_plus(subject: Subject) -> None:
 
 
 def log1p(subject: Subject) -> None:
-    def given(f: Form, is_x: bool) -> dict[str, Number]:
+    def given(f: Taylor, is_x: bool) -> dict[str, Number]:
         return {"f high": Number.of(f), "f low": Number.exactly(0)} if is_x else pair_near("f", f, _F_ERROR, _F_LOW)
 
     require_tiny_is_kept(subject, TINY, series.log1p_over_x)

@@ -11,7 +11,7 @@ from functools import partial
 from mathlib.core.formats import F64
 from mathlib.proof.float64 import exponential, logarithm, series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
-from mathlib.proof.float64.forms import Form, Rational, require, two_to
+from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
 from mathlib.proof.float64.rounding import Number
 from mathlib.proof.float64.steps import both_signs, once, require_copy, require_within
 
@@ -23,7 +23,7 @@ _LOG_BINADES = range(-54, 10)
 _PRODUCT_ERROR, _PRODUCT_LOW = 2.0**-75, 2.0**-31.4
 
 
-def _require_logarithm(truth: Form, run: Evaluation) -> None:
+def _require_logarithm(truth: Taylor, run: Evaluation) -> None:
     high, low = run.pair("logarithm")
     if not truth.magnitude:
         require(not high.magnitude and not low.magnitude, "log 1 is 0")
@@ -59,18 +59,18 @@ def _scaled_power(subject: Subject) -> None:
     _product(subject, Number.exactly(0), Number.exactly(0))
     for binade in _LOG_BINADES:
         for ends in both_signs(math.ldexp(1, binade), math.ldexp(2, binade)):
-            _product(subject, Number.between(*ends), Number.of(Form.within(math.ldexp(2 * _LOG_LOW, binade))))
+            _product(subject, Number.between(*ends), Number.of(Taylor.within(math.ldexp(2 * _LOG_LOW, binade))))
 
     # The logarithm's relative error is multiplied by y log x, which is below _SATURATING inside the domain.
-    def given(octaves: Form) -> dict[str, Number]:
-        low, error = Form.within(_PRODUCT_LOW), Form.within(_SATURATING * _LOG_ERROR + _PRODUCT_ERROR)
+    def given(octaves: Taylor) -> dict[str, Number]:
+        low, error = Taylor.within(_PRODUCT_LOW), Taylor.within(_SATURATING * _LOG_ERROR + _PRODUCT_ERROR)
         return {
             "exponent high": Number.of(octaves * series.LN2 + error - low, *_DOMAIN),
             "exponent low": Number.of(low),
         }
 
     exponential.power_of_e(subject, exponential.Exponent(given, exponential.in_octaves(*_DOMAIN)), by_binade=True)
-    exponential.saturates(subject, "exponent high", _DOMAIN, Form.of(1), "scaled")
+    exponential.saturates(subject, "exponent high", _DOMAIN, Taylor.of(1), "scaled")
 
 
 def pow(subject: Subject) -> None:

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 from gmpy2 import bit_scan1, mpq
 
 from mathlib.core.formats import F64
-from mathlib.proof.float64.forms import ZERO, Form, Rational, floor_log2, require, two_to
+from mathlib.proof.float64.forms import ZERO, Rational, Taylor, floor_log2, require, two_to
 
 LEAST_GRAIN = -1074
 _GRAIN_OF_ZERO = 1 << 20
@@ -41,26 +41,26 @@ def _nearest(x: Rational) -> Rational | float:
 class Number:
     """What is known of a value in the program, or of a product inside an fma."""
 
-    form: Form
+    form: Taylor
     """Meaningless where `low` or `high` is infinite."""
     low: Rational
     high: Rational
     grain: int
     """It is a multiple of 2^grain."""
     is_float: bool = True
-    unrounded: Form | None = None
+    unrounded: Taylor | None = None
     """It is the float nearest to this."""
     last_bit: int | None = None
 
     @staticmethod
     def exactly(value: Rational | float) -> Number:
         if value in (math.inf, -math.inf):
-            return Number(Form.of(0), value, value, 0)
+            return Number(Taylor.of(0), value, value, 0)
         x = mpq(value)
-        return Number(Form.of(x), x, x, bit_scan1(x.numerator) - bit_scan1(x.denominator) if x else _GRAIN_OF_ZERO)
+        return Number(Taylor.of(x), x, x, bit_scan1(x.numerator) - bit_scan1(x.denominator) if x else _GRAIN_OF_ZERO)
 
     @staticmethod
-    def of(form: Form, low: float = -F64.max, high: float = F64.max, grain: int = LEAST_GRAIN) -> Number:
+    def of(form: Taylor, low: float = -F64.max, high: float = F64.max, grain: int = LEAST_GRAIN) -> Number:
         """Any float that equals the form, lies from `low` to `high`, and is a multiple of 2^grain."""
         least, greatest = form.bounds
         if form.is_constant and _nearest(least) == least:
@@ -69,13 +69,13 @@ class Number:
 
     @staticmethod
     def between(low: float, high: float, grain: int = LEAST_GRAIN) -> Number:
-        return Number.exactly(low) if low == high else Number.of(Form.between(low, high), grain=grain)
+        return Number.exactly(low) if low == high else Number.of(Taylor.between(low, high), grain=grain)
 
     @staticmethod
     def beyond(low: float, high: float) -> Number:
         """Any float in a range with an infinite end. It can only be compared."""
         first, last = (end if math.isinf(end) else mpq(end) for end in (low, high))
-        return Number(Form.of(0), first, last, LEAST_GRAIN)
+        return Number(Taylor.of(0), first, last, LEAST_GRAIN)
 
     def with_last_bit(self, bit: int) -> Number:
         return replace(self, last_bit=bit)
@@ -128,7 +128,7 @@ class Arithmetic:
     """Rounds sums, and remembers the forms that they show to be floats."""
 
     def __init__(self) -> None:
-        self._floats: list[Form] = []
+        self._floats: list[Taylor] = []
 
     def rounded_sum(self, a: Number, b: Number, is_reused: bool) -> Number:
         """`a` may be a product. If `is_reused`, the error gets a symbol, which is slower but lets it cancel."""
@@ -152,7 +152,7 @@ class Arithmetic:
             self._remember(a, b, form, is_lone)
         return result.with_float_grain()
 
-    def _is_known_exact(self, a: Number, b: Number, exact: Form) -> bool:
+    def _is_known_exact(self, a: Number, b: Number, exact: Taylor) -> bool:
         opposite = -exact
         if any(known.equals(exact) or known.equals(opposite) for known in self._floats):
             return True
@@ -161,7 +161,7 @@ class Arithmetic:
         first, second = (exact + a.form).bounds, (exact + b.form).bounds
         return first[0] >= 0 >= second[1] or second[0] >= 0 >= first[1]
 
-    def _remember(self, a: Number, b: Number, total: Form, is_lone: bool) -> None:
+    def _remember(self, a: Number, b: Number, total: Taylor, is_lone: bool) -> None:
         are_floats = a.is_float and b.is_float
         if are_floats or (is_lone and a.grain >= LEAST_GRAIN):
             self._floats.append(total - a.form - b.form)

@@ -8,7 +8,7 @@ from gmpy2 import mpq
 
 from mathlib.algorithms.primitives.float64 import SHIFTER
 from mathlib.proof.float64.evaluation import Evaluation, Known, Subject
-from mathlib.proof.float64.forms import Form, Rational, Unproven, require, two_to
+from mathlib.proof.float64.forms import Rational, Taylor, Unproven, require, two_to
 from mathlib.proof.float64.rounding import Number, ulp_exponent
 
 EXCESS = mpq(1, 100)
@@ -58,7 +58,7 @@ def above(x: float) -> float:
     return math.nextafter(x, math.inf)
 
 
-def require_accurate(result: Number, truth: Form) -> None:
+def require_accurate(result: Number, truth: Taylor) -> None:
     """The result is the float nearest to a number within EXCESS of the truth, in ULPs of the truth."""
     require(result.is_finite or result.unrounded is not None, "the result is finite")
     error = ((result.unrounded or result.form) - truth).magnitude
@@ -67,30 +67,30 @@ def require_accurate(result: Number, truth: Form) -> None:
         raise Unproven(f"the error before rounding may be {float(min(ulps, 2**999)):.3g} ULP")
 
 
-def require_within(form: Form, bound: Rational | float, what: str) -> None:
+def require_within(form: Taylor, bound: Rational | float, what: str) -> None:
     require(form.magnitude <= bound, f"{what} is at most {float(bound):.6g}")
 
 
-def pair_near(name: str, truth: Form, error: Rational | float, low: float) -> dict[str, Number]:
+def pair_near(name: str, truth: Taylor, error: Rational | float, low: float) -> dict[str, Number]:
     """Any pair of floats that is within `error` of the truth, and whose low part is at most `low`."""
-    part = Form.within(low)
-    return {f"{name} high": Number.of(truth - part + Form.within(error)), f"{name} low": Number.of(part)}
+    part = Taylor.within(low)
+    return {f"{name} high": Number.of(truth - part + Taylor.within(error)), f"{name} low": Number.of(part)}
 
 
-def require_pair_near(run: Evaluation, name: str, truth: Form, error: Rational | float, low: float) -> None:
+def require_pair_near(run: Evaluation, name: str, truth: Taylor, error: Rational | float, low: float) -> None:
     """The pair is one of those that `pair_near` stands for."""
     first, second = run.pair(name)
     require_within(first.form + second.form - truth, error, f"the error of the {name}")
     require(second.magnitude <= low, f"the low part of the {name} is small")
 
 
-def whole_numbers(first: int, last: int, spacing: int = 1) -> tuple[Form, Number]:
+def whole_numbers(first: int, last: int, spacing: int = 1) -> tuple[Taylor, Number]:
     """Any whole k in a range, and the float that holds it: spacing (k + SHIFTER)."""
-    k = Form.between(first, last)
+    k = Taylor.between(first, last)
     return k, Number.of((k + SHIFTER) * spacing)
 
 
-def require_whole(shifted: Number, first: int, last: int, spacing: int = 1) -> Form:
+def require_whole(shifted: Number, first: int, last: int, spacing: int = 1) -> Taylor:
     """The k of a float that `whole_numbers` stands for."""
     in_range = spacing * (first + int(SHIFTER)) <= shifted.low and shifted.high <= spacing * (last + int(SHIFTER))
     require(in_range and two_to(shifted.grain) >= spacing, f"k is a whole number from {first} to {last}")
@@ -110,7 +110,7 @@ def require_copy(subject: Subject, given: Mapping[str, Known], name: str, value:
     subject.check(given, claim)
 
 
-def require_tiny_is_kept(subject: Subject, limit: float, over_x: Callable[[Form], Form]) -> None:
+def require_tiny_is_kept(subject: Subject, limit: float, over_x: Callable[[Taylor], Taylor]) -> None:
     """Below the limit the result is x, which is accurate since a ULP is more than 2^-53 of a number."""
     x = Number.between(-below(limit), below(limit))
     require_copy(subject, {"x": x}, "result", x)

@@ -14,7 +14,7 @@ from mathlib.algorithms.primitives.float64 import SHIFTER
 from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
-from mathlib.proof.float64.forms import Form, Rational, require, two_to
+from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
 from mathlib.proof.float64.rounding import Number
 from mathlib.proof.float64.steps import (
     below,
@@ -55,12 +55,12 @@ def closest_approach() -> Rational:
     return min(distances)
 
 
-def _sine_of_turns(turns: Form) -> Form:
+def _sine_of_turns(turns: Taylor) -> Taylor:
     r = turns * series.PI
     return r * series.sin_over_x(r)
 
 
-def _require_sine(truth: Form, run: Evaluation) -> None:
+def _require_sine(truth: Taylor, run: Evaluation) -> None:
     require_accurate(run["sine"], truth)
 
 
@@ -113,12 +113,12 @@ def _huge_reduction(subject: Subject, offset: float) -> None:
 
 
 def _series(subject: Subject, offset: float, low: float, high: float) -> None:
-    turns = Form.between(low, high)
+    turns = Taylor.between(low, high)
     claim = partial(_require_sine, _sine_of_turns(turns))
     k, shifted = whole_numbers(0, _LAST_K)
     subject.check({"size": Number.of((k - offset + turns) * series.PI, 1.0, below(HUGE)), "shifted": shifted}, claim)
-    fine, rest = Form.within(_FINE), Form.within(_REST)
-    coarse = Number.of(turns - fine - rest + Form.within(_TURNS_ERROR), grain=_COARSE_GRAIN)
+    fine, rest = Taylor.within(_FINE), Taylor.within(_REST)
+    coarse = Number.of(turns - fine - rest + Taylor.within(_TURNS_ERROR), grain=_COARSE_GRAIN)
     parts = {"coarse": coarse, "fine": Number.of(fine), "rest": Number.of(rest)}
     subject.check({"size": Number.between(HUGE, F64.max), **parts}, claim)
 

@@ -1,17 +1,22 @@
-"""The arithmetic that forms are written in: a target's instructions where they are accurate enough, else IEEE
-operations. `Ideal` has the same methods on NumPy arrays, without rounding, for the linear programs.
+"""The steps that forms are written in. `Traced` records them with the primitives of the library's toolbox, and `Ideal`
+computes them on NumPy arrays, without rounding, for the linear programs.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from mathlib.algorithms.primitives import roots
+from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.exponential import power_of_two, reduce_exp2
+from mathlib.algorithms.primitives.logarithm import log2_by_series
+from mathlib.algorithms.primitives.sums import in_floats
 from mathlib.core.floats import Array
 from mathlib.core.formats import F32, F64, Format, integer
 from mathlib.ir import Ops, Value
@@ -41,28 +46,22 @@ def _log2_slope(f: Array) -> Array:
     return np.log1p(f) / f / math.log(2)
 
 
-def split(number: float) -> tuple[float, float]:
-    """A float32, and the float32 nearest to what it leaves."""
-    high = float(np.float32(number))
-    return high, float(np.float32(number - high))
-
-
-class Machine:
-    """Records operations on `fmt`. Each function below is good to about `bits` bits."""
+class Traced:
+    """Records operations on `fmt`, each good to about `bits` bits. An operand may be a Python number."""
 
     def __init__(
         self, ops: Ops, fmt: Format, bits: int, needs_subnormals: bool = False, signed_zeros: bool = False
     ) -> None:
         self.ops, self.fmt, self.bits = ops, fmt, min(bits, fmt.precision + 2)
-        self.keeps_subnormals = needs_subnormals and fmt == F32 and ops.has("fma")
+        self.context = c = Context(
+            ops, self.bits, "all" if bits <= INSTRUCTION_BITS else "exact", needs_subnormals, fmt
+        )
+        self.uses = c.uses
+        self.reciprocal, self.rsqrt, self.sqrt = (partial(f, c) for f in (roots.reciprocal, roots.rsqrt, roots.sqrt))
+        self.keeps_subnormals = needs_subnormals and c.uses("fma")
         """Products go through instructions that no option can make flush."""
         self.zero = -0.0 if signed_zeros else 0.0
         """To add. Only -0 leaves the sign of another zero alone."""
-        self._shifter = 1.5 * 2.0 ** (fmt.precision - 1)
-        self._fraction_bits = fmt.precision - 1
-
-    def uses(self, instruction: str) -> bool:
-        return self.fmt == F32 and self.bits <= INSTRUCTION_BITS and self.ops.has(instruction)
 
     def const(self, number: float) -> Value:
         with np.errstate(over="ignore"):
@@ -88,15 +87,10 @@ class Machine:
         return total
 
     def minimum(self, x: Value, limit: Any) -> Value:
-        """A NaN in x stays one."""
-        if self.fmt == F32 and self.ops.has("min_nan"):
-            return self.ops.instruction("min_nan", x, self.value(limit))
-        return self.ops.select(x > self.value(limit), self.value(limit), x)
+        return self.context.minimum(x, self.value(limit))
 
     def maximum(self, x: Value, limit: Any) -> Value:
-        if self.fmt == F32 and self.ops.has("max_nan"):
-            return self.ops.instruction("max_nan", x, self.value(limit))
-        return self.ops.select(x < self.value(limit), self.value(limit), x)
+        return self.context.maximum(x, self.value(limit))
 
     def by_sign(self, x: Value, if_negative: Any, if_positive: Any) -> Value:
         is_negative = x.bitcast(integer(self.fmt.bits, signed=True)) < 0
@@ -107,7 +101,7 @@ class Machine:
 
     def offset(self, x: Value, origin: float) -> Value:
         """x - origin, with a small relative error even beside the origin."""
-        high, low = split(origin) if self.fmt == F32 else (origin, 0.0)
+        high, low = in_floats(origin, bits=F32.precision) if self.fmt == F32 else (origin, 0.0)
         return x - high - low if abs(low) > 2.0**-44 * abs(high) else x - high
 
     def exp2(self, q: Value, grows: bool = False) -> Value:
@@ -116,8 +110,8 @@ class Machine:
             return self.ops.instruction("exp2", q)
         q = self.maximum(q, self.fmt.emin - 1)
         if grows:
-            return self._power_of_two(self.minimum(q, self.fmt.emax + 1.25), 1.0, None, -1) * 2.0
-        return self._power_of_two(q, 1.0, None, 0)
+            return self._power(self.minimum(q, self.fmt.emax + 1.25), 1.0, None, -1) * 2.0
+        return self._power(q, 1.0, None, 0)
 
     def exponential(self, exponent: Sequence[float], u: Value, shift: int, limit: float) -> Value:
         """2^(shift + c1 u + c2 u^2...). At u = `limit`, on either side of zero, that leaves float32's range."""
@@ -125,14 +119,14 @@ class Machine:
             return self.ops.instruction("exp2", self.polynomial([shift, *exponent], u))
         u = self.minimum(u, limit) if limit > 0 else self.maximum(u, limit)
         if self.fmt == F64 or self.bits <= _PLAIN_EXPONENT_BITS:
-            return self._power_of_two(u, self.polynomial(exponent, u), None, shift)
-        return self._power_of_two(u, *self._in_two_parts(exponent, u), shift)
+            return self._power(u, self.polynomial(exponent, u), None, shift)
+        return self._power(u, *self._in_two_parts(exponent, u), shift)
 
     def _in_two_parts(self, coefficients: Sequence[float], u: Value) -> tuple[Value, Value]:
         """Horner's rule, with the rounding error of each step carried along in a second float."""
-        high, low = map(self.const, split(coefficients[-1]))
+        high, low = map(self.const, in_floats(coefficients[-1], bits=F32.precision))
         for coefficient in reversed(coefficients[:-1]):
-            c_high, c_low = split(coefficient)
+            c_high, c_low = in_floats(coefficient, bits=F32.precision)
             total = self.fma(high, u, c_high) if coefficient else high * u
             lost = self.fma(high, u, -total)
             if coefficient:  # Knuth's two-sum, which needs no order between the terms
@@ -141,70 +135,28 @@ class Machine:
             high, low = total, self.fma(low, u, lost)
         return high, low
 
-    def reduced(self, u: Value, high: Any, low: Any) -> tuple[Value, Value]:
-        """u (high + low) as a whole number, in the low bits of the first result, and a rest of at most a half."""
-        if isinstance(high, float) and high == 1:  # a compiler would turn fma(u, 1, c) into a sum
-            u, high = u * 0.5, 2.0
-        shifted = self.fma(u, high, self._shifter)
-        rest = self.fma(u, high, self._shifter - shifted)
-        return shifted, rest if low is None else self.fma(u, low, rest)
+    def exp2_of_rest(self, rest: Value) -> Value:
+        """For |rest| up to 1/2."""
+        return self.fma(self.polynomial(series(_exp2_slope, -0.51, 0.51, self.bits - 1), rest), rest, 1.0)
 
-    def exp2_slope(self, rest: Value) -> Value:
-        """(2^rest - 1) / rest."""
-        return self.polynomial(series(_exp2_slope, -0.51, 0.51, self.bits - 1), rest)
-
-    def scale(self, whole: Value, shift: int = 0) -> Value:
-        """2^(shift + the whole number in the low bits of an integer)."""
-        return ((whole << self._fraction_bits) + ((self.fmt.emax + shift) << self._fraction_bits)).bitcast(self.fmt)
-
-    def _power_of_two(self, u: Value, high: Any, low: Any, shift: int) -> Value:
-        shifted, rest = self.reduced(u, high, low)
-        return self.fma(self.exp2_slope(rest), rest, 1.0) * self.scale(shifted.bits, shift)
+    def _power(self, u: Value, high: Value | float, low: Value | None, shift: int) -> Value:
+        shifted, rest = reduce_exp2(u, high, low)
+        return self.exp2_of_rest(rest) * power_of_two(shifted.bits, self.fmt, shift)
 
     def log2(self, x: Value) -> Value:
         """For a positive normal x."""
         return self.ops.instruction("log2", x) if self.uses("log2") else self.polynomial_log2(x)
 
     def polynomial_log2(self, x: Value) -> Value:
-        """Unlike NVIDIA's instruction, it keeps its relative accuracy near 1."""
-        signed = integer(self.fmt.bits, signed=True)
-        exponent = (x.bitcast(signed) - self.const(math.sqrt(0.5)).bitcast(signed)) >> self._fraction_bits
-        fraction = (x.bitcast(signed) - (exponent << self._fraction_bits)).bitcast(self.fmt) - 1.0
-        slope = self.polynomial(series(_log2_slope, math.sqrt(0.5) - 1, math.sqrt(2) - 1, self.bits - 1), fraction)
-        return self.fma(slope, fraction, exponent.to(integer(32, signed=True)).to(self.fmt))
-
-    def reciprocal(self, x: Value) -> Value:
-        """For a normal x below 2^125. Negating the bits gives 4 correct bits, and each Newton step doubles them."""
-        if self.uses("reciprocal"):
-            return self.ops.instruction("reciprocal", x)
-        y = ((0x7EF311C7 if self.fmt == F32 else 0x7FDE6238E0000000) - x.bits).bitcast(self.fmt)
-        for _ in range(math.ceil(math.log2(self.bits / 4.3))):
-            y = self.fma(y, self.fma(-x, y, 1.0), y)
-        return y
-
-    def rsqrt(self, x: Value) -> Value:
-        """For a positive normal x. Halving the bits gives 5 correct bits."""
-        if self.uses("rsqrt"):
-            return self.ops.instruction("rsqrt", x)
-        y = ((0x5F376000 if self.fmt == F32 else 0x5FE6EC0000000000) - (x.bits >> 1)).bitcast(self.fmt)
-        for _ in range(math.ceil(math.log2((self.bits - 0.6) / 4.27))):
-            y = self.fma(y * 0.5, self.fma(-(x * y), y, 1.0), y)
-        return y
-
-    def sqrt(self, x: Value) -> Value:
-        """For zero or a positive normal x."""
-        if self.uses("sqrt"):
-            return self.ops.instruction("sqrt", x)
-        inverse = self.rsqrt(x)
-        root = x * inverse
-        return self.fma(self.fma(-root, root, x), inverse * 0.5, root) if self.bits > 18 else root
+        slope = series(_log2_slope, math.sqrt(0.5) - 1, math.sqrt(2) - 1, self.bits - 1)
+        return log2_by_series(x, partial(self.polynomial, slope))
 
     def tanh(self, x: Value) -> Value:
         return self.ops.instruction("tanh", x)
 
 
 class Ideal:
-    """See `Machine`."""
+    """See `Traced`."""
 
     zero = 0.0
     minimum, maximum = np.minimum, np.maximum
