@@ -12,12 +12,14 @@ from mathlib.numba.runtime import config
 __all__ = ["block_scale", "decode", "encode"]
 
 
-def encode(x: float, format: str, rounding: str = "nearest", saturate: bool = True, random: int | None = None) -> int:
+def encode(
+    x: float, format: str, rounding: str = "nearest", saturate: bool | None = None, random: int | None = None
+) -> int:
     """The code of x in a narrow or 16-bit format, rounded once: uint8, or uint16 for a 16-bit format.
 
     `rounding` is nearest (ties to even), zero, up, down or stochastic. The last rounds away from zero where
     `random` / 2^32 is less than the discarded fraction. `saturate` clamps overflow and infinities to the largest value;
-    without it they give infinity, or NaN where the format has none.
+    without it they give infinity, or NaN where the format has none. By default only the narrow formats saturate.
     """
     conversion = codes.encoding(format, rounding, saturate, random is not None)
     return _simulate(conversion, x, *(() if random is None else (random,)))

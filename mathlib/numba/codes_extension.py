@@ -70,6 +70,8 @@ def _is_none(given: Any) -> bool:
 def _constant(name: str, given: Any) -> Any:
     if isinstance(given, types.Omitted):
         return given.value
+    if isinstance(given, types.NoneType):
+        return None
     if isinstance(given, types.Literal):
         return given.literal_value
     raise UsageError(f"{name} must be known at compile time: give a literal or a global constant, not {given}.")

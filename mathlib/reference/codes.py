@@ -22,13 +22,17 @@ __all__ = ["block_scale", "decode", "encode"]
 
 
 def encode(
-    x: ArrayLike, format: object, rounding: str = "nearest", saturate: bool = True, random: ArrayLike | None = None
+    x: ArrayLike,
+    format: object,
+    rounding: str = "nearest",
+    saturate: bool | None = None,
+    random: ArrayLike | None = None,
 ) -> Any:
     """The code of x in a narrow or 16-bit format, rounded once: uint8, or uint16 for a 16-bit format.
 
     `rounding` is nearest (ties to even), zero, up, down or stochastic. The last rounds away from zero where
     `random` / 2^32 is less than the discarded fraction. `saturate` clamps overflow and infinities to the largest value;
-    without it they give infinity, or NaN where the format has none.
+    without it they give infinity, or NaN where the format has none. By default only the narrow formats saturate.
     """
     conversion = codes.encoding(format, rounding, saturate, random is not None)
     return evaluate(conversion, x, *(() if random is None else (random,)))

@@ -24,7 +24,7 @@ def encode(
     x: Any,
     format: Any,
     rounding: Any = "nearest",
-    saturate: Any = True,
+    saturate: Any = None,
     random: Any = None,
     _semantic: Semantic = None,
 ) -> tl.tensor:
@@ -32,7 +32,7 @@ def encode(
 
     `rounding` is nearest (ties to even), zero, up, down or stochastic. The last rounds away from zero where
     `random` / 2^32 is less than the discarded fraction. `saturate` clamps overflow and infinities to the largest value;
-    without it they give infinity, or NaN where the format has none.
+    without it they give infinity, or NaN where the format has none. By default only the narrow formats saturate.
     """
     has_random = _unwrapped(random) is not None
     format, rounding, saturate = _constants(format=format, rounding=rounding, saturate=saturate)

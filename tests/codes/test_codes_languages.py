@@ -173,3 +173,15 @@ def test_a_bad_call_in_triton(line, message):
     with pytest.raises(Exception, match=r"ml\.") as caught:
         compiled(statement(line), "cuda")
     assert isinstance(root_cause(caught.value), MathlibError) and re.search(message, str(root_cause(caught.value)))
+
+
+@pytest.mark.parametrize(("fmt", "saturates"), [(BF16, False), (F16, False), (E4M3, True)], ids=str)
+def test_by_default_only_narrow_formats_saturate(fmt, saturates):
+    name = fmt.name
+    source = "#define MATHLIB_ONLY\n#define MATHLIB_USE_encode\n#include <mathlib.hpp>\n"
+    source += f"__global__ void k(float* x, int* y) {{ *y = mathlib::encode<mathlib::Format::{name}>(*x); }}"
+    in_cpp = nvrtc.build(source, "90", [f"-I{include_dir()}"], "ptx").decode()
+    in_numba, _ = cuda.compile_ptx(lambda x: ml.encode(x, name), (types.float32,), device=True, cc=(9, 0))
+    kernel = define(f"@triton.jit\ndef k(x, y):\n    tl.store(y, ml.encode(tl.load(x), '{name}'))")["k"]
+    in_triton = compiled(kernel, "cuda", {"y": "*u16"}).asm["ptx"]
+    assert [".satfinite" in ptx for ptx in (in_cpp, in_numba, in_triton)] == [saturates] * 3

@@ -9,6 +9,8 @@
 namespace mathlib {
 namespace detail {
 
+MATHLIB_CONSTEXPR bool is_narrow(Format format) { return format != Format::float16 && format != Format::bfloat16; }
+
 // Exactly, as float or double. A type that is refused goes on as float, so that the static_assert is its only error.
 template <class Arg> MATHLIB_FUNCTION auto widened(Arg x) {
   constexpr unsigned kind = kind_of<Arg>();
@@ -24,7 +26,8 @@ template <class Arg> MATHLIB_FUNCTION auto widened(Arg x) {
 #if MATHLIB_ALL || defined(MATHLIB_USE_encode)
 /// The code of x, rounded once: unsigned char, or unsigned short for a 16-bit format.
 /// Saturation clamps overflow and infinities; without it they give infinity, or NaN where the format has none.
-template <Format format, Rounding rounding = Rounding::nearest, bool saturate = true, class ArgX>
+/// By default only the formats of at most 8 bits saturate.
+template <Format format, Rounding rounding = Rounding::nearest, bool saturate = detail::is_narrow(format), class ArgX>
 MATHLIB_FUNCTION auto encode(ArgX x) {
   constexpr bool is_random = rounding == Rounding::stochastic;
   static_assert(!is_random, "mathlib::encode with Rounding::stochastic needs a second argument: 32 random bits");
@@ -34,7 +37,8 @@ MATHLIB_FUNCTION auto encode(ArgX x) {
 }
 
 /// Rounds away from zero where random / 2^32 is less than the discarded fraction.
-template <Format format, Rounding rounding = Rounding::nearest, bool saturate = true, class ArgX, class ArgRandom>
+template <Format format, Rounding rounding = Rounding::nearest, bool saturate = detail::is_narrow(format), class ArgX,
+          class ArgRandom>
 MATHLIB_FUNCTION auto encode(ArgX x, ArgRandom random) {
   static_assert(rounding == Rounding::stochastic, "mathlib::encode takes random bits only with Rounding::stochastic");
   static_assert(detail::integral<ArgRandom>() && sizeof(ArgRandom) >= 4, "mathlib::encode needs 32 random bits");
