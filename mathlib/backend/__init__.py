@@ -12,7 +12,7 @@ from mathlib.backend.symbols import Prototype, SignatureTable
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.claim import Claim
 from mathlib.core.codes import Conversion
-from mathlib.ir import Recipe
+from mathlib.ir import Ops, Recipe, Value
 from mathlib.ir.hardware import Hardware
 
 
@@ -61,8 +61,10 @@ class Backend:
     """`build(source, arch, options)` compiles C++ to a binary that CuPy can load."""
     converters: Mapping[Conversion, Converter] = field(default_factory=dict)
     """The instructions for `encode` and `decode`. Software serves the rest."""
-    unflushed: Mapping[str, Recipe] = field(default_factory=dict)
-    """By exact function: float32 recipes that keep subnormals in any kernel, more cheaply than the common ones."""
+    harmed_by_flushing: Mapping[str, Recipe] = field(default_factory=dict)
+    """Where flushing reaches only the vendor's code: by symbol, what an exact function calls instead."""
+    is_flushing: Callable[[Ops], Value] | None = None
+    """Where flushing is a mode of all float32 operations: a test for it, which the compiler folds."""
     harmed_by_fusion: Mapping[str, Harm] = field(default_factory=dict)
     """By symbol."""
 

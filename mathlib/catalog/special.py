@@ -16,19 +16,10 @@ SPECIAL = (
     row("tgamma(x)", "Gamma function.", aliases=("gamma",)),
     row("j0(x)", "Bessel function of the first kind, order 0."),
     row("j1(x)", "Bessel function of the first kind, order 1."),
-    row(
-        "jn(n, x)",
-        "Bessel function of the first kind, order n; in a kernel, NaN for n < 0, as in CUDA.",
-        "int32, T -> T",
-    ),
+    row("jn(n, x)", "Bessel function of the first kind, order n.", "int32, T -> T"),
     row("y0(x)", "Bessel function of the second kind, order 0.", domain=(0, inf)),
     row("y1(x)", "Bessel function of the second kind, order 1.", domain=(0, inf)),
-    row(
-        "yn(n, x)",
-        "Bessel function of the second kind, order n; in a kernel, NaN for n < 0, as in CUDA.",
-        "int32, T -> T",
-        domain=(0, inf),
-    ),
+    row("yn(n, x)", "Bessel function of the second kind, order n.", "int32, T -> T", domain=(0, inf)),
     row("cyl_bessel_i0(x)", "Modified Bessel function of the first kind, order 0.", aliases=("i0",)),
     row("cyl_bessel_i1(x)", "Modified Bessel function of the first kind, order 1.", aliases=("i1",)),
 )

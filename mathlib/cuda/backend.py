@@ -9,7 +9,7 @@ from mathlib.cuda.codes import CONVERTERS
 from mathlib.cuda.instructions import ARCHITECTURES
 from mathlib.cuda.naming import symbol
 from mathlib.cuda.recipes import RECIPES
-from mathlib.cuda.unflushed import UNFLUSHED
+from mathlib.cuda.unflushed import HARMED_BY_FLUSHING
 
 CUDA = Backend(
     name="cuda",
@@ -24,5 +24,5 @@ CUDA = Backend(
     flush_option="--ftz=true",
     build=nvrtc.build,
     converters=CONVERTERS,
-    unflushed=UNFLUSHED,
+    harmed_by_flushing=HARMED_BY_FLUSHING,
 )

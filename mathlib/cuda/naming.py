@@ -37,7 +37,7 @@ EXCLUDED: dict[str, tuple[str, ...]] = {
     "Holds a float16 in an integer; every language has its own cast": ("float2half_rn", "half2float"),
     "The same two instructions as fast_sinf and fast_cosf": ("fast_sincosf",),
     "Absent from Triton 3.6's libdevice; fast_tanhf is composed from its instruction": ("fast_tanhf",),
-    "fma_rn and its kin with flushing off, which is an option of the kernel": tuple(
+    "fma_rn and its kin with flushing off, which the instruction itself gives": tuple(
         f"fmaf_ieee_{mode}" for mode in ROUNDINGS
     ),
 }

@@ -8,13 +8,15 @@ from functools import cache, partial
 from typing import Literal
 
 from mathlib.algorithms import plain_recipes
+from mathlib.algorithms.exact import unflushed
 from mathlib.backend import Backend
 from mathlib.catalog import FUNCTIONS, Function, Signature, lookup
 from mathlib.catalog.claim import Claim
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.formats import BOOL, F32, I32, SIXTEEN_BIT, DType, Format
+from mathlib.core.formats import BOOL, F16, F32, I32, SIXTEEN_BIT, DType, Format
 from mathlib.cuda.backend import CUDA
 from mathlib.dispatch.overloads import no_overload
+from mathlib.dispatch.replay import replay
 from mathlib.dispatch.simplify import simplified
 from mathlib.hip.backend import HIP
 from mathlib.ir import Ops, Program, Recipe, Value, trace
@@ -37,12 +39,15 @@ class Binding:
     implementation: str = "default"
 
 
-def bind(name: str, arg_types: Sequence[DType], backend: str, *, pointer_outputs: bool = True) -> Binding:
+def bind(
+    name: str, arg_types: Sequence[DType], backend: str, *, pointer_outputs: bool = True, flushes: bool | None = None
+) -> Binding:
     """The binding of the overload with exactly these argument types.
 
-    Without `pointer_outputs`, the program calls no symbol that has more than one result.
+    Without `pointer_outputs`, the program calls no symbol that has more than one result. `flushes` says whether
+    the kernel flushes subnormals; where that is not known and matters, the program has code for both cases.
     """
-    return _bind(name, tuple(arg_types), backend, pointer_outputs)
+    return _bind(name, tuple(arg_types), backend, pointer_outputs, flushes)
 
 
 def claims(name: str, signature: Signature, backend: str, output: int = 0, via: str = "cpp") -> tuple[Claim, ...]:
@@ -72,16 +77,41 @@ def resolver_for(backend: str, pointer_outputs: bool) -> Resolver:
 
 
 @cache
-def _bind(name: str, arg_types: tuple[DType, ...], backend: str, pointer_outputs: bool) -> Binding:
+def _bind(
+    name: str, arg_types: tuple[DType, ...], backend: str, pointer_outputs: bool, flushes: bool | None
+) -> Binding:
     function = lookup(name)
     vendor = _backend(backend, function.name)
     signature = _exact_overload(function, arg_types, backend)
     kind, recipe = _choose(function, signature, vendor, pointer_outputs)
     program = lower(recipe, arg_types, backend, pointer_outputs=pointer_outputs)
+    if len(program.operations) == 1 and program.symbols == (vendor.symbol(function, signature),):
+        kind = "native"  # a recipe may leave some of its overloads to the vendor
+    if function.exact and (cure := _keeping_subnormals(function, signature, program, vendor, flushes)):
+        program = lower(cure, arg_types, backend, pointer_outputs=pointer_outputs)
+        kind = "composed" if kind == "native" and not vendor.is_flushing else kind
     results = tuple(var.dtype for var in program.results)
     if results != signature.results:
         raise UnsupportedError(f"the recipe for {name}{signature} on {backend} gives {results}")
     return Binding(function, signature, backend, kind, program)
+
+
+def _keeping_subnormals(
+    function: Function, signature: Signature, plain: Program, vendor: Backend, flushes: bool | None
+) -> Recipe | None:
+    """An exact function's recipe under every flush option, or None if `plain` is that already."""
+    if signature.dtype == F16:  # none of its values is a float32 subnormal
+        return None
+    if vendor.harmed_by_flushing.keys() & plain.symbols:
+        return lambda ops, *args: replay(ops, plain, *args, replacements=vendor.harmed_by_flushing)
+    careful, is_flushing = unflushed.recipe(function, signature), vendor.is_flushing
+    if is_flushing is None or careful is None or flushes is False:
+        return None
+    if flushes:
+        return careful
+    return lambda ops, *args: ops.branch(
+        is_flushing(ops), lambda: careful(ops, *args), lambda: replay(ops, plain, *args)
+    )
 
 
 def _backend(name: str, wanted: str) -> Backend:
@@ -139,7 +169,7 @@ def _check_calls(program: Program, vendor: Backend, hardware: Hardware) -> None:
     for operation in program.walk():
         if operation.op == "ptx" and not vendor.takes_ptx:
             raise UnsupportedError(f"inline PTX cannot run on {vendor.name}: {operation.detail}")
-        if operation.op != "extern" or operation.detail in instructions:
+        if operation.op != "extern" or operation.detail in instructions or str(operation.detail).startswith("llvm."):
             continue
         prototype = vendor.prototypes.get(str(operation.detail))
         if prototype is None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from mathlib.core.floats import ulp_exponent
 from mathlib.core.formats import F32, F64, Format
+from mathlib.cuda.recipes import FEW_STEPS
 
 __all__ = ["InformalBound", "Point", "informal_bound"]
 
@@ -64,7 +65,9 @@ def _fast_power(at: Point) -> float:
 
 
 def _integer_power(at: Point) -> float:
-    """libdevice squares and multiplies, then inverts x^|n|, which may have left the range."""
+    """For a small n, libdevice squares and multiplies, then inverts x^|n|, which may have left the range."""
+    if abs(at.x) > FEW_STEPS:
+        return 4 * at.ulp
     if not at.fmt.min_normal * 4 <= at.size <= at.fmt.max / 4:
         return max(at.fmt.min_normal * 4, at.size)
     return (abs(at.x) + 2) * at.epsilon * at.size
@@ -76,20 +79,21 @@ def _wave_height(order: float, x: float) -> float:
     return math.sqrt(2 / math.pi / max(width, abs(x) ** (2 / 3)))
 
 
-def _libdevice_jn(at: Point) -> float:
-    """NVIDIA's absolute bound for n = 128, and its 2 + 2.5 n ULP of float32 yn."""
-    return (2.2e-6 if at.fmt == F32 else 5e-12) + (2 + 2.5 * at.args[0]) * at.epsilon * at.size
+def _bessel_on_libdevice(at: Point) -> float:
+    """NVIDIA's absolute bound, and its 2 + 2.5 n ULP for the low orders that libdevice serves.
 
-
-def _libdevice_yn(at: Point) -> float:
-    """From 8 up, the float64 recurrence carries the 5e-12 of y0 and y1 along."""
-    carried = 5e-12 / _wave_height(0, at.x) if at.fmt == F64 and at.x >= 8 else 0
-    return _libdevice_jn(at) + carried * at.size
+    In float64, from x = 8 up, the recurrence also carries the absolute error of orders 0 and 1 along.
+    """
+    relative = (2 + 2.5 * min(abs(at.args[0]), FEW_STEPS)) * at.epsilon
+    if at.fmt == F32:
+        return 2.2e-6 + relative * at.size
+    carried = 5e-12 / _wave_height(0, at.x) if abs(at.x) >= 8 else 0
+    return 5e-12 + (relative + carried) * at.size + _recurrence(at)
 
 
 def _recurrence(at: Point) -> float:
     """ocml's 6 ULP at the start and a rounding for each order climbed, all in float64."""
-    order = at.args[0]
+    order = abs(at.args[0])
     height = at.size if abs(at.x) <= order else max(at.size, _wave_height(order, at.x))
     return (8 + order) * 2.0**-52 * height + (at.fmt.min_subnormal if at.fmt == F64 else 0)
 
@@ -125,7 +129,8 @@ _EVERYWHERE = {
         lambda x: F64.min_normal <= abs(x) < 2.0**1022 or x in (0, math.inf, -math.inf),
     ),
     "pow": InformalBound(
-        "(|n| + 2) epsilon relative for an integer n, except near the ends of the range", _integer_power
+        "4 ULP for an integer |n| > 8; else (|n| + 2) epsilon relative, except near the ends of the range",
+        _integer_power,
     ),
     # Reflection subtracts terms of about log |x|, or log of the distance to a pole.
     "lgamma": InformalBound(
@@ -135,8 +140,13 @@ _EVERYWHERE = {
 }
 
 _BY_BACKEND = {
-    ("jn", "cuda"): InformalBound("2.2e-6 absolute (float64: 5e-12), plus (2 + 2.5 n) epsilon relative", _libdevice_jn),
-    ("yn", "cuda"): InformalBound("as for jn; in float64, also the error of y0 and y1, carried along", _libdevice_yn),
+    **{
+        (name, "cuda"): InformalBound(
+            "2.2e-6 absolute (float64: 5e-12) plus 22 epsilon relative; in float64, also the recurrence's error",
+            _bessel_on_libdevice,
+        )
+        for name in ("jn", "yn")
+    },
     ("fdiv", "hip"): InformalBound("correctly rounded", lambda _: 0),
     **{
         (name, "hip"): InformalBound(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mathlib.backend import Backend
+from mathlib.core.formats import F32
 from mathlib.hip import hiprtc
 from mathlib.hip.claims import claims
 from mathlib.hip.codes import CONVERTERS
@@ -10,6 +11,14 @@ from mathlib.hip.fusion import HARMED_BY_FUSION
 from mathlib.hip.instructions import ARCHITECTURES
 from mathlib.hip.naming import symbol
 from mathlib.hip.recipes import RECIPES
+from mathlib.ir import Ops, Value
+
+
+def _is_flushing(ops: Ops) -> Value:
+    """Where subnormals are flushed, the canonical form of one is 0."""
+    canonical: Value = ops.extern("llvm.canonicalize.f32", [ops.const(F32.min_subnormal, F32)], F32)
+    return canonical.bits.eq(0)
+
 
 HIP = Backend(
     name="hip",
@@ -24,5 +33,6 @@ HIP = Backend(
     flush_option="-fgpu-flush-denormals-to-zero",
     build=hiprtc.build,
     converters=CONVERTERS,
+    is_flushing=_is_flushing,
     harmed_by_fusion=HARMED_BY_FUSION,
 )

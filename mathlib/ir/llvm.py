@@ -143,16 +143,16 @@ class Emitter:
             case "bitcast":
                 return [self.builder.bitcast(args[0], self.type_of(operation.results[0].dtype))]
             case "convert":
-                return [self._convert(args[0], operation.operands[0].dtype, operation.results[0].dtype)]
+                return [self.convert(args[0], operation.operands[0].dtype, operation.results[0].dtype)]
         dtype = operation.operands[0].dtype
-        emit = self._float_operation if isinstance(dtype, Format) else self._integer_operation
+        emit = self.float_operation if isinstance(dtype, Format) else self._integer_operation
         return [emit(operation.op, args, dtype)]
 
     def _constant(self, bits: int, dtype: DType) -> ir.Value:
         # By way of the bits, so that NaN payloads survive.
         return self.builder.bitcast(ir.IntType(dtype.bits)(bits), self.type_of(dtype))
 
-    def _float_operation(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
+    def float_operation(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
         if op in _COMPARISONS:
             compare = self.builder.fcmp_unordered if op == "ne" else self.builder.fcmp_ordered
             return compare(_COMPARISONS[op], *args)
@@ -181,7 +181,7 @@ class Emitter:
             raise UnsupportedError(f"a recipe cannot apply {op} to {dtype}")
         return getattr(b, _INTEGER_METHODS[op])(*args)
 
-    def _convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
+    def convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
         b, wanted = self.builder, self.type_of(destination)
         if source in SIXTEEN_BIT:
             return self.to_float32(value, source)

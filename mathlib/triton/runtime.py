@@ -94,10 +94,12 @@ def _compile_time(keyword: str, operand: Any) -> Any:
 
 
 def _program(function: Function, signature: Signature, request: Request | None, options: Any) -> Program:
-    binding = bind(function.name, signature.args, options.backend_name, pointer_outputs=False)
+    flushes = getattr(options, "allow_flush_denorm", None)  # AMD's option
+    binding = bind(function.name, signature.args, options.backend_name, pointer_outputs=False, flushes=flushes)
     if request is not None:
         target = parse_target(f"{binding.backend}:{options.arch}")
-        binding = selection.select(function.name, signature.args, target, request)
+        selected = selection.select(function.name, signature.args, target, request)
+        binding = binding if function.exact else selected
     return fusion.protected(binding) if options.enable_fp_fusion else binding.program
 
 

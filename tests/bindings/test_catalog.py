@@ -73,8 +73,9 @@ def test_every_libdevice_symbol_is_bound_or_excluded_with_a_reason():
         for signature in function.signatures
         for symbol in bind(function.name, signature.args, "cuda").program.symbols
     }
+    replaced = CUDA.harmed_by_flushing.keys() - bound
     excluded = {f"__nv_{name}" for names in EXCLUDED.values() for name in names}
-    assert {prototype.symbol for prototype in CUDA.table.everything()} - bound == excluded
+    assert {prototype.symbol for prototype in CUDA.table.everything()} - bound == excluded | replaced
 
 
 @pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)

@@ -1,4 +1,4 @@
-"""With a request, every exact function gives the reference's bits in a kernel that flushes subnormals."""
+"""With or without a request, every exact function gives the reference's bits in a kernel that flushes subnormals."""
 
 import numpy as np
 import pytest
@@ -14,18 +14,18 @@ from mathlib.core.formats import BF16, F16, F32, F64, I32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.cuda import nvrtc
-from mathlib.dispatch import select
+from mathlib.dispatch import bind, select
 from mathlib.dispatch.replay import replay
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
 
 EXACT = {name: functions for name, functions in FAMILIES.items() if all(each.exact for each in functions)}
 each_family = pytest.mark.parametrize("family", EXACT)
-some_families = pytest.mark.parametrize("family", by_default(["parts"], EXACT))
+some_families = pytest.mark.parametrize("family", by_default(["parts", "rounding"], EXACT))
 
 
 def calls(family):
-    return [sources.Call(function, signature, 0.5) for function in EXACT[family] for signature in function.signatures]
+    return [sources.Call(function, signature) for function in EXACT[family] for signature in function.signatures]
 
 
 def problems(batch, backend, inputs, outputs):
@@ -50,7 +50,7 @@ def test_on_emulated_gfx942(family):
         call for call in calls(family) if {F16, BF16, F32} & {call.signature.dtype, *call.signature.results}
     ]
     for batch in kernels.in_batches(through_float32, 16):
-        programs = [select(c.function.name, c.signature.args, Target("hip", "gfx942"), 0.5).program for c in batch]
+        programs = [bind(c.function.name, c.signature.args, "hip").program for c in batch]
 
         def together(ops, *args, programs=programs):
             rest = iter(args)
@@ -61,6 +61,11 @@ def test_on_emulated_gfx942(family):
         results = iter(run(*(array for args in inputs for array in args)))
         found = problems(batch, "hip", inputs, [[next(results) for _ in call.signature.results] for call in batch])
         assert not found, "\n".join(found)
+
+
+def test_a_request_selects_the_plain_call():
+    for target in (Target("cuda", "90"), Target("hip", "gfx942")):
+        assert select("fmod", (F32, F32), target, 0.5).program == bind("fmod", (F32, F32), target.backend).program
 
 
 @pytest.mark.parametrize(
@@ -117,8 +122,7 @@ def test_in_triton_on_the_gpu(family, monkeypatch):
     # Batch turns the flush option off. Turning another one off instead leaves Triton's default, which flushes.
     monkeypatch.setitem(kernels.launch.FLUSH_OPTION, "cuda", "debug")
     for batch in kernels.in_batches(calls(family), 40):
-        written = (kernels.call_of(call.function, call.signature) for call in batch)
-        kernel = kernels.Batch([(f"{text[:-1]}, max_ulp=0.5)", *types) for text, *types in written])
+        kernel = kernels.Batch([kernels.call_of(call.function, call.signature) for call in batch])
         inputs = inputs_of(batch, 8192)
         outputs = [
             [array.view(dtype.numpy) for array, dtype in zip(arrays, call.signature.results, strict=True)]

@@ -35,8 +35,6 @@ def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted
         holding = [claim for claim in claims if claim.region is None or claim.region.holds(args)]
         if allowed and not allowed.is_meant_for(*args):
             continue
-        if backend == "cuda" and _is_libdevice_defect(function.name, fmt, args, result):
-            continue
         if math.isnan(result) or math.isnan(nearest) or result == nearest:
             wrong[i] = True
         elif holding:
@@ -72,13 +70,3 @@ def _is_within(claim, function, signature, output, args, result, nearest):
     if math.isinf(result):  # stands for the power of two after the largest value
         result = (exact * 0 + math.copysign(2, result)) * 2**fmt.emax
     return abs(result - exact) <= claim.bound * (exact * 0 + _ulp(float(exact), fmt))
-
-
-def _is_libdevice_defect(name, fmt, args, result):
-    """Wrong results seen on an H100. They stay, because a plain call must compile to what Triton's own does."""
-    if name not in ("jn", "yn") or args[0] < 2:
-        return False
-    x = args[1]
-    if name == "jn":
-        return (abs(x) < 1e-12 and math.isnan(result)) or (x == -math.inf and result == 0)
-    return fmt == F64 and x == 0 and math.copysign(1, x) < 0 and result == math.inf

@@ -20,15 +20,13 @@ def inputs(function, signature, count, seed=0):
         _correlate(function, random, signature.dtype, rng)
     arrays = [np.concatenate(pair) for pair in zip(edges, random, strict=True)]
     if function.name in ("jn", "yn"):
-        arrays[0] = np.where(np.abs(to_float64(arrays[0])) > 128, arrays[0] & 15, arrays[0])  # libdevice takes n steps
+        arrays[0] = np.where(np.abs(to_float64(arrays[0])) > 128, arrays[0] & 15, arrays[0])  # a call takes n steps
     return tuple(arrays)
 
 
 def problems(function, signature, backend, inputs, outputs, via="cpp"):
     """One line for each output that is wrong anywhere, with its first few cases. Subnormals must have been kept."""
     expected = getattr(reference, function.name)(*inputs)
-    if function.name in ("jn", "yn"):  # the reference extends to negative orders; CUDA does not
-        expected = np.where(inputs[0] < 0, expected.dtype.type(math.nan), expected)
     outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
     found = []
     for index, (got, wanted) in enumerate(zip(outputs, expected if function.outputs else (expected,), strict=True)):
@@ -115,7 +113,7 @@ def _random(function, signature, dtype, count, rng):
         reach = 3 * signature.dtype.emax if function.exact else 130
         kinds = [rng.integers(-limit, limit, count).astype(dtype.numpy) for limit in (12, 40, reach)]
         if function.name in ("jn", "yn"):
-            kinds = [np.abs(kind) for kind in kinds]
+            kinds[1:] = map(np.abs, kinds[1:])
     else:
         shifts = [rng.integers(0, dtype.bits, count).astype(dtype.numpy) for _ in range(2)]
         kinds = [anything, anything >> shifts[0], (anything >> shifts[0]) << shifts[1]]

@@ -7,9 +7,9 @@ import pytest
 from overloads import cases
 from toolchains import gfx942
 
-from mathlib import include_dir, reference
-from mathlib.catalog import FAMILIES, FUNCTIONS
-from mathlib.core.floats import round_to, same_bits
+from mathlib import include_dir
+from mathlib.catalog import FUNCTIONS
+from mathlib.core.floats import round_to
 from mathlib.core.formats import F16, F32, F64
 from mathlib.dispatch import bind
 from mathlib.hip.claims import OCML_EXCESS
@@ -31,10 +31,6 @@ def problems(function, signature, inputs):
 
 def overload(name, dtype):
     return FUNCTIONS[name], next(signature for signature in FUNCTIONS[name].signatures if signature.dtype == dtype)
-
-
-def flushed(x):
-    return np.where(np.abs(x) < F32.min_normal, np.copysign(np.float32(0), x), x)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
@@ -77,16 +73,6 @@ def test_exact_results_do_not_depend_on_how_the_hardware_approximates(name):
         for shift in (-1, 1) if emulation.approximations else ():
             inputs = cases.inputs(FUNCTIONS[name], signature, EXACT_COUNT)
             assert not cases.problems(FUNCTIONS[name], signature, "hip", inputs, emulation.on_host(shift)(*inputs))
-
-
-@pytest.mark.parametrize("function", FAMILIES["arithmetic"], ids=lambda function: function.name)
-def test_flushing_zeroes_subnormal_results_of_arithmetic_and_changes_no_others(function):
-    _, signature = overload(function.name, F32)
-    inputs = [flushed(array) for array in cases.inputs(function, signature, EXACT_COUNT)]
-    (got,) = Emulation(bind(function.name, signature.args, "hip").program, ftz=True).on_host()(*inputs)
-    expected = getattr(reference, function.name)(*inputs)
-    at_threshold = np.abs(expected) == F32.min_normal  # flushed or not, as the result is tiny before rounding or after
-    assert (same_bits(got, flushed(expected)) | at_threshold).all()
 
 
 def test_llvm_does_not_shrink_exact_float16_quotients_and_roots_to_approximate_instructions():

@@ -14,6 +14,7 @@ from triton_kernels.kernels import OVERLOADS, Batch, call_of
 
 import mathlib.triton as ml
 from mathlib.catalog import FUNCTIONS
+from mathlib.dispatch import bind
 from mathlib.triton.dtypes import from_triton
 
 
@@ -35,8 +36,9 @@ def dealt(overloads, hands=24):
 
 
 TRITONS = overloads_of(cuda_libdevice)
-SHARED = dealt([each for each in OVERLOADS if (each[0].name, each[1].args) in TRITONS])
-ADDED = dealt([each for each in OVERLOADS if (each[0].name, each[1].args) not in TRITONS])
+NATIVE = {each for each in TRITONS if bind(*each, "cuda").kind == "native"}
+SHARED = dealt([each for each in OVERLOADS if (each[0].name, each[1].args) in NATIVE])
+ADDED = dealt([each for each in OVERLOADS if (each[0].name, each[1].args) not in NATIVE])
 
 
 def undefined_symbols(elf):
@@ -67,6 +69,11 @@ def test_every_name_and_overload_of_the_installed_triton_is_offered():
     assert TRITONS | overloads_of(hip_libdevice) <= ours
 
 
+def test_only_what_libdevice_gets_wrong_in_kind_is_not_native():
+    replaced = {(name, args) for name, args in TRITONS - NATIVE if name not in ("pow", "jn", "yn", "fast_tanhf")}
+    assert all(FUNCTIONS[name].exact and ("float32" in str(args) or "2float" in name) for name, args in replaced)
+
+
 def test_every_function_has_its_parameter_names_and_a_docstring():
     assert set(ml.__all__) == {*FUNCTIONS, "encode", "decode", "block_scale"}
     for name, function in FUNCTIONS.items():
@@ -91,7 +98,7 @@ def test_overloads_link_for_hip(overloads):
 
 
 @pytest.mark.parametrize("overloads", ADDED)
-def test_overloads_that_triton_lacks_link_for_cuda(overloads):
+def test_overloads_of_our_own_link_for_cuda(overloads):
     assert linked(overloads, "cuda").metadata.target.arch == 90
 
 

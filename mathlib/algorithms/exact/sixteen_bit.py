@@ -36,11 +36,14 @@ def nextafter(ops: Ops, x: Value, y: Value) -> Value:
     return ops.select(start > fmt.infinity_bits, x.bits, ops.select(gives_y, y.bits, moved)).bitcast(fmt)
 
 
+def odd_one(down: Value, up: Value) -> Value:
+    """Of a result rounded down and up, the odd one rounds to a shorter format as the exact result would."""
+    return down.ops.select((down.bits & 1).ne(0), down, up)
+
+
 def fma(ops: Ops, x: Value, y: Value, z: Value) -> Value:
-    """Of the float32 results rounded down and up, the odd one is never a tie in 16 bits, so it rounds as if exact."""
     promoted = [value.to(F32) for value in (x, y, z)]
-    down, up = ops.call("fma_rd", *promoted), ops.call("fma_ru", *promoted)
-    return ops.select((down.bits & 1).ne(0), down, up).to(x.dtype)
+    return odd_one(ops.call("fma_rd", *promoted), ops.call("fma_ru", *promoted)).to(x.dtype)
 
 
 def directed(function: Function, ops: Ops, *args: Value) -> Value:

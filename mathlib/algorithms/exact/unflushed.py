@@ -1,4 +1,4 @@
-"""Exact functions that give their defined result even in a kernel that flushes subnormals. A request selects these.
+"""Exact functions for a kernel in which every float32 operation flushes subnormals, as it may on AMD.
 
 Flushing reaches only float32 operations. Those serve float32 and bfloat16; what float16 puts through them is never
 subnormal. So a function of those two types works on the bits here, or goes through float64.
@@ -7,11 +7,11 @@ subnormal. So a function of those two types works on the bits here, or goes thro
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from functools import partial
 
 from mathlib.algorithms.exact import sixteen_bit
 from mathlib.algorithms.exact.codes import is_nan, software
+from mathlib.algorithms.exact.sixteen_bit import odd_one
 from mathlib.algorithms.exact.two_results import frexp
 from mathlib.algorithms.primitives.conversions import magnitude, to_float32, to_float64
 from mathlib.catalog import FUNCTIONS, Function, Signature
@@ -27,11 +27,11 @@ _BLIND = re.compile(r"trunc|rint|nearbyint|round|llrint|llround|is\w+|finitef|fl
 _SEE_ONLY_THE_SIGN = re.compile(r"floor|ceil|float2\w+_r[du]")
 
 
-def recipe(function: Function, signature: Signature, instructions: Mapping[str, Recipe]) -> Recipe | None:
-    """None where the plain call already ignores flushing. `instructions` are a back end's own float32 recipes."""
+def recipe(function: Function, signature: Signature) -> Recipe | None:
+    """None where the plain call already ignores flushing."""
     name, fmt = function.name, signature.dtype
     if name.startswith("double2float"):
-        return lambda ops, x: _rounded(x, F32, function.rounding)
+        return lambda ops, x: rounded_on_bits(x, F32, function.rounding)
     if fmt not in (F32, BF16) or _BLIND.fullmatch(name):
         return None
     if name in _ON_BITS:
@@ -39,36 +39,31 @@ def recipe(function: Function, signature: Signature, instructions: Mapping[str, 
     if _SEE_ONLY_THE_SIGN.fullmatch(name):
         return lambda ops, x: ops.call(name, _lifted(x))
     if fmt == BF16:
-        return partial(_through_float32, function, instructions)
-    return _in_float32(function, instructions)
+        return partial(_through_float32, function)
+    return _in_float32(function)
 
 
-def _in_float32(function: Function, instructions: Mapping[str, Recipe]) -> Recipe:
+def _in_float32(function: Function) -> Recipe:
     name = function.name
-    return instructions.get(name) or _FLOAT32.get(name) or partial(_through_float64, function)
+    return _FLOAT32.get(name) or partial(_through_float64, function)
 
 
-def _rounded(x: Value, fmt: Format, rounding: str) -> Value:
+def rounded_on_bits(x: Value, fmt: Format, rounding: str) -> Value:
     return software(Encoding(fmt, _MODES[rounding], saturate=False), x.ops, x).bitcast(fmt)
 
 
 def _each_rounded(results: Results, wide: DType, fmt: Format, rounding: str) -> list[Value]:
-    return [_rounded(each, fmt, rounding) if each.dtype == wide else each for each in as_tuple(results)]
+    return [rounded_on_bits(each, fmt, rounding) if each.dtype == wide else each for each in as_tuple(results)]
 
 
-def _odd_one(down: Value, up: Value) -> Value:
-    """Of a result rounded down and up, the odd one rounds to a shorter format as the exact result would."""
-    return down.ops.select((down.bits & 1).ne(0), down, up)
-
-
-def _through_float32(function: Function, instructions: Mapping[str, Recipe], ops: Ops, *args: Value) -> Results:
+def _through_float32(function: Function, ops: Ops, *args: Value) -> Results:
     """`sixteen_bit` says why only a fused multiply-add cannot be rounded to nearest twice."""
     widened = [to_float32(arg) if arg.dtype == BF16 else arg for arg in args]
 
     def call(name: str) -> tuple[Value, ...]:
-        return as_tuple(_in_float32(FUNCTIONS[name], instructions)(ops, *widened))
+        return as_tuple(_in_float32(FUNCTIONS[name])(ops, *widened))
 
-    results = _odd_one(*call("fma_rd"), *call("fma_ru")) if function.name in ("fma", "fma_rn") else call(function.name)
+    results = odd_one(*call("fma_rd"), *call("fma_ru")) if function.name in ("fma", "fma_rn") else call(function.name)
     return _each_rounded(results, F32, BF16, function.rounding)
 
 
@@ -81,7 +76,7 @@ def _through_float64(function: Function, ops: Ops, *args: Value) -> Results:
     if stem == "fma":
         product = wide[0] * wide[1]
         sums = [ops.call(f"add_{each}", product, wide[2]) for each in (("rd", "ru") if mode == "rn" else (mode,))]
-        results = _odd_one(*sums) if mode == "rn" else sums
+        results = odd_one(*sums) if mode == "rn" else sums
     elif stem == "rsqrt":  # a test tries every significand
         results = ops.call("rcp_rn", ops.call("sqrt_rn", *wide))
     else:

@@ -1,31 +1,16 @@
-"""A request on an exact function. There is one choice: the result that the function defines, whatever the flushing."""
+"""A request on an exact function. The plain call serves it, if the function's own rounding is close enough."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import cache
-
-from mathlib.algorithms.exact import unflushed
 from mathlib.catalog import FAMILIES, Function, Signature
 from mathlib.core.formats import Format
 from mathlib.core.request import Request
-from mathlib.dispatch.binding import BACKENDS, Binding, bind, lower
 from mathlib.dispatch.requests.growth import Growth
 from mathlib.dispatch.requests.implication import implies
 
 BASIS = "IEEE operations, in the function's own rounding mode"
 
 _ALSO_ROUND = ("fdim", "ldexp", "scalbn", "floor_divide", "mod")
-
-
-@cache
-def binding(function: Function, signature: Signature, backend: str) -> Binding:
-    plain = bind(function.name, signature.args, backend, pointer_outputs=False)
-    recipe = unflushed.recipe(function, signature, BACKENDS[backend].unflushed)
-    if recipe is None:
-        return replace(plain, implementation="unflushed")
-    program = lower(recipe, signature.args, backend, pointer_outputs=False)
-    return Binding(function, signature, backend, "composed", program, "unflushed")
 
 
 def rounding_error(function: Function, signature: Signature) -> float:

@@ -153,7 +153,7 @@ def _ladder(function: Function, signature: Signature, target: Target, portable: 
 
 
 def _exact_offer(function: Function, signature: Signature, target: Target) -> Offer:
-    binding = exact.binding(function, signature, target.backend)
+    binding = bind(function.name, signature.args, target.backend, pointer_outputs=False)
     cost = BACKENDS[target.backend].architecture(target.arch).costs.of(binding.program)
     bound = Request(max_ulp=exact.rounding_error(function, signature), portable=True)
     return Offer(binding, cost, (Guarantee(bound, exact.BASIS),), portable=True)

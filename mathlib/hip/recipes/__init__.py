@@ -1,11 +1,10 @@
 """What ocml lacks, or defines otherwise than CUDA does, with CUDA's semantics."""
 
 from mathlib.algorithms.variant import Recipes
-from mathlib.hip.recipes import arithmetic, bessel, conversions, corrections, fast, float16, integers, parts
+from mathlib.hip.recipes import arithmetic, conversions, corrections, fast, float16, integers, parts
 
 RECIPES: Recipes = (
     arithmetic.RECIPES
-    | bessel.RECIPES
     | conversions.RECIPES
     | corrections.RECIPES
     | fast.RECIPES

@@ -116,7 +116,8 @@ template <unsigned Offered, class... Args> struct Overload {
     if constexpr (!exists) return Type{};
     else if constexpr (kind_of<Arg>() == kind && has_16_bits) return detail::bitcast<Type>(a);
     else if constexpr ((kind_of<Arg>() & is_16_bit) != 0)
-      return convert<f32>(detail::bitcast<typename Canonical<kind_of<Arg>()>::type>(a));
+      return take(convert<f32>(detail::bitcast<typename Canonical<kind_of<Arg>()>::type>(a)));
+    else if constexpr (kind_of<Arg>() == is_f32 && kind == is_f64) return convert<f64>(a);  // keeps subnormals
     else if constexpr (has_16_bits) return convert<Type>(f32(a));
     else return Type(a);
   }

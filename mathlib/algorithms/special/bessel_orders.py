@@ -1,4 +1,4 @@
-"""Bessel functions of any int32 order, which ocml lacks. They work in float64.
+"""Bessel functions of any int32 order. They work in float64.
 
 The recurrence C(k+1) = (2k / x) C(k) - C(k-1) is stable upward for Y, and for J while k < x. Beyond x, J follows from
 Y, the ratio J(n+1) / J(n) and the Wronskian. A high order starts from Debye's expansion (DLMF 10.19.6 and 10.19.7)
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
-from mathlib.algorithms.variant import Recipes, serving
+from mathlib.algorithms.variant import Plain
 from mathlib.core.formats import BOOL, F32, F64, I32
 from mathlib.ir import Ops, Value
 
@@ -24,23 +24,22 @@ _Y_SCALE = 2.0**-128
 
 
 def jn(ops: Ops, n: Value, x: Value) -> Value:
-    order, size = n.to(F64), abs(x.to(F64))
-    from_y = (order > size) & (n > 1)
+    order, size = abs(n.to(F64)), abs(x.to(F64))
+    from_y = (order > size) & (order > 1.0)
     previous, current = _climb(ops, order, size, from_y, ops.select(from_y, ops.const(_Y_SCALE, F64), 1.0))
     # J(n+1) Y(n) - J(n) Y(n+1) = 2 / (pi x), where x Y(n+1) = 2 n Y(n) - x Y(n-1).
     ratio = _j_ratio(ops, order, size, from_y & ops.call("isfinite", current))
     decayed = (2 / math.pi * _Y_SCALE) / ops.fma(size, previous, ops.fma(size, ratio, -2.0 * order) * current)
     value = ops.select(from_y, decayed, ops.select(n.eq(0), previous, current))
     value = ops.select(ops.call("isinf", size) | ops.call("isinf", current), 0.0, value)
-    value = ops.select((n & 1).ne(0) & ops.call("signbit", x).ne(0), -value, value)
-    return ops.select(n < 0, math.nan, value).to(x.dtype)
+    return ops.select((n & 1).ne(0) & (ops.call("signbit", x).ne(0) ^ (n < 0)), -value, value).to(x.dtype)
 
 
 def yn(ops: Ops, n: Value, x: Value) -> Value:
     size = x.to(F64)
-    previous, current = _climb(ops, n.to(F64), size, ops.const(True, BOOL), ops.const(1.0, F64))
+    previous, current = _climb(ops, abs(n.to(F64)), size, ops.const(True, BOOL), ops.const(1.0, F64))
     value = ops.select(size.eq(math.inf), 0.0, ops.select(n.eq(0), previous, current))
-    return ops.select(n < 0, math.nan, value).to(x.dtype)
+    return ops.select((n & 1).ne(0) & (n < 0), -value, value).to(x.dtype)
 
 
 def _climb(ops: Ops, order: Value, x: Value, second_kind: Value, scale: Value) -> tuple[Value, Value]:
@@ -145,4 +144,4 @@ def _debye_polynomial(k: int) -> dict[int, Fraction]:
     return polynomial
 
 
-RECIPES: Recipes = serving([F32, F64], jn=jn, yn=yn)
+PLAIN = [Plain("jn", (F32, F64), jn), Plain("yn", (F32, F64), yn)]
