@@ -1026,7 +1026,7 @@ def jn(
     range: Any = None,
     portable: bool = False,
 ) -> float:
-    """Bessel function of the first kind, order n; in a kernel, NaN for n < 0, as in CUDA.
+    """Bessel function of the first kind, order n.
 
     (int32, float16) -> float16
     (int32, bfloat16) -> bfloat16
@@ -1087,7 +1087,7 @@ def yn(
     range: Any = None,
     portable: bool = False,
 ) -> float:
-    """Bessel function of the second kind, order n; in a kernel, NaN for n < 0, as in CUDA.
+    """Bessel function of the second kind, order n.
 
     (int32, float16) -> float16
     (int32, bfloat16) -> bfloat16

@@ -105,13 +105,13 @@ def j0(x: ArrayLike) -> NDArray[Any]:
 def j1(x: ArrayLike) -> NDArray[Any]:
     """Bessel function of the first kind, order 1."""
 def jn(n: ArrayLike, x: ArrayLike) -> NDArray[Any]:
-    """Bessel function of the first kind, order n; in a kernel, NaN for n < 0, as in CUDA."""
+    """Bessel function of the first kind, order n."""
 def y0(x: ArrayLike) -> NDArray[Any]:
     """Bessel function of the second kind, order 0."""
 def y1(x: ArrayLike) -> NDArray[Any]:
     """Bessel function of the second kind, order 1."""
 def yn(n: ArrayLike, x: ArrayLike) -> NDArray[Any]:
-    """Bessel function of the second kind, order n; in a kernel, NaN for n < 0, as in CUDA."""
+    """Bessel function of the second kind, order n."""
 def cyl_bessel_i0(x: ArrayLike) -> NDArray[Any]:
     """Modified Bessel function of the first kind, order 0."""
 def cyl_bessel_i1(x: ArrayLike) -> NDArray[Any]:

@@ -1446,7 +1446,7 @@ def jn(
     _semantic: Any = None,
     _generator: Any = None,
 ) -> tensor:
-    """Bessel function of the first kind, order n; in a kernel, NaN for n < 0, as in CUDA.
+    """Bessel function of the first kind, order n.
 
     Overloads:
         (int32, float16) -> float16
@@ -1519,7 +1519,7 @@ def yn(
     _semantic: Any = None,
     _generator: Any = None,
 ) -> tensor:
-    """Bessel function of the second kind, order n; in a kernel, NaN for n < 0, as in CUDA.
+    """Bessel function of the second kind, order n.
 
     Overloads:
         (int32, float16) -> float16
