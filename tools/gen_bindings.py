@@ -15,7 +15,7 @@ from mathlib.core.files import write_atomically  # noqa: E402
 from mathlib.cpp import freshness  # noqa: E402
 from tools.generated import argument_parser, write_or_check  # noqa: E402
 
-EMITTERS = ("triton_stubs", "numba_stubs", "reference_stubs", "function_reference")
+EMITTERS = ("language_stubs", "reference_stubs", "function_reference")
 """Those whose files are committed."""
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from mathlib.accuracy.candidates.kinds import CppCandidate, DeviceRun, EmulatedCandidate, launcher
+from mathlib.accuracy.candidates.kinds import CppCandidate, DeviceRun, EmulatedCandidate
 from mathlib.accuracy.gpu import Gpu, find_gpu
 from mathlib.algorithms import variants
 from mathlib.catalog import Signature, lookup
@@ -28,6 +28,7 @@ from mathlib.cpp.callers import library_call, program_call
 from mathlib.dispatch import Binding, select
 from mathlib.dispatch.binding import BACKENDS
 from mathlib.dispatch.requests.selection import ladder, targets
+from mathlib.languages import LANGUAGES
 
 AMD = Target("hip", "gfx942")
 _BATCH = 1 << 25
@@ -153,7 +154,9 @@ def compare(call: Call, gpu: Gpu, limit: int = 1 << 32) -> tuple[int, str | None
     signature, (emulated, header) = call.signature, _candidates(call)
     runs: dict[str, DeviceRun] = {}
     if call.request:
-        runs["Triton"] = launcher("triton").library(lookup(call.name), signature, ftz=True, request=call.request)
+        runs["Triton"] = (
+            LANGUAGES["triton"].launcher().library(lookup(call.name), signature, ftz=True, request=call.request)
+        )
     runs["NVRTC"] = header.on_device(gpu)
     total = min(limit, 1 << sum(dtype.storage.bits for dtype in signature.args))
 

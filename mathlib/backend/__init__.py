@@ -48,8 +48,8 @@ class Backend:
     """The naming rule: what the vendor would call an overload. None if it has no functions of that type."""
     recipes: Recipes
     """These take precedence over the vendor's symbols. One with several results may get them through pointers."""
-    claims: Callable[[str, Signature, int, str], tuple[Claim, ...]]
-    """The vendor's documented bounds, for a function, an overload, one of its outputs and a kernel language."""
+    claims: Callable[[str, Signature, int], tuple[Claim, ...]]
+    """The vendor's documented bounds, for a function, an overload and one of its outputs."""
     architectures: tuple[Architecture, ...]
     """The last also stands for every architecture that is not named."""
     architecture_test: str

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     print(f"mathlib {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}\n")
-    for name, purpose, probe in _PROBES:
+    for name, purpose, probe in (*_PROBES, *_language_probes()):
         _report(name, purpose, probe)
     return 0
 
@@ -85,6 +85,18 @@ def _extra(distribution: str, module: str, extra: str) -> str:
     return f"{distribution} {version}"
 
 
+def _language_probes() -> list[tuple[str, str, Callable[[], str]]]:
+    try:
+        from mathlib.languages import LANGUAGES
+    except Exception:  # The line for the libraries says what is broken.
+        return []
+    return [
+        (each.title, f"mathlib.{name} and --via {name}", partial(_extra, each.distribution, f"mathlib.{name}", name))
+        for name, each in LANGUAGES.items()
+        if each.distribution
+    ]
+
+
 def _cache() -> str:
     folder = cache_dir()
     try:
@@ -110,8 +122,6 @@ _PROBES: tuple[tuple[str, str, Callable[[], str]], ...] = (
     ("NVRTC", "compiling for NVIDIA GPUs", _nvrtc),
     ("ocml", "--target hip --emulate", _ocml),
     ("clang", "--expr with --emulate", _clang),
-    ("Triton", "mathlib.triton and --via triton", partial(_extra, "triton", "mathlib.triton", "triton")),
-    ("Numba", "mathlib.numba and --via numba", partial(_extra, "numba-cuda", "numba.cuda", "numba")),
     ("Dask", "--cluster", partial(_extra, "distributed", "distributed", "cluster")),
     ("cache", "keeping compiled kernels between runs", _cache),
     ("target", "`mathlib report` with no --target", _default_target),

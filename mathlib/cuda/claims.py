@@ -75,11 +75,9 @@ _STEPS = {
 _BESSEL_ABSOLUTE = {F32: 2.2e-6, F64: 5e-12}
 _LGAMMA_ZEROS = {F32: (-10.001, -2.264), F64: (-23.0001, -2.2637)}
 
-# Triton divides and takes square roots as -prec-div=false and -prec-sqrt=false do.
-_IN_TRITON = {
-    "sqrt": Claim(1, "steps", _GUIDE, mode="-prec-sqrt=false"),
-    "fdiv": Claim(2, "steps", _GUIDE, mode="-prec-div=false"),
-}
+# For a language that divides and takes square roots as these options of nvcc do.
+APPROXIMATE_ROOT = Claim(1, "steps", _GUIDE, mode="-prec-sqrt=false")
+APPROXIMATE_DIVISION = Claim(2, "steps", _GUIDE, mode="-prec-div=false")
 
 
 def _fast_logarithm(steps: int, log2_absolute: float) -> tuple[Claim, ...]:
@@ -98,7 +96,7 @@ _FAST = {
 }
 
 
-def claims(name: str, signature: Signature, output: int = 0, via: str = "cpp") -> tuple[Claim, ...]:
+def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on one overload. 16-bit overloads are float32 rounded once, not NVIDIA's `hexp` and its kin."""
     result = signature.results[output]
     if FUNCTIONS[name].exact or not isinstance(result, Format):
@@ -106,13 +104,11 @@ def claims(name: str, signature: Signature, output: int = 0, via: str = "cpp") -
     if name == "pow" and I32 in signature.args:
         return ()
     if result in (F32, F64):
-        return _documented(name, result, via)
-    return tuple(claim.after_rounding(result) for claim in _documented(name, F32, via))
+        return _documented(name, result)
+    return tuple(claim.after_rounding(result) for claim in _documented(name, F32))
 
 
-def _documented(name: str, fmt: Format, via: str) -> tuple[Claim, ...]:
-    if via == "triton" and fmt == F32 and name in _IN_TRITON:
-        return (_IN_TRITON[name],)
+def _documented(name: str, fmt: Format) -> tuple[Claim, ...]:
     if name == "jn":
         return (Claim(_BESSEL_ABSOLUTE[fmt], "abs", _APPENDIX, Region("n = 128", ((128, 128),))),)
     if name == "yn":  # Documented for x beyond n (float32) or 1.5 n (float64); reports go up to n = 128.

@@ -50,14 +50,14 @@ def bind(
     return _bind(name, tuple(arg_types), backend, pointer_outputs, flushes)
 
 
-def claims(name: str, signature: Signature, backend: str, output: int = 0, via: str = "cpp") -> tuple[Claim, ...]:
+def claims(name: str, signature: Signature, backend: str, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on a plain call: our own where our recipe states them, else those that the vendor documents."""
     result, own = signature.results[output], plain_recipes()
     if (plain := own.get((name, signature.dtype))) and plain.claims:
         return plain.claims
     if isinstance(result, Format) and result in SIXTEEN_BIT and (plain := own.get((name, F32))) and plain.claims:
         return tuple(claim.after_rounding(result) for claim in plain.claims)
-    return _backend(backend, name).claims(name, signature, output, via)
+    return _backend(backend, name).claims(name, signature, output)
 
 
 def lower(

@@ -19,11 +19,12 @@ from mathlib.core.numbers import is_real
 from mathlib.core.request import Request, spelled
 from mathlib.fitting import emitters
 from mathlib.fitting.compiled import can_run, runs_on
-from mathlib.fitting.emitters.statements import instructions_used
+from mathlib.fitting.ownership import check_replaceable, stamped
 from mathlib.fitting.platform import Platform, platform_of
 from mathlib.fitting.problem import Problem
 from mathlib.fitting.result import FittedCode, bound_in_words, error_in_words
 from mathlib.fitting.session import Progress, Session
+from mathlib.language import Language
 from mathlib.proof.sweeps import nvidia_gpu
 
 TIME_LIMIT = 120.0
@@ -87,7 +88,7 @@ def fit(
         portable: The same as `target="portable"`.
         target: One or several of cuda, hip, an architecture such as sm_75, and portable. By default cuda and hip.
         via: triton, numba or cpp. By default cpp for a .hpp output, and otherwise triton.
-        output: The file to write, once the code is proven.
+        output: The file to write, once the code is proven. One that exists must be as `fit` wrote it.
         time_limit: Seconds that the search may take.
         progress: Called with what is being done, and which fraction of that is finished.
 
@@ -104,13 +105,17 @@ def fit(
     if not is_real(time_limit) or not time_limit > 0:
         raise UsageError(f"the time limit must be a number of seconds above 0, not {time_limit!r}.")
     problem = Problem.of(function, dtype, request)
-    session = Session(problem, time_limit, progress or (lambda doing, done: None), language)
-    variants = _proven(session, platforms, language, nvidia_gpu())
+    if path:
+        check_replaceable(path)
+    session = Session(problem, time_limit, progress or (lambda doing, done: None), language.name)
+    variants = _proven(session, platforms, language.name, nvidia_gpu())
     fmt = problem.allowance.fmt
-    command = _command(function, name, fmt, request, platforms, language, path)
-    source = emitters.source(language, name, fmt, variants, _heading(name, problem, variants, command))
+    command = _command(function, name, fmt, request, platforms, language.name, path)
+    heading = _heading(name, problem, variants, session.assumptions, command)
+    source = stamped(emitters.source(language.name, name, fmt, variants, heading), language.fitted.comment)
     session.check_is_proven(source, variants)
     if path:
+        check_replaceable(path)  # again, since a search can take minutes
         write_atomically(path, source)
     return Fit(name, problem.exact.label, fmt, request, tuple(variants), source)
 
@@ -123,17 +128,20 @@ def find(function: str | Callable[..., Any], dtype: Any, request: Request, targe
     return session.described(platform, passed[platform][0])
 
 
-def _platforms(target: str | Sequence[str] | None, portable: bool, language: str) -> list[Platform]:
+def _platforms(target: str | Sequence[str] | None, portable: bool, language: Language) -> list[Platform]:
     """One for each back end, and last the portable one. Of two architectures, the one with fewer instructions stays."""
     named = [target] if isinstance(target, str) else list(target or ())
     named = [each for text in named for each in str(text).split(",")]
-    default = [] if portable else ["cuda"] if language == "numba" else ["cuda", "hip"]
+    default = [] if portable else list(language.flushes_by_default)
     chosen = sorted(map(platform_of, named or default), key=lambda each: -len(each.hardware.instructions))
     by_backend = {each.backend: each for each in chosen if each.backend}
     if portable and by_backend:
         raise UsageError("portable code has no target of its own. Leave out portable, or the target.")
-    if language == "numba" and "hip" in by_backend:
-        raise UsageError("Numba runs only on NVIDIA GPUs. Leave out the AMD target, or write Triton or C++.")
+    if others := by_backend.keys() - language.flushes_by_default.keys():
+        raise UsageError(
+            f"{language.title} runs only on {' and '.join(language.flushes_by_default)}. Leave out the target "
+            f"{by_backend[others.pop()]}, or choose another language with --via."
+        )
     return [*(by_backend[backend] for backend in sorted(by_backend)), platform_of("portable")]
 
 
@@ -149,7 +157,7 @@ def _proven(session: Session, platforms: list[Platform], language: str, gpu: Gpu
     for platform, (draft, error) in session.prove(drafts, sweeps).items():
         variant = session.described(platform, draft)
         table = platform.hardware.instructions
-        is_approximate = any(table[name].errors for name in instructions_used(variant))
+        is_approximate = any(table[name].errors for name in variant.routine.instructions)
         basis = "every input, " + ("by the instructions' documented errors" if is_approximate else "in IEEE arithmetic")
         if gpu and runs_file and runs_on(variant, gpu):
             basis += f"; and every input again, compiled from this file and run on an {gpu.name}"
@@ -180,10 +188,13 @@ def _command(
     return shlex.join([*words, "--via", language, *(["-o", path.name] if path else [])])
 
 
-def _heading(name: str, problem: Problem, variants: Sequence[FittedCode], command: str) -> list[str]:
+def _heading(
+    name: str, problem: Problem, variants: Sequence[FittedCode], assumptions: Sequence[str], command: str
+) -> list[str]:
     request = problem.allowance.request
     bound = f"Bound: {bound_in_words(request, problem.allowance.fmt)}, under any flush and fusion option."
-    lines = ["Written by `mathlib fit`. The bound is proven for this code as it stands: do not edit it.", ""]
+    standing = f"assumes that {'; and that '.join(assumptions)}. It is" if assumptions else "is proven"
+    lines = [f"Written by `mathlib fit`. The bound {standing} for this code as it stands: do not edit it.", ""]
     lines += [f"{name}(x) = {problem.exact.label}", "", *textwrap.wrap(bound, 116, subsequent_indent="  ")]
     for each in variants:
         text = f"{each.target}: at most {error_in_words(each.error or 0, request)}. Basis: {each.basis}."

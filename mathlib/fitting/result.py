@@ -9,6 +9,7 @@ from mathlib.core.formats import Format
 from mathlib.core.request import Request, spelled
 from mathlib.fitting.platform import Platform
 from mathlib.ir import Program
+from mathlib.language.fitted import Routine
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,10 @@ class FittedCode:
     @property
     def target(self) -> str:
         return str(self.platform)
+
+    @property
+    def routine(self) -> Routine:
+        return Routine(self.platform.backend, self.platform.hardware, self.program, self.description)
 
     @property
     def listing(self) -> str:

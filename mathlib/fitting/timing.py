@@ -11,6 +11,7 @@ from mathlib.core.formats import F32
 from mathlib.core.numbers import Interval
 from mathlib.fitting import emitters
 from mathlib.fitting.result import FittedCode
+from mathlib.languages import ENGINE_LANGUAGE
 
 _BLOCKS, _TURNS = 1 << 13, 7
 
@@ -28,7 +29,8 @@ def seconds_each(gpu: Gpu, variants: Sequence[FittedCode], span: Interval) -> li
     """The least of several turns, which they take one after another."""
     xp = gpu.xp
     source = "".join(
-        emitters.source("cpp", f"finalist_{k}", F32, [each]) + _KERNEL.format(k=k) for k, each in enumerate(variants)
+        emitters.source(ENGINE_LANGUAGE.name, f"finalist_{k}", F32, [each]) + _KERNEL.format(k=k)
+        for k, each in enumerate(variants)
     )
     kernels = gpu.load(gpu.compile(source), *(f"time_{k}" for k in range(len(variants))))
     x = xp.asarray(np.clip(np.linspace(-4, 4, THREADS), *span).astype(np.float32))

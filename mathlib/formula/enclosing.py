@@ -150,7 +150,10 @@ def limit(body: Node, at: Interval | str) -> Value:
     """Of a formula of one variable, at a number or at 0.0, -0.0, inf or -inf. Sides that differ give NaN."""
     if isinstance(at, str):
         side, outward = (-1 if at.startswith("-") else 1), (1 if "inf" in at else -1)
-        return _approach(body, lambda bits: libmp.from_man_exp(side, outward * bits))
+        value = _approach(body, lambda bits: libmp.from_man_exp(side, outward * bits))
+        if value != value and "inf" not in at:  # Both zeros are the number 0, which x*log(x) nears from one side only.
+            return _approach(body, lambda bits: libmp.from_man_exp(-side, -bits))
+        return value
 
     def beside(side: int, bits: int) -> intervals.Raw:
         return libmp.mpf_add(at.lo, libmp.from_man_exp(side, int(magnitude(at.lo)) - bits))

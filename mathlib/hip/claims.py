@@ -80,7 +80,7 @@ OCML_EXCESS: dict[tuple[str, DType], float] = {
 """The largest error in ULP over every input, emulated, of each function that exceeds the printed bound."""
 
 
-def claims(name: str, signature: Signature, output: int = 0, via: str = "cpp") -> tuple[Claim, ...]:
+def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on one overload, which are the same in every kernel language."""
     result = signature.results[output]
     if FUNCTIONS[name].exact or not isinstance(result, Format):

@@ -18,12 +18,9 @@ from mathlib.dispatch.requests import selection
 from mathlib.numba import functions
 from mathlib.numba.runtime import config
 
-__all__ = ["FLUSHES_BY_DEFAULT", "library", "user", "version"]
+__all__ = ["library", "user", "version"]
 
 Run = Callable[[Sequence[Any], Sequence[Any]], None]
-
-FLUSHES_BY_DEFAULT = {"cuda": False}
-"""What `ftz=None` means on each back end that Numba has."""
 
 _THREADS = 256
 _FEWEST_BLOCKS = 128  # Numba warns about a smaller grid.

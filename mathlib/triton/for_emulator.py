@@ -20,11 +20,13 @@ from mathlib.triton.launch import (
     typed,
 )
 
-__all__ = ["ENTRY", "OCML", "llvm_assembly"]
+__all__ = ["ENTRY", "FUSES_INSIDE", "OCML", "llvm_assembly"]
 
 ENTRY = "_one_element"
 OCML = Path(triton.__file__).parent / "backends/amd/lib/ocml.bc"
 """Triton links this one, whatever else is installed."""
+FUSES_INSIDE = ("llvm.exp", "llvm.exp10", "llvm.log", "llvm.log10")
+"""Triton's fusion option also reaches inside the back end's own expansions of these."""
 
 
 def llvm_assembly(function: Any, signature: Signature, arch: str, ftz: bool) -> str:

@@ -22,11 +22,10 @@ from mathlib.triton import functions, internals
 from mathlib.triton.dtypes import from_triton, to_triton
 from mathlib.triton.globals_read import globals_read
 
-__all__ = ["FLUSHES_BY_DEFAULT", "compile_elementwise", "library", "user", "version"]
+__all__ = ["compile_elementwise", "library", "user", "version"]
 
 Run = Callable[[Sequence[Any], Sequence[Any]], None]
 
-FLUSHES_BY_DEFAULT = {"cuda": True, "hip": False}
 FLUSH_OPTION = {"cuda": "enable_reflect_ftz", "hip": "allow_flush_denorm"}
 _BLOCK = 1024
 

@@ -18,6 +18,7 @@ from mathlib.cuda.backend import CUDA
 from mathlib.cuda.naming import EXCLUDED
 from mathlib.dispatch import BACKENDS, bind
 from mathlib.hip import claims as hip_claims
+from mathlib.languages import LANGUAGES
 from mathlib.reference.families import ENTRIES
 
 every_function = pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
@@ -93,12 +94,13 @@ def test_every_standard_function_of_a_vendor_has_a_documented_bound(backend, mod
 
 
 def test_bounds_keep_their_vendors_measure_range_and_mode():
-    def said(module, name, fmt, via="cpp"):
-        return list(map(str, module.claims(name, Signature((fmt,), (fmt,)), via=via)))
+    def said(module, name, fmt):
+        return list(map(str, module.claims(name, Signature((fmt,), (fmt,)))))
 
     assert said(cuda_claims, "j0", F64) == ["7 steps for |x| < 8", "5e-12 absolute for |x| >= 8"]
     assert said(cuda_claims, "lgamma", F32) == ["6 steps for x outside [-10.001, -2.264]"]
-    assert (said(cuda_claims, "sqrt", F32), said(cuda_claims, "sqrt", F32, "triton")) == (["0 steps"], ["1 step"])
+    assert said(cuda_claims, "sqrt", F32) == ["0 steps"]
+    assert list(map(str, LANGUAGES["triton"].claims("sqrt", Signature((F32,), (F32,)), "cuda"))) == ["1 step"]
     assert (said(hip_claims, "tan", F32), said(hip_claims, "tan", BF16)) == (["5 ULP"], ["1 step"])
 
 

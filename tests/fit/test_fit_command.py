@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +22,7 @@ BOUND = ["--rtol", "2**-9"]
         (["x", *BOUND, "--dtype", "float64"], "Use float32"),
         (["x", *BOUND, "--target", "tpu"], "unknown target"),
         (["x", *BOUND, "--via", "cpp"], "no name for a cpp file"),
-        (["x", *BOUND, "--via", "numba", "--target", "gfx942"], "only on NVIDIA"),
+        (["x", *BOUND, "--via", "numba", "--target", "gfx942"], "only on cuda"),
         (["x", *BOUND, "--dtype", "bf16", "--range", "1.001:1.002"], "Widen the range"),
         (["missing.py:f", *BOUND], "no file"),
         (["sin(x)", *BOUND], "--atol 1e-6, or a range"),
@@ -32,9 +33,10 @@ BOUND = ["--rtol", "2**-9"]
     ],
 )
 def test_bad_input_exits_2_with_its_cause_and_leaves_the_file_alone(tmp_path, capsys, arguments, message):
-    (path := tmp_path / "f.py").write_text("mine")
+    earlier = (Path(__file__).parent / "released/triton.txt").read_text()
+    (path := tmp_path / "f.py").write_text(earlier)
     assert main(["fit", *arguments, "-o", str(path)]) == 2
-    assert message in capsys.readouterr().err and path.read_text() == "mine"
+    assert message in capsys.readouterr().err and path.read_text() == earlier
 
 
 def test_the_command_in_the_heading_writes_the_same_file_again(tmp_path, monkeypatch, capsys):

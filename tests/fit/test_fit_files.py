@@ -17,6 +17,7 @@ from mathlib.core.formats import BF16, F32
 from mathlib.cuda import nvrtc
 from mathlib.fitting import emitters
 from mathlib.ir import trace
+from mathlib.languages import LANGUAGES
 
 needs_gpp = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 
@@ -129,12 +130,12 @@ def test_each_language_reads_back_as_programs_that_give_the_same_bits(language):
 def test_the_file_meets_its_bound_on_the_gpu(tmp_path, language):
     import cupy
 
-    from mathlib.accuracy.candidates.kinds import launcher
-
     path = written(swish(), language, tmp_path, slice(None, None, 1 if language == "triton" else 2))
     for ftz in (False, True):
         x = cupy.asarray(EVERY_BFLOAT16.view(np.uint16))
-        launcher(language).user(load(path, "swish"), Signature((BF16,), (BF16,)), ftz=ftz)([x], [y := x.copy()])
+        LANGUAGES[language].launcher().user(load(path, "swish"), Signature((BF16,), (BF16,)), ftz=ftz)(
+            [x], [y := x.copy()]
+        )
         assert worst_swish_error(y.get().view(BF16.numpy)) <= 1
 
 

@@ -11,13 +11,13 @@ from mathlib.core.floats import to_ordinals, values_at
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
 from mathlib.fitting import session
-from mathlib.fitting.emitters.statements import Term
 from mathlib.fitting.forms.form import Fitted
 from mathlib.fitting.platform import platform_of
 from mathlib.fitting.problem import Problem
 from mathlib.formula import parse
 from mathlib.ir import trace
 from mathlib.ir.hardware import Hardware
+from mathlib.ir.printer import Constant
 from mathlib.proof.allowance import Allowance
 from mathlib.proof.curvature import curvature_bounds
 from mathlib.proof.stretches import GROUP, Stretches
@@ -68,7 +68,7 @@ def test_a_fault_planted_in_every_form_stops_the_file_being_written(tmp_path, mo
 
 
 def test_a_fault_planted_in_an_emitter_is_caught_because_the_text_is_what_is_proven(monkeypatch):
-    monkeypatch.setattr(Term, "digits", property(lambda self: f"{self.number:.1f}"))
+    monkeypatch.setattr(Constant, "digits", property(lambda self: f"{self.number:.1f}"))
     monkeypatch.setattr(session, "MOST_ROUNDS", 0)
     with pytest.raises(UsageError, match="no code was found"):
         mathlib.fit("erfc(x)", dtype="bfloat16", max_ulp=1, range=(1, 2), portable=True)

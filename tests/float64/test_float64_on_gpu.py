@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from overloads.cases import inputs
 
-from mathlib.accuracy.candidates.kinds import launcher, through_device
+from mathlib.accuracy.candidates.kinds import through_device
 from mathlib.accuracy.gpu import find_gpu
 from mathlib.catalog import lookup
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F64
 from mathlib.dispatch import bind
 from mathlib.hip.emulator import Emulation
+from mathlib.languages import LANGUAGES
 from tools import same_bits as tool
 
 pytestmark = pytest.mark.gpu
@@ -27,7 +28,7 @@ def test_every_language_gives_the_bits_of_emulated_amd(name):
     for call in calls:
         assert tool.compare(call, gpu, limit=1 << 24) == (1 << 24, None)
         args = inputs(function, call.signature, 1 << 16)
-        in_numba = launcher("numba").library(function, call.signature, ftz=None, request=call.request)
+        in_numba = LANGUAGES["numba"].launcher().library(function, call.signature, ftz=None, request=call.request)
         on_cpu = Emulation(call.on_amd.program).on_host()
         assert same_bits(through_device(in_numba, call.signature, gpu)(*args)[0], on_cpu(*args)[0]).all()
 

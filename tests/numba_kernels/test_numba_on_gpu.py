@@ -20,6 +20,7 @@ from mathlib.core.errors import CandidateError, UnsupportedError
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F32
 from mathlib.core.targets import Target
+from mathlib.languages import LANGUAGES
 from mathlib.numba import launch
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore:.*Grid size")]
@@ -88,7 +89,7 @@ def test_constants_and_wide_integers_have_the_values_written(dtype):
 
 @pytest.mark.parametrize("ftz", [None, False, True])
 def test_flushing(ftz):
-    flushes = launch.FLUSHES_BY_DEFAULT["cuda"] if ftz is None else ftz
+    flushes = LANGUAGES["numba"].flushes_by_default["cuda"] if ftz is None else ftz
     got = apply(launch.library(FUNCTIONS["ceil"], UNARY, ftz=ftz), np.float32([1e-40]))
     assert got.tolist() == [0 if flushes else 1]
 

@@ -8,18 +8,18 @@ import math
 
 import numpy as np
 
-from mathlib import dispatch
 from mathlib.core.floats import same_bits, steps_between, to_float64, ulp_exponent
 from mathlib.core.formats import F32, F64
 from mathlib.dispatch.informal_bounds import Point, informal_bound
 from mathlib.hip.claims import OCML_EXCESS, claims_that_hold
+from mathlib.languages import LANGUAGES
 from mathlib.reference.truth import truth
 
 
 def _claims(backend, name, signature, output, via):
     if backend == "hip" and (name, signature.results[output]) in OCML_EXCESS:
         return claims_that_hold(name, signature, output)
-    return dispatch.claims(name, signature, backend, output, via)
+    return LANGUAGES[via].claims(name, signature, backend, output)
 
 
 def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted):

@@ -12,6 +12,7 @@ from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import CandidateError, UnsupportedError, UsageError
 from mathlib.core.formats import BF16, F32, F64
 from mathlib.core.targets import Target
+from mathlib.languages import LANGUAGES
 from mathlib.triton import internals, launch
 
 CUDA, HIP = Target("cuda", "90"), Target("hip", "gfx942")
@@ -55,7 +56,7 @@ def test_an_impossible_accuracy_is_not_blamed_on_a_candidate():
 @pytest.mark.parametrize(("target", "flushing"), [(CUDA, ".ftz"), (HIP, ".amdhsa_float_denorm_mode_32 0")])
 def test_ftz_reaches_the_binary(target, flushing, ftz):
     assembly = launch.compile_elementwise(ml.floor, UNARY, target, ftz=ftz).assembly
-    assert (flushing in assembly) == (launch.FLUSHES_BY_DEFAULT[target.backend] if ftz is None else ftz)
+    assert (flushing in assembly) == (LANGUAGES["triton"].flushes_by_default[target.backend] if ftz is None else ftz)
 
 
 def test_a_launch_passes_as_many_parameters_as_the_kernel_has():

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,10 +11,10 @@ import numpy as np
 from mathlib.accuracy.candidates.apply_source import apply_source
 from mathlib.accuracy.gpu import THREADS, Gpu, Kernel
 from mathlib.catalog import Function, Signature
-from mathlib.core.errors import MissingToolError
 from mathlib.core.floats import Array
 from mathlib.core.request import Request
 from mathlib.ir import Program
+from mathlib.languages import LANGUAGES
 from mathlib.reference import host
 
 if TYPE_CHECKING:
@@ -87,15 +85,6 @@ class CppCandidate(Candidate):
         return over_arrays(*gpu.load(self._binary(gpu), "apply"))
 
 
-def launcher(language: str) -> ModuleType:
-    try:
-        return importlib.import_module(f"mathlib.{language}.launch")
-    except MissingToolError:
-        raise
-    except ImportError as error:
-        raise MissingToolError(f"{language} cannot be imported: {error}") from error
-
-
 @dataclass(frozen=True)
 class CompiledLibraryCandidate(Candidate):
     """A library function called from a Triton or Numba kernel."""
@@ -106,7 +95,11 @@ class CompiledLibraryCandidate(Candidate):
     request: Request | None
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
-        return launcher(self.language).library(self.function, self.signature, ftz=self.ftz, request=self.request)
+        return (
+            LANGUAGES[self.language]
+            .launcher()
+            .library(self.function, self.signature, ftz=self.ftz, request=self.request)
+        )
 
 
 @dataclass(frozen=True)

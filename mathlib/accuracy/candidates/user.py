@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mathlib.accuracy.candidates.kinds import Candidate, DeviceRun, HostRun, launcher, through_device
+from mathlib.accuracy.candidates.kinds import Candidate, DeviceRun, HostRun, through_device
 from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.user_code import loaded, name_of
 from mathlib.core.errors import CandidateError, MissingToolError
 from mathlib.core.floats import Array
 from mathlib.core.formats import NARROW, DType
+from mathlib.languages import LANGUAGES
 
 ARRAY_LIBRARIES = ("numpy", "cupy", "torch")
 
@@ -26,7 +27,7 @@ class CompiledUserCandidate(Candidate):
     may_vary = True
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
-        return launcher(self.language).user(loaded(self.function), self.signature, ftz=self.ftz)
+        return LANGUAGES[self.language].launcher().user(loaded(self.function), self.signature, ftz=self.ftz)
 
 
 @dataclass(frozen=True)

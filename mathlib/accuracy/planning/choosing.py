@@ -20,6 +20,7 @@ from mathlib.catalog import Signature
 from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.cpp import callers
 from mathlib.ir import Program
+from mathlib.languages import ENGINE_LANGUAGE, language_of
 
 _PROBED_INPUTS = 256
 
@@ -31,9 +32,9 @@ def user_candidate(code: Any, overload: Overload, space: Space, query: Query, ve
     signature, ftz = overload.signature, bool(query.ftz)
     if isinstance(code, Program):
         return _program_candidate(code, signature, venue, ftz)
-    language = "cpp" if isinstance(code, Expression) else user_code.kernel_language(code)
-    if language and query.via not in (None, language):
-        raise UsageError(f"this function can run only via {language}, not via {query.via}.")
+    language = ENGINE_LANGUAGE if isinstance(code, Expression) else language_of(user_code.loaded(code))
+    if language and query.via not in (None, language.name):
+        raise UsageError(f"this function can run only via {language.name}, not via {query.via}.")
     if venue.bitcode:
         from mathlib.accuracy.planning.emulating import emulated_user_code
 
@@ -41,18 +42,16 @@ def user_candidate(code: Any, overload: Overload, space: Space, query: Query, ve
     if language is None:
         return _array_candidate(code, overload, space, query, venue)
     if venue.gpu is None:
-        other = (
-            "measure a NumPy version of it" if language == "numba" else "check it for AMD: --target gfx942 --emulate"
-        )
+        other = "check it for AMD: --target gfx942 --emulate" if language.unfused else "measure a NumPy version of it"
+        kind = "expression" if isinstance(code, Expression) else "function"
         raise MissingToolError(
-            f"a {'C++ expression' if language == 'cpp' else f'{language} function'} needs a GPU and CuPy: see "
-            f"`mathlib doctor`. With no GPU, {other}."
+            f"a {language.title} {kind} needs a GPU and CuPy: see `mathlib doctor`. With no GPU, {other}."
         )
     if isinstance(code, Expression):
         source = callers.expression_call(code.text, overload.function.params, signature)
-        return PlannedCandidate(CppCandidate(signature, source, ftz), venue, "cpp", ftz)
-    candidate = CompiledUserCandidate(signature, language, code, query.ftz)
-    return PlannedCandidate(candidate, venue, language, flushes(language, overload, query, venue))
+        return PlannedCandidate(CppCandidate(signature, source, ftz), venue, language.name, ftz)
+    candidate = CompiledUserCandidate(signature, language.name, code, query.ftz)
+    return PlannedCandidate(candidate, venue, language.name, flushes(language, overload, query, venue))
 
 
 def _program_candidate(program: Program, signature: Signature, venue: Venue, ftz: bool) -> PlannedCandidate:
@@ -67,7 +66,7 @@ def _program_candidate(program: Program, signature: Signature, venue: Venue, ftz
         return emulated(signature, program, venue, ftz, details)
     source = callers.program_call(program, venue.target.backend)
     return PlannedCandidate(
-        CppCandidate(signature, source, ftz), venue, "cpp", ftz, details, frozenset(program.symbols)
+        CppCandidate(signature, source, ftz), venue, ENGINE_LANGUAGE.name, ftz, details, frozenset(program.symbols)
     )
 
 

@@ -10,15 +10,16 @@ from mathlib.accuracy.candidates.kinds import (
     NumPyLibraryCandidate,
 )
 from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
-from mathlib.accuracy.planning.query import LANGUAGES, Query
+from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.through_torch import torch_candidate
 from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.catalog.claim import EXACT
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.cpp import callers
-from mathlib.dispatch import Binding, bind, claims, select
+from mathlib.dispatch import Binding, bind, select
 from mathlib.dispatch.requests import selection
+from mathlib.languages import ENGINE_LANGUAGE, LANGUAGES
 from mathlib.reference import host
 
 
@@ -28,10 +29,10 @@ def library_candidates(overload: Overload, query: Query, venue: Venue) -> list[P
         return [torch_candidate(overload, query, venue)]
     if venue.target == CPU:
         return [_numpy_candidate(overload, query, venue)]
-    via = query.via or "cpp"
+    via = query.via or ENGINE_LANGUAGE.name
     if via not in LANGUAGES:
         raise UsageError(f"a library function runs via {', '.join(LANGUAGES)} or torch, not via {via}.")
-    if via != "cpp" and (venue.bitcode or query.implementation):
+    if LANGUAGES[via].package and (venue.bitcode or query.implementation):
         option = "--emulate" if venue.bitcode else "--implementation"
         raise UsageError(f"--via {via} does not go with {option}. Drop one of them.")
     return [_bound_candidate(overload, binding, via, query, venue) for binding in _bindings(overload, query, venue)]
@@ -76,16 +77,16 @@ def _bound_candidate(overload: Overload, binding: Binding, via: str, query: Quer
     details: dict[str, Any] = {"binding": binding.kind, "digest": binding.program.digest}
     is_plain = query.request is None and query.implementation is None
     if is_plain:
-        details["claims"] = claims(function.name, signature, backend, overload.output, via)
+        details["claims"] = LANGUAGES[via].claims(function.name, signature, backend, overload.output)
     else:
         details["implementation"] = binding.implementation
 
     ftz = bool(query.ftz)
     if venue.bitcode:
         return emulated(signature, binding.program, venue, ftz, details)
-    if via != "cpp":
+    if LANGUAGES[via].package:
         candidate = CompiledLibraryCandidate(signature, via, function, query.ftz, query.request)
-        return PlannedCandidate(candidate, venue, via, flushes(via, overload, query, venue), details)
+        return PlannedCandidate(candidate, venue, via, flushes(LANGUAGES[via], overload, query, venue), details)
     if query.implementation is None:
         source = callers.library_call(function, signature, query.request)
     else:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mathlib.accuracy import user_code
-from mathlib.accuracy.candidates.kinds import launcher
 from mathlib.accuracy.planning.choosing import user_candidate
 from mathlib.accuracy.planning.coverage import (
     BESSEL_ORDERS,
@@ -40,6 +39,7 @@ from mathlib.accuracy.user_code import Expression
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import NARROW
 from mathlib.ir import Program
+from mathlib.languages import LANGUAGES
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ def plan(query: Query) -> Plan:
             for job, planned in _jobs(item, query, venue):
                 jobs.append(job)
                 environment = planned.venue.environment() | environment
-                if planned.via in ("triton", "numba"):
-                    environment[planned.via] = launcher(planned.via).version()
+                if planned.via in LANGUAGES and LANGUAGES[planned.via].package:
+                    environment[planned.via] = LANGUAGES[planned.via].launcher().version()
                 elif planned.via == "torch":
                     environment["torch"] = str(importlib.import_module("torch").__version__)
         except UnsupportedError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from mathlib.accuracy.candidates.kinds import Candidate, EmulatedCandidate, launcher
+from mathlib.accuracy.candidates.kinds import Candidate, EmulatedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.venue import Venue
@@ -13,6 +13,7 @@ from mathlib.catalog import Signature
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, F32
 from mathlib.ir import Program
+from mathlib.language import Language
 
 if TYPE_CHECKING:
     from mathlib.hip.emulator import Kernel
@@ -47,11 +48,12 @@ def emulated(
     return PlannedCandidate(candidate, venue, "llvm", ftz, details, symbols)
 
 
-def flushes(language: str, overload: Overload, query: Query, venue: Venue) -> bool:
+def flushes(language: Language, overload: Overload, query: Query, venue: Venue) -> bool:
     """Unless told otherwise, a kernel language runs with its own default, which touches only float32's range."""
-    defaults = launcher(language).FLUSHES_BY_DEFAULT
+    language.launcher()  # A language that is not installed fails now, and not in a worker.
+    defaults = language.flushes_by_default
     if venue.target.backend not in defaults:
-        raise UsageError(f"{language} cannot compile for {venue.target}. Use --via cpp.")
+        raise UsageError(f"{language.name} cannot compile for {venue.target}. Leave out --via.")
     if query.ftz is not None:
         return query.ftz
     signature = overload.signature

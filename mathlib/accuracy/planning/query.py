@@ -9,7 +9,6 @@ from mathlib.core.errors import UsageError
 from mathlib.core.numbers import Interval, is_real
 from mathlib.core.request import Request
 
-LANGUAGES = ("cpp", "triton", "numba")
 MAX_SAMPLES = 1 << 40
 MAX_BUDGET = 1 << 50
 MAX_SECONDS = 7 * 24 * 3600

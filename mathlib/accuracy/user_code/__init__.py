@@ -119,11 +119,3 @@ def fingerprint(function: Any) -> str | None:
     function.load()
     in_order = [digest for _, digest in sorted(function.digests.items())]
     return hashlib.sha256(" ".join(in_order).encode()).hexdigest()[:16]
-
-
-def kernel_language(function: Any) -> str | None:
-    """triton or numba, if the function belongs to either."""
-    home = type(loaded(function)).__module__
-    if home.startswith(("triton", "mathlib.triton")):
-        return "triton"
-    return "numba" if home.startswith(("numba.cuda", "numba_cuda")) else None

@@ -1,0 +1,18 @@
+"""What the generated Python stubs of every language have in common."""
+
+_WIDTH = 120
+
+REQUEST_PARAMS = (
+    *(f"{name}: float | None = None" for name in ("max_ulp", "rtol", "atol")),
+    "range: Any = None",
+    "portable: bool = False",
+)
+
+
+def definition(name: str, params: list[str], returns: str) -> str:
+    """Laid out as `ruff format` would."""
+    joined = ", ".join(params)
+    if len(line := f"def {name}({joined}) -> {returns}:") <= _WIDTH:
+        return line
+    body = f"    {joined}" if len(joined) + 4 <= _WIDTH else "\n".join(f"    {param}," for param in params)
+    return f"def {name}(\n{body}\n) -> {returns}:"
