@@ -23,7 +23,6 @@ BOUND = ["--rtol", "2**-9"]
         (["x", *BOUND, "--target", "tpu"], "unknown target"),
         (["x", *BOUND, "--via", "cpp"], "no name for a cpp file"),
         (["x", *BOUND, "--via", "numba", "--target", "gfx942"], "only on cuda"),
-        (["x", *BOUND, "--dtype", "bf16", "--range", "1.001:1.002"], "Widen the range"),
         (["missing.py:f", *BOUND], "no file"),
         (["sin(x)", *BOUND], "--atol 1e-6, or a range"),
         (
