@@ -11,7 +11,7 @@ from functools import partial
 from mpmath import mp, mpf
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.context import FULL, Context
+from mathlib.algorithms.primitives.context import FULL, Context, Formula
 from mathlib.algorithms.primitives.conversions import finite_to_float64, keep_tiny
 from mathlib.algorithms.primitives.exponential import LN2, LN2_TERMS, LOG2_E, LOG2_E_HIGH
 from mathlib.algorithms.primitives.ladder import NORMAL, good_to, in_ieee, on_instructions, rung_12, within
@@ -41,7 +41,6 @@ from mathlib.algorithms.primitives.sums import (
 from mathlib.algorithms.primitives.through_float32 import (
     COARSE,
     FINE,
-    Formula,
     on_hardware,
     series_over_x,
     sixteen_bit_variants,

@@ -11,7 +11,7 @@ from functools import partial
 from mpmath import mp
 
 from mathlib.algorithms.primitives import float64
-from mathlib.algorithms.primitives.context import FULL, Context
+from mathlib.algorithms.primitives.context import FULL, Context, Formula
 from mathlib.algorithms.primitives.conversions import keep_tiny, to_float32
 from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, within
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
@@ -32,7 +32,6 @@ from mathlib.algorithms.primitives.through_float32 import (
     H100,
     ONE_ULP,
     SERIES_LIMITS,
-    Formula,
     recipe,
     rounded_on_h100,
 )

@@ -1,5 +1,6 @@
 """What a primitive needs to know in order to choose its code."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -60,3 +61,7 @@ class Context:
     def keep_tiny(self, x: Value, y: Value) -> Value:
         """y, for a function with slope 1 at 0 that ends in `mul` or `fma`; but x where those may have flushed."""
         return keep_tiny(x, y) if self.subnormals and not self.uses("fma") else y
+
+
+Formula = Callable[[Context, Value], Value]
+"""A function written once, for any accuracy and any instructions."""

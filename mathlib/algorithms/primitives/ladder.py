@@ -1,10 +1,9 @@
-"""The rungs of a float32 ladder: one formula of a `Context` and an argument, traced to several accuracies."""
+"""The rungs of a float32 ladder: one `Formula`, traced to several accuracies."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
-from mathlib.algorithms.primitives.context import FULL, Context
+from mathlib.algorithms.primitives.context import FULL, Context, Formula
 from mathlib.algorithms.variant import Variant
 from mathlib.core.formats import F32
 from mathlib.core.numbers import Interval
@@ -15,8 +14,6 @@ FLUSHED = 2.0**-124
 """An `atol` that covers a result flushed to zero, or cut off just above the subnormals."""
 
 NORMAL: Interval = (F32.min_normal, math.inf)
-
-Formula = Callable[..., Value]
 
 
 def good_to(bits: float, range: Interval | None = None, atol: float = FLUSHED) -> Request:

@@ -61,7 +61,7 @@ def _inverse_pi_windows() -> list[tuple[float, float, float]]:
 
 
 def inverse_pi_window(ops: Ops, x: Value) -> tuple[Value, Value]:
-    """Two float64 terms of 1/pi, less the leading bits that add an even number to x / pi."""
+    """Two float64 terms of 1/pi, without the leading bits that add an even number to x / pi."""
     first, *later = _inverse_pi_windows()
     high, low = (ops.const(term, F64) for term in first[1:])
     for threshold, later_high, later_low in later:

@@ -7,9 +7,9 @@ from mathlib.core.formats import F32, F64
 from mathlib.ir import Value
 
 INVERSE_GUESS = {F32: 0x7EF311C7, F64: 0x7FDE6238 << 32}
-"""This less the bits of x is 1 / x to 4.3 bits."""
+"""This minus the bits of x is 1 / x to 4.3 bits."""
 INVERSE_ROOT_GUESS = {F32: 0x5F376000, F64: 0x5FE6EC00 << 32}
-"""This less half the bits of x is 1 / sqrt(x) to 4.8 bits."""
+"""This minus half the bits of x is 1 / sqrt(x) to 4.8 bits."""
 
 
 def refine_inverse(x: Value, inverse: Value, *orders: int) -> Value:

@@ -6,7 +6,7 @@ so `Context.subnormals` is set for bfloat16 only.
 
 from collections.abc import Callable, Iterator
 
-from mathlib.algorithms.primitives.context import Context
+from mathlib.algorithms.primitives.context import Context, Formula
 from mathlib.algorithms.primitives.conversions import keep_tiny, opaque, to_float32
 from mathlib.algorithms.primitives.polynomial import Curve, Polynomial, odd, over_x
 from mathlib.algorithms.primitives.subnormal import rescale
@@ -14,8 +14,6 @@ from mathlib.algorithms.variant import CORRECTLY_ROUNDED, Variant, correctly_rou
 from mathlib.core.formats import BF16, F16, Format
 from mathlib.core.request import Request
 from mathlib.ir import Ops, Recipe, Value
-
-Formula = Callable[[Context, Value], Value]
 
 COARSE: dict[Format, int] = {BF16: 9, F16: 12}
 """Correct bits that leave the rounded result within 1 ULP."""

@@ -46,7 +46,7 @@ class Form:
     is_odd: bool = False
     """The factors are multiplied by the sign of x."""
     clamps_factors: bool = True
-    """A clamp holds the factors too, and not only the variable."""
+    """A clamp applies to the factors too, and not only to the variable."""
 
     @property
     def has_exponential(self) -> bool:
@@ -54,13 +54,13 @@ class Form:
 
     def frame(self, x: Array, clamp: Interval = EVERYWHERE) -> Frame:
         ideal = Ideal()
-        free, held = Argument(ideal, x), Argument(ideal, x, clamp)
+        free, clamped = Argument(ideal, x), Argument(ideal, x, clamp)
         factor = self.gain * (np.copysign(1, x) if self.is_odd else np.ones_like(x))
         with np.errstate(all="ignore"):
             for part in self.factors:
-                factor = factor * part(held if self.clamps_factors else free)
+                factor = factor * part(clamped if self.clamps_factors else free)
             base = np.zeros_like(x) + (self.base(free) if self.base else 0)
-            return Frame(x, base, factor, self.variable(held))
+            return Frame(x, base, factor, self.variable(clamped))
 
     def wanted(self, frame: Frame, result: Array) -> Array:
         """The value of P that gives this result. It is infinite beyond what the link can give."""
@@ -95,7 +95,7 @@ class Fitted:
 
     form: Form
     coefficients: tuple[float, ...]
-    """Of powers of the variable less `centre`, from the constant up."""
+    """Of powers of the variable minus `centre`, from the constant up."""
     centre: float = 0.0
     clamp: Interval = EVERYWHERE
     raised: bool = False
@@ -103,10 +103,10 @@ class Fitted:
 
     def __call__(self, m: Traced, x: Value) -> Value:
         form = self.form
-        free, held = Argument(m, x), Argument(m, x, self.clamp)
-        factors = [part(held if form.clamps_factors else free) for part in form.factors]
+        free, clamped = Argument(m, x), Argument(m, x, self.clamp)
+        factors = [part(clamped if form.clamps_factors else free) for part in form.factors]
         if self.coefficients != (1.0,) or form.link != "plain" or self.raised or not factors:
-            factors.insert(0, self._linked(m, x, form.variable(held)))
+            factors.insert(0, self._linked(m, x, form.variable(clamped)))
         if abs(form.gain) != 1:
             factors.insert(1, m.const(abs(form.gain)))
         if form.gain < 0:

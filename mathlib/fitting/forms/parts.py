@@ -13,7 +13,7 @@ from mathlib.core.numbers import Interval
 
 
 class Argument:
-    """x, and x held within `clamp`. Parts ask for whichever they need, and what nobody asks for costs nothing."""
+    """x, and x clamped to `clamp`. Parts ask for whichever they need, and what nobody asks for costs nothing."""
 
     def __init__(self, m: Any, x: Any, clamp: Interval = (-math.inf, math.inf)) -> None:
         self.m, self.x, self._clamp = m, x, clamp

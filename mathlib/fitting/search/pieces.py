@@ -45,7 +45,7 @@ def count_patches(failed: Array, probes: Probes, builder: Builder) -> int | None
 
 
 def clamps(axis: Axis, stretch: Stretch, form: Form) -> list[Interval]:
-    """Where to hold x: so far out that the limit comes out exactly, or else as soon as the asymptote is near enough."""
+    """Where to clamp x: so far out that the limit comes out exactly, or as soon as the asymptote is near enough."""
     lo, hi = axis.ends(stretch)
     beyond = {-1: -lo > axis.reach[-1], 1: hi > axis.reach[1]}
     if axis.is_folded:

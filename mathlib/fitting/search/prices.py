@@ -63,8 +63,8 @@ class Prices:
         """At degree 0."""
         parts = [form.variable, *form.factors, *[form.base] * bool(form.base)]
         steps = {step: work for part in parts for step, work in self._of_part(part, working).steps.items()}
-        held = [form.variable, *form.factors * form.clamps_factors]
-        clamps = is_clamped and not all(part.is_bounded for part in held)
+        clamped = [form.variable, *form.factors * form.clamps_factors]
+        clamps = is_clamped and not all(part.is_bounded for part in clamped)
         clamp = packed(Work(integer=1)) if "min_nan" in self._builder.platform.hardware.instructions else SELECT
         products = max(len(form.factors) + (abs(form.gain) != 1), bool(form.base))
         own = products * arithmetic(working) + clamps * clamp + form.is_odd * packed(Work(integer=1))

@@ -1,7 +1,7 @@
 """The formula as typed, mended in the two places where formulas usually fail.
 
-Far out, a step overflows or meets inf times 0, so x is held, or the function's limit takes over. Beside a zero, terms
-cancel, so the tangent takes over. That costs less than a piece of its own, which has a cut on either side.
+Far out, a step overflows or meets inf times 0, so x is clamped, or the function's limit takes over. Beside a zero,
+terms cancel, so the tangent takes over. That costs less than a piece of its own, which has a cut on either side.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _MOST_ZEROS = 2
 
 
 class _End(NamedTuple):
-    """What is done beyond `at`: x is held there, or with a `limit` that is the result. Nothing, at infinity."""
+    """What is done beyond `at`: x is clamped there, or with a `limit` that is the result. Nothing, at infinity."""
 
     at: float
     limit: float | None = None
@@ -43,8 +43,8 @@ def repaired(builder: Builder, typed: Body, shape: Shape, probes: Probes) -> Ite
     tangents = [tangent for at in zeros[:_MOST_ZEROS] if (tangent := _tangent(at, probes))]
 
     def draft(ends: Sequence[_End], used: Sequence[_Tangent] = ()) -> Draft:
-        held = [end.at for end in ends if end.limit is None]
-        clamp = max((-math.inf, *(at for at in held if at < 0))), min((math.inf, *(at for at in held if at > 0)))
+        clamped = [end.at for end in ends if end.limit is None]
+        clamp = max((-math.inf, *(at for at in clamped if at < 0))), min((math.inf, *(at for at in clamped if at > 0)))
 
         def body(m: Traced, x: Value) -> Value:
             y = m.value(typed(m, Argument(m, x, clamp).signed))
@@ -58,7 +58,9 @@ def repaired(builder: Builder, typed: Body, shape: Shape, probes: Probes) -> Ite
         code = builder.code(body, F32)
         program = builder.program(code)
         words = [
-            f"{'x held' if limit is None else f'{limit:g}'} beyond {at:g}" for at, limit in ends if abs(at) < math.inf
+            f"{'x clamped' if limit is None else f'{limit:g}'} beyond {at:g}"
+            for at, limit in ends
+            if abs(at) < math.inf
         ]
         words += [f"the tangent at {at:.4g}" for at, *_ in used]
         return Draft(code, program, builder.cost(program), (", with ".join(["the formula as typed", *words]),), False)

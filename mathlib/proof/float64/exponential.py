@@ -136,7 +136,7 @@ def _passes_on_scaled(subject: Subject, domain: Range, unit: Taylor) -> None:
 
 
 def _from_excess(subject: Subject, exponent: Exponent, name: str, function: Callable[[Taylor], Taylor]) -> None:
-    """For k other than 0, the named value is this function of the exponential less one."""
+    """For k other than 0, the named value is this function of the exponential minus one."""
     _reduction(subject, exponent)
     _series(subject, exponent, (-exponent.largest_t, exponent.largest_t), "excess", _EXCESS_ERROR, _EXCESS_LOW)
     t = Taylor.within(exponent.largest_t)
