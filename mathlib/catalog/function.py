@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mathlib.core.formats import FORMATS, DType, Format, parse_dtype
+from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, DType, Format, parse_dtype
 
 if TYPE_CHECKING:
     from mathlib.core.floats import Rounding
@@ -20,8 +20,14 @@ class Signature:
 
     @property
     def dtype(self) -> DType:
-        """The type that names this overload: its first floating-point argument's, else its first argument's."""
-        return next((arg for arg in self.args if isinstance(arg, Format)), self.args[0])
+        """The type that names this overload: its narrowest floating-point argument's, else its first argument's."""
+        floats = (arg for arg in self.args if isinstance(arg, Format))
+        return min(floats, key=lambda fmt: fmt.bits, default=self.args[0])
+
+    @property
+    def has_wide_numbers(self) -> bool:
+        """Whether it takes a float32 beside a 16-bit float. No row lists these; `catalog.numbers` makes them."""
+        return F32 in self.args and self.dtype in SIXTEEN_BIT
 
     def __str__(self) -> str:
         return f"({', '.join(map(str, self.args))}) -> {', '.join(map(str, self.results))}"

@@ -9,6 +9,7 @@ from typing import Literal
 
 from mathlib.algorithms import plain_recipes
 from mathlib.algorithms.exact import unflushed
+from mathlib.algorithms.exact.wide_numbers import rounded_once
 from mathlib.backend import Backend
 from mathlib.catalog import FUNCTIONS, Function, Signature, lookup
 from mathlib.catalog.claim import Claim
@@ -82,6 +83,8 @@ def _bind(
 ) -> Binding:
     function = lookup(name)
     vendor = _backend(backend, function.name)
+    if Signature(arg_types, ()).has_wide_numbers:
+        return _with_wide_numbers(function, arg_types, backend, pointer_outputs, flushes)
     signature = _exact_overload(function, arg_types, backend)
     kind, recipe = _choose(function, signature, vendor, pointer_outputs)
     program = lower(recipe, arg_types, backend, pointer_outputs=pointer_outputs)
@@ -94,6 +97,24 @@ def _bind(
     if results != signature.results:
         raise UnsupportedError(f"the recipe for {name}{signature} on {backend} gives {results}")
     return Binding(function, signature, backend, kind, program)
+
+
+def _with_wide_numbers(
+    function: Function, arg_types: tuple[DType, ...], backend: str, pointer_outputs: bool, flushes: bool | None
+) -> Binding:
+    fmt = Signature(arg_types, ()).dtype
+    assert isinstance(fmt, Format)
+    results = _exact_overload(function, tuple(fmt if each == F32 else each for each in arg_types), backend).results
+
+    def recipe(ops: Ops, *args: Value) -> Results:
+        def call(name: str, *operands: Value) -> list[Value]:
+            types = tuple(each.dtype for each in operands)
+            return replay(ops, _bind(name, types, backend, pointer_outputs, flushes).program, *operands)
+
+        return rounded_once(function, fmt, call, ops, *args)
+
+    program = lower(recipe, arg_types, backend, pointer_outputs=pointer_outputs)
+    return Binding(function, Signature(arg_types, results), backend, "promoted", program)
 
 
 def _keeping_subnormals(

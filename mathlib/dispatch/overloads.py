@@ -1,7 +1,7 @@
 """Which overload a call means, when its arguments mix types or include Python numbers.
 
 Promotion is that of Triton's operators: the widest float wins over narrower ones and over integers, integers combine
-as in C, and a Python number takes the type of the tensors beside it.
+as in C, and a Python number takes the type of the tensors beside it, but is never rounded to 16 bits.
 """
 
 from __future__ import annotations
@@ -10,11 +10,9 @@ import math
 from collections.abc import Sequence
 
 from mathlib.catalog import FAMILIES, Function, Signature
+from mathlib.catalog.numbers import Argument, with_wide_numbers
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import BF16, F16, F32, F64, I32, I64, U32, U64, DType, Format, Integer
-
-Argument = DType | int | float
-"""A tensor's element type, or a Python number."""
 
 _WIDTH_MATTERS = {"clz", "popc", "brev", "mulhi", "umulhi", *(function.name for function in FAMILIES["bitcast"])}
 """Widening an argument would change what these return, so that is left to the caller."""
@@ -32,7 +30,7 @@ def resolve_overload(function: Function, args: Sequence[Argument]) -> Signature:
                 return signature
         chosen = _integer_overload(function, args) or _float_overload(function, args)
         if chosen is not None:
-            return chosen
+            return with_wide_numbers(function, chosen, args)
     raise no_overload(function, args)
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from mathlib.catalog import Function, Signature
+from mathlib.catalog.numbers import Argument
 from mathlib.core.formats import DType, Format, Integer
 from mathlib.dispatch import resolve_overload
-
-Argument = DType | int | float
-"""A variable's type, or a constant written in the call."""
 
 
 def resolve(function: Function, args: Sequence[Argument]) -> Signature:

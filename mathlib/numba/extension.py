@@ -15,13 +15,14 @@ from numba.cuda.types.ext_types import bfloat16
 from numba.cuda.typing import templates
 
 from mathlib.catalog import FUNCTIONS, Function, Signature
+from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, NARROW, DType, integer, parse_dtype
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import Binding, bind
 from mathlib.dispatch.requests import selection
-from mathlib.numba.arguments import Argument, resolve
+from mathlib.numba.arguments import resolve
 from mathlib.numba.lowering import NvvmEmitter
 
 _STUBS: set[Callable[..., Any]] = set()

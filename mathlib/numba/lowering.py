@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from llvmlite import ir
 
 from mathlib.catalog import Signature
+from mathlib.catalog.numbers import Argument
 from mathlib.core.floats import round_to
 from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT, U32, DType, Format
 from mathlib.dispatch import clamp_limits
 from mathlib.ir import Ops, Value, trace
 from mathlib.ir.llvm import Emitter
-from mathlib.numba.arguments import Argument
 
 _FIRST_SM_WITH_BFLOAT16 = 80
 _RELATIONS = {"lt": "lt", "le": "le", "eq": "eq", "ne": "neu"}

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mathlib.catalog import FUNCTIONS, Signature
+from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
 from mathlib.core.floats import round_to
 from mathlib.core.formats import FORMATS, DType, Format, integer, parse_dtype
@@ -15,7 +16,7 @@ from mathlib.core.request import Request
 from mathlib.dispatch import clamp_limits
 from mathlib.dispatch.requests import selection
 from mathlib.dispatch.requests.ranges import warn_outside
-from mathlib.numba.arguments import Argument, resolve
+from mathlib.numba.arguments import resolve
 
 try:
     import numba_cuda  # noqa: F401  (Numba's own, older CUDA target has the same import name)
@@ -49,7 +50,7 @@ def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
     """The reference's value, in the types that a compiled kernel would use. `keywords` are those of a request."""
     if not config.ENABLE_CUDASIM:
         raise UsageError(f"mathlib.numba.{name} runs only inside @cuda.jit. On the host, use mathlib.reference.{name}.")
-    from mathlib import reference
+    from mathlib.reference.arrays import evaluate
 
     given = [_argument(name, arg) for arg in args]
     signature = resolve(FUNCTIONS[name], given)
@@ -59,8 +60,8 @@ def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
     if (request := Request.of(*keywords)) is not None:
         selection.require_some_target(name, signature.args, ["cuda"], request)
         warn_outside(FUNCTIONS[name], request, arrays, stacklevel=3)
-    results = getattr(reference, name)(*arrays)
-    return tuple(result[0] for result in results) if isinstance(results, tuple) else results[0]
+    results = tuple(result[0] for result in evaluate(FUNCTIONS[name], signature, arrays))
+    return results if len(results) > 1 else results[0]
 
 
 def _argument(name: str, value: Any) -> Argument:

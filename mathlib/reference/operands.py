@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mathlib.catalog import Function, Signature
+from mathlib.catalog.numbers import with_wide_numbers
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import Array, round_to
 from mathlib.core.formats import F32, F64, FORMATS, I32, I64, DType, Format, Integer, integer
@@ -13,7 +14,7 @@ from mathlib.reference.brackets import whole_number
 from mathlib.reference.precise import round_dyadic
 
 Operand = Array | int | float
-"""A Python number has no type of its own: it takes that of the arrays beside it."""
+"""A Python number has no type of its own: it takes that of the arrays beside it, or float32 beside 16 bits."""
 
 _FORMATS_BY_NAME = {fmt.name: fmt for fmt in FORMATS}
 
@@ -21,7 +22,8 @@ _FORMATS_BY_NAME = {fmt.name: fmt for fmt in FORMATS}
 def prepare(function: Function, args: Sequence[Any]) -> tuple[Signature, list[Array], tuple[int, ...]]:
     """The overload that `args` call, its arguments broadcast and flattened, and the shape of its results."""
     operands = [_operand(function, arg) for arg in args]
-    signature = _overload(function, operands)
+    described = [_type_of(each) if isinstance(each, np.ndarray) else each for each in operands]
+    signature = with_wide_numbers(function, _overload(function, operands), described)
     typed = [_convert(function, *each) for each in zip(function.params, operands, signature.args, strict=True)]
     try:
         shape = np.broadcast_shapes(*(array.shape for array in typed))

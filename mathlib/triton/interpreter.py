@@ -28,17 +28,17 @@ def evaluate(
     result_types: Sequence[DType],
     request: Request | None,
 ) -> list[tl.tensor]:
-    from mathlib import reference
+    from mathlib.reference import arrays as reference
 
     shapes = [tuple(size.value for size in arg.shape) for arg in args if isinstance(arg, tl.tensor)]
     shape = np.broadcast_shapes(*shapes)
     arrays = [np.broadcast_to(_array(arg, signature, index), shape or (1,)) for index, arg in enumerate(args)]
     if request is not None:
         warn_outside(function, request, arrays, _FRAMES_TO_THE_KERNEL)
-    results = getattr(reference, function.name)(*arrays)
+    results = reference.evaluate(function, signature, [array.ravel() for array in arrays])
     return [
-        internals.interpreter_tensor(np.ascontiguousarray(result), dtype, shape)
-        for result, dtype in zip(results if function.outputs else (results,), result_types, strict=True)
+        internals.interpreter_tensor(result.reshape(shape or (1,)), dtype, shape)
+        for result, dtype in zip(results, result_types, strict=True)
     ]
 
 

@@ -41,6 +41,8 @@ def call(
     function = FUNCTIONS["fast_dividef" if approx else name]
     args = [_argument(function, operand) for operand in operands]
     signature = resolve_overload(function, [_described(function, arg, args) for arg in args])
+    if ieee_rounding and signature.has_wide_numbers:  # the float32 quotient would be rounded a second time
+        function = FUNCTIONS["div_rn"]
     result_types = [integer(dtype.bits, signed=True) if signed else dtype for dtype in signature.results]
 
     results: Sequence[Any]

@@ -16,6 +16,7 @@ _ALSO_ROUND = ("fdim", "ldexp", "scalbn", "floor_divide", "mod")
 def rounding_error(function: Function, signature: Signature) -> float:
     """In ULPs, from the real number that the function rounds. It is 0 where the result is that number."""
     rounds = function in (*FAMILIES["arithmetic"], *FAMILIES["conversion"]) or function.name in _ALSO_ROUND
+    rounds |= signature.has_wide_numbers
     if not rounds or not isinstance(signature.results[0], Format):
         return 0
     return 0.5 if function.rounding == "rn" else 1

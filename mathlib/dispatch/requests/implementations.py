@@ -68,20 +68,25 @@ def implementations(name: str, dtype: DType, target: Target) -> tuple[Implementa
     """What a request chooses between, cheapest first, for the overloads with this `Signature.dtype`."""
     if target.backend not in BACKENDS:
         return ()
-    function, backend = lookup(name), BACKENDS[target.backend]
     offers: dict[str, Implementation] = {}
-    for variant in variants().get((function.name, dtype), ()):
-        program = program_of(variant, target)
-        if program is None:
-            continue
-        signature = Signature(tuple(var.dtype for var in program.params), tuple(var.dtype for var in program.results))
-        binding = Binding(function, signature, backend.name, "composed", program, variant.name)
-        cost = backend.architecture(target.arch).costs.of(program)
-        # Variants that come to the same program are one implementation, under the first one's name.
-        same = offers.get(program.digest, Implementation(variant, binding, cost, ()))
-        guarantees = dict.fromkeys((*same.guarantees, *_guarantees(variant, program, target)))
-        offers[program.digest] = replace(same, guarantees=tuple(guarantees))
+    for variant in variants().get((lookup(name).name, dtype), ()):
+        if found := implementation(variant, target):
+            # Variants that come to the same program are one implementation, under the first one's name.
+            same = offers.get(found.binding.program.digest, found)
+            guarantees = dict.fromkeys((*same.guarantees, *found.guarantees))
+            offers[found.binding.program.digest] = replace(same, guarantees=tuple(guarantees))
     return tuple(sorted(offers.values(), key=lambda offer: (offer.cost, offer.variant.basis is not None)))
+
+
+def implementation(variant: Variant, target: Target) -> Implementation | None:
+    """None where the variant has no program."""
+    program = program_of(variant, target)
+    if program is None:
+        return None
+    signature = Signature(tuple(var.dtype for var in program.params), tuple(var.dtype for var in program.results))
+    binding = Binding(lookup(variant.function), signature, target.backend, "composed", program, variant.name)
+    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
+    return Implementation(variant, binding, cost, tuple(_guarantees(variant, program, target)))
 
 
 def program_of(variant: Variant, target: Target, with_corrections: bool = True) -> Program | None:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from mathlib.algorithms import variants
 from mathlib.algorithms.primitives.conversions import opaque, to_float32
+from mathlib.algorithms.vendor import through_vendor
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F16, F32, FORMATS, SIXTEEN_BIT, DType, Format
-from mathlib.core.request import Request, spelled
+from mathlib.core.request import EVERYWHERE, Request, spelled
 from mathlib.core.targets import Target
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.replay import replay
 from mathlib.dispatch.requests import exact, store
 from mathlib.dispatch.requests.growth import growth
-from mathlib.dispatch.requests.implementations import Guarantee, architectures, implementations
+from mathlib.dispatch.requests.implementations import Guarantee, architectures, implementation, implementations
 from mathlib.dispatch.requests.implication import after_rounding, implies
 from mathlib.dispatch.requests.refusal import as_keywords, nearest
 from mathlib.ir import Ops, Program, Value, trace
@@ -115,7 +116,10 @@ def offers(function: Function, signature: Signature, target: Target) -> tuple[Of
     ]
     fmt, count = signature.dtype, len(signature.args)
     single = Signature((F32,) * count, (F32,))
-    if fmt in SIXTEEN_BIT and signature == Signature((fmt,) * count, (fmt,)) and single in function.signatures:
+    if signature.has_wide_numbers:
+        found += _through_float64(function, signature, target)
+    all_floats = signature.results == (fmt,) and set(signature.args) <= {fmt, F32}
+    if fmt in SIXTEEN_BIT and all_floats and single in function.signatures:
         useful = {each.name for portable in (False, True) for each in ladder(function, single, target, portable)}
         found += [_through_float32(o, signature, target) for o in offers(function, single, target) if o.name in useful]
     return tuple(sorted(found, key=lambda offer: offer.cost))
@@ -179,7 +183,7 @@ def _rounds_correctly(offer: Offer) -> bool:
 
 
 def widened(ops: Ops, x: Value) -> Value:
-    """A 16-bit argument as a float32, exact whether or not the kernel flushes."""
+    """An argument of at most 32 bits as a float32, exact whether or not the kernel flushes."""
     return to_float32(x)
 
 
@@ -189,25 +193,36 @@ def rounded(ops: Ops, single: Value, fmt: Format) -> Value:
 
 
 def _through_float32(single: Offer, signature: Signature, target: Target) -> Offer:
+    """A request's range is read in the 16-bit format, so a bound that limits a float32 argument is of no use."""
     fmt = _format(signature)
+    wide = [position for position, dtype in enumerate(signature.args) if dtype == F32]
     guarantees = tuple(
         Guarantee(request, f"the float32 bound and one rounding; {each.basis}")
         for each in single.guarantees
+        if all(each.bound.range_of(position) == EVERYWHERE for position in wide)
         for request in after_rounding(each.bound, fmt)
     )
-    program = _wrapped(single.binding.program, fmt)
+    program = _wrapped(single.binding.program, signature)
     binding = replace(single.binding, signature=signature, program=program, implementation=f"float32/{single.name}")
     cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
     return Offer(binding, cost, guarantees, single.portable, single.binding)
 
 
+def _through_float64(function: Function, signature: Signature, target: Target) -> Iterator[Offer]:
+    """For wide numbers, of which no 16-bit proof knows. These recipes and their bounds hold for any float32."""
+    for variant in variants().get((function.name, signature.dtype), ()):
+        is_general = variant.name == through_vendor.IN_FLOAT64
+        if is_general and (each := implementation(replace(variant, arg_types=signature.args), target)):
+            yield Offer(each.binding, each.cost, each.guarantees, each.portable)
+
+
 @cache
-def _wrapped(program: Program, fmt: Format) -> Program:
+def _wrapped(program: Program, signature: Signature) -> Program:
     def recipe(ops: Ops, *args: Value) -> Value:
         (result,) = replay(ops, program, *(widened(ops, arg) for arg in args))
-        return rounded(ops, result, fmt)
+        return rounded(ops, result, _format(signature))
 
-    return trace(recipe, [fmt] * len(program.params))
+    return trace(recipe, signature.args)
 
 
 def _cure(plain: Binding, target: Target, request: Request) -> str:

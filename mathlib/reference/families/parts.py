@@ -3,7 +3,7 @@
 import numpy as np
 
 from mathlib.catalog import Signature
-from mathlib.core.floats import Array, from_ordinals, to_float64, to_ordinals
+from mathlib.core.floats import Array, round_to, to_float64
 from mathlib.core.formats import I32, Format
 from mathlib.reference.entry import Entry, OnArrays, in_float64, numpy_host
 
@@ -24,12 +24,11 @@ def _fmin(x: Array, y: Array) -> Array:
 
 
 def _nextafter(signature: Signature, x: Array, y: Array) -> Array:
-    start, goal = to_float64(x), to_float64(y)
-    direction = np.where(goal > start, 1, -1)
-    # Either zero steps straight to a subnormal, past the other zero.
-    ordinals = np.where(start == 0, np.minimum(direction, 0), to_ordinals(x, signature.dtype))
-    neighbour = to_float64(from_ordinals(ordinals + direction, signature.dtype))
-    return np.where(np.isnan(start) | np.isnan(goal), np.nan, np.where(start == goal, goal, neighbour))
+    """A step in float64, rounded onward to the format. So x may be a wide number, which the format does not hold."""
+    fmt, start, goal = signature.dtype, to_float64(x), to_float64(y)
+    assert isinstance(fmt, Format)
+    step = np.where(start == goal, goal, np.nextafter(start, goal))
+    return np.where(goal > start, round_to(step, fmt, "ru"), round_to(step, fmt, "rd"))
 
 
 def _frexp(x: Array) -> tuple[Array, Array]:

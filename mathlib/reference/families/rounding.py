@@ -9,6 +9,7 @@ import numpy as np
 from mathlib.catalog import Signature
 from mathlib.core.floats import Array, round_to, to_float64
 from mathlib.core.formats import F64, Format
+from mathlib.reference import brackets
 from mathlib.reference.entry import Entry, OnArrays, in_float64, numpy_host
 from mathlib.reference.families.conversions import to_integer
 
@@ -52,9 +53,14 @@ def _floor_divide(signature: Signature, x: Array, y: Array) -> Array:
 
 
 def _mod(signature: Signature, x: Array, y: Array) -> Array:
-    """The one sum that rounds may do so twice, since float64 has more than twice the digits of a narrower format."""
+    """Only adding the divisor rounds. Rounded to odd in float64, that sum can be rounded again."""
     fmt = signature.dtype
-    return round_to(np.mod(to_float64(x), to_float64(y)), fmt) if isinstance(fmt, Format) else np.mod(x, y)
+    if not isinstance(fmt, Format) or fmt == F64:
+        return np.mod(x, y)
+    x, y = to_float64(x), to_float64(y)
+    rest = np.fmod(x, y)
+    is_moved = (rest != 0) & ((rest < 0) != (y < 0))
+    return round_to(np.where(is_moved, brackets.add(rest, y).odd(), np.copysign(rest, y)), fmt)
 
 
 ENTRIES: dict[str, Entry] = {
