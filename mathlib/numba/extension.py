@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from numba.cuda import cgutils, cudadecl, cudaimpl, types
-from numba.cuda.core import errors, ir, rewrites, targetconfig
+from numba.cuda.core import errors, ir, rewrites
 from numba.cuda.extending import core_models, intrinsic, register_model, typeof_impl
 from numba.cuda.types.ext_types import bfloat16
 from numba.cuda.typing import templates
@@ -19,11 +19,11 @@ from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, NARROW, DType, integer, parse_dtype
 from mathlib.core.request import KEYWORDS, Request
-from mathlib.core.targets import Target
 from mathlib.dispatch import Binding, bind
 from mathlib.dispatch.requests import selection
 from mathlib.numba.arguments import resolve
 from mathlib.numba.lowering import NvvmEmitter
+from mathlib.numba.target import request_target, sm
 
 _STUBS: set[Callable[..., Any]] = set()
 _VARIES = object()
@@ -133,11 +133,6 @@ def _argument(function: Function, numba: Any) -> Argument:
     raise UnsupportedError(f"{function.name} takes real scalars, not {numba}. Pass one element, such as x[i].")
 
 
-def _sm() -> int:
-    major, minor = targetconfig.ConfigStack().top().compute_capability
-    return 10 * major + minor
-
-
 def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, list[Argument]]:
     """`arg_types` ends with those of a request's keywords."""
     args = [_argument(function, each) for each in arg_types[: -len(KEYWORDS)]]
@@ -145,7 +140,7 @@ def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, lis
     request = Request.of(**dict(_given_keywords(arg_types[-len(KEYWORDS) :])))
     if request is None:
         return bind(function.name, signature.args, "cuda"), args
-    return selection.select(function.name, signature.args, Target("cuda", str(_sm())), request), args
+    return selection.select(function.name, signature.args, request_target(), request), args
 
 
 def _given_keywords(keyword_types: Sequence[Any]) -> Iterator[tuple[str, Any]]:
@@ -182,7 +177,7 @@ def register(stub: Callable[..., Any]) -> None:
 
     def lower(context: Any, builder: Any, typed: Any, values: Sequence[Any]) -> Any:
         binding, args = _binding(function, typed.args)
-        emitter = NvvmEmitter(builder, _sm())
+        emitter = NvvmEmitter(builder, sm())
         results = emitter.emit(binding.program, emitter.arguments(args, values[: len(args)], binding.signature))
         return results[0] if len(results) == 1 else context.make_tuple(builder, typed.return_type, results)
 

@@ -29,8 +29,12 @@ def conversions() -> Iterator[str]:
         yield from definition(f"rounded_to_{type_name(fmt)}", trace(partial(selection.rounded, fmt=fmt), [F32]), ["x"])
 
 
-def chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
-    """The overload's lines. The implementations that it calls are added to `definitions`."""
+def choosers(function: Function, backend: str, definitions: Definitions) -> list[list[str]]:
+    """Each overload's lines. The implementations that they call are added to `definitions`."""
+    return [_chooser(function, signature, backend, definitions) for signature in function.signatures]
+
+
+def _chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
     *special, elsewhere = selection.targets(backend)
 
     def steps(target: Target, portable: bool = False) -> tuple[str, ...]:

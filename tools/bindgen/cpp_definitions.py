@@ -50,7 +50,8 @@ def plain(function: Function, signature: Signature, backend: str) -> Definition:
 
 
 def _is_the_vendors(function: Function, signature: Signature, backend: str) -> bool:
-    kind = bind(function.name, signature.args, backend).kind
-    if kind == "promoted":
-        kind = bind(function.name, [F32 if each in SIXTEEN_BIT else each for each in signature.args], backend).kind
-    return kind == "native"
+    """Whether the call is one function of the vendor's, perhaps between conversions, with no branch of ours."""
+    binding = bind(function.name, signature.args, backend)
+    if binding.kind == "promoted":
+        binding = bind(function.name, [F32 if each in SIXTEEN_BIT else each for each in signature.args], backend)
+    return binding.kind == "native" and not any(operation.blocks for operation in binding.program.operations)

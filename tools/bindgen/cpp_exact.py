@@ -1,20 +1,23 @@
-"""The overloads of the header that take a request on an exact function. They repeat `dispatch.exact`."""
+"""The overloads of the header that take a request on an exact function. They repeat `dispatch.requests.exact`."""
 
 from __future__ import annotations
 
-from mathlib.catalog import Function, Signature
-from mathlib.cpp.emitter import result_type, type_name
+from mathlib.catalog import Function
+from mathlib.cpp.emitter import type_name
 from mathlib.dispatch.requests import exact
-from tools.bindgen.cpp_definitions import Definitions
 
 
-def chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:
-    """The overload's line. It checks the request, and makes the plain call."""
-    name = function.name
-    params = [f"{type_name(dtype)} {param}" for dtype, param in zip(signature.args, function.params, strict=True)]
-    result, error = result_type(signature.results), exact.rounding_error(function, signature)
-    check = f"MATHLIB_ROUNDS({result}, {error}); " if error else ""
-    head = f"{result} {function.name}({', '.join(params)}, Request<Written>)"
-    return [
-        f"template <class Written> MATHLIB_FUNCTION {head} {{ {check}return {name}({', '.join(function.params)}); }}"
-    ]
+def choosers(function: Function) -> list[list[str]]:
+    """Each overload's lines. It checks the request, and makes the plain call."""
+    call = f"{function.name}({', '.join(function.params)})"
+
+    def overload(template: list[str], types: list[str], error: float) -> list[str]:
+        head = f"auto {function.name}({', '.join(map('{} {}'.format, types, function.params))}, Request<Written>)"
+        body = f"MATHLIB_ROUNDS(decltype({call}), {error}); " * bool(error) + f"return {call};"
+        return [f"template <class {', class '.join(['Written', *template])}> MATHLIB_FUNCTION {head} {{ {body} }}"]
+
+    errors = {signature: exact.rounding_error(function, signature) for signature in function.signatures}
+    if len(set(errors.values())) == 1:  # One template for all types is quicker to parse.
+        types = [f"Arg{param.title()}" for param in function.params]
+        return [overload(types, types, errors[function.signatures[0]])]
+    return [overload([], list(map(type_name, signature.args)), error) for signature, error in errors.items()]

@@ -94,13 +94,15 @@ def _overloads(function: Function) -> tuple[list[str], dict[str, list[str]], lis
     """The implementations, shared and by back end; then likewise the overloads that choose one for a request."""
     definitions: dict[str, Definitions] = {}
     choosers: dict[str, list[Block]] = {}
-    chooser = (cpp_exact if function.exact else cpp_choices).chooser
     for backend in BACKENDS:
         definitions[backend] = {(function.name, each): plain(function, each, backend) for each in function.signatures}
-        choosers[backend] = [
-            tuple(needing_ieee(chooser(function, signature, backend, definitions[backend])))
-            for signature in (function.signatures if takes_requests(function) else ())
-        ]
+        if not takes_requests(function):
+            written = []
+        elif function.exact:
+            written = cpp_exact.choosers(function)
+        else:
+            written = cpp_choices.choosers(function, backend, definitions[backend])
+        choosers[backend] = [tuple(needing_ieee(lines)) for lines in written]
     return *_shared_and_own(_implementations(function, definitions)), *_shared_and_own(choosers)
 
 
