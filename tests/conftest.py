@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests, rather than skip them, with no GPU")
     parser.addoption("--stale-header", action="store_true", help="leave the C++ header as it is; tests of it may fail")
+    parser.addoption("--every-offer", action="store_true", help="step all of AMD's implementations, on 65,536 inputs")
 
 
 def pytest_sessionstart(session):

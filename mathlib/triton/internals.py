@@ -17,7 +17,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.runtime.jit import JITCallable
 
-from mathlib.core.formats import BOOL, F32, DType, Format, Integer
+from mathlib.core.formats import BF16, BOOL, F16, F32, DType, Format, Integer
 from mathlib.core.targets import Target
 from mathlib.triton.dtypes import to_triton
 from mathlib.triton.fingerprint import fingerprint
@@ -252,17 +252,35 @@ class Builder:
         return self._ir.create_select(condition, if_true, if_false)
 
     def bitcast(self, value: Handle, source: DType, dtype: DType) -> Handle:
-        both_integers = isinstance(source, Integer) and isinstance(dtype, Integer)
-        return value if both_integers else self._ir.create_bitcast(value, self._type(dtype))
+        if isinstance(source, Integer) and isinstance(dtype, Integer):
+            return value
+        bits = self._ir.create_bitcast(value, self._type(dtype))
+        # Triton 3.9 tells AMD's back end that a kernel flushes, but not LLVM's optimiser, which then turns a test of a
+        # float's bits into a float comparison that takes a subnormal for zero.
+        may_flush = source in (F32, BF16) and self._is_amd and compile_options(self._semantic).allow_flush_denorm
+        return self._hidden(bits, dtype) if may_flush else bits
 
     def convert(self, value: Handle, source: DType, dtype: DType) -> Handle:
+        if (source, dtype) == (F32, F16) and self._is_amd:
+            # Else a product and this conversion become v_fma_mixlo_f16, which skips the product's own rounding.
+            value = self._hidden(value, source)
         return convert(self._semantic, self.tensor(value, source), dtype).handle
+
+    @property
+    def _is_amd(self) -> bool:
+        return bool(compile_options(self._semantic).backend_name == "hip")
+
+    def _hidden(self, value: Handle, dtype: DType) -> Handle:
+        """The value, by way of empty AMD assembly, so that the compiler cannot tell where it came from."""
+        return self._assembly("", "=v,0", [value], dtype)
 
     def extern(self, symbol: str, operands: Sequence[Handle], dtype: DType) -> Handle:
         return self._ir.create_extern_elementwise("", "", symbol, list(operands), self._type(dtype), True)
 
     def ptx(self, statement: str, operands: Sequence[Handle], sources: Sequence[DType], dtype: DType) -> Handle:
-        constraints = "=" + ",".join(map(_register_class, (dtype, *sources)))
+        return self._assembly(statement, "=" + ",".join(map(_register_class, (dtype, *sources))), operands, dtype)
+
+    def _assembly(self, statement: str, constraints: str, operands: Sequence[Handle], dtype: DType) -> Handle:
         is_pure, pack = True, 1
         call = self._ir.create_inline_asm(statement, constraints, list(operands), [self._type(dtype)], is_pure, pack)
         return call.get_result(0)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from mathlib.core.floats import Array
-from mathlib.core.formats import BOOL, F32, I16, I32, I64, U32, U64, DType, Format, integer, parse_dtype
+from mathlib.core.formats import BOOL, F16, F32, I16, I32, I64, U32, U64, DType, Format, integer, parse_dtype
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
 
@@ -37,6 +37,25 @@ def _emulated(recipe: Function, sources: tuple[DType, ...], result: DType) -> Se
 
 def _called(symbol: str, sources: tuple[DType, ...], result: DType) -> Semantics:
     return _emulated(lambda ops, *args: ops.extern(symbol, args, result), sources, result)
+
+
+def flushing(meaning: Semantics) -> Semantics:
+    """The instruction when it takes a float32 subnormal, as an operand or a result, for the zero of its sign."""
+
+    def flush(x: Array) -> Array:
+        return np.where(np.abs(x) < F32.min_normal, np.copysign(np.float32(0), x), x) if x.dtype == np.float32 else x
+
+    return replace(meaning, compute=lambda *args: flush(meaning.compute(*map(flush, args))))
+
+
+def _fma_rounded_once_to_float16(x: Array, y: Array, z: Array) -> Array:
+    """The float64 product is exact. An inexact sum is made odd, so that rounding it again does no harm."""
+    product, addend = x.astype(np.float64) * y, z.astype(np.float64)
+    total = product + addend
+    from_addend = total - product
+    lost = (product - (total - from_addend)) + (addend - from_addend)
+    moves = (np.abs(lost) > 0) & (total.view(np.uint64) & 1 == 0)
+    return np.where(moves, np.nextafter(total, lost * np.inf), total).astype(np.float16)
 
 
 def _median(x: Array, y: Array, z: Array) -> Array:
@@ -142,6 +161,7 @@ _INTRINSICS: dict[str, tuple[int, str]] = {
 }
 _IRREGULAR = {
     "ffbh_i32": Semantics(lambda x: _leading_zeros((x ^ x >> 31).view(np.uint32)), (I32,), I32),
+    "fma_mix_f16": Semantics(_fma_rounded_once_to_float16, (F32,) * 3, F16),
     "movk_i32": Semantics(np.copy, (I16,), I32),
     "lshl_add_u64": Semantics(_INTEGER["lshl_add"][1], (U64, U32, U64), U64),
     "pack_b32_f16": Semantics(

@@ -1,7 +1,8 @@
 """Step through the gfx942 assembly of a `Batch`.
 
 Unlike LLVM IR, the assembly shows what the back end did: which products it fused into sums, and where it put the
-changes of rounding mode. Subnormals are kept, and approximate instructions are the emulator's models.
+changes of rounding mode, and which instructions flush subnormals if the kernel's header says so. Approximate
+instructions are the emulator's models.
 """
 
 from __future__ import annotations
@@ -15,12 +16,14 @@ import numpy as np
 
 from mathlib.core.floats import Array
 from mathlib.core.formats import BOOL, F16, F32, U32, U64, DType, Integer
-from tools.amdgpu.arithmetic import MULTIPLY_ADD_64, Semantics, dtype_of, semantics
+from tools.amdgpu.arithmetic import MULTIPLY_ADD_64, Semantics, dtype_of, flushing, semantics
 from tools.amdgpu.registers import Registers, words_of
 
 _DATA_BYTES = {"quad": 8, "long": 4, "short": 2, "byte": 1}
 _ACCESS_TYPES = {"ubyte": "u1", "sbyte": "i1", "byte": "u1", "ushort": "u2", "sshort": "i2", "short": "u2"}
 _ROUNDINGS = ("rte", "rtp", "rtn", "rtz")
+_DENORMAL_FIELD = 4
+"""Where the MODE register has its two bits for float32 subnormals. Compilers set both, to keep them, or neither."""
 _KERNEL_ARGUMENT_WORDS = 8
 _MODIFIER = re.compile(r" (\w+):(\[[^\]]*\]|\S+)")
 
@@ -57,6 +60,7 @@ class Kernel:
 
     def __init__(self, assembly: str) -> None:
         code, _, rest = assembly.partition(".amdhsa_kernel")
+        self.mode = int(re.findall(r"amdhsa_float_denorm_mode_32 (\d)", rest)[0]) << _DENORMAL_FIELD
         self.data = bytearray()
         addresses = {}
         for name, body in re.findall(r"^(__ocmltbl\w+):\n(.*?)\.size", rest, re.M | re.S):
@@ -96,7 +100,7 @@ class _Wavefront:
         self._registers.write("s[0:1]", len(kernel.data) + lanes * arguments[0].nbytes, U64)
         self._spills: dict[tuple[str, str], Array] = {}
         self._scc = False
-        self._mode = 0
+        self._mode = kernel.mode
 
     def run(self) -> None:
         position = 0
@@ -168,7 +172,8 @@ class _Wavefront:
                 self._scc = bool(result.any())
 
     def _semantics(self, name: str) -> Semantics:
-        return semantics(name, _ROUNDINGS[self._mode >> (0 if name.endswith("32") else 2) & 3])
+        meaning = semantics(name, _ROUNDINGS[self._mode >> (0 if name.endswith("32") else 2) & 3])
+        return meaning if self._mode >> _DENORMAL_FIELD & 3 or name.startswith("cmp_class") else flushing(meaning)
 
     def _vector(self, name: str, step: _Instruction) -> None:
         registers, (target, *sources) = self._registers, step.operands
@@ -226,19 +231,19 @@ class _Wavefront:
         registers.write_mask(carry_out, (total >> 32 != 0) & registers.active)
 
     def _mixed(self, name: str, step: _Instruction) -> None:
-        """A float32 FMA, any of whose operands, and whose result, may be float16."""
+        """An FMA whose operands and result are each float32 or float16."""
         registers, (target, *sources) = self._registers, step.operands
         args = [
             registers.read(each, F16 if step.flag("op_sel_hi", k) else F32, step.selection(k)).astype(np.float32)
             for k, each in enumerate(sources)
         ]
-        result = self._semantics("fma_f32").compute(*args)
+        result = self._semantics("fma_f32" if name.endswith("f32") else "fma_mix_f16").compute(*args)
         if "clamp" in step.modifiers:
             result = _clamped(result, F32)
         if name.endswith("f32"):
             registers.write(target, result, F32)
         else:
-            registers.write_part(target, result.astype(np.float16), F16, f"WORD_{int('hi' in name)}", preserve=True)
+            registers.write_part(target, result, F16, f"WORD_{int('hi' in name)}", preserve=True)
 
     def _packed(self, name: str, step: _Instruction) -> None:
         """Two operations: on the halves of a register, or on a pair of registers."""

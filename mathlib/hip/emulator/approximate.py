@@ -1,6 +1,6 @@
 """Models of the approximate instructions, and of the sequences that the AMDGPU back end builds on them.
 
-AMD publishes each instruction's error but not its results, so a model gives the nearest float to the true value, and
+AMD's guides give each instruction's error but not its results, so a model gives the nearest float to the true value, and
 `shift` moves that by the published error. The figures are those of the CDNA3 instruction set guide (VOP1 section):
 1 ULP in float32, with subnormal operands and results flushed; 1 ULP in float16; 2^29 ULP in float64. It gives none for
 v_sin and v_cos, which are moved by 1 ULP like the rest.
@@ -15,7 +15,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from mathlib.core.formats import F16, F32, F64, I32, Format
+from mathlib.algorithms.primitives.sums import two_sum
+from mathlib.core.formats import F16, F32, F64, I32, U64, Format
 from mathlib.hip.emulator import exact
 from mathlib.hip.emulator.exact import convert, ieee, select
 from mathlib.ir import Value
@@ -104,6 +105,19 @@ class Approximator:
         after = before + self.shift * DOCUMENTED_STEPS[fmt]
         stays_ordinary = (before - least < fmt.infinity_bits - least) & (after - least < fmt.infinity_bits - least)
         return select(stays_ordinary, exact.copysign(after.bitcast(fmt), x), x)
+
+    def fma_to_float16(self, x: Value, y: Value, z: Value) -> Value:
+        """v_fma_mixlo_f16. Radeons were measured to round once; any `shift` rounds to float32 first, as others may."""
+        self.used.add("v_fma_mixlo_f16")
+        if self.shift:
+            return convert(x.ops.fma(x, y, z), F16)
+        total, lost = two_sum(x.to(F64) * y.to(F64), z.to(F64))
+        # An inexact sum is rounded to odd, which the second rounding cannot mistake for a tie.
+        odd = (total.bits - ((lost < 0) ^ (total < 0)).to(U64)) | 1
+        return convert(select(abs(lost) > 0, odd.bitcast(F64), total), F16)
+
+    def product_to_float16(self, x: Value, y: Value) -> Value:
+        return self.fma_to_float16(x, y, x.ops.const(-0.0, F32))
 
     def exp2(self, x: Value) -> Value:
         if x.dtype == F16:

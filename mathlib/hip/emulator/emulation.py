@@ -9,7 +9,7 @@ from functools import cached_property
 from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import FORMATS
+from mathlib.core.formats import FORMATS, DType
 from mathlib.hip.bitcode import Bitcode, find_ocml
 from mathlib.hip.emulator import linker
 from mathlib.hip.emulator.kernel import Kernel
@@ -38,7 +38,7 @@ class Emulation:
         elif any(step.op == "ptx" for step in program.walk()):
             raise UnsupportedError("this program holds inline PTX, so it is not a HIP program and cannot be emulated.")
         else:
-            compiled, self._entry = [], jit.elementwise(program, Emitter)
+            compiled, self._entry = [], jit.elementwise(program, _GuardingEmitter)
         modules = [linker.Assembly(self._entry.text, "the program"), *compiled]
         if isinstance(program, Kernel) or program.symbols or bitcode is not None:
             modules.append(linker.library(find_ocml(bitcode)))
@@ -64,6 +64,14 @@ class Emulation:
         if shift not in (-1, 0, 1):
             raise UsageError(f"shift must be -1, 0 or 1, not {shift!r}.")
         return replace(self._entry, text=self._linked.complete(shift, opaque_approximations=opaque_approximations))
+
+
+class _GuardingEmitter(Emitter):
+    """Hides a product from its conversion to float16, as the Triton functions and the header do on AMD."""
+
+    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
+        hidden = self.builder.asm(ir.FunctionType(value.type, [value.type]), "", "=v,0", [value], side_effect=False)
+        return super().to_16_bit(hidden, dtype)
 
 
 def _calling(kernel: Kernel, compiled: linker.Assembly) -> jit.Elementwise:

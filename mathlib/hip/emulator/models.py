@@ -113,7 +113,9 @@ def _approximations(unit: Approximator, fmt: DType) -> dict[str, Recipe]:
         "cos": partial(unit.sinusoid, name="cos"),
         "sincos": lambda x: (unit.sinusoid(x, "sin"), unit.sinusoid(x, "cos")),
     }
-    if fmt == F32:
+    if fmt == F16:
+        recipes |= {"fma.mix": unit.fma_to_float16, "fmul.mix": unit.product_to_float16}
+    else:
         recipes |= {
             "sqrt.scaled": unit.scaled_sqrt,
             "rsq.scaled": unit.scaled_rsq,

@@ -50,6 +50,7 @@ _STATEMENT = re.compile(r"\s+(?:(?P<target>%[\w.$-]+) = )?(?P<opcode>[a-z]+) ?(?
 _INTRINSIC = re.compile(
     rf"(?P<result>{_TYPE}) @llvm\.(?P<name>[\w.]+?)(?:\.(?:v\d+)?(?:bf16|[fip]\d+))*\((?P<args>.*)\)"
 )
+_EMPTY_ASSEMBLY = re.compile(r'\w+ asm "", "=v,0"\((.*)\)')
 _OPERAND = re.compile(rf"({_TYPE}) (splat \([^)]*\)|<[^>]*>|[^,]+)")
 _ONE = re.compile(r"(?:splat \(\w+ )?(?:-?1\.000000e\+00|0xH[3B]C00)\)?")
 
@@ -112,6 +113,7 @@ class _Rewriter:
         self._temporaries = (f"%model.{number}" for number in itertools.count())
         self._roundings: dict[str, str] = {}
         self._contractible_roots: dict[str, _Step] = {}
+        self._products_in_block: dict[str, _Step] = {}
 
     def _refusal(self, what: str) -> UnsupportedError:
         return UnsupportedError(
@@ -123,12 +125,15 @@ class _Rewriter:
         line = re.sub(r"@__ocml_fmuladd_(?=f\d+\()", "@llvm.fmuladd.", plain(original))  # as inlining would
         statement = _STATEMENT.fullmatch(line)
         if statement is None or re.match(r"\s+i\d+ ", line):  # a label, a brace or a case of a switch
+            self._products_in_block.clear()
             self.lines.append(line)
             return
         target, opcode, rest = statement.groups()
         if opcode in ("br", "switch", "ret") and set(self._roundings.values()) - {"rn"}:
             raise self._refusal("a rounding mode that outlives its basic block")
-        if opcode in _KEPT_OPCODES or (opcode == "call" and re.match(r"[^@\"]*@(?!llvm\.)", rest)):
+        if opcode == "call" and (barrier := _EMPTY_ASSEMBLY.fullmatch(rest)):
+            self.lines.append(f"  {target} = freeze {barrier[1]}")
+        elif opcode in _KEPT_OPCODES or (opcode == "call" and re.match(r"[^@\"]*@(?!llvm\.)", rest)):
             self.lines.append(line)
         elif opcode in ("sdiv", "udiv", "srem", "urem") and (division := _DIVISION.fullmatch(rest)):
             self._divide_integers(target, opcode, *division.groups())
@@ -201,6 +206,11 @@ class _Rewriter:
             return
         if name in ("fadd", "fsub", "fmul", "fma") and self._roundings.get(step.element, "rn") != "rn":
             name += f".{self._roundings[step.element]}"
+        elif name in ("fmul", "fma") and step.element == "float":
+            self._products_in_block[target] = step
+        elif name == "fptrunc" and _element(step.result) == "half":
+            if product := self._products_in_block.get(step.operands[0][1]):
+                name, step = f"{product.name}.mix", replace(step, operands=product.operands)
         elif name in ("exp", "log", "log10") and loose:
             name += ".afn"
         elif name == "sqrt":

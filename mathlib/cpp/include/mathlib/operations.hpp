@@ -145,7 +145,13 @@ MATHLIB_FUNCTION f64 fused(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c);
 MATHLIB_FUNCTION f32 magnitude(f32 a) { return __builtin_fabsf(a); }
 MATHLIB_FUNCTION f64 magnitude(f64 a) { return __builtin_fabs(a); }
 template <> MATHLIB_FUNCTION f32 convert<f32, f16>(f16 a) { return bitcast<_Float16>(a); }
-template <> MATHLIB_FUNCTION f16 convert<f16, f32>(f32 a) { return bitcast<f16>(_Float16(a)); }
+template <> MATHLIB_FUNCTION f16 convert<f16, f32>(f32 a) {
+#ifdef __AMDGCN__
+  // Else a product and this conversion become v_fma_mixlo_f16, which skips the product's own rounding.
+  asm("" : "+v"(a));
+#endif
+  return bitcast<f16>(_Float16(a));
+}
 template <> MATHLIB_FUNCTION bf16 convert<bf16, f32>(f32 a) { return round_bits_to_bf16(a); }
 
 #else
