@@ -7,7 +7,9 @@ from mathlib.core.errors import UsageError
 
 _SPELLINGS = {
     "cuda": re.compile(r"cuda|(?:cuda:(?:sm_?)?|sm_?)(?P<arch>\d{1,2}\.?\d)[af]?"),
-    "hip": re.compile(r"hip|rocm|(?:hip:|rocm:)?(?P<arch>gfx\d{1,2}[0-9a-f]{2})(?::[a-z]+[+-])*"),
+    "hip": re.compile(
+        r"hip|rocm|(?:hip:|rocm:)?(?P<arch>gfx\d{1,2}(?:[0-9a-f]{2}(?:-strict)?|(?:-\d)?-generic))(?::[a-z]+[+-])*"
+    ),
     "cpu": re.compile(r"cpu"),
 }
 

@@ -27,7 +27,7 @@ _OCML = {"exp": (17, 1), "exp2": (8, 1), "expm1": (27, 0), "log": (13, 1), "log2
 _OCML |= {"sin": (36, 0), "cos": (36, 0), "tanh": (28, 2), "erf": (33, 1), "erfc": (49, 3), "erfinv": (64, 2)}
 _OCML |= {"ncdf": (65, 3), "sqrt": (18, 1), "rsqrt": (6, 1)}
 _COUNTED = {
-    **dict.fromkeys(_SYMBOLS.values(), Work(special=1)),
+    **dict.fromkeys((*_SYMBOLS.values(), "llvm.amdgcn.tanh.f32"), Work(special=1)),
     **{f"__ocml_{stem}_f32": Work(total - special, special=special) for stem, (total, special) in _OCML.items()},
     "div": Work(float32=10, special=1),
 }
@@ -44,5 +44,6 @@ ARCHITECTURES = (
     _row("gfx942 gfx90a gfx940 gfx941", special=4, float64=1, side_by_side=False),
     _row("gfx950", special=2, float64=1, side_by_side=False),
     _row("gfx908 gfx906", special=4, float64=4, side_by_side=False),
+    _row("gfx1250 gfx1250-strict", special=4, float64=32, side_by_side=True),  # as RDNA, for want of figures
     _row("", special=4, float64=32, side_by_side=True),  # RDNA. Its first two generations take about 16 for float64.
 )

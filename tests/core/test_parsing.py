@@ -16,6 +16,7 @@ from mathlib.core.targets import parse_target
 TARGETS = {
     **dict.fromkeys(["cuda:90", "sm_90a", "sm90", "cuda:9.0", "cuda:sm_90"], "cuda:90"),
     **dict.fromkeys(["hip:gfx942", "gfx942", "gfx942:sramecc+:xnack-"], "hip:gfx942"),
+    **{name: f"hip:{name}" for name in ("gfx1250-strict", "gfx9-4-generic", "gfx11-generic")},
     **{"cuda": "cuda", "hip": "hip", "rocm": "hip", "cpu": "cpu", "gfx90a": "hip:gfx90a", "sm_100": "cuda:100"},
 }
 

@@ -18,10 +18,11 @@ import mathlib
 from mathlib import reference
 from mathlib.catalog import FAMILIES, FUNCTIONS
 from mathlib.core.floats import same_bits
-from mathlib.core.formats import F16, F32, F64, FORMATS, Format
+from mathlib.core.formats import F16, F32, F64, Format
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import bind, implementations, select
+from mathlib.dispatch import bind, select
+from mathlib.dispatch.requests import selection
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
 from mathlib.triton import fusion
@@ -34,9 +35,14 @@ MERGED = re.compile(r"v_fma_mix(?:lo|hi)_f16")
 
 def pytest_generate_tests(metafunc):
     if "offers" in metafunc.fixturenames:
-        offers = [each for name in FUNCTIONS for fmt in FORMATS for each in implementations(name, fmt, AMD)]
-        if not metafunc.config.getoption("--every-offer"):
-            offers = [each for each in offers if each.binding.function.name in ("sqrt", "rsqrt", "log2", "fdiv")]
+        names = FUNCTIONS if metafunc.config.getoption("--every-offer") else ("sqrt", "rsqrt", "floor")
+        offers = [
+            offer
+            for function in map(FUNCTIONS.get, names)
+            for signature in function.signatures
+            for offer in selection.offers(function, signature, AMD)
+            if offer.guarantees
+        ]
         groups = [offers[start : start + 16] for start in range(0, len(offers), 16)]
         metafunc.parametrize("offers", groups, ids=lambda group: group[0].binding.function.name)
 
@@ -63,8 +69,8 @@ def test_offers_keep_their_bounds(offers, flush, request):
     inputs = [[rich_in_subnormals(var.dtype, count, rng) for var in program.params] for program in programs]
     results = stepped(programs, inputs, enable_fp_fusion=True, allow_flush_denorm=flush)
     wrong = []
-    for offer, program, args, (got,) in zip(offers, programs, inputs, results, strict=True):
-        differs = ~same_bits(got, Emulation(program, ftz=flush).on_host()(*args)[0])
+    for offer, program, args, got in zip(offers, programs, inputs, results, strict=True):
+        differs = ~np.all(list(map(same_bits, got, Emulation(program, ftz=flush).on_host()(*args))), axis=0)
         if not differs.any():
             continue
         name, dtype, args = offer.binding.function.name, offer.binding.signature.dtype, [arg[differs] for arg in args]
@@ -72,7 +78,7 @@ def test_offers_keep_their_bounds(offers, flush, request):
             failures = list(zip(*args, strict=True))[:3]
         else:
             judge = Judge(name, *args)
-            failures = [case for each in offer.guarantees for case in judge.failures(got[differs], each.bound)]
+            failures = [case for each in offer.guarantees for case in judge.failures(got[0][differs], each.bound)]
         wrong += [f"{name} {dtype} {offer.name}: {failures}"] * bool(failures)
     assert not wrong, "\n".join(wrong)
 
@@ -95,7 +101,7 @@ def test_the_root_of_a_negative_subnormal_is_nan_in_a_triton_kernel_that_flushes
 
 def test_the_root_of_a_negative_subnormal_is_nan_in_a_hip_kernel_that_flushes():
     source = """#include <mathlib.hpp>
-    extern "C" __global__ void root(float* p) { p += threadIdx.x; *p = mathlib::sqrt(*p, mathlib::correctly_rounded); }"""
+    __global__ void root(float* p) { p += threadIdx.x; *p = mathlib::sqrt(*p, mathlib::correctly_rounded); }"""
     x, records = NEGATIVE_SUBNORMAL_AND_OTHERS, np.zeros((4, 1), np.uint64)
     records.view(np.float32)[:, 0] = x
     assembly.Kernel(gfx942.assembly(source, [mathlib.include_dir()], ["-fgpu-flush-denormals-to-zero"]))(records)

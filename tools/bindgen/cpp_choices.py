@@ -44,7 +44,9 @@ def _chooser(function: Function, signature: Signature, backend: str, definitions
     conditions: dict[tuple[str, ...], list[str]] = {}
     for target in special:
         if (own := steps(target)) != body:
-            conditions.setdefault(own, []).append(BACKENDS[backend].architecture_test.format(target.arch))
+            conditions.setdefault(own, []).append(
+                BACKENDS[backend].architecture_test.format(target.arch).replace("-", "_")
+            )
     if conditions:
         shared = len({own[-1] for own in (*conditions, body)}) == 1  # the refusal, which is then written once
         end = -1 if shared else None

@@ -1,9 +1,8 @@
 """Models of the approximate instructions, and of the sequences that the AMDGPU back end builds on them.
 
-AMD's guides give each instruction's error but not its results, so a model gives the nearest float to the true value, and
-`shift` moves that by the published error. The figures are those of the CDNA3 instruction set guide (VOP1 section):
-1 ULP in float32, with subnormal operands and results flushed; 1 ULP in float16; 2^29 ULP in float64. It gives none for
-v_sin and v_cos, which are moved by 1 ULP like the rest.
+A model gives the nearest float to the true value, and `shift` moves that by the instruction's documented error. The
+figures are those of the CDNA3 instruction set guide (VOP1 section): 1 ULP in float32, with subnormal operands and
+results flushed; 1 ULP in float16; 2^29 ULP in float64. It gives none for v_sin and v_cos, which are moved by 1 ULP.
 
 The sequences are those that LLVM 20 to 22 emit for gfx942.
 """
