@@ -43,7 +43,8 @@ def measure(
         target: cuda, hip or cpu, with or without an architecture. By default the GPU that is present.
         emulate: Run AMD's ocml without an AMD GPU.
         via: cpp, triton or numba for a library function; numpy, cupy or torch for a function of arrays.
-        ftz: Compile with flush-to-zero, and count flushed subnormals apart. None is the compiler's default.
+        ftz: Compile with flush-to-zero, and count flushed float32 and bfloat16 subnormals apart. None is the
+            compiler's default, under which a gate excuses no flushing.
         range: A closed interval `(lo, hi)`, or a list with one for each argument.
         samples: Take this many inputs: edge cases, then seeded random ones.
         exhaustive: Take every input. That is the default wherever it is quick.

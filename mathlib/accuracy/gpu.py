@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mathlib.core.errors import MissingToolError
+from mathlib.core.errors import MissingToolError, UnusableGpuError
 from mathlib.core.files import cached
 from mathlib.core.targets import Target, parse_target
 from mathlib.cpp import header_digest, include_dir
@@ -19,6 +19,7 @@ Kernel = Callable[..., None]
 """Called with a number of blocks, then the kernel's arguments."""
 
 THREADS = 256
+_OLDEST_FOR_CUDA_13 = 75
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def find_gpu() -> Gpu:
         arch = properties["gcnArchName"].decode()
         return Gpu(name, parse_target(arch), arch, f"HIP {hiprtc.version()}")
     arch = device.compute_capability
+    if int(arch) < _OLDEST_FOR_CUDA_13 and int(nvrtc.version().partition(".")[0]) >= 13:
+        raise UnusableGpuError(f"CUDA 13 cannot compile for the {name} (sm_{arch}). Install the cuda12 extra instead.")
     return Gpu(name, Target("cuda", arch), arch, f"NVRTC {nvrtc.version()}")
 
 
@@ -76,13 +79,22 @@ def _cupy_with_gpu() -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             import cupy
-    except ImportError as error:
-        raise MissingToolError(
-            'CuPy was not found. Install the cuda13, cuda12 or rocm extra, as in `pip install ".[cuda13]"` in a clone.'
+    except Exception as error:  # A wheel that does not suit the machine can raise anything.
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            cure = 'Install the cuda13, cuda12 or rocm extra, as in `pip install ".[cuda13]"` in a clone.'
+            raise MissingToolError(f"CuPy was not found. {cure}") from error
+        cause: BaseException = error
+        while cause.__cause__:  # CuPy wraps the loader's message in a page of advice.
+            cause = cause.__cause__
+        raise UnusableGpuError(
+            f"CuPy is installed, but fails to load ({type(cause).__name__}: {' '.join(str(cause).split())}). "
+            "Its build must match this machine's CUDA or ROCm: the extras are cuda13, cuda12 and rocm (ROCm 7)."
         ) from error
     try:
         cupy.cuda.runtime.getDevice()
     except RuntimeError as error:
-        cause = str(error).partition(":")[0]
-        raise MissingToolError(f"CuPy finds no GPU ({cause}). Check the driver with nvidia-smi or rocm-smi.") from error
+        cause_text = " ".join(str(error).split())
+        raise MissingToolError(
+            f"CuPy finds no GPU ({cause_text}). Check the driver with nvidia-smi or rocm-smi."
+        ) from error
     return cupy

@@ -1,8 +1,7 @@
-"""Keeps a valid report on disk as shards finish, so that a killed run can continue."""
+"""Saves a run's work as shards finish, so that a killed run can continue. It never replaces a finished report."""
 
 import hashlib
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from mathlib.accuracy.planning.plan import Plan
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.running.runner import unstarted
 from mathlib.core.errors import UsageError
-from mathlib.core.files import cache_dir, is_stream, write_atomically
+from mathlib.core.files import cache_dir, write_atomically
 from mathlib.report import Report, load, render
 
 _WORK_PER_SAVE = 10
@@ -20,14 +19,15 @@ _WORK_PER_SAVE = 10
 
 
 class Checkpoint:
-    """The file is the JSON output if there is one, and otherwise one in the cache that goes when the run ends."""
+    """The work is kept in FILE.partial if the report will be the JSON file FILE, and otherwise in the cache."""
 
-    def __init__(self, plan: Plan, command: str, path: Path | None) -> None:
-        self._plan, self._command = plan, command
-        self._is_scratch = path is None or is_stream(path)
+    def __init__(self, plan: Plan, command: str, json_output: Path | None) -> None:
+        self._plan, self._command, self._output = plan, command, json_output
         identity = repr([(job.setup, job.budget, job.seconds) for job in plan.jobs])
-        scratch = cache_dir() / f"partial-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
-        self._path = scratch if path is None or self._is_scratch else path
+        in_cache = cache_dir() / f"partial-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+        self._path = Path(f"{json_output}.partial") if json_output else in_cache
+        self._is_named = False
+        """Whether the path is that of a partial report which the user named. It is finished in place."""
         self.results = [unstarted(job) for job in plan.jobs]
         self._unsaved, self._next_save = False, 0.0
 
@@ -35,26 +35,37 @@ class Checkpoint:
     def report(self) -> Report:
         return Report(self._plan.environment, tuple(self.results), self._command)
 
-    def resume(self) -> None:
-        if not self._path.exists():
-            where = "this command" if self._is_scratch else self._path
+    def resume(self, named: Path | None) -> None:
+        """From the named report, or the output. Work that was saved since then comes first."""
+        beside = named and Path(f"{named}.partial")
+        paths = [path for path in (self._path, beside, named or self._output) if path and path.exists()]
+        if not paths:
+            where = named or self._output or "this command"
             raise UsageError(f"there is no partial report for {where}. Drop --resume to start from the beginning.")
-        stored, jobs = load(self._path), self._plan.jobs
-        if [result.setup for result in stored.results] != [job.setup for job in jobs] or not all(
-            job.shard_size(number) == size
-            for job, result in zip(jobs, stored.results, strict=True)
-            for number, size in result.shards
-        ):
+        for path in paths:
+            if self._is_this_run(stored := load(path)):
+                break
+        else:
             raise UsageError(
-                f"{self._path} is the report of other options or other code: `{stored.command}`. "
+                f"{path} is the report of other options or other code: `{stored.command}`. "
                 "Repeat that command with --resume, or drop --resume."
             )
         if stored.environment != self._plan.environment:
-            raise UsageError(f"{self._path} was measured with {stored.environment}. Resume it there, or drop --resume.")
+            raise UsageError(f"{path} was measured with {stored.environment}. Resume it there, or drop --resume.")
+        if path != self._path and stored.partial:
+            self._path, self._is_named = path, path != beside
         self.results = [
             replace(result, partial=result.partial or _has_more(job, result))
-            for job, result in zip(jobs, stored.results, strict=True)
+            for job, result in zip(self._plan.jobs, stored.results, strict=True)
         ]
+
+    def _is_this_run(self, stored: Report) -> bool:
+        jobs = self._plan.jobs
+        return [result.setup for result in stored.results] == [job.setup for job in jobs] and all(
+            job.shard_size(number) == size
+            for job, result in zip(jobs, stored.results, strict=True)
+            for number, size in result.shards
+        )
 
     def save(self, position: int, so_far: Measurement) -> None:
         self.results[position], self._unsaved = so_far, True
@@ -63,23 +74,19 @@ class Checkpoint:
             self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
 
     def flush(self) -> None:
-        if not self._unsaved:
-            return
-        self._unsaved = False
-        if not self._is_scratch:
-            write_atomically(self._path, render(self.report, "json"))
-        elif self.report.partial:
-            with suppress(OSError):  # A cache that cannot be written costs only the means to resume.
+        if self._unsaved:
+            self._unsaved = False
+            with suppress(OSError):  # That costs only the means to resume.
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(self._path, render(self.report, "json"))
 
-    def finish(self, results: Sequence[Measurement]) -> None:
-        self.results, self._unsaved = list(results), False
-        if self._is_scratch:
+    def close(self) -> None:
+        """Once the finished report is safely written."""
+        if self._is_named:
+            write_atomically(self._path, render(self.report, "json"))
+        else:
             with suppress(OSError):
                 self._path.unlink()
-        else:
-            write_atomically(self._path, render(self.report, "json"))
 
 
 def _has_more(job: Job, result: Measurement) -> bool:

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from mathlib.core.errors import MathlibError, MissingToolError
+from mathlib.core.errors import MathlibError, MissingToolError, UnusableGpuError
 from mathlib.core.files import cache_dir
 from mathlib.core.version import __version__
 
@@ -34,7 +34,7 @@ def _report(name: str, purpose: str, probe: Callable[[], str]) -> None:
         with warnings.catch_warnings(action="ignore"):
             state, detail = "found", probe()
     except MathlibError as error:
-        state, detail = "missing", f"Needed for {purpose}: {error}"
+        state, detail = "broken" if isinstance(error, UnusableGpuError) else "missing", f"Needed for {purpose}: {error}"
     except Exception as error:
         state, detail = "broken", f"Needed for {purpose}: {type(error).__name__}: {error}. Reinstall it."
     label = f"{name:<10} {state:<8} "

@@ -47,10 +47,8 @@ def count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 100000, 1e6 or 2^20")
 
 
-def format_by_suffix(output: Path | None, formats: tuple[str, ...]) -> str:
-    """The one of `formats` that the file's suffix names, else table."""
-    named = _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "table")
-    return named if named in formats else "table"
+def format_by_suffix(output: Path) -> str:
+    return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), "table")
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from mathlib.cli.options import format_by_suffix
 from mathlib.core.errors import UsageError
-from mathlib.core.files import output_path, write_atomically
+from mathlib.core.files import is_stream, output_path, write_atomically
 
 _STDOUT, _STDERR = 1, 2
+_SOURCE_SUFFIXES = {".py", ".pyi", ".ipynb", ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp"}
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,16 @@ class Output:
             sys.stdout.write("")
             return cls(None, format or "table")
         path = output_path(text, inputs)
-        if ".py" in (path.suffix.lower(), Path(os.path.realpath(path)).suffix.lower()):
-            raise UsageError(f"{text} is a name for Python source, which a report must not replace. Give -o another.")
-        return cls(path, format or format_by_suffix(path, formats))
+        if not _SOURCE_SUFFIXES.isdisjoint((path.suffix.lower(), Path(os.path.realpath(path)).suffix.lower())):
+            raise UsageError(f"{text} is a name for source code, which a report must not replace. Give -o another.")
+        if (format := format or format_by_suffix(path)) not in formats:
+            raise UsageError(f"this command writes no {format}, as {text} suggests. It has {', '.join(formats)}.")
+        return cls(path, format)
+
+    @property
+    def file(self) -> Path | None:
+        """The path, unless it is a pipe or a device, which has no earlier content to lose."""
+        return None if self.path is None or is_stream(self.path) else self.path
 
     def write(self, text: str) -> None:
         if self.path is None:

@@ -18,6 +18,7 @@ from mathlib.core.request import Request
 
 if TYPE_CHECKING:
     from mathlib.accuracy.planning.query import Query
+    from mathlib.cli.checkpoint import Checkpoint
     from mathlib.report import Report
 
 _FORMATS = ("table", "json", "csv", "markdown", "html")
@@ -82,18 +83,28 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"--max-ulp must be a number of at least 0, not {args.max_ulp}. Correct rounding is 0.5.")
     if args.check and args.atol is not None:
         raise UsageError("--atol goes with --max-ulp or --rtol, or alone. --check uses the documented bounds.")
+    if args.check and args.against is not None and args.request is None:
+        raise UsageError(
+            "--check holds library functions to their documented bounds, and with --against there is none. "
+            "Give a bound of your own instead: --max-ulp, --rtol or --atol."
+        )
     query = _query(args)
     output = Output.chosen(args.output, args.format, _FORMATS, _inputs(query))
-    report = _measure(args, query, output)
+    checkpoint = _measure(args, query, output)
+    report = checkpoint.report
 
     from mathlib.report import render
 
+    if report.partial:
+        if output.file is None:
+            output.write(render(report, output.format))
+        untouched = f", so {args.output} was not written" if output.file else ""
+        print(f"mathlib: interrupted{untouched}. Repeat the command with --resume to continue.", file=sys.stderr)
+        raise KeyboardInterrupt
     output.write(render(report, output.format))
+    checkpoint.close()
     if output.path:
         print(f"wrote {args.output}", file=sys.stderr)
-    if report.partial:
-        print("mathlib: interrupted. Repeat the command with --resume to continue.", file=sys.stderr)
-        raise KeyboardInterrupt
     return _gate(report, args)
 
 
@@ -124,8 +135,8 @@ def _inputs(query: Query) -> list[Path]:
     return own + [user_path(ocml) for ocml in (query.ocml, os.environ.get("MATHLIB_OCML")) if ocml]
 
 
-def _measure(args: argparse.Namespace, query: Query, output: Output) -> Report:
-    """The whole report or, after Ctrl-C, a partial one."""
+def _measure(args: argparse.Namespace, query: Query, output: Output) -> Checkpoint:
+    """Its report is whole or, after Ctrl-C, partial."""
     from contextlib import suppress
 
     from rich.console import Console
@@ -138,14 +149,16 @@ def _measure(args: argparse.Namespace, query: Query, output: Output) -> Report:
     from mathlib.accuracy.running.workers import open_workers
     from mathlib.cli.checkpoint import Checkpoint
 
-    saved = user_path(args.resume) if args.resume else output.path if output.format == "json" else None
+    resumed = user_path(args.resume) if args.resume else None
+    if resumed and output.file and output.format != "json":
+        check_not_input(output.file, [resumed])
     with prints_to_stderr(), open_workers(args.jobs, args.cluster) as workers:
         plan = workers.call_nearby(plan, query)
         if output.path:
             check_not_input(output.path, _inputs(query))
-        checkpoint = Checkpoint(plan, _command(args.argv), saved)
+        checkpoint = Checkpoint(plan, _command(args.argv), output.file if output.format == "json" else None)
         if args.resume is not None:
-            checkpoint.resume()
+            checkpoint.resume(resumed)
         console = Console(stderr=True)
         fractions = [0.0 if result.partial else 1.0 for result in checkpoint.results]
         with (
@@ -160,10 +173,10 @@ def _measure(args: argparse.Namespace, query: Query, output: Output) -> Report:
                 bar.update(task, completed=sum(fractions), description=escape(f"{so_far.function} {so_far.dtype}"))
 
             try:
-                checkpoint.finish(runner.run(plan.jobs, workers, checkpoint.results, on_shard))
+                checkpoint.results = runner.run(plan.jobs, workers, checkpoint.results, on_shard)
             finally:
                 checkpoint.flush()
-    return checkpoint.report
+    return checkpoint
 
 
 def _command(argv: list[str]) -> str:
@@ -177,6 +190,8 @@ def _command(argv: list[str]) -> str:
 
 
 def _gate(report: Report, args: argparse.Namespace) -> int:
+    from mathlib.accuracy.results.measurement import FLUSH_HINT
+
     tolerances = {"--max-ulp": args.max_ulp, "--rtol": args.rtol, "--atol": args.atol}
     words = ["--check"] * args.check + [f"{flag} {value:g}" for flag, value in tolerances.items() if value is not None]
     if not words and args.request is None:
@@ -185,9 +200,18 @@ def _gate(report: Report, args: argparse.Namespace) -> int:
     failed = [m for m in report.results if (args.check and not m.passes_check) or m.fails_gate]
     unsure = [m for m in report.results if not m.is_decided and m not in failed]
     partly = [m for m in report.results if m.coverage != "exhaustive" and m not in failed and m not in unsure]
-    verdicts = {"failed": failed, "could not be decided": unsure, "passed on a sample of the inputs only": partly}
+    verdicts = {
+        "failed": failed,
+        "could not be decided": unsure,
+        "passed on a sample of the inputs only": partly,
+        "found no documented bound, so it judged only special values": [
+            m for m in report.results if m.verdict == "undocumented"
+        ],
+    }
     for verdict, results in verdicts.items():
         if results:
             names = ", ".join(f"{m.function} {m.dtype}" for m in results)
             print(f"mathlib: {gate} {verdict} for {names}", file=sys.stderr)
+    if any(m.fails_by_flushing for m in failed):
+        print(f"mathlib: {FLUSH_HINT}", file=sys.stderr)
     return int(bool(failed or unsure))

@@ -31,6 +31,10 @@ class MissingModuleError(MissingToolError, ModuleNotFoundError):
     """Also an ImportError, so that an optional import of a kernel language can be guarded in the usual way."""
 
 
+class UnusableGpuError(MissingToolError):
+    """What is installed for the GPU does not work."""
+
+
 class CandidateError(MathlibError, RuntimeError):
     """The user's own function or reference failed, or returned something that cannot be judged."""
 

@@ -16,6 +16,7 @@ from mathlib.accuracy.oracles.formula import FormulaOracle
 from mathlib.accuracy.oracles.oracle import UserOracle
 from mathlib.accuracy.oracles.user_reference import Table, UserReference
 from mathlib.accuracy.oracles.user_reference.calling import Singular
+from mathlib.accuracy.oracles.user_reference.fitting import is_sampled
 from mathlib.accuracy.oracles.user_reference.settling import Settler
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import UsageError
@@ -159,7 +160,7 @@ class _Tabulated(Exact):
         self._reference = UserReference(function, Signature((fmt,), (fmt,)))
         watched = np.unique(np.clip(np.linspace(-3.1, 2.9, 9), *span))
         self.assumptions = self._reference.assumptions((x,) for x in watched.tolist())
-        if fmt.bits > 16:
+        if is_sampled(fmt, *span):
             self.assumptions += ("the function has no feature narrower than the samples that its table was checked at",)
 
     @cached_property

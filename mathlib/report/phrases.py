@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 
 import numpy as np
 
-from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.measurement import FLUSH_HINT, Measurement, Setup
 from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import c_hex, round_to
@@ -200,7 +200,7 @@ def gate_notes(result: Measurement) -> list[str]:
         note += f" {outcome(case)}" * (case.gated > gate.bound or bool(beyond))
     elif beyond:
         note += "; no error is beyond atol"
-    return [note]
+    return [note] + [FLUSH_HINT] * result.fails_by_flushing
 
 
 def warnings(result: Measurement) -> list[str]:

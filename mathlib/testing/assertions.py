@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mathlib import accuracy
-from mathlib.accuracy.results.measurement import UNREPEATABLE, Measurement
+from mathlib.accuracy.results.measurement import FLUSH_HINT, UNREPEATABLE, Measurement
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
@@ -84,6 +84,8 @@ def _failures(result: Measurement) -> Iterator[str]:
         mismatches = f"{result.special_mismatches:,} special mismatch{'es' * (result.special_mismatches > 1)}"
         yield f"{mismatches} (a wrong NaN, infinity or sign of zero), such as:"
         yield from _describe(result.tally.special_example)
+    if result.fails_by_flushing:
+        yield FLUSH_HINT
 
 
 def _doubts(result: Measurement) -> Iterator[str]:

@@ -69,13 +69,32 @@ def test_two_jobs(command, expected):
 def test_a_stopped_run_resumes(folder, command, expected, tmp_path, stop, status):
     (folder / "trap").write_text(str(stop.value))
     path = tmp_path / "report.json"
+    path.write_text("the finished report of an earlier run")
     stopped = in_a_process(*command, "-o", path)
     assert (stopped.returncode, "Traceback" in stopped.stderr) == (status, False)
-    partial = json.loads(path.read_text())
+    assert path.read_text() == "the finished report of an earlier run"
+    partial = json.loads((tmp_path / "report.json.partial").read_text())
     assert partial["partial"]
     assert 0 < partial["results"][0]["budget"] < 2**20
     assert main([*command, "-o", str(path), "--resume"]) == 0
-    assert path.read_text() == expected
+    assert (path.read_text(), list(tmp_path.iterdir())) == (expected, [path])
+
+
+def test_ctrl_c_leaves_a_finished_page_alone(folder, command, tmp_path):
+    (folder / "trap").write_text(str(signal.SIGINT.value))
+    (path := tmp_path / "report.html").write_text("finished")
+    assert (in_a_process(*command, "-o", path).returncode, path.read_text()) == (130, "finished")
+    assert main([*command, "-o", str(path), "--resume"]) == 0
+    assert "budget 1048576" in path.read_text()
+
+
+def test_a_finished_report_that_is_extended_stays(folder, command, expected, tmp_path):
+    old, new = tmp_path / "old.json", tmp_path / "new.json"
+    assert main([*(each.replace("2^20", "2^17") for each in command), "-o", str(old)]) == 0
+    before = old.read_text()
+    assert main([*command, "--resume", str(old), "-o", str(old), "--format", "html"]) == 2
+    assert main([*command, "--resume", str(old), "-o", str(new)]) == 0
+    assert (old.read_text(), new.read_text()) == (before, expected)
 
 
 def test_resume_refuses_the_report_of_other_options(folder, command, expected, capsys):

@@ -93,3 +93,17 @@ def test_compare_passes_no_interrupted_report(command_line, tmp_path):
     for pair in ("old.json new.json", "new.json old.json"):
         status, _, errors = command_line(f"compare {pair}")
         assert (status, "new.json is the report of an interrupted run" in errors) == (2, True)
+
+
+def test_no_output_replaces_a_file_of_another_kind(command_line, write):
+    assert command_line(f"{QUICK} -o old.json")[0] == 0
+    for line, name in ((QUICK, "kernel.cu"), ("compare old.json old.json", "third.json")):
+        path = write(name, "mine")
+        assert (command_line(f"{line} -o {name}")[0], path.read_text()) == (2, "mine")
+
+
+def test_check_refuses_a_function_that_has_no_bound(command_line, write):
+    write("k.py", "def f(x): return 0 * x")
+    status, output, errors = command_line(f"{OWN} --check")
+    assert (status, output, "--max-ulp" in errors) == (2, "", True)
+    assert command_line(f"{OWN} --check --request max_ulp=1")[0] == 1

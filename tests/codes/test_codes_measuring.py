@@ -14,7 +14,6 @@ from mathlib.accuracy import array_reference
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.floats import round_to, to_float64
 from mathlib.core.formats import BF16, E2M1, E2M3, E4M3, E4M3_UZ, E5M2, E8M0, NARROW
-from mathlib.core.request import Request
 from mathlib.reference import decode, encode
 from mathlib.report import Report, render
 
@@ -59,7 +58,7 @@ def test_ties_that_go_away_from_zero_fail_correct_rounding(judge):
         return encode(to_float64(x) * (1 + 2.0**-30), E2M1)
 
     result = judged(judge, sloppy, "x", "bfloat16", result_dtype=E2M1)
-    assert faults(result) == 2 * len([0.25, 1.25, 2.5, 5]) and not result.meets(Request(max_ulp=0.5))
+    assert faults(result) == 2 * len([0.25, 1.25, 2.5, 5]) and result.misrounded
 
 
 @pytest.mark.parametrize("fmt", [E4M3_UZ, E2M3, E8M0], ids=str)

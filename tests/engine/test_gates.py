@@ -1,15 +1,17 @@
 """Each judge must give a request's tolerances the meaning that `Request` states."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
+import ml_dtypes
 import mpmath
 import numpy as np
 import pytest
 from engine.rig import JUDGES, judged
 
 from mathlib import reference
-from mathlib.core.errors import UsageError
+from mathlib.accuracy.planning import plan as planning
 from mathlib.core.floats import from_ordinals, same_bits, to_ordinals
 from mathlib.core.formats import F16, parse_dtype
 from mathlib.core.request import Request
@@ -52,7 +54,7 @@ def test_the_figure_is_that_of_a_plain_loop(judge, request_):
     m = judged(judge, noisy_exp, "exp", "float16", (-12, -4), gate=request_)
     assert m.gate_error == pytest.approx(float(worst), rel=1e-9)
     assert m.max_ulp > 60
-    assert m.meets(request_) == m.passes_gate == (worst <= m.setup.gate.bound)
+    assert m.passes_gate == (worst <= m.setup.gate.bound)
 
 
 def test_atol_excuses_the_tail_and_nothing_else(judge):
@@ -60,7 +62,7 @@ def test_atol_excuses_the_tail_and_nothing_else(judge):
         return np.where(x < -8, 0, reference.exp(x)).astype(x.dtype)
 
     m = judged(judge, cut_off, "exp", "float16", gate=ULP_OR_ABSOLUTE)
-    assert m.proves(ULP_OR_ABSOLUTE) and m.max_ulp > 1000 and m.gate_error <= 0.5
+    assert m.passes_gate and m.is_proof and m.max_ulp > 1000 and m.gate_error <= 0.5
     zero = judged(judge, np.zeros_like, "exp", "float16", (-20, 0), gate=ULP_OR_ABSOLUTE)
     assert zero.fails_gate and zero.verdict == "exceeded" and zero.gate_case.abs > 1e-3
 
@@ -122,9 +124,30 @@ def test_float64(judge):
     assert m.gate_error == pytest.approx(2**-40, rel=1e-3) and m.fails_gate
 
 
-def test_a_measurement_answers_only_what_it_knows(judge):
-    m = judged(judge, reference.exp, "exp", "float16", (-1, 1), gate=Request(rtol=2**-7))
-    assert m.meets(RELATIVE) and not m.meets(Request(rtol=2**-12))
-    assert m.proves(Request(rtol=2**-9, range=(0, 1))) and not m.proves(RELATIVE)
-    with pytest.raises(UsageError, match="Measure again"):
-        m.meets(ULP_OR_ABSOLUTE)
+def flushing_sine(x):
+    y = reference.sin(x)
+    return np.where(np.abs(y.astype(np.float64)) < ml_dtypes.finfo(y.dtype).smallest_normal, y * y.dtype.type(0), y)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("asked", [None, True])
+def test_a_gate_excuses_flushing_only_if_asked_and_possible(judge, dtype, asked, monkeypatch):
+    """The function stands in for Triton's, which runs with flushing on unless told otherwise."""
+    usual = planning.user_candidate
+    monkeypatch.setattr(planning, "user_candidate", lambda *args: replace(usual(*args), ftz=True))
+    m = judged(judge, flushing_sine, "sin", dtype, (-1, 1), gate=Request(max_ulp=0.5), ftz=asked)
+    is_excused = bool(asked) and dtype == "bfloat16"
+    assert (m.passes_gate, m.flushed, m.fails_by_flushing) == (is_excused, 254 * is_excused, not is_excused)
+
+
+def test_each_type_of_a_signature_flushes_or_not_on_its_own(judge):
+    def narrowed(x):
+        return np.zeros(len(x), np.float16)
+
+    def widened(x):
+        return np.zeros(len(x), np.float32)
+
+    options = {"gate": Request(max_ulp=1), "ftz": True}
+    assert judged(judge, narrowed, "x", "bfloat16", (1e-5, 5e-5), result_dtype="float16", **options).fails_gate
+    assert judged(judge, widened, "x", "float16", (1e-5, 5e-5), result_dtype="float32", **options).fails_gate
+    assert judged(judge, widened, "exp", "float16", (-100, -90), result_dtype="float32", **options).flushed == 161

@@ -63,7 +63,7 @@ def test_a_nan_or_infinity(judge, dtype, interval, wrong):
     m = judged(judge, with_fault("sin", at, lambda y: np.full_like(y, wrong)), "sin", dtype, interval)
     assert (m.special_mismatches, m.misrounded, m.tally.special_example.args) == (1, 0, (at,))
     assert m.max_ulp <= 0.5
-    assert not m.meets(1000)
+    assert m.verdict == "mismatch"
 
 
 def test_a_number_where_nan_is_due(judge):
@@ -79,14 +79,15 @@ def test_a_flushed_subnormal(judge, dtype, interval):
     assert (kept.worst.args, kept.max_steps, kept.flushed) == ((at,), 100, 0)
     assert kept.max_ulp == pytest.approx(100)
     excused = judged(judge, faulty, "sin", dtype, interval, ftz=True)
-    assert (excused.flushed, excused.misrounded, excused.max_steps) == (1, 0, 0)
+    expected = (1, 0, 0) if dtype in ("float32", "bfloat16") else (0, 1, 100)
+    assert (excused.flushed, excused.misrounded, excused.max_steps) == expected
 
 
 def test_ftz_excuses_a_flushed_argument_but_not_garbage(judge):
-    at = 2.0**-20
-    flushed = judged(judge, with_fault("log", at, lambda y: np.full_like(y, -np.inf)), "log", "float16", ftz=True)
+    at = 2.0**-130
+    flushed = judged(judge, with_fault("log", at, lambda y: np.full_like(y, -np.inf)), "log", "bfloat16", ftz=True)
     assert (flushed.flushed, flushed.special_mismatches) == (1, 0)
-    garbage = judged(judge, with_fault("log", at, lambda y: y * 2), "log", "float16", ftz=True)
+    garbage = judged(judge, with_fault("log", at, lambda y: y * 2), "log", "bfloat16", ftz=True)
     assert (garbage.flushed, garbage.worst.args) == (0, (at,))
 
 

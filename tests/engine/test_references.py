@@ -12,7 +12,7 @@ from mathlib import reference
 from mathlib.accuracy import array_reference
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.floats import round_to, to_float64
-from mathlib.core.formats import BF16, F16
+from mathlib.core.formats import BF16
 from mathlib.core.request import Request
 from mathlib.testing import SampledGateWarning, assert_accurate, assert_max_ulp
 
@@ -73,10 +73,10 @@ def test_swiglu_fails_one_ulp_against_either_reference(judge):
 @every_judge
 def test_an_array_reference_excuses_a_flushed_argument(judge):
     def flushing(x):
-        return reference.log(np.where(np.abs(x) < F16.min_normal, 0, x).astype(x.dtype))
+        return reference.log(np.where(np.abs(x.astype(float)) < 2.0**-126, 0, x.astype(float)).astype(x.dtype))
 
-    by_arrays, named = (judged(judge, flushing, log, "float16", ftz=True) for log in (array_reference(np.log), "log"))
-    assert by_arrays.flushed == named.flushed > 1000 and figures(by_arrays) == pytest.approx(figures(named))
+    by_arrays, named = (judged(judge, flushing, log, "bfloat16", ftz=True) for log in (array_reference(np.log), "log"))
+    assert by_arrays.flushed == named.flushed > 100 and figures(by_arrays) == pytest.approx(figures(named))
 
 
 def test_an_array_reference_may_be_torch_code_and_a_decorator():

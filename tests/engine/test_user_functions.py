@@ -27,7 +27,7 @@ def test_every_figure_matches_a_plain_computation():
 
 def test_a_function_that_overwrites_its_input_is_judged_on_the_original():
     m = mathlib.measure(lambda x: np.sqrt(x, out=x), "sqrt", dtype="float16", target="cpu")
-    assert m.meets(0.5)
+    assert (m.misrounded, m.special_mismatches) == (0, 0)
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float64"])

@@ -82,7 +82,7 @@ def test_a_search_finds_no_input_beyond_a_bound(where, ftz):
     for offer in own_offers(AMD if "target" in where else current_target()):
         for guarantee in offer.guarantees:
             found = mathlib.measure("fdiv", request=guarantee.bound, ftz=ftz, budget=1 << 30, **where)
-            assert found.meets(guarantee.bound), (offer.name, str(guarantee.bound), found.gate_case)
+            assert found.passes_gate, (offer.name, str(guarantee.bound), found.gate_case)
 
 
 @pytest.mark.gpu
@@ -95,4 +95,5 @@ def test_an_h100_s_reciprocal_is_as_good_as_its_bounds_take_it_to_be():
     program = lower(lambda ops, x: ops.instruction("reciprocal", x), (F32,), "cuda", arch="90")
     for span in ((2.0**-126, 2.0**126), (-(2.0**126), -(2.0**-126))):
         bound = Request(rtol=H100_RECIPROCAL, atol=0, range=span)
-        assert Sweep(program, "rcp_rn", bound).run(Workers()).proves(bound)
+        found = Sweep(program, "rcp_rn", bound).run(Workers())
+        assert found.passes_gate and found.is_proof

@@ -5,7 +5,6 @@ import pytest
 
 import mathlib
 from mathlib.core.formats import F32
-from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
@@ -56,4 +55,5 @@ def test_a_group_fits_whatever_share_a_thread_has(rows, columns, warps):
 @pytest.mark.gpu
 @pytest.mark.parametrize(("name", "request_"), [("sin", "rtol=2**-12"), ("cos", "max_ulp=3"), ("erfinv", "max_ulp=4")])
 def test_bounds_hold_when_elements_are_grouped(name, request_):
-    assert mathlib.measure(name, request=request_, via="triton", exhaustive=True).proves(Request.parse(request_))
+    found = mathlib.measure(name, request=request_, via="triton", exhaustive=True)
+    assert found.passes_gate and found.is_proof

@@ -8,7 +8,7 @@ from released import interface
 import mathlib
 
 RELEASES = interface.releases()
-RETIRED = {"tier", "--tier"}
+RETIRED = {"tier", "--tier", "meets", "proves"}
 every_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 

@@ -83,3 +83,12 @@ def test_the_example_prints_and_its_gates_pass(capsys):
     ]
     gates = [value for name, value in example.items() if name.startswith("test_")]
     assert [gate() for gate in gates] == [None, None]
+
+
+def test_only_a_failure_by_flushing_gives_the_hint():
+    options = {"dtype": "bfloat16", "target": "cpu"}
+    with pytest.raises(AssertionError, match="ftz=True"):
+        assert_max_ulp(np.zeros_like, "sin", 0.5, range=(0, 1e-38), **options)
+    with pytest.raises(AssertionError) as other:
+        assert_max_ulp(np.zeros_like, "sin", 0.5, range=(0.5, 1), **options)
+    assert "ftz" not in str(other.value)

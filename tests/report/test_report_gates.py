@@ -88,7 +88,7 @@ def test_a_sampled_gate_says_so_and_md_is_markdown(run):
 
 
 def test_a_sampled_table_is_no_proof_but_passes_its_gate():
-    m = assert_max_ulp(np.copy, lambda x: mpmath.mpf(x), 0.5, target="cpu", range=(1000, 1001))
+    m = assert_max_ulp(np.copy, lambda x: mpmath.mpf(x), 0.5, target="cpu", range=(1000, 1200))
     assert (m.is_complete, m.is_proof, m.assumptions) == (True, False, (SAMPLED_TABLE,))
     assert mathlib.measure(np.copy, lambda x: mpmath.mpf(x), dtype="float16", target="cpu", range=(1, 99)).is_proof
 

@@ -52,8 +52,8 @@ def test_one_planted_fault_is_found_in_the_tail_of_gelu(judge):
 @pytest.mark.parametrize("judge", JUDGES)
 def test_the_near_ties_of_gelu_at_tiny_inputs_are_all_settled(judge):
     """x/2 rounds its ties to even, and GELU is just above each of them."""
-    result = judged(judge, lambda x: x / 2, gelu, "float32", (0, 2.0**-131), exhaustive=True)
-    assert (result.misrounded, result.unsettled, result.max_ulp) == (1 << 16, 0, 0.5)
+    result = judged(judge, lambda x: x / 2, gelu, "float32", (0, 2.0**-128), exhaustive=True)
+    assert (result.misrounded, result.unsettled, result.max_ulp) == (1 << 19, 0, 0.5)
 
 
 def test_float64_and_two_arguments_are_judged_by_mpmath_alone():

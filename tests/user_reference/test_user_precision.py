@@ -140,15 +140,30 @@ def test_the_refused_reference_would_have_hidden_an_error():
     assert 0.2 < swept(mpmath.tanh).max_ulp < 2
 
 
-def test_a_sampled_table_is_no_proof_but_passes_its_gate():
-    def notched(x):
-        return 0 if 1000.001 < x < 1000.002 else x
-
-    m = mathlib.testing.assert_max_ulp(lambda x: x, notched, 0.5, target="cpu", range=(999, 1001))
-    assert (m.is_complete, m.is_proof, "table" in m.assumptions[0]) == (True, False, True)
+def notched(x):
+    return 0 if 1000.001 < x < 1000.002 else x
 
 
-@pytest.mark.parametrize(("nap", "in_thread"), [(60, False), (60, True), (0.1, False)])
+def test_a_narrow_feature_is_seen_where_the_inputs_are_few_enough():
+    m = mathlib.measure(lambda x: x, notched, target="cpu", range=(999.9, 1000.5))
+    assert (m.is_proof, m.misrounded, m.worst.expected) == (True, 16, 0)
+
+
+def test_each_input_of_a_sample_is_checked():
+    seen = set()
+
+    def candidate(x):
+        seen.update(x.tolist())
+        return x
+
+    options = {"target": "cpu", "range": (512, 1000), "samples": 5000}
+    mathlib.measure(candidate, "x", **options)
+    odd_one = sorted(seen)[len(seen) // 2]
+    m = mathlib.measure(candidate, lambda x: 2 * x if x == odd_one else x, **options)
+    assert (m.worst.args, m.assumptions) == ((odd_one,), ())
+
+
+@pytest.mark.parametrize(("nap", "in_thread"), [(60, False), (0.3, True)])
 def test_a_reference_that_sleeps_is_stopped(monkeypatch, nap, in_thread):
     def sleepy(x):
         time.sleep(nap)

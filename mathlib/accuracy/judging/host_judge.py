@@ -22,6 +22,7 @@ from mathlib.accuracy.judging.screening import (
     COUNTERS,
     DEFERRED_LIMIT,
     FLUSH_SLACK,
+    FLUSHABLE,
     MISROUNDED_ULP,
     SETTLED_STEPS,
     WEAK,
@@ -172,7 +173,7 @@ class HostJudge:
 
     def _flushed(self, arrays: Sequence[Array], got: Array, expected: Array, fmt: Format) -> Array:
         """Which wrong results come from a subnormal result or argument being taken for zero."""
-        tiny = np.abs(to_float64(expected)) <= fmt.min_normal + FLUSH_SLACK * fmt.min_subnormal
+        tiny = (fmt in FLUSHABLE) & (np.abs(to_float64(expected)) <= fmt.min_normal + FLUSH_SLACK * fmt.min_subnormal)
         flushed = tiny & (to_float64(got) == 0) & (np.signbit(to_float64(got)) == np.signbit(to_float64(expected)))
         zeroed = [_flush(array, axis.dtype) for array, axis in zip(arrays, self._space.axes, strict=True)]
         rows = np.flatnonzero(
@@ -224,7 +225,7 @@ def _screen(
 
 
 def _flush(array: Array, dtype: DType) -> Array:
-    if not isinstance(dtype, Format):
+    if not (isinstance(dtype, Format) and dtype in FLUSHABLE):
         return array
     ordinals = to_ordinals(array, dtype)
     least_normal = 1 << (dtype.precision - 1)

@@ -84,6 +84,8 @@ class UserOracle:
     gate: Gate | None = None
     limitations: tuple[str, ...] = ()
     """What `examined` found must be assumed of the function itself."""
+    checks_table: bool = False
+    """Whether the function is called at each input that is judged, as a check on the table."""
     output = 0
     signed_zeros = False  # mpmath has no negative zero
 
@@ -101,8 +103,8 @@ class UserOracle:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        """The table of a 16-bit argument is checked at every input."""
-        return self.limitations + ((SAMPLED_TABLE,) if self.table and self.signature.dtype.bits > 16 else ())
+        is_trusted = self.table is not None and self.table.is_sampled and not self.checks_table
+        return self.limitations + (SAMPLED_TABLE,) * is_trusted
 
     def examined(self, space: Space) -> UserOracle:
         """Raises CandidateError if the function does not gain precision with mpmath's."""
@@ -120,11 +122,14 @@ class UserOracle:
         return self.reference.truth(args)
 
     def estimate(self, arrays: Sequence[Array]) -> tuple[Array, Array] | None:
-        return self.table.estimate(to_float64(arrays[0])) if self.table else None
+        if self.table is None:
+            return None
+        x = to_float64(arrays[0])
+        return self.reference.checked_estimate(self.table, x) if self.checks_table else self.table.estimate(x)
 
     def screen(self, backend: str) -> str | None:
         assert isinstance(self.result, Format)
-        return screens.adapted(self.table.source, self.result) if self.table else None
+        return screens.adapted(self.table.source, self.result) if self.table and not self.checks_table else None
 
     @property
     def table_data(self) -> Array:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from mathlib.accuracy.inputs.space import Axis, Space, ordinal_interval
 from mathlib.accuracy.judging.device_judge import is_fused
-from mathlib.accuracy.oracles.oracle import Oracle
+from mathlib.accuracy.oracles.oracle import Oracle, UserOracle
+from mathlib.accuracy.oracles.user_reference.fitting import CHECKED_INPUTS
 from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
@@ -72,7 +73,7 @@ def input_space(overload: Overload, ranges: Ranges, claims: Sequence[Claim]) -> 
 
 
 def worth_tabulating(signature: Signature, space: Space, query: Query) -> bool:
-    """Whether to build a table from the user's mpmath function, rather than call it for each input."""
+    """Whether to screen with a table of the user's mpmath function, rather than settle its value at each input."""
     inputs = min(space.size, query.samples or query.budget or space.size)
     return (
         len(signature.args) == 1
@@ -95,7 +96,8 @@ def choose_coverage(
             f"most {engine.exhaustive_limit:.2g}. Use --search or --samples, or narrow it with --range."
         )
     asked = query.samples or query.budget
-    if query.exhaustive or space.size <= min(asked or engine.exhaustive_by_default, engine.exhaustive_limit):
+    by_default = max(engine.exhaustive_by_default, CHECKED_INPUTS * isinstance(oracle, UserOracle))
+    if query.exhaustive or space.size <= min(asked or by_default, engine.exhaustive_limit):
         return engine, "exhaustive", None
     if query.search or query.budget:
         return engine, "searched", query.budget

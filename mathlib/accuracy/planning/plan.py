@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mathlib.accuracy import user_code
+from mathlib.accuracy.judging.screening import FLUSHABLE
 from mathlib.accuracy.planning.choosing import user_candidate
 from mathlib.accuracy.planning.coverage import (
     BESSEL_ORDERS,
@@ -144,13 +145,21 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
             gate=gate,
             **details,
         )
-        # A request holds whether or not the kernel flushes. Under rtol, it is atol that lets tiny results flush.
-        promised = query.request or query.implementation is not None or isinstance(item.code, Program)
-        excuse_flush = planned.ftz and not promised and (gate is None or gate.measure == "ulp")
-        excuse_flush &= oracle.result not in NARROW  # no option flushes those
+        excuse_flush = planned.ftz and _may_flush(item, query, gate)
         seconds = query.search if coverage == "searched" else None
         gpu = planned.venue.gpu
         yield Job(setup, planned.candidate, oracle, space, engine, gpu, excuse_flush, budget, seconds), planned
+
+
+def _may_flush(item: _Item, query: Query, gate: Gate | None) -> bool:
+    """Whether results that flushing explains are counted apart, given that the code runs with flushing on."""
+    if query.request or query.implementation is not None or isinstance(item.code, Program):
+        return False  # These keep their bounds whether or not the kernel flushes.
+    if gate and not (query.ftz and gate.measure == "ulp"):
+        return False  # A compiler's default must not loosen a gate. Under rtol, it is atol that lets results flush.
+    signature = item.overload.signature
+    result = signature.results[item.overload.output]
+    return result not in NARROW and not FLUSHABLE.isdisjoint((*signature.args, result))
 
 
 def _result_dtype(overload: Overload) -> str | None:

@@ -13,11 +13,12 @@ from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles.arrays import ArrayOracle, ArrayReference
 from mathlib.accuracy.oracles.formula import FormulaOracle
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
+from mathlib.accuracy.oracles.user_reference.fitting import CHECKED_INPUTS
 from mathlib.accuracy.planning.coverage import worth_tabulating
 from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload, named_overloads, overloads_of
-from mathlib.accuracy.running.job import MPMATH
+from mathlib.accuracy.running.job import MPMATH, NUMPY
 from mathlib.catalog import Signature
 from mathlib.catalog.function import row
 from mathlib.core.errors import UsageError
@@ -96,11 +97,14 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
     ends = to_float64(from_ordinals([axis.first, axis.last], axis.dtype))
     lo, hi = np.where(np.isnan(ends), [-np.inf, np.inf], ends).tolist()
     try:
-        return replace(oracle, table=oracle.reference.tabulate(lo, hi))
+        table = oracle.reference.tabulate(lo, hi)
     except UsageError:
         if query.exhaustive and space.size > MPMATH.exhaustive_limit:
             raise
         return oracle
+    is_default_sample = planned.venue.gpu is None and space.size > NUMPY.exhaustive_by_default and not query.exhaustive
+    taken = query.samples or query.budget or (NUMPY.default_samples if is_default_sample and not query.search else None)
+    return replace(oracle, table=table, checks_table=table.is_sampled and (taken or space.size) <= CHECKED_INPUTS)
 
 
 def _catalog_name(against: Any) -> str | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import platform
-from contextlib import suppress
 from dataclasses import dataclass
 
 import mpmath
@@ -13,7 +13,7 @@ import scipy
 
 from mathlib.accuracy.gpu import Gpu, find_gpu
 from mathlib.accuracy.planning.query import Query
-from mathlib.core.errors import MissingToolError, UsageError
+from mathlib.core.errors import MissingToolError, UnusableGpuError, UsageError
 from mathlib.core.targets import Target, parse_target
 from mathlib.core.version import __version__
 from mathlib.hip.bitcode import Bitcode, UnusableBitcodeError, find_ocml
@@ -51,8 +51,7 @@ def choose_venue(query: Query, library_only: bool) -> Venue:
         return Venue(CPU)
     if target is not None:
         return _hardware(target)
-    with suppress(MissingToolError):
-        gpu = find_gpu()
+    if gpu := _any_gpu():
         return Venue(gpu.target, gpu, named=False)
     if library_only:
         try:
@@ -62,6 +61,16 @@ def choose_venue(query: Query, library_only: bool) -> Venue:
         except MissingToolError:
             pass
     return Venue(CPU, named=False)
+
+
+def _any_gpu() -> Gpu | None:
+    try:
+        return find_gpu()
+    except UnusableGpuError as error:
+        logging.getLogger("mathlib").warning("mathlib: going on without a GPU: %s", error)
+    except MissingToolError:
+        pass
+    return None
 
 
 def _hardware(target: Target) -> Venue:
@@ -79,8 +88,6 @@ def _hardware(target: Target) -> Venue:
 def _emulated(target: Target, path: str | None) -> Venue:
     if target.backend != "hip":
         raise UsageError(f"only hip targets can be emulated, not {target}. Use --target hip, or drop --emulate.")
-    bitcode, gpu = find_ocml(path), None
-    with suppress(MissingToolError):
-        gpu = find_gpu()
+    bitcode, gpu = find_ocml(path), _any_gpu()
     on_nvidia = gpu is not None and gpu.target.backend == "cuda"
     return Venue(Target("hip", target.arch or _EMULATED_ARCH), gpu if on_nvidia else None, bitcode)

@@ -11,8 +11,7 @@ from mathlib.accuracy.results.shards import Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import parse_dtype
-from mathlib.core.request import EVERYWHERE, Request
+from mathlib.core.formats import Format, find_dtype
 
 Coverage = Literal["exhaustive", "sampled", "searched"]
 Verdict = Literal["within", "exceeded", "mismatch", "undocumented", "not started"]
@@ -22,6 +21,10 @@ SCREEN_TOLERANCE = 2e-3
 
 SAMPLED_TABLE = "the reference has no feature between the points at which its table was checked"
 UNREPEATABLE = "the function repeats its results, though a second call gave others"
+FLUSH_HINT = (
+    "A subnormal may have been flushed to zero. A max_ulp gate excuses that only if you ask, with ftz=True or --ftz, "
+    "and only in float32 and bfloat16. For tiny results, an atol also does."
+)
 
 
 @dataclass(frozen=True)
@@ -239,31 +242,16 @@ class Measurement:
         """Whether every input that was taken surely meets those tolerances. One in doubt neither passes nor fails."""
         return self.setup.gate is None or (self.is_decided and not self.fails_gate)
 
-    def meets(self, max_ulp: float | Request) -> bool:
-        """Whether no error exceeds a number of ULP and no special value is wrong. 0.5 means correctly rounded.
+    @property
+    def fails_by_flushing(self) -> bool:
+        """Whether an input that fails the gate has a subnormal argument, or got zero for a subnormal result."""
+        gate, case = self.setup.gate, self.gate_case
+        failing = [self.tally.special_example, case if gate and case and case.gated > gate.bound else None]
+        return self.fails_gate and not self.flushed and any(map(self._suggests_flushing, filter(None, failing)))
 
-        Or whether every input that was taken surely passes a `Request`. Since each input is judged as it is taken,
-        the measurement needs a gate of the same kind and with the same atol.
-        """
-        if not isinstance(max_ulp, Request):
-            return self.max_ulp <= max_ulp and not self.special_mismatches and not (max_ulp <= 0.5 and self.misrounded)
-        wanted, own = Gate.of(max_ulp, parse_dtype(self.setup.result_dtype or self.dtype)), self.setup.gate
-        if own is None and (wanted.measure, wanted.atol) == ("ulp", 0):
-            return self.is_decided and self.meets(wanted.bound)
-        if own is None or own.measure != wanted.measure or (own.measure != "abs" and own.atol != wanted.atol):
-            raise UsageError(f"this measurement cannot answer for {wanted}. Measure again with those tolerances.")
-        # Whether an unsettled input is harmless was decided for the gate's own bound.
-        ties_matter = wanted.needs_correct_rounding and not own.needs_correct_rounding
-        if self.tally.harmless and (ties_matter or wanted.atol < own.atol):
-            return False
-        return self.is_decided and not self.special_mismatches and self.gate_error <= wanted.bound
-
-    def proves(self, request: Request) -> bool:
-        """Whether it meets the request at every input in the request's range, with no assumption."""
-        # Any range leaves out the NaNs, which a request with none covers.
-        limited = [(taken, request.range_of(a)) for a, taken in enumerate(self.setup.ranges) if taken]
-        covered = all(asked != EVERYWHERE and lo <= asked[0] <= asked[1] <= hi for (lo, hi), asked in limited)
-        return self.meets(request) and self.coverage == "exhaustive" and covered and not self.assumptions
+    def _suggests_flushing(self, case: Case) -> bool:
+        lost_result = case.got == 0 and _is_tiny(case.expected, self.setup.result_dtype or self.dtype)
+        return lost_result or any(map(_is_tiny, case.args, self.setup.arg_types))
 
     def merge(self, other: Measurement) -> Measurement:
         if other.setup != self.setup or self.shards.overlap(other.shards):
@@ -282,3 +270,8 @@ class Measurement:
             f"max_ulp={self.max_ulp:.6g}, max_steps={self.max_steps}, special_mismatches={self.special_mismatches}, "
             f"{self.coverage}, {self.inputs} inputs{''.join(f'; assumes that {each}' for each in self.assumptions)}>"
         )
+
+
+def _is_tiny(number: float, dtype: str) -> bool:
+    fmt = find_dtype(dtype)
+    return isinstance(fmt, Format) and 0 < abs(number) <= fmt.min_normal

@@ -2,7 +2,6 @@
 
 import json
 import math
-import weakref
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from numbers import Integral
@@ -15,9 +14,6 @@ from mathlib.core.floats import c_hex
 from mathlib.report.report import Report
 
 SCHEMA = 2
-
-# A run rewrites its report after every shard, though only one result has changed.
-_lines_by_id: dict[int, str] = {}
 
 
 def to_json(report: Report) -> str:
@@ -32,10 +28,7 @@ def _exact(value: float) -> str:
 
 
 def _line(result: Measurement) -> str:
-    if id(result) not in _lines_by_id:
-        _lines_by_id[id(result)] = json.dumps(_result(result), separators=(",", ":"), allow_nan=False)
-        weakref.finalize(result, _lines_by_id.pop, id(result), None)
-    return _lines_by_id[id(result)]
+    return json.dumps(_result(result), separators=(",", ":"), allow_nan=False)
 
 
 def _result(result: Measurement) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 namespace sweep {
 
 __device__ inline bool explained_by_flush(const u64* args, const double* table, Word got, Word expected) {
-  if (got == (expected & Result::SIGN) && (expected & Result::MAGNITUDE) <= Result::MIN_NORMAL + FLUSH_SLACK)
-    return true;
+  bool is_tiny = (expected & Result::MAGNITUDE) <= Result::MIN_NORMAL + FLUSH_SLACK;
+  if (Result::FLUSHABLE && is_tiny && got == (expected & Result::SIGN)) return true;
   u64 flushed[ARITY];
   if (!Args::flush(args, flushed)) return false;
   double x[ARITY];

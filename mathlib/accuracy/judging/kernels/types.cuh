@@ -31,6 +31,7 @@ struct Float {
   static constexpr int PRECISION = P, EMIN = LEAST_EXPONENT, EMAX = EMIN + FIELDS - 2;
   static constexpr Word SIGN = Word(1) << (BITS - 1), MAGNITUDE = SIGN - 1;
   static constexpr Word MIN_NORMAL = Word(1) << (P - 1), INFINITE = FIELDS * MIN_NORMAL;
+  static constexpr bool FLUSHABLE = BITS >= 16 && EMIN == -126;  // float32 and bfloat16
 
   // Only a narrow format changes anything here.
   __device__ static Word from_code(Word code) { return code; }
@@ -42,7 +43,7 @@ struct Float {
   __device__ static bool is_nan(Word x) { return (x & MAGNITUDE) > INFINITE; }
   __device__ static bool is_zero(Word x) { return (x & MAGNITUDE) == 0; }
   __device__ static bool same(Word a, Word b) { return a == b || (is_nan(a) && is_nan(b)); }
-  __device__ static Word flushed(Word x) { return (x & MAGNITUDE) < MIN_NORMAL ? x & SIGN : x; }
+  __device__ static Word flushed(Word x) { return FLUSHABLE && (x & MAGNITUDE) < MIN_NORMAL ? x & SIGN : x; }
 
   __device__ static Word steps(Word a, Word b) {
     Word first = a & MAGNITUDE, second = b & MAGNITUDE;

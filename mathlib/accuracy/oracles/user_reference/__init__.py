@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mathlib.accuracy.oracles.user_reference.examining import examine
-from mathlib.accuracy.oracles.user_reference.fitting import fit_table
+from mathlib.accuracy.oracles.user_reference.fitting import agrees, fit_table
 from mathlib.accuracy.oracles.user_reference.settling import Settler
 from mathlib.accuracy.oracles.user_reference.table import Table
 from mathlib.catalog import Signature
 from mathlib.core.errors import UsageError
+from mathlib.core.floats import Array
 from mathlib.core.formats import F64, Format
 from mathlib.reference.precise import dyadic, public_number, round_dyadic
 from mathlib.reference.truth import Truth
@@ -46,6 +49,15 @@ class UserReference:
         if others or not isinstance(argument, Format) or max(argument.bits, settler.result.bits) > 32:
             raise UsageError("only a function of one floating-point argument of at most 32 bits can be tabulated.")
         return fit_table(settler, argument, lo, hi)
+
+    def checked_estimate(self, table: Table, x: Array) -> tuple[Array, Array]:
+        """The table's estimate, with no answer wherever one call of the function contradicts it."""
+        settler, (value, error) = self._settler(), table.estimate(x)
+        rows = np.flatnonzero(np.isfinite(x) & np.isfinite(error))
+        found = np.array([settler.glance(each) for each in x[rows].tolist()])
+        contradicted = rows[~agrees(value[rows], error[rows], found, settler.result)]
+        value[contradicted], error[contradicted] = 0, np.inf
+        return value, error
 
     def _settler(self) -> Settler:
         result = self.signature.results[0]

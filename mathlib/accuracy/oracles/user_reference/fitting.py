@@ -1,7 +1,7 @@
 """Builds a table by halving each binade until a polynomial fits.
 
 A piece is interpolated at Chebyshev points, and its error is measured between them, where it peaks. It must then agree
-with the function at the probes: every input of a 16-bit format, and a fixed sample of float32. What no polynomial
+with the function at the probes: every input of up to 2^20, and a fixed sample of more. What no polynomial
 fits (the few inputs beside a pole, a kink or the edge of the domain) is left to mpmath.
 """
 
@@ -21,6 +21,8 @@ from mathlib.core.floats import Array, from_ordinals, round_to, to_float64, to_o
 from mathlib.core.formats import F64, Format
 from mathlib.reference.precise import Mpf
 
+CHECKED_INPUTS = 1 << 20
+"""Up to this many inputs, the function is called at each."""
 MAX_ATTEMPTS = 1 << 13
 MAX_UNANSWERED = 1 << 13
 """Inputs, well within what one launch may leave to mpmath."""
@@ -39,15 +41,36 @@ _EVERYDAY_EXPONENT, _EVERYDAY_PROBES, _OTHER_PROBES = 8, 512, 16
 """Branches written by people lie between 2^-8 and 2^8, so those binades are probed closely."""
 
 
+def is_sampled(argument: Format, lo: float, hi: float) -> bool:
+    """Whether a table for these inputs is compared with the function at only some of them."""
+    first, last = to_ordinals(_ends(argument, lo, hi), argument).tolist()
+    return bool(last - first + 1 > CHECKED_INPUTS)
+
+
+def _ends(argument: Format, lo: float, hi: float) -> Array:
+    return np.array([round_to(lo, argument, "ru"), round_to(hi, argument, "rd")])
+
+
 def fit_table(settler: Settler, argument: Format, lo: float, hi: float) -> Table:
-    fitter = _Fitter(settler, argument)
-    ends = np.array([round_to(lo, argument, "ru"), round_to(hi, argument, "rd")])
+    ends, sampled = _ends(argument, lo, hi), is_sampled(argument, lo, hi)
+    fitter = _Fitter(settler, argument, sampled)
     pieces = [piece for span in _binades(argument, *to_ordinals(ends, argument)) for piece in fitter.cover(*span)]
     # Both zeros, the infinities and whatever is out of range have no answer.
     starts = {float(piece["first"]) for piece in pieces}
     gaps = {-math.inf, 0.0, math.nextafter(float(ends[1]) if ends[1] < math.inf else argument.max, math.inf)}
     pieces += [_constant(first, 0, math.inf) for first in gaps - starts]
-    return Table(np.sort(np.array(pieces, PIECE), order="first"))
+    return Table(np.sort(np.array(pieces, PIECE), order="first"), sampled)
+
+
+def agrees(value: Array, error: Array, found: Array, result: Format) -> Array:
+    """Where a table's estimates fit the values that the function gave."""
+    with np.errstate(invalid="ignore"):
+        near = np.abs(found - value) <= error + 2.0**-51 * np.abs(value)
+    return np.where(np.isfinite(value), near, (_saturated(found, result) == value) | np.isnan(found) & np.isnan(value))
+
+
+def _saturated(values: Array, result: Format) -> Array:
+    return np.where(np.abs(values) >= 2.0 ** (result.emax + 1), np.copysign(np.inf, values), values)
 
 
 def _binades(fmt: Format, first: int, last: int) -> Iterator[tuple[int, int]]:
@@ -62,12 +85,13 @@ def _binades(fmt: Format, first: int, last: int) -> Iterator[tuple[int, int]]:
 
 
 class _Fitter:
-    def __init__(self, settler: Settler, argument: Format) -> None:
+    def __init__(self, settler: Settler, argument: Format, sampled: bool) -> None:
         self._settler, self._argument, self._result = settler, argument, settler.result
         self._sample = functools.cache(lambda x: settler.settle([x]))
         self._glance = functools.cache(settler.glance)
         self._attempts = self._unanswered = 0
-        self._deadline = time.process_time() + MAX_SECONDS
+        self._deadline = time.process_time() + MAX_SECONDS if sampled else math.inf
+        self._sampled = sampled
 
     def cover(self, first: int, last: int, probes: Array | None = None) -> Iterator[Array]:
         """Pieces for these ordinals, which are in one binade."""
@@ -104,7 +128,7 @@ class _Fitter:
 
     def _probes(self, first: int, last: int) -> Array:
         """Half are round numbers, which a branch may single out, and half have arbitrary low bits."""
-        if self._argument.bits <= 16:
+        if not self._sampled:
             return self._inputs(np.arange(first, last + 1))
         everyday = abs(math.frexp(self._inputs([first])[0])[1]) <= _EVERYDAY_EXPONENT
         wanted = _EVERYDAY_PROBES if everyday else _OTHER_PROBES
@@ -116,7 +140,7 @@ class _Fitter:
     def _fit(self, x: Array) -> Array | None:
         samples = [self._sample(each) for each in x.tolist()]
         values = np.array([float(sample.value) for sample in samples])
-        saturated = self._saturated(values)
+        saturated = _saturated(values, self._result)
         if not np.isfinite(saturated).any() and len(set(map(repr, saturated))) == 1:
             return _constant(x[0], saturated[0], 0)
         if not np.abs(values).max() < 2.0 ** (2 * self._result.emax):
@@ -153,15 +177,7 @@ class _Fitter:
         return all(self._matches(piece, each, np.array(float(self._sample(float(each)).value))) for each in suspects)
 
     def _matches(self, piece: Array, x: Array, found: Array) -> Array:
-        if math.isnan(piece["constant"]):
-            return np.isnan(found)
-        if math.isinf(piece["constant"]):
-            return self._saturated(found) == piece["constant"]
-        value, error = evaluate(piece, x)
-        return np.abs(found - value) <= error + 2.0**-51 * np.abs(value)
-
-    def _saturated(self, values: Array) -> Array:
-        return np.where(np.abs(values) >= 2.0 ** (self._result.emax + 1), np.copysign(np.inf, values), values)
+        return agrees(*evaluate(piece, x), found, self._result)
 
 
 def _constant(first: float, value: float, error: float) -> Array:

@@ -34,6 +34,8 @@ PIECE = np.dtype(
 class Table:
     pieces: Array
     """In order. The first starts at minus infinity."""
+    is_sampled: bool
+    """Whether some inputs were not compared with the function, which could then have a feature that this lacks."""
 
     @property
     def data(self) -> Array:
