@@ -9,6 +9,7 @@ import mathlib
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.floats import from_ordinals, round_to, to_ordinals, ulp_exponent
 from mathlib.core.formats import F32
+from mathlib.proof.exact import exact_function
 
 
 def wide_gelu(x):
@@ -30,7 +31,7 @@ def test_float16_figures_equal_those_against_float64(in_float64, against, range)
 
     result = mathlib.measure(candidate, against=against, dtype="float16", target="cpu", range=range)
     x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
-    x = x[(x >= np.float64(range[0])) & (x <= np.float64(range[1]))]
+    x = x[(x >= np.float16(range[0])) & (x <= np.float16(range[1]))]
     with np.errstate(all="ignore"):
         exact = in_float64(x.astype(np.float64))
         errors = np.abs(candidate(x) - exact) / np.ldexp(1.0, np.maximum(np.frexp(exact)[1], -13) - 11)
@@ -91,3 +92,13 @@ def test_gelu_computed_in_float64_misrounds_only_its_tiny_ties():
     assert result.max_ulp == pytest.approx(0.5, abs=1e-6)
     assert 0 <= result.misrounded - (1 << 23) < 100
     assert reference(gelu).truth(result.worst.args).rounded == result.worst.expected
+
+
+def test_a_fit_over_few_inputs_sees_a_narrow_bump_and_assumes_nothing():
+    def bumped(x):
+        return x + (1 if 1.0010001 < x < 1.0010011 else 0)
+
+    x = np.float32(1.0010005).astype(np.float64).reshape(1)
+    exact = exact_function(bumped, F32, (1.0, 1.002))
+    assert (exact.values(x)[0], exact.assumptions) == (x + 1, ())
+    assert exact_function(bumped, F32, (1.0, 2.0)).assumptions

@@ -98,7 +98,8 @@ def test_few_inputs_are_left_to_mpmath(name):
         (lambda x: (x + 3) / 6, 3 * 1001 * 2.0**-24),
     ],
 )
-def test_the_table_decides_the_ties_that_come_in_multitudes(function, x):
+def test_the_table_decides_the_ties_that_come_in_multitudes(function, x, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKED_INPUTS", 0)  # for speed
     value, error = reference(function).tabulate(x * 0.8, x * 1.2).estimate(np.array([x]))
     assert error[0] == 0
     assert round_to(value, F32)[0] == reference(function).truth((x,)).rounded
