@@ -41,6 +41,8 @@ class Exact(ABC):
 
     label: str
     formula: Formula | None = None
+    is_sampled = False
+    """Whether `estimate` rests on samples, between which the function is assumed to be smooth."""
     assumptions: tuple[str, ...] = ()
     """What `estimate` takes on trust, if anything."""
 
@@ -160,7 +162,8 @@ class _Tabulated(Exact):
         self._reference = UserReference(function, Signature((fmt,), (fmt,)))
         watched = np.unique(np.clip(np.linspace(-3.1, 2.9, 9), *span))
         self.assumptions = self._reference.assumptions((x,) for x in watched.tolist())
-        if is_sampled(fmt, *span):
+        self.is_sampled = is_sampled(fmt, *span)
+        if self.is_sampled:
             self.assumptions += ("the function has no feature narrower than the samples that its table was checked at",)
 
     @cached_property

@@ -60,7 +60,7 @@ class Stretches:
             first, end = self._keep(self._bounded(first, end), first, end)
         for size in _SAMPLED_SIZES:
             left = int((end - first).sum())
-            if left >> size <= _MOST_STRETCHES and (left > MOST_ONE_BY_ONE or not exact.formula):
+            if left >> size <= _MOST_STRETCHES and (left > MOST_ONE_BY_ONE or exact.is_sampled):
                 first, end = _divided(first, end, size)
                 first, end = self._keep(self._sampled(first, end), first, end)
                 self.sampled += left - int((end - first).sum())
