@@ -61,7 +61,7 @@ class Spelling:
     other: Callable[[Operation, Sequence[str], Sequence[str]], str | list[str]] | None = None
     """For an operation with no template, its operands and its results' names: an expression, or whole statements."""
     stems: Mapping[str, str] = field(default_factory=dict)
-    """The operations that always have a line of their own, each with the letter that begins its result's name."""
+    """The operations that have a line of their own unless returned, each with the letter that begins its result's name."""
     longest_nested: int = 44
     declare: str = ""
     define: str = "{name} = {value}"
@@ -112,7 +112,8 @@ class _Printer:
         used_here = {*block.results, *(var for operation in block.operations for var in operation.operands)}
         lines: list[str] = []
         for operation in block.operations:
-            first, stem = operation.results[0], self._spelling.stems.get(operation.op)
+            first = operation.results[0]
+            stem = None if first in block.results else self._spelling.stems.get(operation.op)
             if operation.op == "const":
                 self._values[first] = Constant(int(operation.detail or 0), first.dtype)
                 continue

@@ -16,8 +16,9 @@ from fit.examples import load, swish, worst_swish_error, written
 import mathlib
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import BF16, F16, F32
+from mathlib.core.request import Request
 from mathlib.cuda import nvrtc
-from mathlib.fitting import emitters
+from mathlib.fitting import emitters, find
 from mathlib.fitting.ownership import check_replaceable
 from mathlib.formula import parse
 from mathlib.languages import LANGUAGES
@@ -241,3 +242,8 @@ def test_the_kernel_that_runs_a_header_on_the_gpu_compiles(fmt):
         ["--use_fast_math"],
         "ptx",
     )
+
+
+def test_both_zeros_go_to_the_piece_where_a_domain_begins_so_that_minus_zero_needs_no_patch():
+    code = find("-x*log(x)", "float32", Request(rtol=2**-9, range=(-1e-3, 1e-3)), "cuda")
+    assert all(each.op != "eq" for each in code.program.operations)

@@ -1,4 +1,8 @@
 import math
+import os
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -57,3 +61,41 @@ def test_every_operation_reads_back_with_the_same_values(language):
     x = np.random.default_rng(0).normal(size=1000).astype(np.float32)
     own, again = (Emulation(each, arch=None, bitcode=None, ftz=False).on_host(0)(x)[0] for each in (program, found))
     assert np.array_equal(own, again) and len(set(own)) > 900
+
+
+_IN_THE_INTERPRETER = """
+import torch
+
+@triton.jit
+def kernel(x):
+    tl.store(x + tl.arange(0, 256), f(tl.load(x + tl.arange(0, 256))))
+
+kernel[(1,)](x := torch.arange(-128, 128) / 37)
+print(*x.tolist())
+"""
+_ON_THE_HOST = """
+#include <cstdio>
+int main() { for (int i = -128; i < 128; ++i) printf("%.17g ", f(i / 37.0f)); }
+"""
+
+
+@pytest.mark.parametrize("language", ["triton", "cpp"])
+def test_every_operation_gives_the_same_values_in_the_language_itself(tmp_path, language):
+    from mathlib.hip.emulator import Emulation
+
+    program = simplified(trace(every_operation, [F32]))
+    text = "\n".join(LANGUAGES[language].fitted.lines("f", F32, [Routine(None, Hardware(), program, ())]))
+    if language == "cpp":
+        if not shutil.which("g++"):
+            pytest.skip("needs g++")
+        (tmp_path / "f.cpp").write_text(text + _ON_THE_HOST)
+        subprocess.run(["g++", "-std=c++17", "-ffp-contract=off", "f.cpp", "-o", "f"], cwd=tmp_path, check=True)
+        command = [tmp_path / "f"]
+    else:
+        pytest.importorskip("triton"), pytest.importorskip("torch")
+        (tmp_path / "f.py").write_text(text + _IN_THE_INTERPRETER)
+        command = [sys.executable, tmp_path / "f.py"]
+    printed = subprocess.check_output(command, env=os.environ | {"TRITON_INTERPRET": "1"}, text=True)
+    x = np.arange(-128, 128, dtype=np.float32) / np.float32(37)
+    (expected,) = Emulation(program, arch=None, bitcode=None, ftz=False).on_host(0)(x)
+    assert list(map(float, printed.split())) == expected.tolist()

@@ -82,6 +82,9 @@ class Axis:
         cuts = {0, len(self.probes)}
         if not self.is_folded:
             cuts.add(int(np.count_nonzero(np.signbit(self.position))))
+            zero = self.before(0.0)
+            if np.isnan(self.probes.value[max(zero - 1, 0) : zero + 1]).tolist() == [True, False]:
+                cuts.add(zero)  # The domain begins at 0, and holds both zeros.
         if len(self.coarse):
             shares = np.searchsorted(self.activity, (np.arange(count) + 0.5) / count).clip(max=len(self.coarse) - 1)
             cuts |= {self.before(self.position[k]) for k in self.coarse[shares]}
