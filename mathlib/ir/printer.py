@@ -61,7 +61,7 @@ class Spelling:
     other: Callable[[Operation, Sequence[str], Sequence[str]], str | list[str]] | None = None
     """For an operation with no template, its operands and its results' names: an expression, or whole statements."""
     stems: Mapping[str, str] = field(default_factory=dict)
-    """The operations that have a line of their own unless returned, each with the letter that begins its result's name."""
+    """Operations that are never nested in another, each with the letter that begins the name of its result."""
     longest_nested: int = 44
     declare: str = ""
     define: str = "{name} = {value}"
