@@ -7,6 +7,8 @@ from mathlib.catalog.function import Function
 
 _OCML = re.compile(r"__ocml_(\w+)_f(16|32|64)")
 _MODULES = re.compile(r"(torch|f|np|numpy|cp|cupy|scipy|special|jax|jnp|math|mpmath|tl|triton|libdevice|ml|mathlib)\b")
+_ARRAY_MODULES = ("torch", "np", "numpy", "cp", "cupy", "scipy", "special", "jax", "jnp")
+_ARRAY_MEANINGS = {"round": "rint", "remainder": "mod"}
 
 
 def float32_spelling(name: str, known: Mapping[str, Function]) -> Function | None:
@@ -24,6 +26,8 @@ def float32_spelling(name: str, known: Mapping[str, Function]) -> Function | Non
 def hint(name: str, known: Mapping[str, Function]) -> str | None:
     """For a name that says more than the function's own would: another dtype, or another library's code."""
     module, _, last = name.rpartition(".")
+    if module.startswith(_ARRAY_MODULES):
+        last = _ARRAY_MEANINGS.get(last, last)
     if _MODULES.match(module) and (function := known.get(last) or float32_spelling(last, known)):
         return (
             f"Write {function.name}. To measure {name} itself, {'add --via torch, or ' * module.startswith('torch')}"

@@ -1,7 +1,7 @@
 """Formulas such as x*tanh(log1p(exp(x))), as references. They are parsed, and never evaluated as Python.
 
-`parsing` reads the text, and `lowering` rewrites it over the primitives of `definitions`. `enclosing` evaluates that in
-mpmath's interval arithmetic, and `screen` in float64 with a running error bound.
+`parsing` reads the text, with the names of `libraries`. `lowering` rewrites it over the primitives of `definitions`.
+`enclosing` evaluates that in mpmath's interval arithmetic, and `screen` in float64 with a running error bound.
 """
 
 from mathlib.formula.formula import Formula, parse

@@ -11,10 +11,18 @@ TAME = (
     *("_expm1", "_log1p", "_sinh", "_cosh", "_tanh", "_atan", "_erf", "_erfinv"),  # near zero
     *("_erfcx", "_erfcinv", "_lgamma", "_digamma", "_y0", "_y1", "_i0e", "_i1e"),  # above zero
 )
-HELPERS = dict.fromkeys(TAME, 1) | {"near": 4, "parity": 1, "turned": 1, "gelu_argument": 1}
+HELPERS = dict.fromkeys(TAME, 1) | {"near": 4, "parity": 1, "turned": 1, "gelu_argument": 1, "isnan": 1}
 """Their arities. Only definitions may call these."""
 
 _IS_POLE = "x <= 0 and floor(x) == x"
+_BY_INFINITY = "x + x/y if y == inf or y == -inf"
+
+
+def _norm(names: str) -> str:
+    """As in C, an infinity outweighs a NaN."""
+    is_infinite = " or ".join(f"{name} == inf or {name} == -inf" for name in names)
+    return f"inf if as_ieee({is_infinite}) else sqrt({' + '.join(f'{name}**2' for name in names)})"
+
 
 UNARY = {
     "abs": "-x if x < 0 else x + 0",
@@ -26,7 +34,7 @@ UNARY = {
     "nearbyint": "rint(x)",
     "parity": "1 - 2*(x - 2*floor(x/2))",
     "turned": "pi*x",
-    "saturatef": "min(max(x, 0), 1)",
+    "saturatef": "min(fmax(x, 0), 1)",
     "rsqrt": "1/sqrt(x)",
     "cbrt": "x if x == 0 else -exp(log(-x)/3) if x < 0 else exp(log(x)/3)",
     "rcbrt": "1/cbrt(x)",
@@ -88,27 +96,31 @@ UNARY = {
 BINARY = {
     "min": "x if x < y else y",
     "max": "y if x < y else x",
-    "fmin": "min(x, y)",
-    "fmax": "max(x, y)",
+    "fmin": "y if isnan(x) else x if isnan(y) else min(x, y)",
+    "fmax": "y if isnan(x) else x if isnan(y) else max(x, y)",
     "fdim": "x - y if x > y else 0",
     "fdiv": "x/y",
     "copysign": "-abs(x) if y < 0 or 1/y < 0 else abs(x)",
-    "fmod": "x - y*trunc(x/y)",
-    "remainder": "x - y*rint(x/y)",
+    "fmod": f"{_BY_INFINITY} else x - y*trunc(x/y)",
+    "remainder": f"{_BY_INFINITY} else x - y*rint(x/y)",
+    "mod": "(y if x < 0 < y or y < 0 < x else x + x/y) if y == inf or y == -inf else x - y*floor(x/y)",
+    "floor_divide": "(-1 if x < 0 < y or y < 0 < x else x/y) if y == inf or y == -inf else floor(x/y)",
     "ldexp": "x * 2**y",
     "scalbn": "x * 2**y",
-    "pow": "exp(y*log(x)) if x > 0 else "
-    "(0 if y > 0 else 1 if y == 0 else 1/x if y > -inf and floor(y) == y and parity(y) < 0 else inf) if x == 0 else "
-    "parity(y)*exp(y*log(-x)) if floor(y) == y else nan",
-    "hypot": "sqrt(x**2 + y**2)",
+    "pow": "(1 if as_ieee(x == 1) else nan) if isnan(y) else 1 if y == 0 else "
+    "(1 if abs(x) == 1 else exp(y*log(abs(x)))) if y == inf or y == -inf else exp(y*log(x)) if x > 0 else "
+    "(0 if y > 0 else 1/x if floor(y) == y and parity(y) < 0 else inf) if x == 0 else "
+    "(parity(y) if floor(y) == y else 1 if x == -inf else nan) * exp(y*log(-x))",
+    "hypot": _norm("xy"),
     "rhypot": "1/hypot(x, y)",
-    "atan2": "(0 if x == 0 else atan(x/y)) + (0 if copysign(1, y) > 0 else copysign(pi, x))",
+    "atan2": "(0 if x == 0 else atan(sign(x)*sign(y) if (x == inf or x == -inf) and (y == inf or y == -inf) else x/y))"
+    " + (0 if copysign(1, y) > 0 else copysign(pi, x))",
     "logaddexp": "log(exp(x) + exp(y))",
-    "xlogy": "0 if x == 0 else x*log(y)",
-    "xlog1py": "0 if x == 0 else x*log1p(y)",
+    "xlogy": "(y if isnan(y) else 0) if x == 0 else x*log(y)",
+    "xlog1py": "(y if isnan(y) else 0) if x == 0 else x*log1p(y)",
 }
-TERNARY = {"fma": "x*y + z", "norm3d": "sqrt(x**2 + y**2 + z**2)", "rnorm3d": "1/norm3d(x, y, z)"}
-QUATERNARY = {"norm4d": "sqrt(x**2 + y**2 + z**2 + w**2)", "rnorm4d": "1/norm4d(x, y, z, w)"}
+TERNARY = {"fma": "x*y + z", "norm3d": _norm("xyz"), "rnorm3d": "1/norm3d(x, y, z)"}
+QUATERNARY = {"norm4d": _norm("xyzw"), "rnorm4d": "1/norm4d(x, y, z, w)"}
 
 DEFINITIONS = UNARY | BINARY | TERNARY | QUATERNARY
 ARITIES = {

@@ -61,6 +61,8 @@ class _Encloser:
         first, *others = node.args
         if node.name == "part":
             return self._part(first)
+        if node.name == "isnan":
+            return point(float(self._is_nan(first)))
         value = self.value(first)
         if value != value:
             return value
@@ -91,6 +93,13 @@ class _Encloser:
             (index,) = variables_of(body)
             at = self._args[index]
             return limit(body, at if isinstance(at, Interval) else repr(at))
+
+    def _is_nan(self, node: Node) -> bool:
+        try:
+            value = joined(self._part(node)) if len(variables_of(node)) == 1 else self.value(node)
+        except IndeterminateError:
+            return True
+        return value != value
 
     def _order(self, a: Split | Value, b: Split | Value) -> int | None:
         if b != b:

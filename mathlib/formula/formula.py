@@ -18,12 +18,12 @@ from mathlib.formula import intervals
 from mathlib.formula.enclosing import NEGLIGIBLE, NoLimitError, enclose
 from mathlib.formula.intervals import Interval, Raw, UndecidedError, Value, magnitude
 from mathlib.formula.lowering import lower
-from mathlib.formula.parsing import parse_tree
+from mathlib.formula.parsing import one_line, parse_tree
 from mathlib.formula.screen import lanes, pairs
 from mathlib.formula.screen.evaluation import Estimated, Estimator, Shortcut, outcome
 from mathlib.formula.screen.lanes import Lane, Symbol, Trace
 from mathlib.formula.screen.shortcuts import find_shortcuts
-from mathlib.formula.tree import Node, variables_of
+from mathlib.formula.tree import Node, tests_for_nan, variables_of
 from mathlib.reference.entry import Estimate
 from mathlib.reference.precise import FAR_EXPONENT, Mpf, public_number, round_dyadic
 from mathlib.reference.truth import Truth
@@ -39,15 +39,16 @@ _BATCH = 1 << 14
 def parse(text: str) -> Formula:
     """Raises UsageError, with the cure, unless `text` is a formula within the size limits."""
     root = parse_tree(text)
-    return Formula(" ".join(text.split()), root, lower(root))
+    return Formula(one_line(text), root, lower(root))
 
 
 @dataclass(frozen=True)
 class Formula:
     """A function of real numbers, taken exactly as written.
 
-    A NaN argument gives NaN, and the sign of a zero result means nothing. Where a part that has one variable is
-    indeterminate, as x/(1 + exp(-x)) is at -inf, its limit is taken; parts then combine as in IEEE arithmetic.
+    A NaN argument gives NaN, unless a function such as fmax drops it. The sign of a zero result means nothing. Where
+    a part that has one variable is indeterminate, as x/(1 + exp(-x)) is at -inf, its limit is taken; parts then
+    combine as in IEEE arithmetic.
     """
 
     text: str
@@ -117,7 +118,7 @@ class Formula:
 
     def _settled(self, args: Sequence[float], bits: int, needs_side: bool) -> Raw | float:
         """With `needs_side`, the result is also on the right side of every tie and power of two."""
-        if any(map(math.isnan, args)):
+        if any(map(math.isnan, args)) and not tests_for_nan(self.lowered):
             return math.nan
         points, precisions = [intervals.point(float(arg)) for arg in args], list(_precisions(args, bits))
         enclosure: Value | None = None
@@ -145,7 +146,7 @@ class Formula:
     def _last_resort(
         self, args: Sequence[float], points: Sequence[Value], enclosure: Value | None, bits: int, precision: int
     ) -> Raw | float:
-        """The screen's value. Failing that, what thousands of bits cannot tell from a short number is that number."""
+        """Asks the screen. Failing that, a value that thousands of bits cannot tell from a float is taken for it."""
         if not (isinstance(enclosure, Interval) and _is_tight(enclosure, bits)):
             (value,), (error,) = self.estimate(*(np.array([arg]) for arg in args))
             if bits <= 32 + _EXTRA_BITS and (error == 0 or _is_clear_of_ties(value, error)):
@@ -161,7 +162,7 @@ class Formula:
         return _short_number_in(enclosure) or enclosure.lo
 
     def _side(self, args: Sequence[float], short: Raw) -> int | None:
-        """The screen keeps the small part of 1 - exp(-1e30), which no precision could."""
+        """On which side of `short` the value lies. The screen sees that 1 - exp(-1e30) < 1, where mpmath cannot."""
         if abs(magnitude(short)) > 400:
             return None
         with np.errstate(all="ignore"):
@@ -188,7 +189,7 @@ def _precisions(args: Sequence[float], bits: int) -> Iterator[int]:
 
 
 def _is_clear_of_ties(value: float, error: float) -> bool:
-    """Those of every format of at most 32 bits. The estimate must also be good to 40 bits."""
+    """Whether the estimate is good to 40 bits, and cannot reach a tie of any format of at most 32 bits."""
     units = math.ldexp(math.frexp(value)[0], 25)
     return error <= abs(value) * min(2.0**-40, abs(units - round(units)) * 2.0**-26)
 
@@ -199,7 +200,7 @@ def _is_tight(enclosure: Interval, bits: int) -> bool:
 
 
 def _short_number_in(enclosure: Interval) -> Raw | None:
-    """Unless the enclosure is a point, or is far out of every format's range."""
+    """A possible tie or power of two inside it. None for a point, or far out of every format's range."""
     short = libmp.mpf_pos(enclosure.hi, _SHORT_BITS, libmp.round_floor)
     matters = enclosure.lo != enclosure.hi and NEGLIGIBLE < magnitude(short) < -NEGLIGIBLE
     return short if matters and libmp.mpf_ge(short, enclosure.lo) else None

@@ -229,6 +229,8 @@ def _erfcinv(y: Mpf) -> Mpf:
 
 
 def _scaled_bessel(order: int, x: Mpf) -> Mpf:
+    if mp.mag(x) > mp.prec:  # The next term is below 1/x of this one (DLMF 10.40.1), and mpmath fails on a vast x.
+        return 1 / mp.sqrt(2 * mp.pi * x)
     return mp.besseli(order, x) * mp.exp(-x)
 
 

@@ -5,6 +5,7 @@ Beside the primitives of `definitions`, the result has these calls:
     add mul div neg square
     order(a, b, less, equal, greater)   one of the last three, by how a compares with b
     near(a, radius, inside, outside)
+    isnan(a)                            1 or 0
     part(a)                             a largest subtree of one variable. Its limit is taken where it is indeterminate.
 
 A Number is then a signed integer times a power of two. Other fractions become a division that is done last, so that
@@ -116,17 +117,41 @@ class _Lowering:
             whole = call("square", whole)
         return Fraction(1), _quotient(factors, []) if power >= 0 else _quotient([], factors)
 
-    def _choice(self, condition: Node, then: Node, otherwise: Node) -> Node:
+    def _choice(self, condition: Node, then: Node, otherwise: Node, as_ieee: bool = False) -> Node:
         assert isinstance(condition, Call)
         first, last = condition.args[0], condition.args[-1]
-        if condition.name == "not":
-            return self._choice(first, otherwise, then)
-        if condition.name == "and":
-            return self._choice(first, self._choice(last, then, otherwise), otherwise)
-        if condition.name == "or":
-            return self._choice(first, then, self._choice(last, then, otherwise))
-        outcomes = (then if holds else otherwise for holds in _OUTCOMES[condition.name])
-        return call("order", self.node(first), self.node(last), *outcomes)
+        choice = functools.partial(self._choice, as_ieee=as_ieee)
+        match condition.name:
+            case "as_ieee":
+                return self._choice(first, then, otherwise, as_ieee=True)
+            case "not":
+                return choice(first, otherwise, then)
+            case "and":
+                return choice(first, choice(last, then, otherwise), otherwise)
+            case "or":
+                return choice(first, then, choice(last, then, otherwise))
+            case "isnan":
+                return self._if_nan(first, then, otherwise)
+        outcomes = [then if holds else otherwise for holds in _OUTCOMES[condition.name]]
+        left, right = self._known(first), self._known(last)
+        if left is not None and right is not None:
+            return outcomes[1 + (left > right) - (left < right)]
+        result: Node = call("order", self.node(first), self.node(last), *outcomes)
+        for side in (last, first) if as_ieee else ():
+            result = self._if_nan(side, then if condition.name == "ne" else otherwise, result)
+        return result
+
+    def _if_nan(self, operand: Node, then: Node, otherwise: Node) -> Node:
+        if self._known(operand) is not None:
+            return otherwise
+        return call("order", call("isnan", self.node(operand)), _ONE, otherwise, then, then)
+
+    def _known(self, typed: Node) -> Fraction | float | None:
+        """Its value, if that is plainly a fraction or an infinity."""
+        coefficient, core = self._scaled(typed)
+        if core == Constant("inf") and coefficient:
+            return math.inf if coefficient > 0 else -math.inf
+        return coefficient if core == _ONE else None
 
 
 def _factors(typed: Node, divides: bool) -> list[tuple[Node, bool]]:

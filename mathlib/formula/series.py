@@ -18,7 +18,7 @@ from mpmath import libmp
 from mathlib.formula import intervals
 from mathlib.formula.enclosing import enclose
 from mathlib.formula.intervals import Interval, UndecidedError, Value, magnitude, point
-from mathlib.formula.tree import Call, Node, Variable, variables_of
+from mathlib.formula.tree import Call, Constant, Node, Variable, call, variables_of
 from mathlib.reference.precise import mp
 
 TERMS = 16
@@ -27,6 +27,7 @@ BITS = 1200
 """Each coefficient that cancels costs 150 of them."""
 
 _ONE = point(1.0)
+_INFINITIES: dict[Node, int] = {Constant("inf"): 1, call("neg", Constant("inf")): -1}
 
 
 class NoSeriesError(Exception):
@@ -81,7 +82,7 @@ _MACLAURIN: dict[str, Callable[[int], Fraction]] = {
 
 @functools.cache
 def _coefficients(name: str) -> list[Value]:
-    """At BITS, of which `Expansion` makes sure."""
+    """Safe to cache, since `Expansion` always works at a precision of BITS."""
     if name != "lgamma1p":
         return [_rational(_MACLAURIN[name](k)) for k in range(TERMS)]
     sizes = [mp.euler, *(mp.zeta(k) / k for k in range(2, TERMS))]  # DLMF 5.7.3
@@ -105,6 +106,8 @@ class Expansion:
             return _constant(enclose(node, (), BITS))
         assert isinstance(node, Call)
         a, others = self.of(node.args[0]), node.args[1:]
+        if node.name == "order" and others[0] in _INFINITIES:
+            return self.of(others[2 - _INFINITIES[others[0]]])
         if node.name == "order":
             return self.of(others[2 + self._sign(self.add(a, self._scaled(self.of(others[0]), -1)))])
         if node.name == "near":
@@ -122,6 +125,8 @@ class Expansion:
     def _function(self, name: str, a: Series) -> Series:
         one = _constant(_ONE)
         match name:
+            case "isnan":
+                return Series(())
             case "neg":
                 return self._scaled(a, -1)
             case "square":
@@ -250,7 +255,7 @@ class Expansion:
         return max(abs(libmp.to_float(end)) for end in value) if isinstance(value, Interval) else 0.0
 
     def _trimmed(self, terms: list[Value], order: Fraction) -> Series:
-        """Terms beyond the last are folded into it. So is a first that cancelled, into the next."""
+        """At most TERMS terms, of which the first has not cancelled. A term that goes is bounded by its neighbour."""
         while len(terms) > 1 and is_negligible(terms[0]):
             terms, order = [intervals.add(terms[1], intervals.div(terms[0], self._s)), *terms[2:]], order + 1
         while terms and not terms[-1]:

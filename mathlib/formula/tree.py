@@ -6,11 +6,12 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 VARIABLES = ("x", "y", "z", "w")
 COMPARISONS = ("lt", "le", "eq", "ne")
-CONDITIONS = (*COMPARISONS, "and", "or", "not")
+CONDITIONS = (*COMPARISONS, "and", "or", "not", "isnan", "as_ieee")
+"""A comparison with NaN makes the result NaN, but inside `as_ieee` it is false, and `ne` is true."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ def variables_of(node: Node) -> frozenset[int]:
     if isinstance(node, Call):
         return node._variables
     return frozenset([node.index] if isinstance(node, Variable) else [])
+
+
+@lru_cache(maxsize=256)
+def tests_for_nan(lowered: Node) -> bool:
+    """Only then can a NaN argument give a number."""
+    return any(isinstance(node, Call) and node.name == "isnan" for node in walk(lowered))
 
 
 def walk(root: Node) -> Iterator[Node]:

@@ -1,5 +1,6 @@
 """Formulas as people type them give the same tree, or a message that names the cure."""
 
+import functools
 import pickle
 from fractions import Fraction
 
@@ -22,6 +23,10 @@ from mathlib.formula import Call, Number, Variable, parse
         ("(x > 0)*x", "(1 if x > 0 else 0)*x"),
         ("1 if 0 < x <= 2 else 0", "1 if (x > 0) & (2 >= x) else 0"),
         ("relu(x) + clamp(x, 0, 6)", "maximum(x, 0) + min(max(x, 0), 6)"),
+        ("\N{ZERO WIDTH NO-BREAK SPACE}x  # a ^ (b\r\n + 1 \\\n + y # last", "x + 1 + y"),
+        ("F.gelu(x, approximate='tanh') + gelu(x, approximate='none')", "gelu_tanh(x) + gelu(x)"),
+        ("softplus(x, beta=2)", "softplus(2*x)/2"),
+        ("torch.clamp(x, max=3) + np.clip(x, 1, None)", "min(x, 3) + max(x, 1)"),
         ("1_000.0 + 1e-3", "1000 + .001"),
     ],
 )
@@ -56,7 +61,20 @@ def test_arity_and_pickling():
         ("alpha*x", "unknown name 'alpha'"),
         ("exp + 1", r"as in exp\(x\)"),
         ("log(x, 2)", "takes 1 argument"),
-        ("gelu(x, approximate='tanh')", "no keywords"),
+        ("exp(x, out=y)", "no keywords"),
+        ("F.gelu(x, approximate='sigmoid')", '"none" or "tanh"'),
+        ("F.softplus(x, alpha=2)", "takes .x, beta=None, threshold=20."),
+        ("round(x)", "rint for ties to even.*ml.round"),
+        ("remainder(x, 2)", "mod for the sign.*ml.remainder"),
+        ("roundf(x) + np.max(x, 0)", "cannot call numpy.max"),
+        ("torch.max(x, 0)", "dimension"),
+        ("tl.max(x, y)", "Did you mean .*maximum"),
+        ("mp.psi(x)", "cannot call mpmath.psi"),
+        ("np.round(x, 2)", "takes 1 argument"),
+        ("np.maximum(x, y, z)", "takes 2 arguments"),
+        ("np.random.gamma(x)", "cannot hold"),
+        ("np.x", "unknown name"),
+        ("as_ieee(x > 0)", "unknown function"),
         ("nextafter(x, y)", "over real numbers"),
         ("1 if x else 0", "Compare it"),
         ("_erf(x)", "unknown function"),
@@ -78,6 +96,19 @@ def test_a_bad_formula_is_refused_with_its_cure(text, complaint):
 def test_a_function_of_many_pieces_gives_code_of_modest_size():
     pieces = " else ".join(f"x*{k} if {k} < x < {k}.5" for k in range(1, 19))
     assert len(parse(f"{pieces} else 0").traced(1).lines) < 2000
+
+
+def test_a_comment_ends_with_its_line():
+    formula = pickle.loads(pickle.dumps(parse("x # the input\n + 1")))
+    assert (formula.text, formula.value((2,))) == ("x + 1", 3)
+
+
+@pytest.mark.parametrize("step", ["sign({})", "atan2(x, {})", "np.fmax({}, x)", "xlogy({}, x)"])
+def test_nested_calls_give_code_in_proportion(step):
+    def lines(depth):
+        return len(parse(functools.reduce(lambda inner, _: step.format(inner), range(depth), "x")).traced(1).lines)
+
+    assert lines(10) < 3 * lines(5)
 
 
 def test_nothing_is_run(tmp_path):

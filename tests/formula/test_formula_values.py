@@ -38,8 +38,9 @@ def assert_encloses(formula, rows):
 @pytest.mark.parametrize("name", sorted(ARITIES.keys() & catalog.FUNCTIONS.keys()))
 def test_each_function_agrees_with_its_reference(name):
     arity = ARITIES[name]
-    formula = parse(f"{name}({', '.join('xyzw'[:arity])})")
-    numbers = [0.0, 1e-30, -0.3, 0.6, 1.0, -1.0, 1.5, -2.5, 3.0, -17.25, 40.0, -1e6] + [INF, -INF] * (arity == 1)
+    formula = parse(f"ml.{name}({', '.join('xyzw'[:arity])})")
+    numbers = [0.0, 1e-30, -0.3, 0.6, 1.0, -1.0, 1.5, -2.5, 3.0, -17.25, 40.0, -1e6]
+    numbers += [INF, -INF, math.nan] * (arity == 1)
     columns = [np.roll(np.float32(numbers), 5 * a) for a in range(arity)]
     if name in ("ldexp", "scalbn"):
         columns[1] = np.int32(columns[1])
@@ -137,6 +138,7 @@ def test_what_is_exact_but_cannot_be_shown_so():
     assert parse("1/(log2(x) - 3)").value((8,)) == INF
     with pytest.raises(UsageError, match="still unknown"):
         parse("exp(x + exp(-x)) - exp(x)").value((1e4,))  # It is 1, which 3000 bits cannot see.
+    assert parse("i0e(exp(x))*exp(x/2)").value((1e30,)) == pytest.approx(1 / math.sqrt(2 * math.pi))
     assert parse("x**y").truth((9, 1.5), F32).value == 27
 
 
@@ -153,6 +155,8 @@ def test_what_is_exact_but_cannot_be_shown_so():
         "atan(x) - pi/2",
         "x + sin(x)**2",
         "lgamma(1+x)",
+        "(2**x - 1 - x*log(2))/x**2",
+        "hypot(x, 1) - abs(x)",
         "x*cos(0.1*x + 1)",
     ],
 )

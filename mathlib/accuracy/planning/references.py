@@ -172,4 +172,4 @@ def _of_catalog(label: str, overload: Overload) -> Reference:
         return Reference(label, overload)
     if function.name not in ARITIES:
         raise UsageError(f"{label} cannot be measured from {given} to {result}. Drop result_dtype, or use a formula.")
-    return Reference(label, overload, parse(f"{function.name}({', '.join(VARIABLES[: len(signature.args)])})"))
+    return Reference(label, overload, parse(f"ml.{function.name}({', '.join(VARIABLES[: len(signature.args)])})"))

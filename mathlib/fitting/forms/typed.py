@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -53,8 +54,10 @@ _IN_OTHER_TERMS = {
     "hypot": "sqrt(x*x + y*y)",
     "fdiv": "x/y",
     "fma": "x*y + z",
-    "fmin": "min(x, y)",
-    "fmax": "max(x, y)",
+    "fmin": "y if x != x else x if y != y else min(x, y)",
+    "fmax": "y if x != x else x if y != y else max(x, y)",
+    "mod": "x - y*floor(x/y)",
+    "floor_divide": "floor(x/y)",
     "floor": "rint(x) - 1 if rint(x) > x else rint(x)",
     "ceil": "-floor(-x)",
     "trunc": "copysign(floor(abs(x)), x)",
@@ -80,10 +83,19 @@ def as_typed(tree: Node, platform: Platform, careful: bool) -> Callable[[Traced,
 def with_plain_calls(tree: Node, backend: str) -> Program:
     """What a kernel author would write: float32 operations and the vendor's functions."""
 
+    values: dict[Node, Any] = {}
+
     def value(ops: Ops, node: Node, x: Value) -> Any:
+        if node not in values:
+            values[node] = computed(ops, node, x)
+        return values[node]
+
+    def computed(ops: Ops, node: Node, x: Value) -> Any:
         if not isinstance(node, Call):
             return x if isinstance(node, Variable) else _number(node)
         args = [value(ops, each, x) for each in node.args]
+        if node.name == "as_ieee":
+            return args[0]
         if not any(isinstance(each, Value) for each in args):
             return _folded(node.name, args)
         m = Traced(ops, F32, F32.precision, False)
@@ -133,11 +145,14 @@ class _Translation:
         self._radicands: dict[Var, Value] = {}
 
     def node(self, node: Node, variables: tuple[Any, ...]) -> Any:
-        if isinstance(node, Variable):
-            return variables[node.index]
-        if not isinstance(node, Call):
-            return _number(node)
-        return self.call(node.name, [self.node(each, variables) for each in node.args])
+        @functools.cache  # A formula shares its subtrees, so each must be translated only once.
+        def value(node: Node) -> Any:
+            if not isinstance(node, Call):
+                return variables[node.index] if isinstance(node, Variable) else _number(node)
+            args = list(map(value, node.args))
+            return args[0] if node.name == "as_ieee" else self.call(node.name, args)
+
+        return value(node)
 
     def call(self, name: str, args: list[Any]) -> Any:
         m = self._m

@@ -69,7 +69,7 @@ class Ball(NamedTuple):
 
     @property
     def log_size(self) -> Lane:
-        """At most ln 2 too low, apart from the slack."""
+        """The logarithm of its size, at most ln 2 too low if the slack is ignored."""
         return self.power + _LN2 * binade(self.size)
 
 
@@ -175,7 +175,7 @@ def plus(a: Ball, b: Ball) -> Ball:
 
 
 def is_larger(a: Ball, b: Ball) -> Lane:
-    """Roughly, of two that are not zero."""
+    """Whether |a| >= |b|, to within a factor of 2. Neither may be zero."""
     return (a.power - b.power) + _LN2 * (binade(a.size) - binade(b.size)) >= 0
 
 

@@ -1,4 +1,4 @@
-"""Walks a lowered formula over pairs."""
+"""Estimates a lowered formula, one node after another, in the arithmetic of `pairs`."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from mathlib.formula.screen import balls, functions, pairs
 from mathlib.formula.screen.balls import ZERO, Ball, unscaled
 from mathlib.formula.screen.lanes import Lane, cases, common_rule, pick, rule, with_sign
 from mathlib.formula.screen.pairs import NAN, UNKNOWN, BallPair, exactly
-from mathlib.formula.tree import Call, Node, Variable, variables_of, walk
+from mathlib.formula.tree import Call, Node, Variable, tests_for_nan, variables_of, walk
 from mathlib.reference.precise import LOCK, mp
 
 _ARITHMETIC: dict[str, Callable[..., BallPair]] = {
     **{function.__name__: function for function in (pairs.add, pairs.mul, pairs.div, pairs.neg, pairs.sqrt)},
     "square": pairs.square,
+    "isnan": pairs.isnan,
     "floor": pairs.floor_of,
     "log": functions.log,
 }
@@ -33,7 +34,7 @@ _MARGIN = 1 + 2.0**-20
 """For the roundings in the bounds themselves."""
 
 Shortcut = Callable[[Lane, Callable[[], BallPair]], BallPair]
-"""Takes the one variable of a node and the usual way to its value, and may know a better one."""
+"""A better way to a node's value. It takes the node's one variable, and the usual way for the inputs it leaves."""
 
 
 class Estimated(NamedTuple):
@@ -51,11 +52,13 @@ class Estimator:
         self._values: ChainMap[Node, BallPair] = ChainMap()
 
     def result(self) -> BallPair:
+        if tests_for_nan(self._root):
+            return self._branch(self._root)()
         has_nan = functools.reduce(lambda a, b: a | b, (x != x for x in self._args))
         return cases((has_nan, lambda: NAN), self._branch(self._root))
 
     def of(self, node: Node) -> BallPair:
-        """One subtree, with the tags that it has in the whole."""
+        """The value of one subtree. Errors are tagged as in the whole formula, so that they can still cancel."""
         return self._value(node)
 
     def _branch(self, node: Node, how: Callable[[Node], BallPair] | None = None) -> Callable[[], BallPair]:
@@ -87,9 +90,9 @@ class Estimator:
         first, *others = node.args
         if node.name == "part":
             return self._part(node)
-        a = self._value(first)
-        for shared in _shared_by_branches(node) if node.name in ("order", "near") else ():
+        for shared in _shared_by_operands(node):
             self._value(shared)
+        a = self._value(first)
         if node.name == "order":
             return self._by_order(pairs.order(a, self._value(others[0])), *others[1:])
         if node.name == "near":
@@ -113,7 +116,7 @@ class Estimator:
         return cases((sign.is_special, lambda: sign), *branches, self._branch(last))
 
     def _part(self, node: Call) -> BallPair:
-        """Its values at the zeros and infinities are known beforehand. Any other limit is left to mpmath."""
+        """Its values at the zeros, the infinities and NaN are known beforehand. Any other limit is left to mpmath."""
         (index,), (body,) = variables_of(node), node.args
         x = self._args[index]
 
@@ -121,22 +124,22 @@ class Estimator:
             zeros, infinities = (
                 pick(with_sign(1.0, x) < 0, _at_edge(node, f"-{edge}"), _at_edge(node, edge)) for edge in ("0.0", "inf")
             )
-            return pick(x == 0, zeros, infinities)
+            return pick(x == 0, zeros, pick(x != x, _at_edge(node, "nan"), infinities))
 
         def usual() -> BallPair:
             value = self._branch(body)()
             return pick(value.is_indeterminate, UNKNOWN, value)
 
-        return cases(((x == 0) | (abs(x) == math.inf), at_edge), usual)
+        return cases(((x == 0) | ~(abs(x) < math.inf), at_edge), usual)
 
 
 @functools.lru_cache(maxsize=4096)
-def _shared_by_branches(choice: Call) -> list[Node]:
-    """The largest subtrees in more than one branch. Computed in each, they would double the code at every level."""
-    branches = list(dict.fromkeys(choice.args[2:]))
-    uses = Counter(node for branch in branches for node in walk(branch))
+def _shared_by_operands(parent: Call) -> list[Node]:
+    """The largest subtrees in more than one operand. Computed within branches, they would double at every level."""
+    operands = list(dict.fromkeys(parent.args))
+    uses = Counter(node for operand in operands for node in walk(operand))
     children = [arg for node, count in uses.items() if count == 1 and isinstance(node, Call) for arg in node.args]
-    return [node for node in dict.fromkeys(branches + children) if uses[node] > 1]
+    return [node for node in dict.fromkeys(operands + children) if uses[node] > 1]
 
 
 @rule

@@ -154,7 +154,7 @@ def transcendental(name: str, a: BallPair) -> BallPair:
 
 @common_rule
 def exp(a: BallPair, tag: Lane) -> BallPair:
-    """`tag` names the error of `a`. Its negative names that of -a."""
+    """`tag` identifies `a`, and -`tag` identifies -a, so that the errors in exp(a) exp(-a) are seen to cancel."""
 
     def scaled(power: Lane, slack: Lane) -> BallPair:
         return BallPair(

@@ -74,7 +74,7 @@ def of_ball(ball: Ball) -> BallPair:
 
 
 def _joined(lead: Ball, rest: Ball) -> BallPair:
-    """An exponent that has overflowed ends all knowledge."""
+    """The sum as a pair. It is unknown if a power of e has overflowed."""
     lost = ~(abs(lead.power) + abs(lead.slack) + abs(rest.power) + abs(rest.slack) < 2.0**1010)
     return cases((lost, lambda: UNKNOWN), (lead.is_zero, lambda: of_ball(rest)), lambda: BallPair(lead, rest))
 
@@ -89,7 +89,7 @@ def neg(a: BallPair) -> BallPair:
 
 @common_rule
 def _token(a: BallPair) -> BallPair:
-    """What IEEE arithmetic needs of a number to combine it with a zero or an infinity."""
+    """1 or -1 for an ordinary number, since only its sign matters beside a zero or an infinity."""
 
     def sign() -> BallPair:
         ball = whole(a)
@@ -155,13 +155,17 @@ def square(a: BallPair) -> BallPair:
     return mul(a, a)
 
 
+def isnan(a: BallPair) -> BallPair:
+    return pick(a.is_unknown | a.is_indeterminate, UNKNOWN, exactly(pick(a.is_nan, 1.0, 0.0)))
+
+
 def _can_lead(ball: Ball) -> Lane:
     """Whether its midpoint, with its scale, is one definite number."""
     return (ball.slack == 0) | (ball.tag != 0)
 
 
 def _corrected(guess: Ball, excess: Callable[[BallPair], BallPair], slope: Ball) -> BallPair:
-    """The midpoint of `guess`, plus what it leaves over divided by `slope`."""
+    """One Newton step from the midpoint of `guess`. `excess` gives the residual, and `slope` its derivative."""
     lead = guess._replace(error=ZERO.error)
     left = excess(BallPair(lead, ZERO))
     return cases((left.is_special, lambda: UNKNOWN), lambda: _joined(lead, over(whole(left), slope)))
@@ -217,7 +221,7 @@ def order(a: BallPair, b: BallPair) -> BallPair:
 
 @rule
 def is_within(a: BallPair, radius: Lane) -> Lane:
-    """Roughly. Only for a choice of which either outcome is right."""
+    """Whether |a| is surely below `radius`. It serves `near`, where both branches are right close to the radius."""
 
     def finite() -> Lane:
         value, error = balls.plain(whole(a))

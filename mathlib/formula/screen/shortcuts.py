@@ -1,6 +1,6 @@
 """Where pairs lose their accuracy toward zero or infinity, a series takes over.
 
-Probing only decides where a series is worth having. Each is an enclosure whether or not the probes were typical.
+Sample inputs show where a series is worth having. Its error bound is rigorous, and does not rest on those samples.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _WEAK = 2.0**-40
 """A relative error that would leave thousands of near ties in each float32 binade."""
 _ENOUGH = 2.0**-44
 _WEAK_PROBES = 4
-"""Fewer may just lie beside zeros of the formula."""
+"""Fewer inaccurate samples than this may only mean that they lie beside zeros of the formula."""
 _MAX_ATTEMPTS = 48
 _LARGEST_ORDER = 16
 _LARGEST_DIVISOR = 1 << 20
