@@ -122,10 +122,10 @@ def patched(builder: Builder, draft: Draft, probes: Probes) -> Draft | None:
 def _patches(probes: Probes, at: int, builder: Builder) -> Iterator[Patch]:
     """Ways to mend one input, of which the first may mend others too."""
     where = float(probes.x[at])
-    if math.isnan(where):
-        yield lambda ops, x, y: ops.select(x.eq(x), y, x)
-        return
     result = float(round_to(probes.value[at], builder.allowance.fmt))
+    if math.isnan(where):
+        yield lambda ops, x, y: ops.select(x.eq(x), y, x if math.isnan(result) else result)
+        return
     result = math.copysign(result, probes.sign[at]) if probes.sign[at] else result
     if result == 0:
         yield lambda ops, x, y: with_sign(abs(y) if ops.has("abs") else magnitude(y).bitcast(F32), x)
@@ -135,7 +135,9 @@ def _patches(probes: Probes, at: int, builder: Builder) -> Iterator[Patch]:
     yield lambda ops, x, y: ops.select(x.bits.eq(int(np.float32(where).view(np.uint32))), result, y)
 
 
-def with_nans(probes: Probes) -> Probes:
+def with_nans(probes: Probes, result: float) -> Probes:
+    """`result` is what they must give: NaN, unless the formula drops a NaN, as fmax does."""
     nan = np.array([np.nan, -np.nan])
     extra: dict[str, Array] = {"sign": np.zeros(2), "is_special": np.ones(2, bool)}
+    extra |= dict.fromkeys(("value", "low", "high"), np.full(2, result))
     return replace(probes, **{name: np.r_[each, extra.get(name, nan)] for name, each in vars(probes).items()})

@@ -99,7 +99,9 @@ class Searcher:
 
     def _whole(self, builder: Builder, stage: int) -> Iterator[Draft]:
         """Tiny inputs are left out at first: most code gets them right by itself, and the rest needs other means."""
-        probes, everything = self._probes, with_nans(self._probes)
+        formula = self._exact.formula
+        at_nan = formula.truth((math.nan,), self._allowance.fmt).rounded if formula else math.nan
+        probes, everything = self._probes, with_nans(self._probes, at_nan)
         is_tiny = np.abs(probes.x) < TINY
         mains = self._covers(builder, probes[~is_tiny | (probes.x == 0)], stage, "ordinary")
         drafts = [draft for main in mains if (draft := patched(builder, main, everything))]
