@@ -9,7 +9,7 @@ _QUICK_QUOTIENTS = 2.0**21
 _QUICK_DIVISORS = 2.0**125
 """Below this, the reciprocal is not flushed."""
 _LONG_STEPS = 5
-"""A quotient has at most 277 bits, and a step in float64 removes 51."""
+"""A quotient has at most 277 bits, and a step in float64 removes 50."""
 
 
 def fmod(ops: Ops, x: Value, y: Value) -> Value:
@@ -28,21 +28,26 @@ def remquo(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
 
 def _divided(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
     """For x, y >= 0: the remainder in [0, y), and an integer that has the quotient's low 3 bits."""
-    inverse = ops.instruction("reciprocal", y)  # infinite for a subnormal, which so fails the test below
-    is_quick = (ops.fma(x, inverse, _shifter(x)) < _shifter(x) + _QUICK_QUOTIENTS) & (y < _QUICK_DIVISORS)
-    quick = _last_step(ops, x, y, inverse)
-    rest, quotient = ops.branch(is_quick, lambda: quick, lambda: _in_float64(ops, x, y))
-    return ops.select(x < y, x, rest), quotient
+    is_quick = (x < y * _QUICK_QUOTIENTS) & (y >= F32.min_normal) & (y < _QUICK_DIVISORS)
+
+    def quickly() -> tuple[Value, Value]:
+        rest, quotient = _last_step(ops, x, y, ops.instruction("reciprocal", y))
+        return ops.select(x < y, x, rest), quotient
+
+    results: tuple[Value, Value] = ops.branch(is_quick, quickly, lambda: _in_float64(ops, x, y))
+    return results
 
 
 def _in_float64(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
     """Each step takes away a multiple of 8 y, which is exact and leaves the quotient's low bits alone."""
     rest, divisor = x.to(F64), y.to(F64)
-    inverse = 1.0 / divisor
+    inverse = ops.call("rcp64h", divisor)
+    for _ in range(2):  # Newton's steps, from 18 bits; a division is a subroutine that costs the kernel registers
+        inverse = ops.fma(inverse, ops.fma(-divisor, inverse, 1.0), inverse)
     for _ in range(_LONG_STEPS):
         rest = ops.fma(-ops.call("rint", rest * (inverse * 0.125)), divisor * 8.0, rest)
     rest, quotient = _last_step(ops, rest, divisor, inverse)
-    return rest.to(F32), ops.select(x < y, 0, quotient)
+    return ops.select(x < y, x, rest.to(F32)), ops.select(x < y, 0, quotient)
 
 
 def _last_step(ops: Ops, x: Value, y: Value, inverse: Value) -> tuple[Value, Value]:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from cpp_header.sources import ptx
 from numba import cuda
 from numba.cuda import types
 from overloads import cases
@@ -69,6 +70,12 @@ def test_numba_keeps_the_number_and_the_tensors_type():
     text, returned = cuda.compile_ptx(lambda x: ml.mul_rn(x, 100001.0), (types.float16,), device=True, cc=(9, 0))
     assert returned == types.float16
     assert np.float32(100001).view(np.uint32).item().to_bytes(4).hex().upper() in text
+
+
+def test_cpp_keeps_an_integer():
+    source = "#define MATHLIB_ONLY\n#define MATHLIB_USE_fdiv\n#include <mathlib.hpp>\n"
+    source += "__global__ void k(mathlib::f16* p) { *p = mathlib::fdiv(*p, 100000); }"
+    assert "div.rn.f32" in (text := ptx(source)) and "0f47C35000" in text and text.count("cvt.rn.f16.f32") == 1
 
 
 def test_in_the_reference():

@@ -20,10 +20,12 @@ from mathlib.dispatch.requests.implementations import Guarantee
 from mathlib.dispatch.requests.refusal import as_keywords
 from mathlib.ir import trace
 from tools.bindgen.cpp_definitions import Definition, Definitions
+from tools.bindgen.cpp_entry_points import overloads
 
 
 def conversions() -> Iterator[str]:
     """What a 16-bit call puts around a float32 implementation."""
+    yield from definition("widened", trace(selection.widened, [F32]), ["x"])
     for fmt in SIXTEEN_BIT:
         yield from definition("widened", trace(selection.widened, [fmt]), ["x"])
         yield from definition(f"rounded_to_{type_name(fmt)}", trace(partial(selection.rounded, fmt=fmt), [F32]), ["x"])
@@ -31,7 +33,7 @@ def conversions() -> Iterator[str]:
 
 def choosers(function: Function, backend: str, definitions: Definitions) -> list[list[str]]:
     """Each overload's lines. The implementations that they call are added to `definitions`."""
-    return [_chooser(function, signature, backend, definitions) for signature in function.signatures]
+    return [_chooser(function, signature, backend, definitions) for signature in overloads(function)]
 
 
 def _chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:

@@ -42,10 +42,12 @@ def plain(function: Function, signature: Signature, backend: str) -> Definition:
         for claim in claims(function.name, signature, backend, index)
     ]
     has_floats = any(isinstance(dtype, Format) for dtype in (*signature.args, *signature.results))
+    program = bind(function.name, signature.args, backend).program
+    is_one_instruction = [each.op for each in program.operations] == ["ptx"]
     return Definition(
-        bind(function.name, signature.args, backend).program,
+        program,
         ["Exact: the result that the function defines."] if function.exact else bounds or ["No bound is stated."],
-        needs_ieee=has_floats and not _is_the_vendors(function, signature, backend),
+        needs_ieee=has_floats and not is_one_instruction and not _is_the_vendors(function, signature, backend),
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import cache
 
-from mathlib.catalog import Function
-from mathlib.core.formats import FORMATS, I32, DType, Format
+from mathlib.catalog import Function, Signature
+from mathlib.catalog.numbers import keeps_numbers
+from mathlib.core.formats import F32, FORMATS, I32, SIXTEEN_BIT, DType, Format
 from mathlib.cpp.callers import cpp_type, returns_first_result
 from mathlib.cpp.emitter import indent, type_name
 from mathlib.dispatch import BACKENDS
@@ -19,7 +20,7 @@ def entry_point(function: Function) -> list[str]:
         types = {signature.args[position] for signature in signatures}
         if any(isinstance(dtype, Format) for dtype in types) or _is_generic(function, "args", position):
             promoted.append(_type_param(param))
-            passed.append(f"Call::{'take' if _is_generic(function, 'args', position) else 'take_or_int'}({param})")
+            passed.append(f"Call::{_taker(function, position)}({param})")
         else:
             (fixed,) = types
             checks.append(f"detail::integral<{_type_param(param)}>()")
@@ -54,6 +55,23 @@ def entry_point(function: Function) -> list[str]:
         *indent(body),
         "}",
     ]
+
+
+def overloads(function: Function) -> list[Signature]:
+    """The catalog's, and those that `take_wide` calls: one argument of 16 bits, and the others float32."""
+    wide = [
+        Signature(tuple(each.dtype if k == kept else F32 for k in range(len(each.args))), each.results)
+        for each in function.signatures
+        if each.dtype in SIXTEEN_BIT and len(each.args) > 1 and len(set(each.args)) == 1 and keeps_numbers(function)
+        for kept in range(len(each.args))
+    ]
+    return [*function.signatures, *wide]
+
+
+def _taker(function: Function, position: int) -> str:
+    if not _is_generic(function, "args", position):
+        return f"template take_or_int<{position}>"
+    return f"template take_wide<{position}>" if len(overloads(function)) > len(function.signatures) else "take"
 
 
 def _type_param(param: str) -> str:

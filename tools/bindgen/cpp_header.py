@@ -11,7 +11,7 @@ from mathlib.cpp.freshness import GENERATED, INCLUDE
 from mathlib.dispatch import BACKENDS
 from tools.bindgen import cpp_choices, cpp_codes, cpp_exact
 from tools.bindgen.cpp_definitions import Definitions, needing_ieee, plain
-from tools.bindgen.cpp_entry_points import entry_point, takes_requests
+from tools.bindgen.cpp_entry_points import entry_point, overloads, takes_requests
 
 Block = tuple[str, ...]
 """The lines of one declaration or function."""
@@ -95,7 +95,7 @@ def _overloads(function: Function) -> tuple[list[str], dict[str, list[str]], lis
     definitions: dict[str, Definitions] = {}
     choosers: dict[str, list[Block]] = {}
     for backend in BACKENDS:
-        definitions[backend] = {(function.name, each): plain(function, each, backend) for each in function.signatures}
+        definitions[backend] = {(function.name, each): plain(function, each, backend) for each in overloads(function)}
         if not takes_requests(function):
             written = []
         elif function.exact:

@@ -101,6 +101,12 @@ struct Spelling<Wanted, Otherwise, First, Rest...>
     : If<kind_of<First>() == Wanted && sizeof(First) == sizeof(Otherwise), First,
          typename Spelling<Wanted, Otherwise, Rest...>::type> {};
 
+// The position of the first argument of this kind.
+template <unsigned Wanted, class First, class... Rest> MATHLIB_CONSTEXPR int first_of() {
+  if constexpr (kind_of<First>() == Wanted || sizeof...(Rest) == 0) return 0;
+  else return 1 + first_of<Wanted, Rest...>();
+}
+
 template <unsigned Offered, class... Args> struct Overload {
   enum : unsigned {
     given = common((kind_of<Args>() | ...)),
@@ -122,10 +128,17 @@ template <unsigned Offered, class... Args> struct Overload {
     else return Type(a);
   }
 
-  // For an argument that has an overload of its own when it is an int.
-  template <class Arg> static MATHLIB_FUNCTION auto take_or_int(Arg a) {
-    if constexpr (kind_of<Arg>() == is_i32) return i32(a);
+  // 16 bits may not hold an integer. Beside one, only the first 16-bit argument keeps its type, and the rest are floats.
+  template <int Position, class Arg> static MATHLIB_FUNCTION auto take_wide(Arg a) {
+    if constexpr (has_16_bits && (integral<Args>() || ...) && Position != first_of<kind, Args...>())
+      return Overload<is_f32, f32>::take(a);
     else return take(a);
+  }
+
+  // For an argument that has an overload of its own when it is an int.
+  template <int Position, class Arg> static MATHLIB_FUNCTION auto take_or_int(Arg a) {
+    if constexpr (kind_of<Arg>() == is_i32) return i32(a);
+    else return take_wide<Position>(a);
   }
 
   static MATHLIB_FUNCTION Result give(Type value) {
