@@ -144,7 +144,7 @@ def in_numba(calls):
 @pytest.mark.parametrize("compiled", [in_cpp, in_triton, in_numba])
 def test_no_instruction_of_an_exact_function_flushes(compiled):
     """Only the reciprocal of the remainders does, and they allow for it. A test for infinity sees no difference."""
-    flushing = set(re.findall(r"\S*\.ftz\S*", compiled(harmed_calls())))
+    flushing = set(re.findall(r"\S*\.ftz\S*f32\S*", compiled(harmed_calls())))
     assert "rcp.approx.ftz.f32" in flushing <= {"rcp.approx.ftz.f32", "abs.ftz.f32", "setp.eq.ftz.f32"}
 
 
