@@ -27,7 +27,7 @@ from timing import Launch, setting, time_each
 import mathlib
 from mathlib.core.formats import F32
 from mathlib.formula import Call, Constant, Number, parse
-from mathlib.proof.sweeps import nvidia_gpu
+from mathlib.proof.device import nvidia_gpu
 
 FORMULAS = {
     "gelu": "0.5*x*(1 + erf(x/sqrt(2)))",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mathlib.core.errors import UsageError, suggestion
@@ -73,6 +73,15 @@ class Request:
             else:
                 given[key] = _TRUTH.get(value, value) if key == "portable" else _number(key, value)
         return cls(**given)
+
+    @property
+    def figure(self) -> float:
+        """The number that bounds the error: `max_ulp` or `rtol`, or else `atol`."""
+        return next(each for each in (self.max_ulp, self.rtol, self.atol) if each is not None)
+
+    def with_figure(self, figure: float) -> Request:
+        measure = "max_ulp" if self.max_ulp is not None else "rtol" if self.rtol is not None else "atol"
+        return replace(self, **{measure: figure})  # type: ignore[arg-type]
 
     def atol_in(self, fmt: Format) -> float:
         """With `rtol` the default lets tiny results flush; with `max_ulp` it is 0."""

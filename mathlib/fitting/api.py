@@ -25,7 +25,7 @@ from mathlib.fitting.problem import Problem
 from mathlib.fitting.result import FittedCode, bound_in_words, error_in_words
 from mathlib.fitting.session import Progress, Session
 from mathlib.language import Language
-from mathlib.proof.sweeps import nvidia_gpu
+from mathlib.proof.device import nvidia_gpu
 
 TIME_LIMIT = 120.0
 """Seconds of searching, by default. Proofs do not count."""
@@ -107,7 +107,7 @@ def fit(
     problem = Problem.of(function, dtype, request)
     if path:
         check_replaceable(path)
-    session = Session(problem, time_limit, progress or (lambda doing, done: None), language.name)
+    session = Session(problem, time_limit, progress or (lambda doing, done: None), language.name, nvidia_gpu())
     variants = _proven(session, platforms, language.name, nvidia_gpu())
     fmt = problem.allowance.fmt
     command = _command(function, name, fmt, request, platforms, language.name, path)
@@ -124,7 +124,7 @@ def find(function: str | Callable[..., Any], dtype: Any, request: Request, targe
     """Code for one target, for a caller that will prove it. In float32 it has passed only half a million samples."""
     session = Session(Problem.of(function, dtype, request), TIME_LIMIT, lambda doing, done: None)
     platform = platform_of(target)
-    passed = session.prove({platform: session.search(platform)[0]}, session.host_sweeps(is_complete=False))
+    passed = session.prove({platform: session.search(platform)[0]}, is_complete=False)
     return session.described(platform, passed[platform][0])
 
 
@@ -149,12 +149,11 @@ def _proven(session: Session, platforms: list[Platform], language: str, gpu: Gpu
     """A target has a variant of its own only if that is cheaper than the portable one."""
     portable = platforms[-1]
     runs_file = gpu is not None and can_run(language)
-    sweeps = session.device_sweeps(gpu, runs_file) if gpu else session.host_sweeps()
-    drafts = {each: session.best(each, gpu) for each in platforms if each is portable or session.gains_from(each)}
+    drafts = {each: session.best(each) for each in platforms if each is portable or session.gains_from(each)}
     fallback = drafts[portable].program
     drafts = {key: draft for key, draft in drafts.items() if key is portable or draft.cost < key.costs.of(fallback)}
     variants = []
-    for platform, (draft, error) in session.prove(drafts, sweeps).items():
+    for platform, (draft, error) in session.prove(drafts, runs_file).items():
         variant = session.described(platform, draft)
         table = platform.hardware.instructions
         is_approximate = any(table[name].errors for name in variant.routine.instructions)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,14 +27,12 @@ from mathlib.fitting.search.builder import Builder
 from mathlib.fitting.search.searcher import Searcher
 from mathlib.fitting.timing import seconds_each
 from mathlib.proof.allowance import Allowance
-from mathlib.proof.device import DeviceSweep
-from mathlib.proof.stretches import Stretches
-from mathlib.proof.sweep import HostSweep, Outcome, all_runs, judge_as_in_a_proof
-from mathlib.proof.verdict import Bounds
+from mathlib.proof.obligation import Built, Enclosed, Obligation, Verdict
+from mathlib.proof.prover import Prover
 
 Progress = Callable[[str, float], None]
 """Takes what is being done, and which fraction of that is finished."""
-Sweep = Callable[[dict[Platform, Draft]], list[Outcome]]
+Trial = Callable[[dict[Platform, Draft]], list[Verdict]]
 
 MOST_ROUNDS = 12
 """Of proving and searching again."""
@@ -46,16 +44,24 @@ _CLOSE, _CLEARLY_FASTER = 1.3, 0.97
 
 
 class Session:
-    def __init__(self, problem: Problem, time_limit: float, progress: Progress, language: str | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        time_limit: float,
+        progress: Progress,
+        language: str | None = None,
+        gpu: Gpu | None = None,
+    ) -> None:
         """With a `language`, what is proven is each draft's text in that language."""
-        self._language = language
+        self._language, self._gpu = language, gpu
         self.problem, self._progress, self._time_limit = problem, progress, time_limit
         self._searching = 0.0
         progress("finding what the function does", 0)
         self._shape = analyse(problem.exact, problem.allowance, problem.span)
         self._searcher = Searcher(problem.exact, problem.allowance, problem.span, self._shape)
+        self._prover = Prover(problem.exact, problem.span, gpu)
         self._rounds = 0
-        self._known_bounds: dict[str, Bounds] = {}
+        self._enclosed: dict[str, Enclosed] = {}
         self.assumptions = list(problem.exact.assumptions)
 
     def gains_from(self, platform: Platform) -> bool:
@@ -71,9 +77,9 @@ class Session:
             raise self._out_of_reach()
         return drafts
 
-    def best(self, platform: Platform, gpu: Gpu | None) -> Draft:
+    def best(self, platform: Platform) -> Draft:
         """By cost. If its GPU is here, by the clock among those that other plausible costs would have chosen."""
-        best = self.search(platform)[0]
+        best, gpu = self.search(platform)[0], self._gpu
         has_choices = platform.costs.work(best.program).special and not best.uses_float64
         if gpu is None or platform.backend != gpu.target.backend or not has_choices:
             return best
@@ -90,24 +96,29 @@ class Session:
         times = seconds_each(gpu, variants, self.problem.span)
         return close[times.index(min(times))] if min(times) < _CLEARLY_FASTER * times[0] else best
 
-    def prove(self, drafts: dict[Platform, Draft], sweeps: Sequence[Sweep]) -> dict[Platform, tuple[Draft, float]]:
-        """Puts the drafts through each sweep, replacing those that fail. Gives the last ones, with their errors."""
+    def prove(
+        self, drafts: dict[Platform, Draft], runs_file: bool = False, is_complete: bool = True
+    ) -> dict[Platform, tuple[Draft, float]]:
+        """Puts the drafts through each trial, replacing those that fail. Gives the last ones, with their errors.
+
+        If it `runs_file`, the text is also compiled and run. Unless `is_complete`, float32 is only sampled.
+        """
+        trials: list[Trial] = []
+        if self._prover.fmt == F32:  # Most faults show in a second here, before anything slow is compiled.
+            trials = [self._simulated, self._near_one if self._gpu else self._at_probes]
+        if is_complete or not trials:
+            trials.append(partial(self._everywhere, self._gpu if runs_file else None))
         errors: dict[tuple[str, int], float] = {}
         while True:
-            for stage, sweep in enumerate(sweeps):
+            for stage, trial in enumerate(trials):
                 waiting = {key: draft for key, draft in drafts.items() if (draft.program.digest, stage) not in errors}
-                outcomes = dict(zip(waiting, sweep(waiting) if waiting else (), strict=True))
-                for platform, outcome in outcomes.items():
-                    if outcome.is_complete and not outcome.failures:
-                        errors[waiting[platform].program.digest, stage] = outcome.error
-                if failed := [platform for platform, outcome in outcomes.items() if outcome.failures]:
-                    drafts = drafts | self._again(failed, [each for key in failed for each in outcomes[key].failures])
+                verdicts = dict(zip(waiting, trial(waiting) if waiting else (), strict=True))
+                errors |= {(waiting[key].program.digest, stage): v.figure for key, v in verdicts.items() if v.holds}
+                if failed := [platform for platform, verdict in verdicts.items() if verdict.failures]:
+                    drafts = drafts | self._again(failed, [each for key in failed for each in verdicts[key].failures])
                     break
             else:
-                return {
-                    key: (draft, max(errors[draft.program.digest, stage] for stage in range(len(sweeps))))
-                    for key, draft in drafts.items()
-                }
+                return {key: (draft, errors[draft.program.digest, len(trials) - 1]) for key, draft in drafts.items()}
 
     def _again(self, platforms: list[Platform], failures: list[int]) -> dict[Platform, Draft]:
         self._rounds += 1
@@ -116,104 +127,67 @@ class Session:
         self._searcher.learn(np.array(failures[:: len(failures) // _MOST_FED_BACK + 1]))
         return {platform: self.search(platform)[0] for platform in platforms}
 
-    def _sample_sweeps(self) -> list[Sweep]:
-        """For float32: half a million inputs, simulated. They show most faults in a second."""
+    def _simulated(self, drafts: dict[Platform, Draft]) -> list[Verdict]:
+        """At half a million inputs, with no compiler to wait for."""
+        self._progress("trying samples", 0)
+        ordinals, probes = self._samples
+        builders = {platform: Builder(platform, self.problem.allowance, 0) for platform in drafts}
+        return [
+            Verdict(failures=ordinals[builders[key].failures(each.program, probes)].tolist())
+            for key, each in drafts.items()
+        ]
 
-        def samples(drafts: dict[Platform, Draft]) -> list[Outcome]:
-            self._progress("trying samples", 0)
-            ordinals, probes = self._samples
-            outcomes = []
-            for platform, draft in drafts.items():
-                failed = ordinals[Builder(platform, self.problem.allowance, 0).failures(draft.program, probes)]
-                outcomes.append(Outcome(0, failed.tolist()))
-            return outcomes
+    def _at_probes(self, drafts: dict[Platform, Draft]) -> list[Verdict]:
+        return [self._prover.at(self._obligation(*each), self._searcher.ordinals) for each in drafts.items()]
 
-        return [samples] * (self.problem.allowance.fmt == F32)
+    def _near_one(self, drafts: dict[Platform, Draft]) -> list[Verdict]:
+        self._progress("proving near 1", 0)
+        return self._prover.verdicts(
+            [self._obligation(*each) for each in drafts.items()], runs=self._prover.runs[:_EVERYDAY_RUNS]
+        )
 
-    def host_sweeps(self, is_complete: bool = True) -> list[Sweep]:
-        """Unless `is_complete`, float32 is judged as in a proof, but only at the search's own probes."""
-        exact, allowance = self.problem.exact, self.problem.allowance
-        runs = all_runs(self.problem.span, allowance.fmt)
+    def _everywhere(self, gpu: Gpu | None, drafts: dict[Platform, Draft]) -> list[Verdict]:
+        """On a `gpu`, the text is also judged as its own compiler builds it."""
+        self._progress("proving", 0)
+        obligations = [self._obligation(*each) for each in drafts.items()]
+        for variant in (self.described(*each) for each in drafts.items()):
+            if gpu and self._language and runs_on(variant, gpu):
+                builds = compiled(variant, self._language, self._prover.fmt, gpu)
+                obligations += [Obligation(Built(run, gpu), self.problem.allowance.request) for run in builds]
+        verdicts = self._prover.verdicts(obligations, lambda done: self._progress("proving", done))
+        proofs, failures = verdicts[: len(drafts)], [x for each in verdicts[len(drafts) :] for x in each.failures]
+        if gpu and failures:
+            if all(each.holds for each in proofs):
+                x = decimal_and_hex(float(values_at(np.array(failures[0]), self._prover.fmt)))
+                raise UnsupportedError(
+                    f"the code is proven, but as its compiler builds it for this {gpu.name} it misses the bound at "
+                    f"x = {x}. The compiler or the GPU does not do what is documented."
+                )
+            return [replace(each, is_complete=False) for each in proofs]  # It is not known whose text failed.
+        return proofs
 
-        def sweep(platform: Platform, draft: Draft) -> Outcome:
-            self._progress(f"proving the {platform} code", 0)
-            bounds = self._bounds(platform, draft)
-            if allowance.fmt != F32:
-                return judge_as_in_a_proof(exact, allowance, bounds, np.concatenate([np.arange(*run) for run in runs]))
-            probed = judge_as_in_a_proof(exact, allowance, bounds, self._searcher.ordinals)
-            if probed.failures or not is_complete:
-                return probed
-            host = HostSweep(exact, allowance, self._stretches, bounds, probed.error)
-            return host.over(runs, lambda done: self._progress(f"proving the {platform} code", done))
-
-        return [*self._sample_sweeps(), lambda drafts: [sweep(*each) for each in drafts.items()]]
-
-    def _bounds(self, platform: Platform, draft: Draft) -> Bounds:
-        if draft.program.digest not in self._known_bounds:
+    def _obligation(self, platform: Platform, draft: Draft) -> Obligation:
+        if draft.program.digest not in self._enclosed:
             program = draft.program
             if self._language:
                 text = emitters.source(
                     self._language, "fitted", self.problem.allowance.fmt, [self.described(platform, draft)]
                 )
                 (program,) = emitters.read(text, self._language, [platform.hardware])
-            self._known_bounds[draft.program.digest] = Bounds(program, platform.hardware)
-        return self._known_bounds[draft.program.digest]
+            self._enclosed[draft.program.digest] = Enclosed(program, platform.hardware)
+        return Obligation(self._enclosed[draft.program.digest], self.problem.allowance.request)
 
     def check_is_proven(self, source: str, variants: Sequence[FittedCode]) -> None:
         """That the whole file holds the very code that was proven a variant at a time."""
         assert self._language is not None
         found = emitters.read(source, self._language, [each.platform.hardware for each in variants])
-        if found != [self._known_bounds[each.program.digest].code for each in variants]:
+        if found != [self._enclosed[each.program.digest].program for each in variants]:
             raise UnsupportedError("the file does not hold the code that was proven. This is a fault in mathlib.")
-
-    def device_sweeps(self, gpu: Gpu, runs_file: bool) -> list[Sweep]:
-        """As on the host. If it `runs_file`, the text is also compiled and run."""
-        problem, language = self.problem, self._language if runs_file else None
-        device = DeviceSweep(problem.exact, problem.allowance, problem.span, gpu)
-
-        def everyday(drafts: dict[Platform, Draft]) -> list[Outcome]:
-            """Most failures lie here, and are better found before the text is compiled."""
-            self._progress("proving near 1", 0)
-            programs = [self._bounds(*each) for each in drafts.items()]
-            return device.sweep(programs, [], lambda done: None, _EVERYDAY_RUNS)
-
-        def everything(drafts: dict[Platform, Draft]) -> list[Outcome]:
-            programs = [self._bounds(*each) for each in drafts.items()]
-            variants = [self.described(platform, draft) for platform, draft in drafts.items()]
-            self._progress("compiling", 0)
-            runners = [
-                run
-                for each in variants
-                if language and runs_on(each, gpu)
-                for run in compiled(each, language, device.fmt, gpu)
-            ]
-            outcomes = device.sweep(programs, runners, lambda done: self._progress("proving", done))
-            failing = [each for each in outcomes if each.failures]
-            if failing and not any(each.failures for each in outcomes[: len(programs)]):
-                x = values_at(np.array(failing[0].failures[0]), device.fmt)
-                raise UnsupportedError(
-                    f"the code is proven, but as {language} compiles it for this {gpu.name} it misses the bound at "
-                    f"x = {decimal_and_hex(float(x))}. The compiler or the GPU does not do what is documented."
-                )
-            return [replace(each, is_complete=not failing) for each in outcomes[: len(programs)]]
-
-        return [*self._sample_sweeps(), *[everyday] * (device.fmt == F32), everything]
 
     @cached_property
     def _samples(self) -> tuple[Array, Probes]:
         problem, ordinals = self.problem, scattered(self.problem.span, 1 << 14, 1 << 6)
         return ordinals, make_probes(problem.exact, problem.allowance, ordinals, (1 + self._searcher.share) / 2, ())
-
-    @cached_property
-    def _stretches(self) -> Stretches:
-        self._progress("bounding the function", 0)
-        stretches = Stretches(self.problem.exact, self.problem.allowance, all_runs(self.problem.span, F32))
-        if stretches.sampled and self.problem.exact.formula:
-            self.assumptions.append(
-                f"the formula, which cancels too much to be bounded at {stretches.sampled:,} inputs, is smooth between "
-                "the samples taken there (with a GPU, nothing is assumed)"
-            )
-        return stretches
 
     def described(self, platform: Platform, draft: Draft) -> FittedCode:
         formula, typed_cost = self.problem.exact.formula, None

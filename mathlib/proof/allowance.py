@@ -1,4 +1,4 @@
-"""The results that a request allows, as an interval for each input. The search and the proof both judge by it."""
+"""The results that a request allows, as an interval for each input. It steers the search, and proves nothing."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from mathlib.core.floats import Array, round_to, to_float64, ulp_exponent
 from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request
+from mathlib.proof.figure import overflow_threshold
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Allowance:
 
     @property
     def overflow(self) -> float:
-        """The least number that rounds to infinity."""
-        return self.fmt.max + 2.0 ** (self.fmt.emax - self.fmt.precision)
+        return overflow_threshold(self.fmt)
 
     @property
     def rounds_correctly(self) -> bool:
@@ -71,25 +71,6 @@ class Allowance:
         """-1 or 1 where a result of zero must have that sign, else 0."""
         with np.errstate(invalid="ignore"):
             return np.where((np.abs(value) > np.abs(error)) & (self.atol == 0), np.sign(value), 0)
-
-    def passes(self, result: Array, value: Array, error: Array) -> Array:
-        """For float32 results, which are rounded to the format first."""
-        rounded = self._rounded(to_float64(result), "rn")
-        low, high = self.results(value, error)
-        wrong_zero = (rounded == 0) & (self.zero_signs(value, error) * np.copysign(1, rounded) < 0)
-        might_be_nan = np.isnan(low) | (error == -np.inf)
-        return np.where(np.isnan(rounded), might_be_nan, (low <= rounded) & (rounded <= high) & ~wrong_zero)
-
-    def errors(self, result: Array, value: Array, error: Array) -> Array:
-        """Upper bounds, in the request's own measure: ULPs, relative or absolute. 0 where `atol` excuses a result."""
-        with np.errstate(all="ignore"):
-            absolute = np.abs(self._rounded(to_float64(result), "rn") - value) + error
-            absolute = np.where(np.isfinite(absolute), absolute, 0)
-            if self.request.max_ulp is None and self.request.rtol is None:
-                return absolute
-            least = np.maximum(np.abs(value) - error, 0)
-            unit = least if self.request.max_ulp is None else self.ulp(least)
-            return np.where(absolute > self.atol, absolute / unit, 0)
 
     def before_rounding(self, low: Array, high: Array) -> tuple[Array, Array]:
         """The float32 results that round into these intervals of the format."""

@@ -1,4 +1,4 @@
-"""Bounds a formula and its second derivative over whole intervals.
+"""IntervalBounds a formula and its second derivative over whole intervals.
 
 The formula is differentiated symbolically, and both are evaluated by the reference's ball arithmetic with an interval
 for x. That arithmetic answers "unknown" unless every comparison, divisor and logarithm keeps one sign throughout, so
@@ -27,7 +27,7 @@ _UPWARD = 1 + 2.0**-20
 _LEAST = 2.0**-900
 
 
-class Bounds(NamedTuple):
+class IntervalBounds(NamedTuple):
     """The exact value is within `radius` of `middle`. A NaN with a radius of 0 is NaN throughout."""
 
     middle: Array
@@ -124,27 +124,27 @@ class _OverIntervals(Estimator):
         return self._interval if isinstance(node, Variable) else super()._compute(node)
 
 
-def value_bounds(formula: Formula, lo: Array, hi: Array) -> Bounds:
+def value_bounds(formula: Formula, lo: Array, hi: Array) -> IntervalBounds:
     """Each interval must lie within a binade."""
     return _bounds(formula.lowered, lo, hi)
 
 
-def curvature_bounds(formula: Formula, lo: Array, hi: Array) -> Bounds:
+def curvature_bounds(formula: Formula, lo: Array, hi: Array) -> IntervalBounds:
     """They hold only where `value_bounds` finds the formula to be smooth."""
     return _bounds(derivative(derivative(formula.lowered)), lo, hi)
 
 
-def _bounds(root: Node, lo: Array, hi: Array) -> Bounds:
-    results = np.empty((len(Bounds._fields), len(lo)))
+def _bounds(root: Node, lo: Array, hi: Array) -> IntervalBounds:
+    results = np.empty((len(IntervalBounds._fields), len(lo)))
     with np.errstate(all="ignore"):
         for start in range(0, len(lo), _BATCH):
             batch = slice(start, start + _BATCH)
             for row, lane in zip(results, _plain(_OverIntervals(root, lo[batch], hi[batch]).result()), strict=True):
                 row[batch] = lane
-    return Bounds(*results)
+    return IntervalBounds(*results)
 
 
-def _plain(pair: BallPair) -> Bounds:
+def _plain(pair: BallPair) -> IntervalBounds:
     """`least` is NaN where nothing is known, not even that the value is a number."""
     ball = pairs.whole(pair)
     slack = np.abs(ball.slack) * _UPWARD + np.abs(ball.power) * 2.0**-50 * (ball.power != 0)
@@ -156,7 +156,7 @@ def _plain(pair: BallPair) -> Bounds:
     least = np.exp(np.log(np.abs(ball.mid) - ball.error * _UPWARD) + ball.power - slack) / _UPWARD
     least = np.where(np.abs(ball.mid) > ball.error * _UPWARD, np.maximum(least, 5e-324), 0)
     is_sure = ~pair.is_unknown & ~pair.is_indeterminate
-    return Bounds(
+    return IntervalBounds(
         np.where(pair.is_special, pair.lead.mid, np.copysign(middle, ball.mid)),
         np.where(pair.is_special, np.where(is_sure, 0, np.inf), np.where(radius == radius, radius, np.inf)),
         np.where(pair.is_special, np.where(is_sure, np.inf, np.nan), least),

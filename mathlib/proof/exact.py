@@ -1,10 +1,11 @@
-"""The function to be fitted: a formula, or the user's mpmath function."""
+"""The function that code is judged by: one from the catalog, a formula, or the user's mpmath function."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from mathlib.accuracy import user_code
 from mathlib.accuracy.oracles.formula import FormulaOracle
-from mathlib.accuracy.oracles.oracle import UserOracle
+from mathlib.accuracy.oracles.oracle import CatalogOracle, UserOracle
 from mathlib.accuracy.oracles.user_reference import Table, UserReference
 from mathlib.accuracy.oracles.user_reference.calling import Singular
 from mathlib.accuracy.oracles.user_reference.fitting import is_sampled
@@ -41,8 +42,12 @@ class Exact(ABC):
 
     label: str
     formula: Formula | None = None
+    signed_zeros = False
+    """Whether an exact result of zero has a sign."""
     is_sampled = False
     """Whether `estimate` rests on samples, between which the function is assumed to be smooth."""
+    is_quick = False
+    """Whether `estimate` can take all of float32 in minutes."""
     assumptions: tuple[str, ...] = ()
     """What `estimate` takes on trust, if anything."""
 
@@ -55,7 +60,7 @@ class Exact(ABC):
         """Float64 values and bounds on their errors. An infinite bound is no answer."""
 
     @abstractmethod
-    def oracle(self) -> FormulaOracle | UserOracle:
+    def oracle(self) -> CatalogOracle | FormulaOracle | UserOracle:
         """For `estimate` on a GPU."""
 
     @abstractmethod
@@ -96,7 +101,8 @@ def exact_function(function: str | Callable[..., Any], fmt: Format, span: Interv
         if from_file is not None:
             return _Tabulated(from_file, fmt, span)
         formula = parse(function)
-        return (_Listed if _is_one_call(formula) else _Typed)(formula, fmt)
+        name = _only_call(formula)
+        return Listed(name, fmt, formula) if name else _Typed(formula, fmt)
     if not callable(function):
         raise UsageError(f"fit takes a formula in x or a function of one mpmath number, not {function!r}.")
     return _Tabulated(function, fmt, span)
@@ -121,37 +127,47 @@ class _Typed(Exact):
         return self.formula.value((x,), bits)
 
 
-def _is_one_call(formula: Formula) -> bool:
+def _only_call(formula: Formula) -> str | None:
     root = formula.root
     if not (isinstance(root, Call) and root.args == (Variable(0),) and root.name in FUNCTIONS):
-        return False
-    return {_signature(F32), _signature(F64)} <= set(FUNCTIONS[root.name].signatures)
+        return None
+    return root.name if {_signature(F32), _signature(F64)} <= set(FUNCTIONS[root.name].signatures) else None
 
 
 def _signature(fmt: Format) -> Signature:
     return Signature((fmt,), (fmt,))
 
 
-class _Listed(_Typed):
-    """One catalog function of x, whose own reference is many times quicker than its definition as a formula."""
+class Listed(Exact):
+    """A catalog function, whose own reference is many times quicker than its definition as a formula."""
 
-    @property
-    def _name(self) -> str:
-        assert isinstance(self.formula.root, Call)
-        return self.formula.root.name
+    is_quick = True
+
+    def __init__(self, name: str, fmt: Format, typed: Formula | None = None) -> None:
+        """`typed` is the formula that called for it, if one did. Zeros then have no sign, as in any formula."""
+        super().__init__(fmt)
+        self._name, self.label, self.signed_zeros = name, typed.text if typed else name, typed is None
+        with suppress(UsageError):  # A new function may have no definition yet.
+            self.formula = typed or parse(f"{name}(x)")
 
     def estimate(self, x: Array) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
             single = np.ravel(x).astype(np.float32)
+        if self.formula and not np.array_equal(single, np.ravel(x), equal_nan=True):
+            return self.formula.estimate(x)
         estimated = estimates.estimate(self._name, _signature(F32), [single])
-        if estimated is None or not np.array_equal(single, np.ravel(x), equal_nan=True):
-            return super().estimate(x)
+        assert estimated is not None
         return estimated[0].reshape(np.shape(x)), estimated[1].reshape(np.shape(x))
+
+    def oracle(self) -> CatalogOracle:
+        return CatalogOracle(FUNCTIONS[self._name], _signature(self.fmt))
 
     def precise(self, x: float, bits: int) -> Any:
         """The catalog's reference gives 100 bits, and stand-ins in the far tails."""
-        value = truth(self._name, _signature(F64), (x,)).value if bits <= 400 else None
-        return super().precise(x, bits) if value is None else value
+        if self.formula and bits > 400:
+            return self.formula.value((x,), bits)
+        rounded, value = truth(self._name, _signature(F64), (x,))
+        return value or rounded
 
 
 class _Tabulated(Exact):

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mathlib.core.errors import UsageError
-from mathlib.core.floats import Array, values_at
+from mathlib.core.floats import Array, ulp_exponent, values_at
 from mathlib.core.formats import F32
-from mathlib.proof.allowance import Allowance
+from mathlib.core.request import Request
 from mathlib.proof.curvature import curvature_bounds, value_bounds
 from mathlib.proof.exact import Exact
 
@@ -26,6 +26,7 @@ _SHARE = 2.0**-8
 _SIZES = (23, 20, 17, 15, 13, 11, 9, 7, 5)
 """Of the stretches, as powers of two."""
 _SAMPLED_SIZES = (14, 12, 10, 8)
+"""For an mpmath function's table, which already assumes that the function is smooth between samples."""
 _MOST_STRETCHES = 1 << 20
 """Of one size."""
 GROUP = 1 << _SIZES[-1]
@@ -45,29 +46,34 @@ class Parabolas(NamedTuple):
     error: Array
 
 
+def tolerance(request: Request, size: Array) -> Array:
+    """About how far a float32 result of this size may be off. It only steers how finely the inputs are divided."""
+    if request.max_ulp is None:
+        return np.maximum((request.rtol or 0.0) * size, request.atol_in(F32))
+    ulp = np.ldexp(1.0, ulp_exponent(np.minimum(np.nan_to_num(size), F32.max), F32))
+    return np.maximum(request.max_ulp * ulp, request.atol_in(F32))
+
+
 class Stretches:
-    def __init__(self, exact: Exact, allowance: Allowance, runs: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, exact: Exact, request: Request, runs: Sequence[tuple[int, int]]) -> None:
         """Each run of ordinals must lie within a binade, or among the NaNs."""
-        self._exact, self._allowance = exact, allowance
+        self._exact, self._request, self._has_atol = exact, request, request.atol_in(F32) > 0
         self._found: list[Parabolas] = []
-        self.sampled = 0
-        """How many inputs have a parabola that was only compared with the function at a few points."""
         first, end = self._without_specials(runs)
         for size in _SIZES if exact.formula else ():
             if (end - first).sum() >> size > _MOST_STRETCHES:
                 break
             first, end = _divided(first, end, size)
             first, end = self._keep(self._bounded(first, end), first, end)
-        for size in _SAMPLED_SIZES:
-            left = int((end - first).sum())
-            if left >> size <= _MOST_STRETCHES and (left > MOST_ONE_BY_ONE or exact.is_sampled):
+        for size in _SAMPLED_SIZES if exact.is_sampled else ():
+            if (end - first).sum() >> size <= _MOST_STRETCHES:
                 first, end = _divided(first, end, size)
                 first, end = self._keep(self._sampled(first, end), first, end)
-                self.sampled += left - int((end - first).sum())
-        if (end - first).sum() > MOST_ONE_BY_ONE:
+        if (end - first).sum() > MOST_ONE_BY_ONE and not exact.is_quick:
             raise UsageError(
-                f"{exact.label} changes too quickly from one input to the next, as near x = "
-                f"{values_at(first[len(first) // 2], F32):.6g}, to be proven without a GPU. Give a range."
+                f"{exact.label} cancels or changes too much between inputs, as near x = "
+                f"{values_at(first[len(first) // 2], F32):.6g}, to be proven without a GPU. Give a range that leaves "
+                "those out, write it with less cancellation, or fit it on a machine with an NVIDIA GPU."
             )
         self._found.append(_constant(first, 0, np.inf))
         order = np.argsort(np.concatenate([each.first for each in self._found]))
@@ -130,7 +136,7 @@ class Stretches:
         return first[~served], end[~served]
 
     def _allowed(self, least: Array) -> Array:
-        return _SHARE * self._allowance.tolerance(least) * (2.0**-8 if self._allowance.rounds_correctly else 1)
+        return _SHARE * tolerance(self._request, least) * (2.0**-8 if self._request.max_ulp == 0.5 else 1)
 
     def _bounded(self, first: Array, end: Array) -> Parabolas:
         formula, lo, hi = self._exact.formula, values_at(first, F32), values_at(end - 1, F32)
@@ -144,7 +150,8 @@ class Stretches:
             )
             radius = np.where(overflows, 0, np.where(is_faint, _FAINT * (1 - 2.0**-50), radius))
             is_flat = (radius == 0) | (radius <= self._allowed(least))
-            is_flat &= (radius < np.abs(middle)) | ~(least > 0) | (radius == 0) | (self._allowance.atol > 0)
+            is_flat &= (radius < np.abs(middle)) | ~(least > 0) | (radius == 0) | self._has_atol
+            is_flat &= (middle != 0) | (not self._exact.signed_zeros)  # A formula does not know a zero's sign.
         found = _constant(first, middle, np.where(is_flat, radius, np.inf))
         rows = np.flatnonzero(~is_flat & (least == least) & (radius < np.inf))
         if len(rows):
@@ -164,7 +171,7 @@ class Stretches:
             rounding = 2.0**-49 * (np.abs(left) + np.abs(right) + np.abs(bend) * width**2)
             error = (spread * width**2 / 4 + np.maximum(left_error, right_error) + rounding) * (1 + 2.0**-20)
             least = np.minimum(np.abs(left), np.abs(right)) * (left * right > 0)
-            is_good = (error <= self._allowed(least)) & ((error < least / 4) | (self._allowance.atol > 0))
+            is_good = (error <= self._allowed(least)) & ((error < least / 4) | self._has_atol)
             is_good &= np.maximum(np.abs(left), np.abs(right)) < 2.0**500
         return Parabolas(first, lo, left, slope, bend, np.where(is_good, error, np.inf))
 

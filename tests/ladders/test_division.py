@@ -14,6 +14,7 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import BACKENDS, implementations, lower
 from mathlib.hip.emulator import Emulation
+from mathlib.ir import jit
 from mathlib.proof.enclosure import enclosure
 
 AMD = Target("hip", "gfx942")
@@ -54,8 +55,8 @@ def test_bounds_hold_with_amd_s_reciprocal_a_step_either_way(judge, ftz):
 
 def test_overflow_is_exact_wherever_nvidia_s_division_is_within_its_documented_error(judge):
     (offer,) = (each for each in own_offers(Target("cuda", "89")) if each.name.endswith("-clamped"))
-    for end in enclosure(offer.binding.program, BACKENDS["cuda"].architecture("89").hardware):
-        (got,) = Emulation(end).on_host()(*judge.args)
+    ends = jit.on_host(enclosure(offer.binding.program, BACKENDS["cuda"].architecture("89").hardware))
+    for got in ends(*judge.args):
         assert not judge.failures(got, Request(max_ulp=offer.bound))
 
 
@@ -87,13 +88,12 @@ def test_a_search_finds_no_input_beyond_a_bound(where, ftz):
 
 @pytest.mark.gpu
 def test_an_h100_s_reciprocal_is_as_good_as_its_bounds_take_it_to_be():
-    from mathlib.accuracy.running.workers import Workers
-    from mathlib.proof.sweeps import Sweep, nvidia_gpu
+    from mathlib.proof.device import nvidia_gpu
 
     if nvidia_gpu().target != Target("cuda", "90"):
         pytest.skip("needs an sm_90 GPU")
     program = lower(lambda ops, x: ops.instruction("reciprocal", x), (F32,), "cuda", arch="90")
     for span in ((2.0**-126, 2.0**126), (-(2.0**126), -(2.0**-126))):
         bound = Request(rtol=H100_RECIPROCAL, atol=0, range=span)
-        found = Sweep(program, "rcp_rn", bound).run(Workers())
+        found = mathlib.measure(program, dtype="float32", against="rcp_rn", request=bound, exhaustive=True)
         assert found.passes_gate and found.is_proof

@@ -13,9 +13,9 @@ from mathlib.core.floats import from_ordinals, same_bits, to_ordinals
 from mathlib.core.formats import BF16, F32, I32, U32
 from mathlib.core.request import Request
 from mathlib.hip.emulator import Emulation
-from mathlib.ir import trace
+from mathlib.ir import jit, trace
 from mathlib.ir.hardware import DocumentedError, Hardware, Instruction
-from mathlib.proof.enclosure import enclosure, flushing_matters
+from mathlib.proof.enclosure import enclosure, is_determined
 
 EXACT = {"exp2": np.exp2, "log2": np.log2, "reciprocal": np.reciprocal, "sqrt": np.sqrt, "tanh": np.tanh}
 EXACT |= {"rsqrt": lambda x: 1 / np.sqrt(x), "sin": np.sin, "cos": np.cos}
@@ -38,7 +38,7 @@ def run(program, *args, ftz=False):
 
 
 def ends(recipe, x=X, tight=False):
-    return [run(end, x) for end in enclosure(trace(recipe, [F32], hardware=HARDWARE), HARDWARE, tight)]
+    return jit.on_host(enclosure(trace(recipe, [F32], hardware=HARDWARE), HARDWARE, tight))(x)
 
 
 @pytest.mark.parametrize("name", EXACT)
@@ -121,8 +121,16 @@ def test_steps_count_from_the_rounded_result():
     assert np.array_equal(moved, [[-2, -2, 0, 0], [2, 2, 0, 0]])
 
 
-def test_the_inputs_that_flushing_would_change_are_flagged():
-    program = trace(lambda ops, x: ops.fma(x, 0.5, x * x), [F32])
-    differs = ~same_bits(run(program, X), run(program, X, ftz=True))
-    assert differs.any() and np.array_equal(run(flushing_matters(program, (-math.inf, math.inf)), X), differs)
-    assert not run(flushing_matters(program, (1e-10, 1)), X).any()
+def test_the_ends_of_ieee_operations_differ_just_where_flushing_changes_the_result():
+    def recipe(ops, x):
+        return ops.fma(x, 0.5, x * x)
+
+    differs = ~same_bits(run(trace(recipe, [F32]), X), run(trace(recipe, [F32]), X, ftz=True))
+    assert differs.any() and np.array_equal(~same_bits(*ends(recipe)), differs)
+
+
+def test_a_minimum_has_one_result_unless_two_zeros_may_meet():
+    for limit, has_one in ((5.0, True), (0.0, False)):
+        program = trace(lambda ops, x, limit=limit: ops.instruction("min", x, limit), [F32], hardware=HARDWARE)
+        assert is_determined(program, HARDWARE) == has_one
+        assert same_bits(*jit.on_host(enclosure(program, HARDWARE))(X)).all() == has_one

@@ -26,6 +26,7 @@ _SCREENS = {
     "fma": "sum(x[0] * x[1], x[2])",
     "rcp": "sure(1 / x[0])",
     "sqrt": "sure(sqrt(x[0]))",
+    "rsqrt": "mantissa_of(x[0]) == 0.5 && exponent_of(x[0]) % 2 == 0 ? sure(1 / sqrt(x[0])) : GENERAL",
     "double2float": "sure(x[0])",
     "int2float": "sure(x[0])",
     "uint2float": "sure(x[0])",

@@ -176,6 +176,6 @@ def _guarantees(variant: Variant, program: Program, target: Target) -> Iterator[
     for stated in variant.bounds:
         for holds_on, instructions, basis in places:
             if proof := proofs.get((program.digest, holds_on, store.scope_of(stated), instructions)):
-                if store.figure_of(proof.bound) <= store.figure_of(stated):
+                if not proof.fails and proof.bound.figure <= stated.figure:
                     yield Guarantee(replace(proof.bound, portable=portable), basis)
                 break

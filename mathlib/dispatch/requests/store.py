@@ -20,21 +20,13 @@ EVERY_GPU = "every GPU"
 """Where a proof of IEEE operations holds. Others hold on a target, or by documented errors on a whole back end."""
 
 
+PROVER = 2
+"""The prover's version. Raise it with any mend that could change a verdict: that voids every stored proof."""
+
+
 def scope_of(bound: Request) -> Request:
-    """What a sweep for this bound looks at: its measure, `atol` and range, whatever its figure."""
-    return with_figure(bound, math.inf)
-
-
-def with_figure(bound: Request, figure: float) -> Request:
-    if bound.rtol is not None:
-        return replace(bound, rtol=figure, portable=False)
-    if bound.max_ulp is not None:
-        return replace(bound, max_ulp=figure, portable=False)
-    return replace(bound, atol=figure, portable=False)
-
-
-def figure_of(bound: Request) -> float:
-    return next(figure for figure in (bound.rtol, bound.max_ulp, bound.atol) if figure is not None)
+    """What a proof of this bound looks at: its measure, `atol` and range, whatever its figure."""
+    return replace(bound.with_figure(math.inf), portable=False)
 
 
 @dataclass(frozen=True)
@@ -44,11 +36,16 @@ class Proof:
     digest: str
     holds_on: str
     bound: Request
-    """With the largest error of any input in its range, rounded up. That is infinite if a special value is wrong."""
+    """With the largest error of any input in its range, rounded up."""
     worst_input: str = ""
+    worst_result: str = ""
+    """What a GPU gave there, if the proof was measured on one. With it, any machine can replay the proof."""
     ran_on: str = ""
     instructions: str = ""
     """A digest of the documented errors that it rests on, if any."""
+    fails: bool = False
+    """The proof stopped at an input beyond the variant's bound. `bound` then has only that input's error."""
+    prover: int = PROVER
 
     @property
     def key(self) -> tuple[str, str, Request, str]:
@@ -88,7 +85,9 @@ def path_of(function: str) -> Path:
 def records(function: str) -> Records:
     found, path = Records(), path_of(function)
     for line in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
-        found.add(_record(line))
+        record = _record(line)
+        if isinstance(record, Correction) or record.prover == PROVER:
+            found.add(record)
     return found
 
 
@@ -98,13 +97,13 @@ def _line(record: Proof | Correction) -> str:
     else:
         cases = {name: list(map(hex, v)) if isinstance(v, tuple) else v for name, v in asdict(record.cases).items()}
         fields = vars(record) | {"cases": {name: value for name, value in cases.items() if value}}
-    return json.dumps({name: value for name, value in fields.items() if value != ""}) + "\n"
+    return json.dumps({name: value for name, value in fields.items() if value not in ("", False)}) + "\n"
 
 
 def _record(line: str) -> Proof | Correction:
     fields = json.loads(line)
     if "bound" in fields:
-        return Proof(**fields | {"bound": Request.parse(fields["bound"])})
+        return Proof(**{"prover": 0} | fields | {"bound": Request.parse(fields["bound"])})
     cases = fields["cases"]
     too_small, too_large = (tuple(int(bits, 16) for bits in cases.get(side, ())) for side in ("too_small", "too_large"))
     return Correction(**fields | {"cases": HardCases(too_small, too_large, cases.get("both_signs", False))})

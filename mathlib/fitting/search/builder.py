@@ -18,7 +18,7 @@ from mathlib.fitting.platform import Platform
 from mathlib.fitting.search.simulate import outcomes
 from mathlib.ir import Ops, Program, Value, Var, trace
 from mathlib.proof.allowance import Allowance
-from mathlib.proof.verdict import Bounds
+from mathlib.proof.obligation import Enclosed
 
 Code = Callable[[Ops, Value], Value]
 """A recipe from float32 to float32."""
@@ -35,7 +35,7 @@ class Builder:
     allowance: Allowance
     bits: int
     """How accurate each step has to be."""
-    bounds: Callable[[Program], Bounds] | None = None
+    bounds: Callable[[Program], Enclosed] | None = None
     """Given once the proof has failed an input that simulation passes, which interval arithmetic may do."""
 
     def code(self, body: Callable[[Traced, Value], Value | float], fmt: Format, magnified: bool = False) -> Code:
@@ -75,7 +75,7 @@ class Builder:
         """As the proof would find them, if `bounds` is given. That takes a second."""
         failed = self.failures(program, probes)
         if self.bounds and any(operation.op in ("ptx", "extern") for operation in program.operations):
-            for end in self.bounds(program).at(probes.x.astype(np.float32)):
+            for end in self.bounds(program).results(probes.x):
                 failed |= ~probes.accept(end.astype(np.float64))
         return failed
 

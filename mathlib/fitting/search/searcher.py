@@ -33,7 +33,7 @@ from mathlib.fitting.search.repair import repaired
 from mathlib.fitting.search.screening import Screening
 from mathlib.proof.allowance import Allowance
 from mathlib.proof.exact import Exact
-from mathlib.proof.verdict import Bounds
+from mathlib.proof.obligation import Enclosed
 
 _STAGES = (((F32,), 8, 6, 50), ((F32, F64), 8, 8, 50), ((F64,), 24, 32, 200))
 """In turn: the formats that pieces may work in, cuts on each side of zero, the most pieces, and the most fits."""
@@ -81,7 +81,7 @@ class Searcher:
         """Cheapest first. Each passes every probe. float64 is used only if nothing else does."""
         if (self._probes.low > self._probes.high).any():  # No number of the format is near enough.
             return []
-        bounds = cache(partial(Bounds, hardware=platform.hardware)) if self._is_wary else None
+        bounds = cache(partial(Enclosed, hardware=platform.hardware)) if self._is_wary else None
         builder, self._deadline = Builder(platform, self._allowance, self._bits, bounds), deadline
         while self._stages[platform] < len(_STAGES):
             if drafts := sorted(self._whole(builder, self._stages[platform]), key=lambda draft: draft.cost):

@@ -5,6 +5,6 @@ least and the greatest possible result meet a request, so does every result betw
 results at zeros, infinities and NaNs. Compile these programs without flush-to-zero: they model it themselves.
 """
 
-from mathlib.proof.enclosure.programs import enclosure, enclosure_between, flushing_matters
+from mathlib.proof.enclosure.programs import enclosure, enclosure_between, is_determined
 
-__all__ = ["enclosure", "enclosure_between", "flushing_matters"]
+__all__ = ["enclosure", "enclosure_between", "is_determined"]

@@ -57,16 +57,12 @@ def _sine(ops: Ops, x: Value, cosine: bool) -> Value:
     return ops.select(x.eq(0.0), 1.0 if cosine else x.to(F64), ops.select((parity & 1).eq(0), size, -size))
 
 
-def _sum(ops: Ops, product: Value, addend: Value) -> Value:
-    """Rounded to odd in float64, so that rounding it to float32 is as good as rounding the exact sum."""
-    total, lost = two_sum(product, addend)
+def _fma(ops: Ops, x: Value, y: Value, z: Value) -> Value:
+    """Rounded to odd in float64, so that rounding it to float32 is as good as rounding the exact value."""
+    total, lost = two_sum(x.to(F64) * y.to(F64), z.to(F64))
     is_inexact = (abs(lost) > 0.0) & (total.bits & 1).eq(0)
     nudged = ops.select((lost < 0.0) ^ (total < 0.0), total.bits - 1, total.bits + 1).bitcast(F64)
     return ops.select(is_inexact, nudged, total)
-
-
-def _fma(ops: Ops, x: Value, y: Value, z: Value) -> Value:
-    return _sum(ops, x.to(F64) * y.to(F64), z.to(F64))
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -79,9 +75,6 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "tanh": _tanh,
     "sin": lambda ops, x: _sine(ops, x, cosine=False),
     "cos": lambda ops, x: _sine(ops, x, cosine=True),
-    "add": lambda ops, x, y: _sum(ops, x.to(F64), y.to(F64)),
-    "mul": lambda ops, x, y: x.to(F64) * y.to(F64),
-    "fma": _fma,
 }
 """Each takes float32 operands and gives a float64."""
 
@@ -95,11 +88,17 @@ def _extreme(is_min: bool, keeps_nan: bool) -> Callable[[Value, Value], list[Val
     return both_orders
 
 
-_EXACT: dict[str, Callable[..., list[Value]]] = {
+EXTREMES = {
     "min": _extreme(is_min=True, keeps_nan=False),
     "max": _extreme(is_min=False, keeps_nan=False),
     "min_nan": _extreme(is_min=True, keeps_nan=True),
     "max_nan": _extreme(is_min=False, keeps_nan=True),
+}
+_EXACT: dict[str, Callable[..., list[Value]]] = {
+    **EXTREMES,
+    "add": lambda x, y: [x + y],
+    "mul": lambda x, y: [x * y],
+    "fma": lambda x, y, z: [x.ops.fma(x, y, z)],
     # Rounding down is rounding up the negative, which also gives an exact zero its sign.
     "fma_down": lambda x, y, z: [-narrowed(x.ops, _fma(x.ops, -x, y, -z), F32, "ru")],
 }

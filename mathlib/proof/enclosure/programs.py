@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.formats import BF16, BOOL, F32, F64, U32, Format, Integer
-from mathlib.core.numbers import Interval
+from mathlib.core.formats import BF16, BOOL, F32, Format, Integer
 from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Block, Operation, Ops, Program, Value, Var, trace
 from mathlib.ir.hardware import Hardware, Instruction
 from mathlib.ir.ops import as_tuple
 from mathlib.proof.enclosure import spans
-from mathlib.proof.enclosure.models import flushed_span, possible_results
+from mathlib.proof.enclosure.models import EXTREMES, flushed_span, possible_results
 from mathlib.proof.enclosure.spans import Span
 
 _FLUSHING = frozenset({"add", "sub", "mul", "div", "fma", "lt", "le", "eq", "ne", "convert"})
@@ -23,46 +22,39 @@ _PIECES_LOG2 = 4
 _MOST_SPLIT = 2
 
 
-def enclosure(program: Program, hardware: Hardware, tight: bool = False) -> tuple[Program, Program]:
-    """Programs for the least and the greatest result that is possible, with flush-to-zero or without.
+def enclosure(program: Program, hardware: Hardware, tight: bool = False) -> Program:
+    """A program for the least and the greatest result that is possible, with flush-to-zero or without.
 
-    Where nothing can be said they give -inf and inf, which no bound admits. Spans forget that two uses of one value
+    Where nothing can be said it gives -inf and inf, which no bound admits. Spans forget that two uses of one value
     move together, which would make a Newton step look harmful. With `tight`, the first two approximate results that
     reach some operation by two paths are therefore tried one value at a time, at several times the cost.
     """
-    instructions = {each.spelling: each for each in hardware.instructions.values()}
 
-    def end(upper: bool, ops: Ops, *args: Value) -> Value:
-        runs = [_Replay(ops, program, instructions, flush, tight).result(args) for flush in _flush_modes(program)]
-        whole = spans.hull([value for run in runs for value in run.ends]).unless(*(run.unknown for run in runs))
-        return ops.select(whole.unknown, math.inf if upper else -math.inf, whole.high if upper else whole.low)
+    def ends(ops: Ops, *args: Value) -> list[Value]:
+        return _ends(program, hardware, [Span.point(each) for each in args], tight)
 
-    low, high = (trace(partial(end, upper), [var.dtype for var in program.params]) for upper in (False, True))
-    return simplified(low), simplified(high)
+    return simplified(trace(ends, [var.dtype for var in program.params]))
 
 
 def enclosure_between(program: Program, hardware: Hardware) -> Program:
-    """Like `enclosure`, for a whole interval of the one argument: from its two ends to both bounds."""
-    instructions = {each.spelling: each for each in hardware.instructions.values()}
+    """Like `enclosure`, for a whole interval of the one argument, which it takes as two ends."""
 
     def ends(ops: Ops, low: Value, high: Value) -> list[Value]:
-        span = Span(low, high, ops.const(0, BOOL))
-        runs = [_Replay(ops, program, instructions, flush, False, True).over(span) for flush in _flush_modes(program)]
-        whole = spans.hull([value for run in runs for value in run.ends]).unless(*(run.unknown for run in runs))
-        return [ops.select(whole.unknown, -math.inf, whole.low), ops.select(whole.unknown, math.inf, whole.high)]
+        return _ends(program, hardware, [Span(low, high, ops.const(0, BOOL))], tight=False)
 
     return simplified(trace(ends, [var.dtype for var in program.params] * 2))
 
 
-def flushing_matters(program: Program, inside: Interval) -> Program:
-    """For a program of IEEE operations: 1 at each argument in the interval whose result flush-to-zero changes."""
+def is_determined(program: Program, hardware: Hardware) -> bool:
+    """Whether only flushing can change the program's result."""
+    return not _uncertain(program, hardware, takes_span=False).intersection(program.results)
 
-    def differs(ops: Ops, x: Value) -> Value:
-        kept, *flushed = (_Replay(ops, program, {}, flush, False).result([x]).low for flush in _flush_modes(program))
-        changed = spans.any_of(kept.bits.ne(each.bits) & ~(spans.is_nan(kept) & spans.is_nan(each)) for each in flushed)
-        return (changed & ~(x.to(F64) < inside[0]) & ~(x.to(F64) > inside[1])).to(U32)
 
-    return simplified(trace(differs, [var.dtype for var in program.params]))
+def _ends(program: Program, hardware: Hardware, args: Sequence[Span], tight: bool) -> list[Value]:
+    ops, uncertain = args[0].low.ops, _uncertain(program, hardware, args[0].low is not args[0].high)
+    runs = [_Replay(ops, program, hardware, uncertain, flush, tight).over(args) for flush in _flush_modes(program)]
+    whole = spans.hull([value for run in runs for value in run.ends]).unless(*(run.unknown for run in runs))
+    return [ops.select(whole.unknown, -math.inf, whole.low), ops.select(whole.unknown, math.inf, whole.high)]
 
 
 def _flush_modes(program: Program) -> list[frozenset[str]]:
@@ -73,13 +65,25 @@ def _flush_modes(program: Program) -> list[frozenset[str]]:
     return [frozenset(), _FLUSHING, *[_FLUSHING | {"abs", "neg"}] * bool(signs & unflushed)]
 
 
-def _uncertain(program: Program, takes_span: bool) -> set[Var]:
-    """The variables that an instruction's result may reach, or an argument that is a span."""
+def _instruction(operation: Operation, hardware: Hardware) -> Instruction | None:
+    spelling = str(operation.detail).split()[0] if operation.op in ("ptx", "extern") else None
+    return next((each for each in hardware.instructions.values() if each.spelling == spelling), None)
+
+
+def _uncertain(program: Program, hardware: Hardware, takes_span: bool) -> set[Var]:
+    """The variables that may have several values: all that an approximation, or an argument that is a span, reaches."""
+    constants = (each for each in program.walk() if each.op == "const")
+    nonzero = {each.results[0] for each in constants if int(each.detail or 0) & F32.infinity_bits}
     found = set(program.params if takes_span else ())
+    for operation in program.walk():
+        if instruction := _instruction(operation, hardware):
+            # Of two zeros, a minimum or a maximum may give either.
+            may_tie = instruction.computes in EXTREMES and not nonzero.intersection(operation.operands)
+            found.update(operation.results if instruction.errors or may_tie else ())
     for _ in range(1 + sum(len(each.results) for each in program.walk() if each.blocks)):  # enough to go round loops
         for operation in program.walk():
             if not operation.blocks:
-                if operation.op in ("ptx", "extern") or found.intersection(operation.operands):
+                if found.intersection(operation.operands):
                     found.update(operation.results)
                 continue
             first, second = operation.blocks
@@ -106,29 +110,18 @@ def _forks(program: Program, source: Var) -> bool:
 
 class _Replay:
     def __init__(
-        self,
-        ops: Ops,
-        program: Program,
-        instructions: Mapping[str, Instruction],
-        flush: frozenset[str],
-        tight: bool,
-        takes_span: bool = False,
+        self, ops: Ops, program: Program, hardware: Hardware, uncertain: set[Var], flush: frozenset[str], tight: bool
     ) -> None:
-        self._ops, self._program, self._instructions, self._flush = ops, program, instructions, flush
-        self._uncertain = _uncertain(program, takes_span)
+        self._ops, self._program, self._hardware = ops, program, hardware
+        self._uncertain, self._flush = uncertain, flush
         self._spans: dict[Var, Span] = {}
-        approximate = (op for op in program.operations if (known := self._instruction(op)) and known.errors)
+        self._already_flushed: set[Var] = set()
+        approximate = (op for op in program.operations if (known := _instruction(op, hardware)) and known.errors)
         self._split = [op for op in approximate if tight and _forks(program, op.results[0])][:_MOST_SPLIT]
 
-    def result(self, args: Sequence[Value]) -> Span:
-        return self.over(*map(Span.point, args))
-
-    def over(self, *args: Span) -> Span:
+    def over(self, args: Sequence[Span]) -> Span:
         (result,) = self._block(self._program, args)
         return result
-
-    def _instruction(self, operation: Operation) -> Instruction | None:
-        return self._instructions.get(str(operation.detail).split()[0]) if operation.op in ("ptx", "extern") else None
 
     def _block(self, block: Block, args: Iterable[Span] = ()) -> list[Span]:
         self._spans.update(zip(block.params, args, strict=True))
@@ -165,7 +158,11 @@ class _Replay:
         dtypes = {var.dtype for var in (*operation.operands, *operation.results)}
         flushes = operation.op in self._flush and BF16 not in dtypes
         if flushes:
-            operands = [flushed_span(each) if each.low.dtype == F32 else each for each in operands]
+            operands = [
+                flushed_span(span) if var.dtype == F32 and var not in self._already_flushed else span
+                for var, span in zip(operation.operands, operands, strict=True)
+            ]
+            self._already_flushed.update(operation.results)
         if operation.op == "select" and operation.results[0] in self._uncertain:
             return spans.selected(*operands)
         result = self._possible(operation, operands).unless(*(each.unknown for each in operands))
@@ -177,8 +174,9 @@ class _Replay:
         def apply(*values: Value) -> tuple[Value, ...]:
             return self._ops.emit(op, values, [dtype], operation.detail)
 
-        if instruction := self._instruction(operation):
-            return possible_results(instruction, operands)
+        if instruction := _instruction(operation, self._hardware):
+            result = possible_results(instruction, operands)
+            return result if operation.results[0] in self._uncertain else Span.point(result.low)
         if op in ("ptx", "extern") or (op == "div" and dtype == F32):
             raise UnsupportedError(f"no documented error is known for {operation.detail or 'float32 division'}")
         if operation.results[0] not in self._uncertain:

@@ -90,6 +90,8 @@ def changes_sign(span: Span) -> Value:
 
 
 def absolute(span: Span) -> Span:
+    if span.low is span.high:
+        return Span.point(abs(span.low))
     ends = hull([abs(span.low), abs(span.high)])
     return Span(span.low.ops.select(changes_sign(span), 0.0, ends.low), ends.high, ends.unknown)
 
