@@ -1,6 +1,7 @@
 """Reciprocals and square roots: an instruction, or a guess from the bits that Newton's method refines."""
 
 import math
+from collections.abc import Sequence
 
 from mathlib.algorithms.primitives.context import Context
 from mathlib.core.formats import F32, F64
@@ -21,13 +22,12 @@ def refine_inverse(x: Value, inverse: Value, *orders: int) -> Value:
     return inverse
 
 
-def reciprocal(c: Context, x: Value, one_to_two: bool = False) -> Value:
-    """For a normal x below 2^125. If it is between 1 and 2, a line gives the guess, which spares the integer unit."""
+def reciprocal(c: Context, x: Value, orders: Sequence[int] = (3, 2), one_to_two: bool = False) -> Value:
+    """For a normal x below 2^125. The default steps reach 25 bits. From 1 to 2, a line can give the guess."""
     if c.uses("reciprocal"):
         return c.ops.instruction("reciprocal", x)
     guess = c.ops.fma(x, -8 / 17, 24 / 17) if one_to_two else (INVERSE_GUESS[x.format] - x.bits).bitcast(x.dtype)
-    doublings = math.ceil(math.log2(c.bits / 4.3))
-    return refine_inverse(x, guess, *((3, 2) if doublings == 3 and x.dtype == F32 else (2,) * doublings))
+    return refine_inverse(x, guess, *orders)
 
 
 def _inverse_root_guess(c: Context, x: Value) -> tuple[Value, int]:

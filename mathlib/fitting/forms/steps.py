@@ -57,7 +57,7 @@ class Traced:
             ops, self.bits, "all" if bits <= INSTRUCTION_BITS else "exact", needs_subnormals, fmt
         )
         self.uses = c.uses
-        self.reciprocal, self.rsqrt, self.sqrt = (partial(f, c) for f in (roots.reciprocal, roots.rsqrt, roots.sqrt))
+        self.rsqrt, self.sqrt = partial(roots.rsqrt, c), partial(roots.sqrt, c)
         self.keeps_subnormals = needs_subnormals and c.uses("fma")
         """Products go through instructions that no option can make flush."""
         self.zero = -0.0 if signed_zeros else 0.0
@@ -150,6 +150,10 @@ class Traced:
     def polynomial_log2(self, x: Value) -> Value:
         slope = series(_log2_slope, math.sqrt(0.5) - 1, math.sqrt(2) - 1, self.bits - 1)
         return log2_by_series(x, partial(self.polynomial, slope))
+
+    def reciprocal(self, x: Value) -> Value:
+        """Steps of order 2 leave a smaller rounding error than one of order 3, which lets cheaper forms pass."""
+        return roots.reciprocal(self.context, x, [2] * math.ceil(math.log2(self.bits / 4.3)))
 
     def tanh(self, x: Value) -> Value:
         return self.ops.instruction("tanh", x)
