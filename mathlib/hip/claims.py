@@ -1,11 +1,10 @@
 """AMD's documented error bounds for ocml. As in OpenCL, they are in ULP of the exact value."""
 
 import math
-from dataclasses import replace
 
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.catalog.claim import EXACT, Claim, Region, within
-from mathlib.core.formats import BF16, F16, F32, F64, DType, Format
+from mathlib.core.formats import BF16, F16, F32, F64, Format
 
 _SOURCE = "OCML.md in ROCm's device libraries"
 _SWAPPED_SOURCE = f"{_SOURCE}, where the float16 and float32 columns look swapped: j0 and j1 have 2 and 6"
@@ -70,15 +69,6 @@ _REGIONS = {
     **dict.fromkeys(("j0", "j1", "y0", "y1"), within(12)),
 }
 
-OCML_EXCESS: dict[tuple[str, DType], float] = {
-    ("tan", F16): 2.25,
-    ("atan2", F16): 2.20,  # Only in Triton 3.6's ocml. That of ROCm 7.1 is within its bound.
-    ("erfinv", F32): 3.55,
-    ("y0", F32): 4.09,
-    ("y1", F32): 3.09,
-}
-"""The largest error in ULP over every input, emulated, of each function that exceeds the printed bound."""
-
 
 def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on one overload, which are the same in every kernel language."""
@@ -90,11 +80,3 @@ def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...
     source = _SWAPPED_SOURCE if name in ("y0", "y1") and result in (F16, F32) else _SOURCE
     claim = Claim(_ULP[name][_COLUMNS.index(F32 if result == BF16 else result)], "ulp", source, _REGIONS.get(name))
     return (claim.after_rounding(BF16) if result == BF16 else claim,)
-
-
-def claims_that_hold(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
-    """The documented bounds, with each in `OCML_EXCESS` raised to what was measured. Reports judge by `claims`."""
-    documented = claims(name, signature, output)
-    if (measured := OCML_EXCESS.get((name, signature.results[output]))) is None:
-        return documented
-    return tuple(replace(claim, bound=measured, source="an exhaustive run in the emulator") for claim in documented)

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from overloads.bounds import OCML_EXCESS
 
 from mathlib.accuracy.judging.cases import CaseMaker
 from mathlib.accuracy.oracles.oracle import CatalogOracle
 from mathlib.catalog import Signature, lookup
 from mathlib.core.formats import F16, F32, F64
 from mathlib.cuda.claims import claims as cuda_claims
-from mathlib.hip.claims import OCML_EXCESS, claims, claims_that_hold
+from mathlib.hip.claims import claims
 from mathlib.report.shipped import shipped_reports
 
 UNARY = Signature((F32,), (F32,))
@@ -51,7 +52,6 @@ def test_each_excess_of_ocml_is_tight():
     assert stated.keys() - measured.keys() <= {("atan2", "float16")}
     for key, ulp in measured.items():
         assert ulp <= stated[key] < ulp + 0.01, key
-    assert [claim.bound for claim in claims_that_hold("y1", UNARY)] == [OCML_EXCESS["y1", F32]]
 
 
 @pytest.mark.gpu

@@ -5,9 +5,10 @@ import pytest
 from hip_backend.samples import arguments, calling, difference, sample
 
 from mathlib import reference
+from mathlib.catalog import Signature
 from mathlib.core.floats import round_to, same_bits, steps_between, to_float64, to_ordinals
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, I32, U32
-from mathlib.hip.emulator import Emulation
+from mathlib.hip.emulator import Emulation, Kernel, as_first_lane
 from mathlib.ir import trace
 
 EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
@@ -84,24 +85,40 @@ def test_ocmls_correction_of_the_square_root_survives_any_shift(shift, ftz):
     assert_same([x], got, np.sqrt(flushed(x) if ftz else x))
 
 
-@pytest.mark.parametrize("fmt", [F16, F32, F64], ids=str)
-@pytest.mark.parametrize("mode", ["rtn", "rtp", "rtz", "rte"])
-@pytest.mark.parametrize("name", ["add", "sub", "mul", "fma"])
-def test_the_mode_register_directs_rounding_as_mpfr_does(name, mode, fmt):
+def fma_by_mpfr(fmt, args):
     gmpy2 = pytest.importorskip("gmpy2")
-    program = calling(f"__ocml_{name}_{mode}_f{fmt.bits}", [fmt] * (3 if name == "fma" else 2), fmt)
+    rows = to_float64(args).T.tolist()
+    return round_to([float(gmpy2.ieee(fmt.bits).fma(*map(gmpy2.mpfr, row))) for row in rows], fmt)
+
+
+def test_float16_fma_rounds_once():
+    program = calling("llvm.fma.f16", [F16] * 3, F16)
     args = arguments(program, 6000)
-    if name == "fma":
-        args[2][:2000] = -(args[0] * args[1])[:2000]
-    context = gmpy2.ieee(fmt.bits)
-    context.round = {
-        "rtn": gmpy2.RoundDown,
-        "rtp": gmpy2.RoundUp,
-        "rtz": gmpy2.RoundToZero,
-        "rte": gmpy2.RoundToNearest,
-    }[mode]
-    expected = [float(getattr(context, name)(*map(gmpy2.mpfr, row))) for row in to_float64(args).T.tolist()]
-    assert_same(args, run(program, *args), round_to(expected, fmt))
+    args[2][:2000] = -(args[0] * args[1])[:2000]
+    assert_same(args, run(program, *args), fma_by_mpfr(F16, args))
+
+
+MERGED_FMA = """
+define amdgpu_kernel void @merged(ptr %x, ptr %y, ptr %z, ptr %result) {
+  %a = load float, ptr %x
+  %b = load float, ptr %y
+  %c = load float, ptr %z
+  %sum = call float @llvm.fma.f32(float %a, float %b, float %c)
+  %narrow = fptrunc float %sum to half
+  store half %narrow, ptr %result
+  ret void
+}"""
+
+
+def test_an_fma_merged_into_its_conversion_rounds_once_and_twice_when_shifted():
+    rng = np.random.default_rng(0)
+    args = [sample(F32, 6000, rng) for _ in range(3)]
+    args[0][:2000], args[1][:2000] = rng.integers(1024, 2048, 2000) + 0.5, rng.choice([-1, 1], 2000)  # ties
+    args[2][:2000] = rng.choice([0, 1e-30, -1e-30, 1e-6, -1e-6], 2000)
+    kernel = Kernel("merged", Signature((F32,) * 3, (F16,)), as_first_lane(MERGED_FMA))
+    assert Emulation(kernel).approximations == ("v_fma_mixlo_f16",)
+    assert_same(args, run(kernel, *args), fma_by_mpfr(F16, args))
+    assert_same(args, run(kernel, *args, shift=1), fma_by_mpfr(F32, args).astype(np.float16))
 
 
 @pytest.mark.parametrize("fmt", [F16, F32, F64], ids=str)

@@ -98,7 +98,6 @@ def test_a_missing_foreign_or_special_file_is_refused(tmp_path):
         ("%y = call float @llvm.pow.f32(float %x, float %x)", "", "llvm.pow"),
         ("%n = call i32 @llvm.amdgcn.workitem.id.x()\n%y = uitofp i32 %n to float", "", "llvm.amdgcn.workitem.id.x"),
         ("call void @llvm.amdgcn.s.setreg(i32 2305, i32 0)\n%y = fneg float %x", "", "s.setreg"),
-        ("call void @llvm.amdgcn.s.setreg(i32 2049, i32 1)\n%y = fneg float %x", "", "rounding mode"),
         ('%y = call float asm "v_exp_f32 $0, $1", "=v,v"(float %x)', "", "v_exp_f32"),
         ("%y = frem float %x, 3.0", "", "frem"),
         ("%y = call float @__ockl_helper(float %x)", "declare float @__ockl_helper(float)", "__ockl_helper"),

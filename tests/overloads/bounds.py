@@ -5,21 +5,31 @@ informal bound does.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from mathlib.core.floats import same_bits, steps_between, to_float64, ulp_exponent
-from mathlib.core.formats import F32, F64
+from mathlib.core.formats import F16, F32, F64
 from mathlib.dispatch.informal_bounds import Point, informal_bound
-from mathlib.hip.claims import OCML_EXCESS, claims_that_hold
 from mathlib.languages import LANGUAGES
 from mathlib.reference.truth import truth
 
+OCML_EXCESS = {
+    ("tan", F16): 2.25,
+    ("atan2", F16): 2.20,  # Only in Triton 3.6's ocml. That of ROCm 7.1 is within its bound.
+    ("erfinv", F32): 3.55,
+    ("y0", F32): 4.09,
+    ("y1", F32): 3.09,
+}
+"""The largest error in ULP over every input, emulated, of each function that exceeds the printed bound."""
+
 
 def _claims(backend, name, signature, output, via):
-    if backend == "hip" and (name, signature.results[output]) in OCML_EXCESS:
-        return claims_that_hold(name, signature, output)
-    return LANGUAGES[via].claims(name, signature, backend, output)
+    documented = LANGUAGES[via].claims(name, signature, backend, output)
+    if backend == "hip" and (measured := OCML_EXCESS.get((name, signature.results[output]))):
+        return [replace(claim, bound=measured) for claim in documented]
+    return documented
 
 
 def out_of_bounds(function, signature, backend, via, output, inputs, got, wanted):

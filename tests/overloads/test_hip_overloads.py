@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from overloads import cases
+from overloads.bounds import OCML_EXCESS
 from toolchains import gfx942
 
 from mathlib import include_dir
@@ -12,7 +13,6 @@ from mathlib.catalog import FUNCTIONS
 from mathlib.core.floats import round_to
 from mathlib.core.formats import F16, F32, F64
 from mathlib.dispatch import bind
-from mathlib.hip.claims import OCML_EXCESS
 from mathlib.hip.emulator import Emulation
 
 EXACT_COUNT, INEXACT_COUNT = 8000, 1000

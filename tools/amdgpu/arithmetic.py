@@ -189,14 +189,12 @@ MULTIPLY_ADD_64 = {"mad_u64_u32": (U32, U64), "mad_i64_i32": (I32, I64)}
 
 
 @cache
-def semantics(name: str, rounding: str = "rte") -> Semantics:
-    """`name` has no v_ or s_ and no encoding. `rounding` is the MODE register's, as ocml spells it."""
+def semantics(name: str) -> Semantics:
+    """`name` has no v_ or s_ and no encoding."""
     if name in _IRREGULAR:
         return _IRREGULAR[name]
     stem, _, suffix = name.rpartition("_")
     dtype = dtype_of(suffix)
-    if rounding != "rte" and isinstance(dtype, Format):
-        return _directed(stem, rounding, dtype)
     if stem.startswith("cmp_") and stem != "cmp_class":
         relation = stem.removeprefix("cmp_")
         negated = relation not in _RELATIONS
@@ -229,16 +227,6 @@ def _modelled(stem: str, suffix: str) -> Semantics:
     if re.fullmatch(r"frexp_exp_i\d+", stem):
         return _called(f"llvm.amdgcn.frexp.exp.i{whole.bits}.{suffix}", (dtype,), whole)
     raise NotImplementedError(f"no semantics for {stem}_{suffix}")
-
-
-def _directed(stem: str, rounding: str, dtype: Format) -> Semantics:
-    if stem not in ("add", "sub", "subrev", "mul", "fma"):
-        if stem.startswith(("cvt_f", "ldexp", "div_")):
-            raise NotImplementedError(f"no semantics for {stem} in the rounding mode {rounding}")
-        return semantics(f"{stem}_f{dtype.bits}")
-    symbol = f"__ocml_{stem[:3]}_{rounding}_f{dtype.bits}"
-    called = _called(symbol, (dtype,) * (3 if stem == "fma" else 2), dtype)
-    return Semantics(lambda x, y: called.compute(y, x), called.sources, dtype) if stem == "subrev" else called
 
 
 def _conversion(source: DType, result: DType) -> Semantics:

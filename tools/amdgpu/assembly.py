@@ -1,8 +1,7 @@
 """Step through the gfx942 assembly of a `Batch`.
 
-Unlike LLVM IR, the assembly shows what the back end did: which products it fused into sums, and where it put the
-changes of rounding mode, and which instructions flush subnormals if the kernel's header says so. Approximate
-instructions are the emulator's models.
+Unlike LLVM IR, the assembly shows what the back end did: which products it fused into sums, and which
+instructions flush subnormals if the kernel's header says so. Approximate instructions are the emulator's models.
 """
 
 from __future__ import annotations
@@ -21,9 +20,9 @@ from tools.amdgpu.registers import Registers, words_of
 
 _DATA_BYTES = {"quad": 8, "long": 4, "short": 2, "byte": 1}
 _ACCESS_TYPES = {"ubyte": "u1", "sbyte": "i1", "byte": "u1", "ushort": "u2", "sshort": "i2", "short": "u2"}
-_ROUNDINGS = ("rte", "rtp", "rtn", "rtz")
-_DENORMAL_FIELD = 4
-"""Where the MODE register has its two bits for float32 subnormals. Compilers set both, to keep them, or neither."""
+_DENORMAL_FIELD = "hwreg(HW_REG_MODE, 4, 2)"
+"""The two bits for float32 subnormals. Compilers set both, to keep them, or neither."""
+_FLOAT64_TO_NEAREST = "hwreg(HW_REG_MODE, 2, 2), 0"
 _KERNEL_ARGUMENT_WORDS = 8
 _MODIFIER = re.compile(r" (\w+):(\[[^\]]*\]|\S+)")
 
@@ -60,7 +59,7 @@ class Kernel:
 
     def __init__(self, assembly: str) -> None:
         code, _, rest = assembly.partition(".amdhsa_kernel")
-        self.mode = int(re.findall(r"amdhsa_float_denorm_mode_32 (\d)", rest)[0]) << _DENORMAL_FIELD
+        self.flushes = re.findall(r"amdhsa_float_denorm_mode_32 (\d)", rest)[0] == "0"
         self.data = bytearray()
         addresses = {}
         for name, body in re.findall(r"^(__ocmltbl\w+):\n(.*?)\.size", rest, re.M | re.S):
@@ -100,7 +99,7 @@ class _Wavefront:
         self._registers.write("s[0:1]", len(kernel.data) + lanes * arguments[0].nbytes, U64)
         self._spills: dict[tuple[str, str], Array] = {}
         self._scc = False
-        self._mode = kernel.mode
+        self._flushes = kernel.flushes
 
     def run(self) -> None:
         position = 0
@@ -142,11 +141,10 @@ class _Wavefront:
 
     def _scalar(self, name: str, operands: Sequence[str]) -> None:
         registers, (target, *sources) = self._registers, operands
-        if name in ("nop", "waitcnt"):
+        if name in ("nop", "waitcnt") or ", ".join(operands) == _FLOAT64_TO_NEAREST:
             return
-        if name == "setreg_imm32_b32":
-            start, width, value = (int(number.rstrip(")"), 0) for number in sources)
-            self._mode = self._mode & ~((1 << width) - 1 << start) | value << start
+        if name == "setreg_imm32_b32" and ", ".join(operands[:-1]) == _DENORMAL_FIELD:
+            self._flushes = operands[-1] == "0"
         elif name == "getpc_b64":
             registers.write(target, registers.read("0", U64), U64)
         elif name in ("add_u32", "addc_u32"):
@@ -172,8 +170,7 @@ class _Wavefront:
                 self._scc = bool(result.any())
 
     def _semantics(self, name: str) -> Semantics:
-        meaning = semantics(name, _ROUNDINGS[self._mode >> (0 if name.endswith("32") else 2) & 3])
-        return meaning if self._mode >> _DENORMAL_FIELD & 3 or name.startswith("cmp_class") else flushing(meaning)
+        return flushing(semantics(name)) if self._flushes and not name.startswith("cmp_class") else semantics(name)
 
     def _vector(self, name: str, step: _Instruction) -> None:
         registers, (target, *sources) = self._registers, step.operands

@@ -8,7 +8,6 @@ from __future__ import annotations
 import operator
 from functools import reduce
 
-from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.formats import (
     F16,
     F32,
@@ -169,47 +168,6 @@ def fma(x: Value, y: Value, z: Value) -> Value:
     if x.dtype == F16:  # Where float64 rounds this sum, it lies nowhere near a float16 midpoint.
         return convert(x.ops.fma(*(convert(each, F64) for each in (x, y, z))), F16)
     return x.ops.fma(x, y, z)
-
-
-def directed(op: str, rounding: str, *args: Value) -> Value:
-    """Addition, subtraction, multiplication or FMA while the MODE register selects rounding rd, ru or rz."""
-    x, y, ops, fmt = args[0], args[1], args[0].ops, args[0].format
-    if op == "fmul":
-        z = ops.const(0.0 if rounding == "rd" else -0.0, fmt)
-    elif op in ("fadd", "fsub"):
-        y, z = ops.const(1.0, fmt), y if op == "fadd" else negate(y)
-    else:
-        z = args[2]
-    # Rounding down, a sum that cancels is -0.
-    nearest = negate(fma(negate(x), y, negate(z))) if rounding == "rd" else fma(x, y, z)
-    a, b, c, rounded = (convert(each, F64) for each in (x, y, z, nearest))
-    excess = select(is_finite(rounded), _excess(a, b, c, rounded), -rounded)
-    inexact = is_finite(a) & is_finite(b) & is_finite(c) & a.ne(0) & b.ne(0) & excess.ne(0)
-    outward = (excess > 0) ^ (nearest.bits >= fmt.sign_mask)
-    moves = {"ru": excess > 0, "rd": excess < 0, "rz": ~outward}[rounding]
-    neighbour = select(outward, nearest.bits + 1, nearest.bits - 1)
-    return select(inexact & moves, neighbour, nearest.bits).bitcast(fmt)
-
-
-def _excess(a: Value, b: Value, c: Value, rounded: Value) -> Value:
-    """A number with the sign of a b + c - rounded, for nonzero a and b.
-
-    The terms are rescaled so that nothing overflows or underflows. One that is below 2^-200 of another matters only
-    for its sign, so the gap is cut to that.
-    """
-    (a, a_exponent), (b, b_exponent), (c, c_exponent) = frexp(a), frexp(b), frexp(c)
-    scale = a_exponent + b_exponent
-    scale = select(c.ne(0) & (c_exponent - 200 > scale), c_exponent - 200, scale)
-    product = a * b
-    parts = [a.ops.fma(a, b, -product), product]
-    for term in (c * power_of_two(clamp(c_exponent - scale, -200, 200)), -ldexp(rounded, -scale)):
-        grown = []
-        for part in parts:
-            term, lost = two_sum(term, part)
-            grown.append(lost)
-        parts = [*grown, term]
-    # The parts do not overlap and grow in size, so the last that is not zero has the sign of their sum.
-    return reduce(lambda smaller, larger: select(larger.ne(0), larger, smaller), parts)
 
 
 def trig_preop(x: Value, segment: Value) -> Value:

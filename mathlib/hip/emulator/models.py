@@ -59,15 +59,6 @@ _ARITHMETIC: dict[str, Recipe] = {
 }
 """These give the right 16-bit result when done in float32 and rounded again."""
 
-_ROUNDED_ONCE: dict[str, Recipe] = {
-    "fma": exact.fma,
-    **{
-        f"{op}.{rounding}": partial(exact.directed, op, rounding)
-        for op in ("fadd", "fsub", "fmul", "fma")
-        for rounding in ("rd", "ru", "rz")
-    },
-}
-
 
 @dataclass(frozen=True)
 class Operation:
@@ -137,8 +128,8 @@ def _recipe(operation: Operation, unit: Approximator) -> Recipe | None:
         return _promoted(lambda x: exact.to_integer(x, wanted))
     if name in _ARITHMETIC:
         return _promoted(_ARITHMETIC[name])
-    if name in _ROUNDED_ONCE and result != BF16:
-        return _ROUNDED_ONCE[name]
+    if name == "fma" and result != BF16:
+        return exact.fma
     return _ON_BITS.get(name) or _approximations(unit, result).get(name)
 
 

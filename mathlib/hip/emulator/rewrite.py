@@ -34,9 +34,6 @@ _SAME_AS = {
     "maximumnum": "maxnum",
     "amdgcn.ldexp": "ldexp",
 }
-_ROUNDINGS = ("rn", "ru", "rd", "rz")
-_ROUNDING_FIELDS = {2049: ("float",), 2177: ("half", "double"), 6145: ("float", "half", "double")}
-"""s_setreg's operand for bits 0-1, 2-3 and 0-3 of the MODE register, and the types that each governs."""
 
 _TYPE = r"(?:<\d+ x \w+>|\{[^}]*\}|\w+)"
 _FLAG = r"\b(?:fast|afn|arcp|contract|reassoc|nnan|ninf|nsz)\b"
@@ -111,7 +108,6 @@ class _Rewriter:
         self.operations: dict[Operation, None] = {}
         self._function, self._allowed_ulps, self._ftz = function, allowed_ulps, ftz
         self._temporaries = (f"%model.{number}" for number in itertools.count())
-        self._roundings: dict[str, str] = {}
         self._contractible_roots: dict[str, _Step] = {}
         self._products_in_block: dict[str, _Step] = {}
 
@@ -129,8 +125,6 @@ class _Rewriter:
             self.lines.append(line)
             return
         target, opcode, rest = statement.groups()
-        if opcode in ("br", "switch", "ret") and set(self._roundings.values()) - {"rn"}:
-            raise self._refusal("a rounding mode that outlives its basic block")
         if opcode == "call" and (barrier := _EMPTY_ASSEMBLY.fullmatch(rest)):
             self.lines.append(f"  {target} = freeze {barrier[1]}")
         elif opcode in _KEPT_OPCODES or (opcode == "call" and re.match(r"[^@\"]*@(?!llvm\.)", rest)):
@@ -179,11 +173,9 @@ class _Rewriter:
         call = _INTRINSIC.fullmatch(rest)
         if call is None:
             raise self._refusal(f"`{line.strip()}`")
-        name = call["name"].removeprefix("experimental.constrained.")
-        operands = tuple(each for each in _OPERAND.findall(call["args"]) if each[0] != "metadata")
-        if name == "amdgcn.s.setreg":
-            self._set_mode(*(value for _, value in operands))
-        elif _INTEGER_INTRINSICS.fullmatch(name):
+        name = call["name"]
+        operands = tuple(_OPERAND.findall(call["args"]))
+        if _INTEGER_INTRINSICS.fullmatch(name):
             self.lines.append(line.replace("i1 true)", "i1 false)"))  # no poison for 0 or the least integer
         elif name not in ("lifetime.start", "lifetime.end", "assume"):
             if not any(_element(kind) in _FLOATS for kind in (call["result"], *(kind for kind, _ in operands))):
@@ -191,22 +183,13 @@ class _Rewriter:
             return _Step(_SAME_AS.get(name, name), call["result"], operands)
         return None
 
-    def _set_mode(self, register: str, value: str) -> None:
-        if int(register) not in _ROUNDING_FIELDS or not value.isdigit():
-            raise self._refusal(f"llvm.amdgcn.s.setreg({register}, {value})")
-        kinds = _ROUNDING_FIELDS[int(register)]
-        for kind in kinds:
-            self._roundings[kind] = _ROUNDINGS[int(value) >> (2 * (kind != "float" and "float" in kinds)) & 3]
-
     def _lower(self, target: str, step: _Step) -> None:
         """Choose among the back end's sequences, as it does from the flags and !fpmath."""
         name, loose = step.name, bool(step.flags & {"afn", "fast"})
         if name == "fmuladd":
             self._multiply_add(target, step)
             return
-        if name in ("fadd", "fsub", "fmul", "fma") and self._roundings.get(step.element, "rn") != "rn":
-            name += f".{self._roundings[step.element]}"
-        elif name in ("fmul", "fma") and step.element == "float":
+        if name in ("fmul", "fma") and step.element == "float":
             self._products_in_block[target] = step
         elif name == "fptrunc" and _element(step.result) == "half":
             if product := self._products_in_block.get(step.operands[0][1]):

@@ -1,14 +1,8 @@
 """What ocml lacks, or defines otherwise than CUDA does, with CUDA's semantics."""
 
 from mathlib.algorithms.variant import Recipes
-from mathlib.hip.recipes import arithmetic, conversions, corrections, fast, float16, integers, parts
+from mathlib.hip.recipes import arithmetic, conversions, corrections, fast, integers, parts
 
 RECIPES: Recipes = (
-    arithmetic.RECIPES
-    | conversions.RECIPES
-    | corrections.RECIPES
-    | fast.RECIPES
-    | float16.RECIPES
-    | integers.RECIPES
-    | parts.RECIPES
+    arithmetic.RECIPES | conversions.RECIPES | corrections.RECIPES | fast.RECIPES | integers.RECIPES | parts.RECIPES
 )
