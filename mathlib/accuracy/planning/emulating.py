@@ -44,7 +44,7 @@ def emulated_user_code(
         kernel = Kernel(entry, signature, as_first_lane(assembly))
         planned = emulated(signature, kernel, venue, ftz, {"digest": kernel.digest})
     except UnsupportedError as error:
-        reason = str(error).partition(" Set MATHLIB_OCML")[0].replace(entry, "it").replace("this ocml.bc", "it")
+        reason = str(error).partition(" Set MATHLIB_OCML")[0].replace(entry, "it")
         raise UnsupportedError(
             f"cannot emulate {name}: {reason} Only elementwise arithmetic without inline assembly can be emulated."
         ) from error
