@@ -16,6 +16,7 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch import select
 from mathlib.dispatch.replay import replay
+from mathlib.dispatch.requests import store
 from mathlib.fitting.platform import platform_of
 from mathlib.formula import parse
 from mathlib.ir import jit, trace
@@ -234,3 +235,18 @@ def test_the_bound_on_the_second_derivative_holds_or_is_infinite(name):
     below, at, above = (formula.estimate(x + k * step)[0] for k in (-1, 0, 1))
     is_wrong = np.abs((below - 2 * at + above) / step**2 - middle) > radius + 1e-5
     assert not is_wrong.any() and (name.endswith("gamma") or (radius < np.abs(middle) + 1).all())
+
+
+def test_a_change_to_what_the_prover_computes_comes_with_a_new_version():
+    """Digests ignore names and order. If this fails after a mend, raise `store.PROVER`, and prove everything again."""
+
+    def every_kind_of_step(ops, x):
+        y = ops.select(x < 0.5, ops.fma(abs(x), x, 0.25), ((x.bits >> 1) + 7 & 0x7FFFFF00).bitcast(F32))
+        for name in ("exp2", "log2", "reciprocal", "sqrt", "rsqrt", "tanh", "sin", "cos"):
+            y = ops.instruction("max_nan", ops.instruction(name, y), -2.0)
+        return y
+
+    code = Enclosed(trace(every_kind_of_step, [F32], hardware=CUDA), CUDA)
+    rules = [Rules(Request.parse(each), F32, True) for each in ("max_ulp=1,portable", "rtol=0.01", "atol=1")]
+    programs = [code.of_input, code.of_interval, *(each.judging_results(F32, 2) for each in rules)]
+    assert (store.PROVER, "".join(each.digest[:4] for each in programs)) == (2, "3498692b653b71b43478")
