@@ -13,7 +13,7 @@ _LARGEST = 1 << 22
 _STAMP = "Checksum of the lines above, by which `mathlib fit` knows that it may replace this file:"
 _UNSTAMPED_HEADING = (
     r"(#|//) Written by `mathlib fit`\. The bound is proven for this code as it stands: do not edit it\.\n"
-    r"\1\n\1 (?P<name>\w+)\(x\) = .*\n\1\n(\1 (Bound: |\w+: at most |  ).*\n)+\1\n\1 mathlib fit .*\n\n"
+    r"\1\n\1 (?P<name>\w+)\(x\) = .*\n\1\n(\1 (Bound: |\S+: at most |  ).*\n)+\1\n\1 mathlib fit .*\n\n"
 )
 
 
