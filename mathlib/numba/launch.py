@@ -39,17 +39,9 @@ def version() -> str:
     return f"numba-cuda {metadata.version('numba-cuda')}"
 
 
-def library(
-    function: Function,
-    signature: Signature,
-    *,
-    ftz: bool | None,
-    request: Request | None = None,
-    max_ulp: float | None = None,
-) -> Run:
+def library(function: Function, signature: Signature, *, ftz: bool | None, request: Request | None = None) -> Run:
     """`ftz=True` compiles with fastmath=True, Numba's only way to flush; that also makes / and sqrt approximate."""
     _require_gpu()
-    request = request or Request.of(max_ulp)
     if request is not None:
         major, minor = cuda.get_current_device().compute_capability
         selection.select(function.name, signature.args, Target("cuda", f"{major}{minor}"), request)

@@ -34,21 +34,9 @@ def version() -> str:
     return str(triton.__version__)
 
 
-def library(
-    function: Function,
-    signature: Signature,
-    *,
-    ftz: bool | None,
-    request: Request | None = None,
-    max_ulp: float | None = None,
-) -> Run:
+def library(function: Function, signature: Signature, *, ftz: bool | None, request: Request | None = None) -> Run:
     """`run(inputs, outputs)` for one overload, on the current device. `ftz=None` is Triton's default."""
-    return _Launcher(
-        getattr(functions, function.name),
-        signature,
-        ftz,
-        request or Request.of(max_ulp),
-    )
+    return _Launcher(getattr(functions, function.name), signature, ftz, request)
 
 
 def user(jit_fn: Any, signature: Signature, *, ftz: bool | None) -> Run:
@@ -72,7 +60,6 @@ def compile_elementwise(
     *,
     ftz: bool | None = None,
     request: Request | None = None,
-    max_ulp: float | None = None,
     aligned: bool = True,
 ) -> internals.Binary:
     """The kernel `(inputs..., outputs..., count)`. If `aligned`, 16 must divide each of them. Needs no GPU."""
@@ -83,7 +70,7 @@ def compile_elementwise(
             pointer_types(signature) | {"count": "i64"},
             {
                 "function": function,
-                "request": str(request or Request.of(max_ulp) or ""),
+                "request": str(request or ""),
                 "block": _BLOCK,
                 "dtypes": dtype_names(signature),
                 "key": globals_read(function),

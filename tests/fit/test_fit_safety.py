@@ -81,7 +81,7 @@ def test_an_edited_number_or_a_binary_file_is_not_ours(tmp_path):
 def test_the_first_line_says_proven_only_if_nothing_is_assumed(tmp_path):
     assert "The bound is proven" in square().source.splitlines()[0]
     (tmp_path / "mine.py").write_text("def exact(x): return x * x\n")
-    fit = mathlib.fit(f"{tmp_path}/mine.py:exact", rtol=2**-9, range=(1, 1.001), portable=True)
+    fit = mathlib.fit(f"{tmp_path}/mine.py:exact", rtol=2**-9, range=(1, 1.2), portable=True)
     assert "assumes that the function has no feature" in fit.source.splitlines()[0] and "proven" not in fit.source
 
 

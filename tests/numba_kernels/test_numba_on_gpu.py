@@ -19,6 +19,7 @@ from mathlib.catalog import FAMILIES, FUNCTIONS, Signature
 from mathlib.core.errors import CandidateError, UnsupportedError
 from mathlib.core.floats import same_bits
 from mathlib.core.formats import F32
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.languages import LANGUAGES
 from mathlib.numba import launch
@@ -97,10 +98,10 @@ def test_flushing(ftz):
 @pytest.mark.parametrize("ftz", [False, True])
 def test_a_bound_holds_whatever_the_flushing(ftz):
     x = np.random.default_rng(0).integers(0, 1 << 32, 100_003, np.uint32).view(np.float32)
-    got = apply(launch.library(FUNCTIONS["tanh"], UNARY, ftz=ftz, max_ulp=0.5), x)
+    got = apply(launch.library(FUNCTIONS["tanh"], UNARY, ftz=ftz, request=Request(max_ulp=0.5)), x)
     assert same_bits(got, reference.tanh(x)).all()
     with pytest.raises(UnsupportedError):
-        launch.library(FUNCTIONS["tanh"], UNARY, ftz=ftz, max_ulp=0.25)
+        launch.library(FUNCTIONS["tanh"], UNARY, ftz=ftz, request=Request(max_ulp=0.25))
 
 
 def test_a_users_function_runs_on_cupys_current_stream():

@@ -11,6 +11,7 @@ from mathlib import reference
 from mathlib.catalog import FUNCTIONS, Signature
 from mathlib.core.errors import CandidateError, UnsupportedError, UsageError
 from mathlib.core.formats import BF16, F32, F64
+from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.languages import LANGUAGES
 from mathlib.triton import internals, launch
@@ -49,7 +50,7 @@ def test_only_a_jit_function_is_accepted():
 
 def test_an_impossible_accuracy_is_not_blamed_on_a_candidate():
     with pytest.raises(UnsupportedError):
-        launch.compile_elementwise(ml.tanh, UNARY, CUDA, max_ulp=0.25)
+        launch.compile_elementwise(ml.tanh, UNARY, CUDA, request=Request(max_ulp=0.25))
 
 
 @pytest.mark.parametrize("ftz", [True, False, None])
