@@ -56,7 +56,7 @@ def test_an_impossible_accuracy_is_not_blamed_on_a_candidate():
 @pytest.mark.parametrize("ftz", [True, False, None])
 @pytest.mark.parametrize(("target", "flushing"), [(CUDA, ".ftz"), (HIP, ".amdhsa_float_denorm_mode_32 0")])
 def test_ftz_reaches_the_binary(target, flushing, ftz):
-    assembly = launch.compile_elementwise(ml.floor, UNARY, target, ftz=ftz).assembly
+    assembly = launch.compile_elementwise(ml.exp2, UNARY, target, ftz=ftz).assembly
     assert (flushing in assembly) == (LANGUAGES["triton"].flushes_by_default[target.backend] if ftz is None else ftz)
 
 
