@@ -3,6 +3,7 @@
 The header is not committed. The package build, tools/run.py and the tests write it with --header.
 """
 
+import gc
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
@@ -68,4 +69,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Nearly all that is traced stays cached, so collecting only costs time.
     sys.exit(main())

@@ -91,13 +91,39 @@ def test_a_kernel_that_numba_launches_gets_the_measured_choice_but_shares_it_wit
     monkeypatch.setattr("numba.cuda.codegen.devices.get_context", lambda: SimpleNamespace(device=h100))
     helper = cuda.jit(device=True)(exp2)
 
+    inlined = cuda.jit(device=True, inline="always")(exp2)
+
     def direct(p):
         p[0] = ml.exp2(p[0], max_ulp=ULPS)
+
+    def through_inlined(p):
+        p[0] = inlined(p[0])
 
     def through_helper(p):
         p[0] = helper(p[0])
 
-    ptx = _Kernel(direct, (float32[::1],)).library.get_asm_str()
-    assert ".target sm_90a" in ptx and rests_on_measurement(ptx)
+    for kernel in (direct, through_inlined):
+        ptx = _Kernel(kernel, (float32[::1],)).library.get_asm_str()
+        assert ".target sm_90a" in ptx and rests_on_measurement(ptx)
     _Kernel(through_helper, (float32[::1],))
     assert not rests_on_measurement(cuda.compile_ptx(through_helper, (float32[::1],), cc=(9, 0))[0])
+
+
+@pytest.mark.gpu
+def test_on_sm_90_cupy_and_numba_launch_the_measured_choice():
+    import cupy
+
+    if cupy.cuda.runtime.is_hip or cupy.cuda.Device().compute_capability != "90":
+        pytest.skip("needs sm_90")
+    source = SOURCE + 'extern "C" __global__ void chosen_for(int* p) { *p = MATHLIB_CHOOSE_FOR_SM; }'
+    sm = cupy.zeros(1, "int32")
+    cupy.RawKernel(source, "chosen_for", options=mathlib.cupy_options())((1,), (1,), (sm,))
+    assert sm.item() == 90
+
+    @cuda.jit
+    def kernel(p):
+        p[0] = ml.exp2(p[0], max_ulp=ULPS)
+
+    x = cupy.full(1, 3, "float32")
+    kernel[1, 1](x)
+    assert x.item() == 8 and rests_on_measurement(*kernel.inspect_asm().values())
