@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from overloads import cases
+from variants.offers import ulp_bound
 
 from mathlib import include_dir, reference
 from mathlib.catalog import FUNCTIONS, Function, Signature
@@ -45,9 +46,9 @@ def bounded_calls(target, functions=None):
     calls = {}
     for function, signature, _ in plain_calls(functions):
         for offer in implementations(function.name, signature.dtype, target):
-            if offer.bound is not None and offer.binding.signature == signature:
-                chosen = select(function.name, signature.args, target, offer.bound)
-                calls[function.name, signature, chosen.implementation] = Call(function, signature, offer.bound)
+            if ulp_bound(offer) is not None and offer.binding.signature == signature:
+                chosen = select(function.name, signature.args, target, ulp_bound(offer))
+                calls[function.name, signature, chosen.implementation] = Call(function, signature, ulp_bound(offer))
     return list(calls.values())
 
 

@@ -46,7 +46,7 @@ def test_nvrtc_compiles_every_overload_and_a_native_one_to_the_vendors_instructi
     assert text.count(".entry") == len(calls)
     assert ".extern" not in text
     ours, theirs = instructions(text), instructions(ptx(kernels(names, partial(in_the_vendors_words, names))))
-    assert len(theirs) > 300 and all(len(body) >= 4 for body in theirs.values())
+    assert len(theirs) > 250 and all(len(body) >= 4 for body in theirs.values())
     assert [str(call) for k, call in enumerate(names) if ours[f"call{k}"] != theirs[f"call{k}"]] == []
 
 

@@ -6,6 +6,7 @@ import pytest
 from cpp_header.sources import instructions, ptx
 from cuda.pathfinder import find_nvidia_header_directory
 from toolchains import gfx942
+from variants.offers import ulp_bound
 
 import mathlib
 from mathlib.catalog import FUNCTIONS
@@ -147,7 +148,7 @@ def test_max_ulp_picks_what_python_picks(name, dtype, max_ulp, arch):
 def test_a_bound_is_compared_exactly():
     function, target = FUNCTIONS["rhypot"], Target("cuda", "90")
     signature = next(each for each in function.signatures if each.dtype == F32)
-    best = min(each.bound for each in implementations("rhypot", F32, target) if each.bound is not None)
+    best = min(ulp_bound(each) for each in implementations("rhypot", F32, target) if ulp_bound(each) is not None)
     assert ".version" in ptx(library_call(function, signature, best))
     with pytest.raises(UnsupportedError):
         select("rhypot", (F32, F32), target, math.nextafter(best, 0))

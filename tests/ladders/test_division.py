@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from variants.judge import Judge
+from variants.offers import ulp_bound
 
 import mathlib
 from mathlib.algorithms.elementary.division import H100_RECIPROCAL
@@ -57,7 +58,7 @@ def test_overflow_is_exact_wherever_nvidia_s_division_is_within_its_documented_e
     (offer,) = (each for each in own_offers(Target("cuda", "89")) if each.name.endswith("-clamped"))
     ends = jit.on_host(enclosure(offer.binding.program, BACKENDS["cuda"].architecture("89").hardware))
     for got in ends(*judge.args):
-        assert not judge.failures(got, Request(max_ulp=offer.bound))
+        assert not judge.failures(got, Request(max_ulp=ulp_bound(offer)))
 
 
 @pytest.mark.gpu

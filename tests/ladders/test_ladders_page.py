@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from ladders.test_ladders import AMD, H100, RTX_4090, UNARY
+from variants.offers import ulp_bound
 
 from mathlib.catalog import FUNCTIONS
 from mathlib.core.formats import F32
@@ -26,7 +27,7 @@ def good_bits(name, target, portable):
 
 
 def ulps(name, target, portable):
-    return f"{math.ceil(selected(name, target, Request(max_ulp=16, portable=portable)).bound * 10) / 10:g}"
+    return f"{math.ceil(ulp_bound(selected(name, target, Request(max_ulp=16, portable=portable))) * 10) / 10:g}"
 
 
 def row(name):

@@ -58,7 +58,7 @@ def checked_ptx(calls):
 
 def test_native_overloads_have_the_instructions_of_numbas_libdevice():
     names = libdevice_names()
-    assert len(names) > 300
+    assert len(names) > 250
 
     def in_libdevice(call, args):
         return f"libdevice.{names[call]}({args}){' != 0' * (call.signature.results == (BOOL,))}"

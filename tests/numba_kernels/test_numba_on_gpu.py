@@ -91,8 +91,8 @@ def test_constants_and_wide_integers_have_the_values_written(dtype):
 @pytest.mark.parametrize("ftz", [None, False, True])
 def test_flushing(ftz):
     flushes = LANGUAGES["numba"].flushes_by_default["cuda"] if ftz is None else ftz
-    got = apply(launch.library(FUNCTIONS["ceil"], UNARY, ftz=ftz), np.float32([1e-40]))
-    assert got.tolist() == [0 if flushes else 1]
+    got = apply(launch.library(FUNCTIONS["exp2"], UNARY, ftz=ftz), np.float32([-140]))
+    assert got.tolist() == [0 if flushes else 2.0**-140]
 
 
 @pytest.mark.parametrize("ftz", [False, True])

@@ -93,6 +93,14 @@ def test_remainders_allow_for_the_reciprocals_error(steps):
         assert not cases.problems(*overload(name, F32), "cuda", (x, y), got)
 
 
+@pytest.mark.parametrize("name", ["jn", "yn"])
+def test_bessel_functions_of_every_order_have_a_value(name):
+    function, signature = overload(name, F32)
+    inputs = cases.inputs(function, signature, 300)
+    got = on_host(bind(name, signature.args, "cuda").program)(*inputs)
+    assert not cases.problems(function, signature, "cuda", inputs, got)
+
+
 def test_no_bfloat16_has_an_rsqrt_near_a_tie():
     """Scaling x by 4 halves the result exactly, so two binades stand for all."""
     exact = to_float64(np.arange(0x3F80, 0x4080, dtype=np.uint16).view(BF16.numpy)) ** -0.5

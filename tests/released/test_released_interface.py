@@ -9,6 +9,7 @@ import mathlib
 
 RELEASES = interface.releases()
 RETIRED = {"tier", "--tier", "meets", "proves"}
+NEW_DEFAULTS = {"saturate"}
 every_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 
@@ -27,7 +28,11 @@ def accepts_old_calls(old, new):
     (old_positional, old_named, old_open), (positional, named, is_open) = _parsed(old), _parsed(new)
     was, now = dict(old_positional + old_named), dict(positional + named)
     in_order = [name for name, _ in old_positional] == [name for name, _ in positional[: len(old_positional)]]
-    kept = all(name in now and default in (None, now[name]) for name, default in was.items() if name not in RETIRED)
+    kept = all(
+        name in now and (default in (None, now[name]) or name in NEW_DEFAULTS)
+        for name, default in was.items()
+        if name not in RETIRED
+    )
     additions_optional = all(default is not None for name, default in now.items() if name not in was)
     return in_order and kept and additions_optional and is_open >= old_open
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from report.made_up import STORED, report, result
+from variants.offers import ulp_bound
 
 from mathlib.catalog import FUNCTIONS
 from mathlib.cli import main
@@ -79,7 +80,8 @@ def test_show_lists_each_implementation_with_its_error_and_cost(run):
     assert len(offers) > 1 and not any("ocml" in line for line in lines)
     for offer in offers:
         head = f"float16 {offer.name} {offer.cost:g} {'yes' if offer.portable else 'no'}"
-        assert f"{head} {f'max_ulp={offer.bound:g} any' if offer.bound else '- -'} {offer.basis}" in lines
+        proven = [f"max_ulp={ulp_bound(offer):g} any {each.basis}" for each in offer.guarantees]
+        assert f"{head} {proven[0] if proven else '- - not proven on this target'}" in lines
 
 
 @pytest.mark.usefixtures("only_the_stored_report_ships")

@@ -146,10 +146,10 @@ def test_a_call_on_constants_has_the_precision_of_its_surroundings(dtype, statem
 @pytest.mark.parametrize(
     ("expression", "options", "instruction"),
     [
-        ("ml.floor(x)", {}, "cvt.rmi.ftz.f32.f32"),
-        ("ml.floor(x)", {"enable_reflect_ftz": False}, "cvt.rmi.f32.f32"),
+        ("ml.floor(x)", {}, "cvt.rmi.f32.f32"),
+        ("ml.sqrt(x)", {"enable_reflect_ftz": False}, "sqrt.approx.f32"),
         ("ml.sqrt(x)", {}, "sqrt.approx.ftz.f32"),
-        ("ml.sqrt_rn(x)", {"enable_reflect_ftz": False}, "sqrt.rn.f32"),
+        ("ml.sqrt_rn(x)", {}, "sqrt.rn.f32"),
         ("ml.fdiv(x, x + 1)", {}, "div.full.f32"),
         ("ml.fdiv(x, x + 1, ieee_rounding=True)", {}, "div.rn.f32"),
         ("ml.fdiv(x, x + 1, approx=True)", {}, "div.approx.ftz.f32"),

@@ -95,10 +95,10 @@ def test_library_functions_run_at_any_length_and_alignment(name, dtype):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("ftz", "expected"), [(False, -1), (True, 0)])
+@pytest.mark.parametrize(("ftz", "expected"), [(False, 2.0**-140), (True, 0)])
 def test_ftz_decides_what_a_subnormal_does(ftz, expected):
-    run = launch.library(FUNCTIONS["floor"], UNARY, ftz=ftz)
-    assert results(run, UNARY, np.array([-1e-40], np.float32)) == [expected]
+    run = launch.library(FUNCTIONS["exp2"], UNARY, ftz=ftz)
+    assert results(run, UNARY, np.array([-140], np.float32)) == [expected]
 
 
 @pytest.mark.gpu

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from variants.offers import ulp_bound
 
 from mathlib.algorithms import variants
 from mathlib.catalog import STANDARD
@@ -25,12 +26,12 @@ def instructions(binding):
 @pytest.mark.parametrize("target", TARGETS, ids=str)
 def test_the_cheapest_that_meets_the_request_is_chosen(target):
     for name, fmt in [(name, fmt) for fmt in (F16, BF16) for name in NARROW] + [(name, F32) for name in SINGLE]:
-        offers = [offer for offer in implementations(name, fmt, target) if offer.bound is not None]
+        offers = [offer for offer in implementations(name, fmt, target) if ulp_bound(offer) is not None]
         for request in (0.5, 0.6, 1, 4):
             chosen = select(name, (fmt,), target, request)
             (offer,) = (offer for offer in offers if offer.binding == chosen)
-            assert offer.bound <= request
-            assert offer.cost == min(other.cost for other in offers if other.bound <= request)
+            assert ulp_bound(offer) <= request
+            assert offer.cost == min(other.cost for other in offers if ulp_bound(other) <= request)
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -42,7 +43,7 @@ def test_correctly_rounded_float32_calls_no_vendor_function(target):
 def test_all_but_a_few_standard_functions_are_on_offer(target):
     for function in STANDARD:
         for fmt in (F16, BF16, F32):
-            bounds = [offer.bound for offer in implementations(function.name, fmt, target) if offer.bound]
+            bounds = [ulp_bound(offer) for offer in implementations(function.name, fmt, target) if ulp_bound(offer)]
             is_refused = function.name in ("j0", "j1", "y0", "y1") or (function.name, fmt) == ("lgamma", F32)
             assert not bounds if is_refused else min(bounds) < 0.501
 
@@ -62,7 +63,9 @@ def test_unlisted_architectures_get_the_general_choice():
     assert {"70", "90"} <= set(architectures("cuda")) and "86" not in architectures("cuda")
     for name in NARROW:
         listed, general = (implementations(name, F16, t) for t in (Target("cuda", "86"), Target("cuda")))
-        assert [(offer.binding, offer.bound) for offer in listed] == [(offer.binding, offer.bound) for offer in general]
+        assert [(offer.binding, ulp_bound(offer)) for offer in listed] == [
+            (offer.binding, ulp_bound(offer)) for offer in general
+        ]
 
 
 def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):

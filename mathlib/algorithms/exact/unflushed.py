@@ -22,7 +22,7 @@ from mathlib.ir.ops import Results, as_tuple
 
 _MODES = {"rn": "nearest", "rz": "zero", "rd": "down", "ru": "up"}
 
-_BLIND = re.compile(r"trunc|rint|nearbyint|round|llrint|llround|is\w+|finitef|float2\w+_r[nz]|float_as_\w+")
+_UNHARMED = re.compile(r"trunc|rint|nearbyint|round|llrint|llround|is\w+|finitef|float2\w+_r[nz]|float_as_\w+")
 """These give the same for a subnormal as for a zero of its sign, or only move bits."""
 _SEE_ONLY_THE_SIGN = re.compile(r"floor|ceil|float2\w+_r[du]")
 
@@ -32,7 +32,7 @@ def recipe(function: Function, signature: Signature) -> Recipe | None:
     name, fmt = function.name, signature.dtype
     if name.startswith("double2float"):
         return lambda ops, x: rounded_on_bits(x, F32, function.rounding)
-    if fmt not in (F32, BF16) or _BLIND.fullmatch(name):
+    if fmt not in (F32, BF16) or _UNHARMED.fullmatch(name):
         return None
     if name in _ON_BITS:
         return _ON_BITS[name]

@@ -38,8 +38,8 @@ def jn(ops: Ops, n: Value, x: Value) -> Value:
 def yn(ops: Ops, n: Value, x: Value) -> Value:
     size = x.to(F64)
     previous, current = _climb(ops, abs(n.to(F64)), size, ops.const(True, BOOL), ops.const(1.0, F64))
-    value = ops.select(size.eq(math.inf), 0.0, ops.select(n.eq(0), previous, current))
-    return ops.select((n & 1).ne(0) & (n < 0), -value, value).to(x.dtype)
+    value = ops.select(n.eq(0), previous, ops.select((n & 1).ne(0) & (n < 0), -current, current))
+    return ops.select(size.eq(math.inf), 0.0, value).to(x.dtype)
 
 
 def _climb(ops: Ops, order: Value, x: Value, second_kind: Value, scale: Value) -> tuple[Value, Value]:

@@ -13,7 +13,7 @@ from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
 
 _LOG2_E, _LOG2_10 = 1.442696, 3.321929
-"""Rounded up."""
+"""Rounded up, so that a limit made from them is never too low."""
 
 
 @dataclass(frozen=True)

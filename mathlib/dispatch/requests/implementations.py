@@ -44,18 +44,8 @@ class Implementation:
         return self.variant.name
 
     @property
-    def bound(self) -> float | None:
-        """The greatest error in ULPs over all inputs, if one is proven. 0.5 means correctly rounded."""
-        whole = (each.bound for each in self.guarantees if not each.bound.atol and not each.bound.range)
-        return min((bound.max_ulp for bound in whole if bound.max_ulp is not None), default=None)
-
-    @property
     def portable(self) -> bool:
         return any(each.bound.portable for each in self.guarantees)
-
-    @property
-    def basis(self) -> str:
-        return "; ".join(dict.fromkeys(each.basis for each in self.guarantees)) or "not proven on this target"
 
 
 def architectures(backend: str) -> tuple[str, ...]:

@@ -65,12 +65,12 @@ def after_rounding(guarantee: Request, fmt: Format) -> list[Request]:
     """
     r, a = as_relative(guarantee, F32, Growth())
     guarantee = replace(guarantee, range=tuple(each and _floats_inside(each, fmt) for each in guarantee.range))
-    if fmt == F16:  # the last bit of w is cleared before it is rounded
+    if fmt == F16:  # `selection.rounded` clears the last bit of w first
         r, a = r + 2.0**-23 * (1 + r), a * (1 + 2.0**-23) + F32.min_subnormal
     v = 1 / (2.0**fmt.precision + 1)
     f = fmt.min_subnormal / 2 if fmt.min_subnormal > F32.min_normal else F32.min_normal  # w may be flushed
     least = r + v * (1 + r)
-    # Two digits are enough, and keep variants that differ by a hair from each having a rung.
+    # Rounding up to two digits gives nearly equal variants one bound, so that only the cheapest of them is offered.
     tight = least * (1 + 2.0**-12)
     tight = 2.0**-fmt.precision if tight <= 2.0**-fmt.precision else rounded_up(tight, 2)
     follows = []

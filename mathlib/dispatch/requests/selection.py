@@ -127,11 +127,11 @@ def offers(function: Function, signature: Signature, target: Target) -> tuple[Of
 
 def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
     """The offers that some request selects, cheapest first, with only the guarantees that nothing cheaper has."""
-    return _ladder(function, signature, _first_alike(function.name, target), portable)
+    return _ladder(function, signature, _representative(function.name, target), portable)
 
 
 @cache
-def _first_alike(name: str, target: Target) -> Target:
+def _representative(name: str, target: Target) -> Target:
     """Architectures in one row of a back end's table make one choice, unless a proof or a variant names one of them."""
     named = {proof.holds_on for proof in store.records(name).proofs.values()}
     named.update(place for fmt in FORMATS for each in variants().get((name, fmt), ()) for place in each.only_on)
@@ -209,7 +209,7 @@ def _through_float32(single: Offer, signature: Signature, target: Target) -> Off
 
 
 def _through_float64(function: Function, signature: Signature, target: Target) -> Iterator[Offer]:
-    """For wide numbers, of which no 16-bit proof knows. These recipes and their bounds hold for any float32."""
+    """No sweep of 16-bit inputs covers a float32 argument, but these recipes and their bounds hold for any."""
     for variant in variants().get((function.name, signature.dtype), ()):
         is_general = variant.name == through_vendor.IN_FLOAT64
         if is_general and (each := implementation(replace(variant, arg_types=signature.args), target)):

@@ -129,20 +129,12 @@ def _rounded_sum(ops: Ops, nearest: Value, error: Value, has_negative_term: Valu
     return ops.select(nearest.eq(0.0) & error.eq(0.0) & has_negative_term, -0.0, result)
 
 
-def _in_mode(operation: Callable[..., Value], mode: Rounding, ops: Ops, *args: Value) -> Value:
-    """A step on the bits can make a subnormal, which equals 0 only in a kernel that wants it flushed."""
-    result = operation(ops, *args, mode=mode)
-    if result.dtype == F64 or mode == "rn":
-        return result
-    return ops.select(result.eq(0.0), (result.bits & F32.sign_mask).bitcast(F32), result)
-
-
 _OPERATIONS: tuple[Callable[..., Value], ...] = (add, sub, mul, div, rcp, sqrt, fma)
 
 RECIPES: Recipes = serving([F32], rsqrt_rn=rsqrt_rn) | serving(
     [F32, F64],
     **{
-        f"{operation.__name__}_{mode}": partial(_in_mode, operation, mode)
+        f"{operation.__name__}_{mode}": partial(operation, mode=mode)
         for operation in _OPERATIONS
         for mode in ROUNDINGS
         if (operation, mode) != (fma, "rn")
