@@ -1,4 +1,4 @@
-"""Paragraphs and grids of plain text, laid out for a terminal or as Markdown. Nothing is ever cut short."""
+"""Paragraphs and grids of plain text, laid out for a terminal or as Markdown. No cell is ever cut short."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from mathlib.report.phrases import printable
 
 _GAP = "  "
-_NARROWEST, _PROSE_WIDTH, _UNLIMITED = 80, 120, 1 << 16
+_NARROWEST, _PROSE_WIDTH, _UNLIMITED = 80, 100, 1 << 16
 _NUMBER = re.compile(r"-|inf|[\d,.]+(e[+-]\d+|%)?\*?")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -19,6 +19,8 @@ class Column:
     heading: str
     cells: Sequence[str]
     numeric: bool = False
+    is_spare: bool = False
+    """It is left out of a terminal's table if the rest then fit."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,17 @@ def _wrap(text: str, width: int, indent: str = "") -> list[str]:
 
 
 def _text_grid(grid: Grid, width: int) -> list[str]:
-    """Columns that do not fit go into another grid below."""
+    """Spare columns are left out, last first, if that is enough. Otherwise those that do not fit go in a grid below."""
     columns = [_padded(column) for column in grid.columns]
+    spare = [index for index, column in enumerate(grid.columns) if column.is_spare]
+    if width == _UNLIMITED:  # Only the last can go without moving a field that a script reads.
+        spare = [index for index in spare if index == len(columns) - 1]
+    left_out: list[int] = []
+    for count in range(len(spare) + 1):
+        kept = [column for index, column in enumerate(columns) if index not in spare[len(spare) - count :]]
+        if len(_GAP.join(each[0] for each in kept)) <= (_PROSE_WIDTH if width == _UNLIMITED else width):
+            columns, left_out = kept, spare[len(spare) - count :]
+            break
     keys = columns[: grid.key_columns]
     pieces = [list(keys)]
     for column in columns[grid.key_columns :]:
@@ -85,6 +96,9 @@ def _text_grid(grid: Grid, width: int) -> list[str]:
             lines.append(row)
             if grid.notes and piece is pieces[0]:
                 lines += [line for note in grid.notes[index] for line in _wrap(note, width, "    ")]
+    if left_out:
+        headings = ", ".join(grid.columns[index].heading for index in left_out)
+        lines += _wrap(f"(Left out at this width: {headings}. --format markdown has every column.)", width)
     return lines
 
 

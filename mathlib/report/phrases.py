@@ -203,7 +203,7 @@ def gate_notes(result: Measurement) -> list[str]:
     return [note] + [FLUSH_HINT] * result.fails_by_flushing
 
 
-def warnings(result: Measurement) -> list[str]:
+def warnings(result: Measurement, with_assumptions: bool = True) -> list[str]:
     """Whatever the maxima do not show."""
     notes = []
     if result.special_mismatches:
@@ -217,7 +217,7 @@ def warnings(result: Measurement) -> list[str]:
         notes.append(f"{counted(result.unsettled, 'input')} unsettled (too many for mpmath): {effect}")
     elif result.is_doubtful and result.unsettled:
         notes.append(f"{counted(result.unsettled, 'input')} unsettled (too many for mpmath)")
-    notes += [f"assumes that {assumption}" for assumption in result.assumptions]
+    notes += [f"assumes that {assumption}" for assumption in result.assumptions if with_assumptions]
     if result.screen_disagrees:
         gap = scientific(result.tally.screen_disagreement)
         notes.append(f"the screen disagrees with mpmath by {gap}, so it may have missed a worse input: not a proof")
@@ -226,8 +226,8 @@ def warnings(result: Measurement) -> list[str]:
     return notes
 
 
-def notes(result: Measurement) -> list[str]:
-    return claim_notes(result) + gate_notes(result) + range_notes(result.setup) + warnings(result)
+def notes(result: Measurement, with_assumptions: bool = True) -> list[str]:
+    return claim_notes(result) + gate_notes(result) + range_notes(result.setup) + warnings(result, with_assumptions)
 
 
 def range_notes(setup: Setup) -> list[str]:

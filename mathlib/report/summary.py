@@ -1,13 +1,15 @@
 """A report or a comparison as paragraphs and grids. A report has one grid for each way of measuring."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from mathlib.accuracy.results.measurement import Measurement
+from mathlib.accuracy.results.measurement import Measurement, modelling
 from mathlib.report import phrases
 from mathlib.report.comparison import Comparison
 from mathlib.report.layout import Block, Column, Grid
 from mathlib.report.report import Report
+
+_SHIFTED = "Shifted is the max ULP if the modelled instructions are off by their documented error."
 
 
 def summarize(report: Report) -> list[Block]:
@@ -21,17 +23,41 @@ def summarize(report: Report) -> list[Block]:
         phrases.PARTIAL if report.partial else "",
         *(_grid(results, report) for results in groups.values()),
         phrases.totals(result.verdict for result in report.results),
-        legend(report.results),
+        *_assumptions(phrases.started(report.results)),
+        phrases.MEASURES + f" {_SHIFTED}" * any(result.tally.shifted_ulp for result in report.results),
     ]
 
 
-def legend(results: Sequence[Measurement]) -> str:
-    return phrases.MEASURES + f" {phrases.MODELLED}" * any(result.emulated for result in results)
+def _assumptions(results: Sequence[Measurement]) -> Iterator[str]:
+    """Each one once, with the results that rest on it. The modelled instructions of all results make up one."""
+    modelled = [result for result in results if result.setup.approximations]
+    instructions = sorted({name for result in modelled for name in result.setup.approximations})
+    resting = dict.fromkeys(modelling(instructions), modelled)
+    for result in results:
+        for assumption in result.assumptions:
+            if assumption not in result.setup.modelling:
+                resting.setdefault(assumption, []).append(result)
+    has_one_type = len({phrases.types(result.setup) for result in results}) == 1
+
+    def names(some: Iterable[Measurement]) -> list[str]:
+        labels = (phrases.name(each.setup) + f" {phrases.types(each.setup)}" * (not has_one_type) for each in some)
+        return list(dict.fromkeys(labels))
+
+    for assumption, some in resting.items():
+        listed = names(some)
+        others = [name for name in names(results) if name not in listed]
+        if not others:
+            who = "Each result"
+        elif len(others) < len(listed):
+            who = f"Each result but {', '.join(others)}"
+        else:
+            who = f"{'Each of ' * (len(listed) > 1)}{', '.join(listed)}"
+        yield f"{who} assumes that {assumption}."
 
 
 def _grid(results: Sequence[Measurement], report: Report) -> Grid:
-    def column(heading: str, cell: Callable[[Measurement], str], numeric: bool = False) -> Column:
-        return Column(heading, [cell(result) for result in results], numeric)
+    def column(heading: str, cell: Callable[[Measurement], str], numeric: bool = False, spare: bool = False) -> Column:
+        return Column(heading, [cell(result) for result in results], numeric, spare)
 
     columns = [
         column("function", lambda result: phrases.name(result.setup)),
@@ -45,16 +71,27 @@ def _grid(results: Sequence[Measurement], report: Report) -> Grid:
         columns.append(column("bound", phrases.bound))
     columns.append(column("verdict", lambda result: result.verdict))
     if results[0].coverage != "searched":
-        columns.append(column("misrounded", phrases.misrounded, numeric=True))
-    columns.append(column("worst input", phrases.worst_input))
-    if results[0].emulated:
-        columns.append(column("operations", phrases.operations))
+        columns.append(column("misrounded", phrases.misrounded, numeric=True, spare=True))
+    if any(result.tally.shifted_ulp for result in results):
+        columns.append(column("shifted", _shifted, numeric=True))
     if len(set(map(_size, results))) > 1:
         heading = "budget" if results[0].coverage == "searched" else "inputs"
         columns.append(column(heading, lambda result: str(_size(result)), numeric=True))
     if any(phrases.host_call(result.setup) for result in results):
         columns.append(column("calls", lambda result: phrases.host_call(result.setup) or "-"))
-    return Grid(_title(results, report), columns, [phrases.notes(result) for result in results])
+    columns.append(column("worst input", lambda result: _worst_input(result, phrases.decimal)))
+    columns.append(
+        column("in hex", lambda result: f"({_worst_input(result, phrases.value)})".replace("(-)", "-"), spare=True)
+    )
+    return Grid(_title(results, report), columns, [phrases.notes(result, with_assumptions=False) for result in results])
+
+
+def _worst_input(result: Measurement, spelled: Callable[[float], str]) -> str:
+    return ", ".join(map(spelled, result.worst.args)) if result.worst and result.max_ulp else "-"
+
+
+def _shifted(result: Measurement) -> str:
+    return phrases.ulps(max(result.max_ulp, *result.tally.shifted_ulp)) if result.tally.shifted_ulp else "-"
 
 
 def _size(result: Measurement) -> int:
@@ -68,9 +105,11 @@ def _title(results: Sequence[Measurement], report: Report) -> str:
     elif all(result.is_proof for result in results):
         strength = "a proof"
     elif any(result.is_proof for result in results):
-        strength = "a proof except where noted"
+        strength = "a proof except as noted below"
     else:
-        strength = "with the assumptions noted" if all(result.is_complete for result in results) else "lower bounds"
+        strength = (
+            "with the assumptions noted below" if all(result.is_complete for result in results) else "lower bounds"
+        )
     parts = [f"{setup.coverage} ({strength})"]
     size, *other_sizes = set(map(_size, results))
     if not other_sizes:

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, beyond, within
 from mathlib.report import Report
@@ -36,7 +37,7 @@ def result(function="exp", ulp=1.0, x=1.5, *, inputs=1000, misrounded=10, partia
         "binades": {-128: 0.25, 126: 0.5, 127: ulp},
     }
     tally |= dict.fromkeys(("worst_steps", "worst_abs", "worst_rel"), worst)
-    return Measurement(Setup(function, **setup), Tally(**tally | changes), ((0, inputs),), partial)
+    return Measurement(Setup(function, **setup), Tally(**tally | changes), Shards((Run(0, 1, inputs),)), partial)
 
 
 def bessel(near_ulp=4.0):

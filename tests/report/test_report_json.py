@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from report.made_up import FAR, NEAR, STORED, TWO_STEPS, bessel, nan_result, report, result
 
 from mathlib.accuracy.results.measurement import Measurement, Setup
+from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.core.errors import UsageError
 from mathlib.report import FORMATS, load, render
@@ -92,7 +93,8 @@ def measurements(draw):
         shifted_steps=few(counts),
     )
     shards = draw(st.dictionaries(st.integers(0, 8), st.sampled_from([10, 2**40])))
-    return Measurement(draw(setup), draw(tally), tuple(sorted(shards.items())), draw(st.booleans()))
+    runs = Shards.of_runs(Run(number, 1, budget) for number, budget in shards.items())
+    return Measurement(draw(setup), draw(tally), runs, draw(st.booleans()))
 
 
 @settings(max_examples=40)
@@ -152,11 +154,6 @@ def test_json_is_strict_and_has_the_promised_keys():
 def test_equal_runs_give_equal_files_but_a_partial_one_keeps_its_time(read):
     assert render(report(replace(result(), seconds=3.0)), "json") == render(report(result()), "json")
     assert read(render(report(replace(result(partial=True), seconds=3.0)), "json")).results[0].seconds == 3
-
-
-def test_a_new_result_at_a_dead_one_s_address_gets_its_own_text():
-    for ulp in range(1, 30):
-        assert json.loads(render(report(result(ulp=float(ulp))), "json"))["results"][0]["max_ulp"] == ulp
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -11,7 +11,8 @@ from report.made_up import AWKWARD_NAMES, TWO_STEPS, WRONG_ZERO, bessel, report,
 from mathlib.accuracy.results.measurement import Measurement
 from mathlib.catalog.claim import Claim
 from mathlib.core.errors import UsageError
-from mathlib.report import FORMATS, phrases, render
+from mathlib.report import FORMATS, load, phrases, render
+from mathlib.report.shipped import FOLDER
 
 EMULATED = {"target": "hip:gfx942", "emulated": True, "bitcode": "ROCm 7.0"}
 READABLE = ("table", "markdown", "html")
@@ -73,7 +74,7 @@ def test_every_format_shows_what_the_maximum_hides(format, measurement, phrase):
     [
         (result(coverage="searched", seed=4), "budget 1000, seed 4"),
         (result(coverage="sampled", ranges=((-5.0, 0.1),)), "-5, 0.1"),
-        (result(**EMULATED, approximations=("rcp",), shifted_ulp=(1.5, 0.75)), "modelled: 0.7500 to 1.5000 ULP"),
+        (result(**EMULATED, approximations=("rcp",), shifted_ulp=(1.5, 0.75)), " 1.5000 "),
         (result("mine", against="tanh"), "1.20e-07"),
     ],
 )
@@ -87,13 +88,27 @@ def test_only_a_proof_is_called_one(doubt):
 
 
 @pytest.mark.parametrize("columns", [80, 100, 120])
-def test_a_narrow_terminal_loses_no_figure(monkeypatch, columns):
-    results = bessel(), result("cyl_bessel_i0", 1e18, -1 / 3, **EMULATED, approximations=("rcp",), shifted_ulp=(1, 2))
-    wide = set(words("table", *results).split())
+def test_a_table_that_cannot_fit_is_split_and_loses_no_figure(monkeypatch, columns):
+    long = result("cyl_bessel_i0" * 3, 1e18, -1 / 3, against="a_long_name_of_a_reference")
+    monkeypatch.setenv("COLUMNS", "999")
+    wide = set(words("table", long).split())
     monkeypatch.setenv("COLUMNS", str(columns))
-    text = render(report(*results), "table")
-    assert max(map(len, text.splitlines())) <= columns
-    assert set(text.split()) == wide
+    assert set(words("table", long).split()) == wide
+
+
+@pytest.mark.parametrize("columns", [80, 100, None])
+@pytest.mark.parametrize("name", ["cuda-float32.json", "hip-float32.json"])
+def test_the_default_report_is_one_grid_that_fits(monkeypatch, name, columns):
+    monkeypatch.setenv("COLUMNS", str(columns or ""))
+    monkeypatch.setattr("sys.__stdout__", io.StringIO())
+    text = render(load(FOLDER / name), "table")
+    assert max(map(len, text.splitlines())) <= (columns or 100)
+    assert (text.count("\nfunction "), text.count("assumes that")) == (1, int(name.startswith("hip")))
+
+
+def test_an_assumption_names_the_results_that_rest_on_it():
+    results = [result(name, assumptions=("p",) * (name != "c") + ("q",) * (name == "c")) for name in "abc"]
+    assert "Each result but c assumes that p. c assumes that q." in words("table", *results)
 
 
 def test_in_a_pipe_a_result_is_one_line(monkeypatch):

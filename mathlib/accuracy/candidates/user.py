@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from mathlib.accuracy.candidates.kinds import Candidate, DeviceRun, HostRun, through_device
 from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.user_code import loaded, name_of
-from mathlib.core.errors import CandidateError, MissingToolError
+from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.core.floats import Array
 from mathlib.core.formats import NARROW, DType
 from mathlib.languages import LANGUAGES
@@ -36,23 +37,25 @@ class ArrayCandidate(Candidate):
 
     library: str
     function: Any
+    is_reference: bool = False
     may_vary = True
 
     def on_host(self, gpu: Gpu | None) -> HostRun:
         if gpu is not None:
             return through_device(self.on_device(gpu), self.signature, gpu)
-        return lambda *arrays: self._call(np, arrays)
+        return lambda *arrays: self.call(np, arrays)
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
         def run(inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-            for output, result in zip(outputs, self._call(gpu.xp, inputs), strict=True):
+            for output, result in zip(outputs, self.call(gpu.xp, inputs), strict=True):
                 output[:] = result.view(output.dtype)
 
         return run
 
-    def _call(self, xp: Any, arrays: Sequence[Array]) -> tuple[Any, ...]:
+    def call(self, xp: Any, arrays: Sequence[Array]) -> tuple[Any, ...]:
         """`xp` is NumPy or CuPy, whose arrays go in and come out."""
-        name, wanted, shape = name_of(self.function), self.signature.results, arrays[0].shape
+        name = "the reference " * self.is_reference + name_of(self.function)
+        wanted, shape = self.signature.results, arrays[0].shape
         array_type, wrap, unwrap = _torch_arrays(xp) if self.library == "torch" else _plain_arrays(xp)
         args = [wrap(array, dtype) for array, dtype in zip(arrays, self.signature.args, strict=True)]
         loaded(self.function)  # A file that cannot be loaded is not the function's fault.
@@ -74,10 +77,28 @@ class ArrayCandidate(Candidate):
                 raise CandidateError(f"{name} returned masked elements, which have no value. Use .filled(np.nan).")
             got = str(result.dtype).removeprefix("torch.")
             if got != dtype.name and not (dtype in NARROW and got == "uint8"):
-                raise CandidateError(
-                    f"{name} returned the dtype {got}, not {dtype}. Convert the result before returning it."
-                )
+                cure = "It must compute in float64." if self.is_reference else "Convert the result before returning it."
+                raise CandidateError(f"{name} returned the dtype {got}, not {dtype}. {cure}")
         return tuple(unwrap(result, dtype) for result, dtype in zip(results, wanted, strict=True))
+
+
+def first_to_accept(
+    code: ArrayCandidate, gpus: Sequence[Gpu | None], via: str | None, probe: Sequence[Array]
+) -> tuple[ArrayCandidate, Gpu | None, tuple[Array, ...]]:
+    """The code with the first array library that it takes, where that runs (None is the host), and its answers."""
+    options = [(library, gpu) for gpu in gpus for library in ("cupy" if gpu else "numpy", "torch")]
+    # A function of tensors has imported torch, which is too slow to import in vain.
+    options = [each for each in options if (each[0] == via if via else each[0] != "torch" or "torch" in sys.modules)]
+    if not options:
+        raise UsageError(f"{via} arrays do not live on {gpus[0].target if gpus[0] else 'cpu'}. Choose another target.")
+    failures = []
+    for library, gpu in options:
+        candidate = replace(code, library=library)
+        try:
+            return candidate, gpu, candidate.on_host(gpu)(*(array.copy() for array in probe))
+        except CandidateError as error:
+            failures.append(error)
+    raise CandidateError("\n".join(dict.fromkeys(map(str, failures)))) from failures[0].__cause__
 
 
 _Convert = Callable[[Any, DType], Any]

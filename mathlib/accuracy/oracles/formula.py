@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -66,6 +67,7 @@ class FormulaOracle:
     signature: Signature
     gate: Gate | None = None
     output = 0
+    rounding: ClassVar[Rounding] = "rn"
     signed_zeros = False
     assumptions = ()
 
@@ -74,10 +76,6 @@ class FormulaOracle:
         (result,) = self.signature.results
         assert isinstance(result, Format)
         return result
-
-    @property
-    def rounding(self) -> Rounding:
-        return "rn"
 
     @property
     def is_quick(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles import screens
 from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.formula import FormulaOracle
+from mathlib.accuracy.oracles.user_reference import Table, UserReference
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import SAMPLED_TABLE
 from mathlib.catalog import Function, Signature
@@ -21,9 +22,6 @@ from mathlib.core.floats import Array, Rounding, to_float64
 from mathlib.core.formats import DType, Format
 from mathlib.reference import estimates
 from mathlib.reference.truth import Truth, truth
-
-if TYPE_CHECKING:
-    from mathlib.accuracy.oracles.user_reference import Table, UserReference
 
 _EXAMINED_INPUTS = 64
 
@@ -87,15 +85,12 @@ class UserOracle:
     checks_table: bool = False
     """Whether the function is called at each input that is judged, as a check on the table."""
     output = 0
+    rounding: ClassVar[Rounding] = "rn"
     signed_zeros = False  # mpmath has no negative zero
 
     @property
     def result(self) -> DType:
         return self.signature.results[0]
-
-    @property
-    def rounding(self) -> Rounding:
-        return "rn"
 
     @property
     def is_quick(self) -> bool:
@@ -114,8 +109,6 @@ class UserOracle:
 
     @cached_property
     def reference(self) -> UserReference:
-        from mathlib.accuracy.oracles.user_reference import UserReference
-
         return UserReference(self.function, self.signature)
 
     def truth(self, args: tuple[float, ...]) -> Truth:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import sys
 from typing import Any
 
 from mathlib.accuracy import user_code
 from mathlib.accuracy.candidates.kinds import CppCandidate
-from mathlib.accuracy.candidates.user import ARRAY_LIBRARIES, ArrayCandidate, CompiledUserCandidate
+from mathlib.accuracy.candidates.user import ARRAY_LIBRARIES, ArrayCandidate, CompiledUserCandidate, first_to_accept
 from mathlib.accuracy.inputs.covering import edge_cases
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.planning.planned import PlannedCandidate, emulated, flushes
@@ -17,7 +16,7 @@ from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.accuracy.user_code import Expression
 from mathlib.catalog import Signature
-from mathlib.core.errors import CandidateError, MissingToolError, UsageError
+from mathlib.core.errors import MissingToolError, UsageError
 from mathlib.cpp import callers
 from mathlib.ir import Program
 from mathlib.languages import ENGINE_LANGUAGE, language_of
@@ -74,25 +73,10 @@ def _array_candidate(code: Any, overload: Overload, space: Space, query: Query, 
     """Unless `via` names the array library, the first whose arrays the function accepts is used."""
     if query.via not in (None, *ARRAY_LIBRARIES):
         raise UsageError(f"a plain Python function runs via {', '.join(ARRAY_LIBRARIES)}, not via {query.via}.")
-    options = [(library, venue) for library in ("cupy", "torch") if venue.gpu]
-    if venue.gpu is None or not venue.named:
-        options += [(library, Venue(CPU)) for library in ("numpy", "torch")]
-    if query.via is not None:
-        options = [option for option in options if option[0] == query.via]
-    elif "torch" not in sys.modules:
-        options = [option for option in options if option[0] != "torch"]
-    if not options:
-        raise UsageError(f"{query.via} arrays do not live on {venue.target}. Choose another target.")
-    probe, failures = edge_cases(space, _PROBED_INPUTS).ordinals(), []
-    for library, place in options:
-        candidate = ArrayCandidate(overload.signature, library, code)
-        try:
-            answers = candidate.on_host(place.gpu)(*space.arrays(probe))
-        except CandidateError as error:
-            failures.append(error)
-        else:
-            # The answers also change with what no file shows, such as an installed package or the environment.
-            digest = hashlib.sha256(b"".join(array.tobytes() for array in answers)).hexdigest()[:8]
-            details = {"digest": digest} if isinstance(code, user_code.FileFunction) else {}
-            return PlannedCandidate(candidate, place, library, bool(query.ftz), details)
-    raise CandidateError("\n".join(dict.fromkeys(map(str, failures)))) from failures[0].__cause__
+    gpus = [venue.gpu, None] if venue.gpu and not venue.named else [venue.gpu]
+    probe = space.arrays(edge_cases(space, _PROBED_INPUTS).ordinals())
+    candidate, gpu, answers = first_to_accept(ArrayCandidate(overload.signature, "numpy", code), gpus, query.via, probe)
+    # The answers also change with what no file shows, such as an installed package or the environment.
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in answers)).hexdigest()[:8]
+    details = {"digest": digest} if isinstance(code, user_code.FileFunction) else {}
+    return PlannedCandidate(candidate, venue if gpu else Venue(CPU), candidate.library, bool(query.ftz), details)

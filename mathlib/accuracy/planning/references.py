@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from mathlib.accuracy import user_code
+from mathlib.accuracy.candidates.user import ArrayCandidate, first_to_accept
+from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles.arrays import ArrayOracle, ArrayReference
 from mathlib.accuracy.oracles.formula import FormulaOracle
@@ -23,7 +25,7 @@ from mathlib.catalog import Signature
 from mathlib.catalog.function import row
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import from_ordinals, to_float64
-from mathlib.core.formats import F32, FORMATS, DType, Format, parse_dtype
+from mathlib.core.formats import F32, F64, FORMATS, DType, Format, parse_dtype
 from mathlib.formula import Formula, parse
 from mathlib.formula.definitions import ARITIES
 from mathlib.formula.tree import VARIABLES
@@ -89,7 +91,7 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
     if isinstance(definition, Formula):
         return FormulaOracle(definition, overload.signature)
     if isinstance(user_code.loaded(definition), ArrayReference):
-        return ArrayOracle(definition, overload.signature).placed(planned.venue.gpu is not None)
+        return _array_oracle(definition, overload.signature, planned.venue.gpu)
     oracle = UserOracle(definition, overload.signature).examined(space)
     if not worth_tabulating(overload.signature, space, query):
         return oracle
@@ -105,6 +107,15 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
     is_default_sample = planned.venue.gpu is None and space.size > NUMPY.exhaustive_by_default and not query.exhaustive
     taken = query.samples or query.budget or (NUMPY.default_samples if is_default_sample and not query.search else None)
     return replace(oracle, table=table, checks_table=table.is_sampled and (taken or space.size) <= CHECKED_INPUTS)
+
+
+def _array_oracle(function: Any, signature: Signature, gpu: Gpu | None) -> ArrayOracle:
+    if signature.results[0].bits > 32:
+        raise UsageError("an array_reference is float64 too, so it cannot judge float64. Use a formula or mpmath.")
+    code = ArrayCandidate(Signature((F64,) * len(signature.args), (F64,)), "numpy", function, is_reference=True)
+    probe = [np.roll([0.75, -0.3, 2.5, 1.0], position) for position in range(len(signature.args))]
+    code, place, _ = first_to_accept(code, [gpu, None] if gpu else [None], None, probe)
+    return ArrayOracle(code, signature, place)
 
 
 def _catalog_name(against: Any) -> str | None:

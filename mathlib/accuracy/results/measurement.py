@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -25,6 +26,12 @@ FLUSH_HINT = (
     "A subnormal may have been flushed to zero. A max_ulp gate excuses that only if you ask, with ftz=True or --ftz, "
     "and only in float32 and bfloat16. For tiny results, an atol also does."
 )
+
+
+def modelling(instructions: Sequence[str]) -> tuple[str, ...]:
+    """The assumption that modelled instructions amount to, if there are any."""
+    names = ", ".join(instructions)
+    return (f"the hardware's approximate instructions match their models ({names})",) if names else ()
 
 
 @dataclass(frozen=True)
@@ -68,9 +75,7 @@ class Setup:
 
     @property
     def modelling(self) -> tuple[str, ...]:
-        """The assumption that `approximations` amount to, if there are any."""
-        names = ", ".join(self.approximations)
-        return (f"the hardware's approximate instructions match their models ({names})",) if names else ()
+        return modelling(self.approximations)
 
 
 @dataclass(frozen=True)
@@ -84,13 +89,10 @@ class Measurement:
     setup: Setup
     tally: Tally = field(default_factory=Tally)
     shards: Shards = field(default_factory=Shards)
-    """The number and input budget of each finished shard, in order. Such pairs may be given instead."""
+    """The number and input budget of each finished shard, in order."""
     partial: bool = False
     seconds: float = field(default=0.0, compare=False)
     """Spent in shards, without compilation."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "shards", Shards.of(self.shards))
 
     @property
     def function(self) -> str:

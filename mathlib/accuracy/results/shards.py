@@ -35,10 +35,6 @@ class Shards:
                 joined.append(run)
         return cls(tuple(joined))
 
-    @classmethod
-    def of(cls, shards: Iterable[tuple[int, int]]) -> Shards:
-        return shards if isinstance(shards, Shards) else cls.of_runs(Run(number, 1, size) for number, size in shards)
-
     @property
     def budget(self) -> int:
         return sum(run.length * run.budget for run in self.runs)
@@ -48,15 +44,3 @@ class Shards:
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return ((run.first + offset, run.budget) for run in self.runs for offset in range(run.length))
-
-    def __len__(self) -> int:
-        return sum(run.length for run in self.runs)
-
-    def __getitem__(self, index: int | slice) -> tuple[int, int] | tuple[tuple[int, int], ...]:
-        return tuple(self)[index]
-
-    def __eq__(self, other: object) -> bool:
-        return self.runs == other.runs if isinstance(other, Shards) else tuple(self) == other
-
-    def __hash__(self) -> int:
-        return hash(self.runs)

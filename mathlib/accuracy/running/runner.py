@@ -37,7 +37,7 @@ class _Progress:
             return False
         if job.seconds is None:
             return job.shard_size(self._next) > 0
-        if not so_far.shards or self._next < self._last_done:  # With no gaps, the budget repeats a timed search.
+        if not so_far.shards.runs or self._next < self._last_done:  # With no gaps, the budget repeats a timed search.
             return self._next < max(self._workers, self._last_done)
         remaining = job.search_budget_before(self._next + 1) - so_far.budget
         return so_far.seconds * (1 + remaining / so_far.budget) <= job.seconds * self._workers

@@ -18,7 +18,7 @@ from mathlib.accuracy.judging.device_judge import DeviceJudge, judge_binary
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import Judge, Peak, Screening
 from mathlib.accuracy.results.measurement import UNREPEATABLE, Measurement
-from mathlib.accuracy.results.shards import Shards
+from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Tally
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.search.rounds import Search
@@ -50,7 +50,7 @@ class Bench:
         )
         if self._repeated and self._repeated.take_count():
             tally = replace(tally, assumptions=(*tally.assumptions, UNREPEATABLE))
-        shards = Shards.of([(number, job.shard_size(number))])
+        shards = Shards((Run(number, 1, job.shard_size(number)),))
         return Measurement(job.setup, tally, shards, seconds=time.perf_counter() - started)
 
     def _tally(self, judge: Judge, number: int) -> Tally:

@@ -12,7 +12,7 @@ from mathlib.report import phrases
 from mathlib.report.comparison import Change, Comparison
 from mathlib.report.page import plot
 from mathlib.report.report import Report
-from mathlib.report.summary import conclusion, legend
+from mathlib.report.summary import conclusion
 
 _READING = (
     "Each plot shows the largest error in each binade of the first floating-point argument, with more room for "
@@ -57,7 +57,7 @@ def _page(title: str, head: Sequence[str], rows: Sequence[Row], panels: Sequence
         f'<link rel="icon" href="data:,"><style>\n{(assets / "page.css").read_text("utf-8")}{plot.STYLE}</style>',
         f"</head><body><h1>{title}</h1>",
         *head,
-        _paragraph(legend([result for _, result in panels]), "faint"),
+        _paragraph(phrases.MEASURES + f" {phrases.MODELLED}" * any(result.emulated for _, result in panels), "faint"),
         _table(rows, sortable=True),
         _paragraph(_READING, "faint"),
         *(_section(function, anchors[function], own) for function, own in by_function.items()),
