@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     print(f"mathlib {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}\n")
-    for name, purpose, probe in (*_PROBES, *_language_probes()):
+    for name, purpose, probe in (*_PROBES, *_language_probes(), _TARGET_PROBE):
         _report(name, purpose, probe)
     return 0
 
@@ -124,5 +124,5 @@ _PROBES: tuple[tuple[str, str, Callable[[], str]], ...] = (
     ("clang", "--expr with --emulate", _clang),
     ("Dask", "--cluster", partial(_extra, "distributed", "distributed", "cluster")),
     ("cache", "keeping compiled kernels between runs", _cache),
-    ("target", "`mathlib report` with no --target", _default_target),
 )
+_TARGET_PROBE = ("target", "`mathlib report` with no --target", _default_target)

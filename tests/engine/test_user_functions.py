@@ -84,7 +84,7 @@ def test_a_broken_candidate_is_named(function, message):
         ("all", {}, "one function"),
         ("exp", {"samples": 0}, "samples"),
         ("exp", {"samples": 10, "search": 1}, "choose one"),
-        ("exp", {"range": (1e-60, 1e-50)}, "holds no float32"),
+        ("abs", {"range": (0.2, 0.8), "dtype": "int32"}, "holds no int32"),
     ],
 )
 def test_a_bad_request_is_refused(function, options, message):
