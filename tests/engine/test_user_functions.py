@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mathlib
+from mathlib.accuracy.user_code import FileFunction
 from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 
 
@@ -155,3 +156,17 @@ def test_a_numpy_function_is_measured_on_the_cpu_unless_a_gpu_is_named():
     assert mathlib.measure(numpy_only, "tanh", dtype="float16").target == "cpu"
     with pytest.raises(CandidateError, match="cupy"):
         mathlib.measure(numpy_only, "tanh", dtype="float16", target="cuda")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_tritons_default_excuses_no_flushing_in_a_gate(tmp_path, dtype):
+    pytest.importorskip("triton")
+    least_normal = 2.0**-14 if dtype == "float16" else 2.0**-126
+    (path := tmp_path / "k.py").write_text(
+        "import triton, triton.language as tl\n@triton.jit\ndef f(x):\n"
+        f"    return tl.where(tl.abs(x.to(tl.float32)) < {least_normal!r}, 0.0, x.to(tl.float32)).to(x.dtype)\n"
+    )
+    options = {"dtype": dtype, "max_ulp": 0.5, "range": (0, 1), "target": "cuda"}
+    default, asked = (mathlib.measure(FileFunction(path, "f"), "x", ftz=ftz, **options) for ftz in (None, True))
+    assert (default.fails_by_flushing, asked.passes_gate) == (True, dtype != "float16")
