@@ -17,7 +17,7 @@ from mathlib.ir import Ops, Value
 def _is_flushing(ops: Ops) -> Value:
     """Where subnormals are flushed, the canonical form of one is 0."""
     canonical: Value = ops.extern("llvm.canonicalize.f32", [ops.const(F32.min_subnormal, F32)], F32)
-    return canonical.bits.eq(0)
+    return canonical.eq(0.0)
 
 
 HIP = Backend(

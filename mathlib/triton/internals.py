@@ -255,10 +255,8 @@ class Builder:
         if isinstance(source, Integer) and isinstance(dtype, Integer):
             return value
         bits = self._ir.create_bitcast(value, self._type(dtype))
-        # Triton 3.9 tells AMD's back end that a kernel flushes, but not LLVM's optimiser, which then turns a test of a
-        # float's bits into a float comparison that takes a subnormal for zero.
-        may_flush = source in (F32, BF16) and self._is_amd and compile_options(self._semantic).allow_flush_denorm
-        return self._hidden(bits, dtype) if may_flush else bits
+        # Else a test of the bits may become a float comparison, which takes a subnormal for zero.
+        return self._hidden(bits, dtype) if source in (F32, BF16) and self._flushes_on_amd else bits
 
     def convert(self, value: Handle, source: DType, dtype: DType) -> Handle:
         if (source, dtype) == (F32, F16) and self._is_amd:
@@ -270,11 +268,20 @@ class Builder:
     def _is_amd(self) -> bool:
         return bool(compile_options(self._semantic).backend_name == "hip")
 
+    @property
+    def _flushes_on_amd(self) -> bool:
+        """Triton 3.9 tells the back end so, but LLVM's optimiser goes on believing that subnormals are kept."""
+        return self._is_amd and compile_options(self._semantic).allow_flush_denorm
+
     def _hidden(self, value: Handle, dtype: DType) -> Handle:
         """The value, by way of empty AMD assembly, so that the compiler cannot tell where it came from."""
         return self._assembly("", "=v,0", [value], dtype)
 
     def extern(self, symbol: str, operands: Sequence[Handle], dtype: DType) -> Handle:
+        if symbol == "llvm.canonicalize.f32" and self._flushes_on_amd:  # which the optimiser would drop
+            zero, least_normal = self.constant(0, F32), self.constant(1 << 23, F32)
+            is_tiny = self.arithmetic("lt", (self.arithmetic("abs", operands, F32), least_normal), F32)
+            return self.select(is_tiny, self.arithmetic("mul", (operands[0], zero), F32), operands[0])
         return self._ir.create_extern_elementwise("", "", symbol, list(operands), self._type(dtype), True)
 
     def ptx(self, statement: str, operands: Sequence[Handle], sources: Sequence[DType], dtype: DType) -> Handle:

@@ -4,6 +4,7 @@ With `--every-offer`, they step every implementation that a request may select, 
 """
 
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -12,7 +13,11 @@ from variants.judge import Judge, every_input
 
 pytest.importorskip("triton")
 
+import triton
+import triton.language as tl
 from hip_backend.samples import calling, sample
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
 import mathlib
 from mathlib import reference
@@ -25,7 +30,10 @@ from mathlib.dispatch import bind, select
 from mathlib.dispatch.requests import selection
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
+from mathlib.ir.hardware import Hardware
+from mathlib.language.fitted import Routine
 from mathlib.triton import fusion
+from mathlib.triton.record.fitted import FITTED
 from tools.amdgpu import assembly
 from tools.amdgpu.batch import Batch, Call
 
@@ -144,3 +152,22 @@ def test_ocmls_float16_acosh_is_correctly_rounded_only_if_the_merged_product_rou
     assert "v_fma_mixlo_f16" in emulation.approximations
     assert same_bits(emulation.on_host()(x)[0], reference.acosh(x)).all()
     assert same_bits(stepped([program], [[x]], enable_fp_fusion=False)[0][0], reference.acosh(x)).all()
+
+
+@triton.jit
+def in_place(records, function: tl.constexpr):
+    cell = records + tl.arange(0, 64).to(tl.int64) * (1 << 32)
+    tl.store(cell, function(tl.load(cell)))
+
+
+def test_a_fitted_triton_function_tells_a_subnormal_from_zero_in_a_kernel_that_flushes(tmp_path):
+    program = trace(lambda ops, x: ops.select((x.bits & 0x7FFFFFFF).eq(0), 1.0, x + 2.0), [F32])
+    path = tmp_path / "zero_test.py"
+    path.write_text("\n".join(FITTED.lines("zero_test", F32, [Routine(None, Hardware(), program, ())])) + "\n")
+    function = runpy.run_path(str(path))["zero_test"]
+    source = ASTSource(in_place, {"records": "*fp32", "function": "constexpr"}, {"function": function})
+    options = {"num_warps": 1, "allow_flush_denorm": True}
+    listing = triton.compile(source, target=GPUTarget("hip", "gfx942", 64), options=options).asm["amdgcn"]
+    records = np.uint64([[0], [1], [0x80000000], [0x80000001]])
+    assembly.Kernel(listing)(records)
+    assert records.view(np.float32)[:, 0].tolist() == [1, 2, 1, 2]

@@ -70,7 +70,8 @@ def _lines(name: str, fmt: Format, routines: Sequence[Routine]) -> list[str]:
     fallback = f"y = _{name}_{last.name}(wide)"
     body += ["else:", f"    {fallback}"] if specific else [fallback]
     body += _TO_BFLOAT16 if fmt == BF16 else ["return y.to(x.dtype)"]
-    return [*_IMPORTS, *_function(name, "x", body), *(line for each in routines for line in _routine(name, each))]
+    text = [*_IMPORTS, *_function(name, "x", body), *(line for each in routines for line in _routine(name, each))]
+    return text + _function(f"_{name}_bits", "a, dtype: tl.constexpr", _BITS) * (f"_{name}_bits(" in "".join(text))
 
 
 _TO_BFLOAT16 = [
@@ -88,6 +89,13 @@ _FUSED = [
     "else:",
     "    return tl.fma(a, b, c)",
 ]
+_BITS = [
+    "bits = a.to(dtype, bitcast=True)",
+    'if libdevice.__name__ == "triton.language.extra.hip.libdevice":',
+    "    # Else Triton 3.9 may turn a test of these bits into a comparison that flushes subnormals.",
+    '    bits = tl.inline_asm_elementwise("", "=v,0", [bits], bits.dtype, True, 1)',
+    "return bits",
+]
 _CALL_MAKER = [
     '"""The arguments of extern_elementwise, which a kernel cannot spell itself."""',
     "symbols = {(tl.float32,): (symbol, tl.float32)}",
@@ -98,6 +106,9 @@ _CALL_MAKER = [
 def _routine(name: str, routine: Routine) -> list[str]:
     """With the helpers that it calls."""
     own, spelling = f"_{name}_{routine.name}", _SPELLING
+    if routine.backend != "cuda":
+        hidden = dict.fromkeys(("bitcast int32", "bitcast uint32"), f"_{name}_bits({{0}}, {{type}})")
+        spelling = replace(spelling, operations={**spelling.operations, **hidden})
     if routine.backend is None:
         spelling = replace(spelling, operations={**spelling.operations, "fma float32": f"_{name}_fused({{args}})"})
     steps = routine.body(spelling, lambda instruction: _BUILT_IN.get(instruction, f"{own}_{instruction}({{args}})"))
@@ -137,6 +148,7 @@ _GRAMMAR = Grammar(
         "Mult": lambda ops, a, b: -a if b == -1.0 else a * b,
         "float": lambda ops, text: float(text),
         r"\.to": lambda ops, x, dtype, bitcast=False: (x.bitcast if bitcast else x.to)(_read_type(dtype)),
+        r"_\w+_bits": lambda ops, x, dtype: x.bitcast(_read_type(dtype)),
         r"tl\.full": lambda ops, shape, number, dtype: typed(ops, number, _read_type(dtype)),
         r"tl\.abs": lambda ops, x: abs(x),
         r"tl\.where": Ops.select,
