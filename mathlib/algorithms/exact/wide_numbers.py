@@ -21,13 +21,13 @@ Call = Callable[..., list[Value]]
 def rounded_once(function: Function, fmt: Format, call: Call, ops: Ops, *given: Value) -> Results:
     name, args = function.name, [to_float32(arg) for arg in given]
     if name == "floor_divide":  # the floor of a large quotient may round in float32 too
-        return from_float64(ops, *call(name, *(to_float64(ops, arg) for arg in args)), fmt)
+        return from_float64(ops, call(name, *(to_float64(ops, arg) for arg in args))[0], fmt)
     if name == "nextafter":
         (step,) = call(name, *args)
         goes_up = (magnitude(step) > magnitude(args[0])) ^ sign_set(step)
         return ops.select(goes_up, rounded_on_bits(step, fmt, "ru"), rounded_on_bits(step, fmt, "rd"))
     if function.rounding != "rn":  # rounding twice in one direction is the same as rounding once
-        return rounded_on_bits(*call(name, *args), fmt, function.rounding)
+        return rounded_on_bits(call(name, *args)[0], fmt, function.rounding)
     first, *others = _never_a_false_tie(function, call, ops, *args)
     assert first.dtype == F32
     may_merge = fmt == F16 and ops.hardware.merges_product_into_float16  # which would lose a -0
