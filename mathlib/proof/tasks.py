@@ -188,8 +188,8 @@ def perform(group: Sequence[Task], preview: bool = False) -> list[Proof | Correc
 def _record(task: Task, obligation: Obligation, verdict: Verdict) -> Proof | Correction:
     if task.finds_hard_cases:
         inputs = from_ordinals(np.array(verdict.failures, np.int64), task.format)
-        results = obligation.code.results(inputs)[0] if verdict.failures else inputs
-        return Correction(task.label, task.digest, hard_cases(task.function, inputs, results, verdict.is_complete))
+        got = obligation.code.results(inputs)[0] if verdict.failures else inputs
+        return Correction(task.label, task.digest, hard_cases(task.function, inputs, got, verdict.is_complete))
     worst = np.array([verdict.worst])
     x, results = c_hex(values_at(worst, task.format)[0]), obligation.code.results(from_ordinals(worst, task.format))
     if obligation.request.portable and results[0].tobytes() != results[-1].tobytes():
