@@ -251,8 +251,8 @@ class _Wavefront:
             words = words_of(sources[k])
             if dtype.bits == 16:
                 value = registers.read(sources[k], dtype, f"WORD_{int(upper)}")
-            else:
-                value = registers.read(words[upper] if words else "0" if upper else sources[k], dtype)
+            else:  # LLVM counts on a constant standing for both halves
+                value = registers.read(words[upper] if words else sources[k], dtype)
             return -value if negated else value
 
         if name == "mov_b32":
