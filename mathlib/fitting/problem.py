@@ -11,7 +11,7 @@ from mathlib.core.floats import ordinal_span
 from mathlib.core.formats import BF16, F16, F32, Format, parse_dtype
 from mathlib.core.numbers import Interval
 from mathlib.core.request import Request
-from mathlib.proof.allowance import Allowance
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.proof.exact import Exact, exact_function
 
 

@@ -15,6 +15,7 @@ from mathlib.core.floats import Array, decimal_and_hex, values_at
 from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request
 from mathlib.fitting import emitters
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes, make_probes, scattered
 from mathlib.fitting.analysis.shape import analyse
 from mathlib.fitting.compiled import compiled, runs_on
@@ -23,10 +24,9 @@ from mathlib.fitting.platform import Platform, platform_of
 from mathlib.fitting.problem import Problem
 from mathlib.fitting.result import FittedCode, bound_in_words
 from mathlib.fitting.search.assembly import Draft
-from mathlib.fitting.search.builder import Builder
+from mathlib.fitting.search.builder import ProgramBuilder
 from mathlib.fitting.search.searcher import Searcher
 from mathlib.fitting.timing import seconds_each
-from mathlib.proof.allowance import Allowance
 from mathlib.proof.obligation import Built, Enclosed, Obligation, Verdict
 from mathlib.proof.prover import Prover
 
@@ -131,7 +131,7 @@ class Session:
         """At half a million inputs, with no compiler to wait for."""
         self._progress("trying samples", 0)
         ordinals, probes = self._samples
-        builders = {platform: Builder(platform, self.problem.allowance, 0) for platform in drafts}
+        builders = {platform: ProgramBuilder(platform, self.problem.allowance, 0) for platform in drafts}
         return [
             Verdict(failures=ordinals[builders[key].failures(each.program, probes)].tolist())
             for key, each in drafts.items()

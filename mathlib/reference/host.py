@@ -12,18 +12,18 @@ from mathlib.core.formats import DType, Format
 from mathlib.reference.entry import Host
 from mathlib.reference.families import ENTRIES
 
-__all__ = ["HostFunction", "implementation"]
+__all__ = ["HostOverload", "implementation"]
 
 
 @dataclass(frozen=True)
-class HostFunction:
+class HostOverload:
     call: Callable[..., Any]
     """Arrays of the signature's types in; an array, or a tuple of them, of its result types out."""
     description: str
     kind: Literal["native", "promoted", "composed"]
 
 
-def implementation(name: str, signature: Signature) -> HostFunction | None:
+def implementation(name: str, signature: Signature) -> HostOverload | None:
     """How NumPy or SciPy computes this overload, or None if neither has the function."""
     host = ENTRIES[name].host
     if host is None:
@@ -38,9 +38,9 @@ def implementation(name: str, signature: Signature) -> HostFunction | None:
     computed = _outputs(host, tuple(np.empty(0, dtype.numpy) for dtype in signature.args))[0].dtype
     wanted = signature.results[0]
     if not isinstance(wanted, Format) or computed == wanted.numpy:
-        return HostFunction(call, host.text, host.kind)
+        return HostOverload(call, host.text, host.kind)
     kind: Literal["promoted", "composed"] = "promoted" if host.kind == "native" else "composed"
-    return HostFunction(call, f"{host.text} in {computed.name}, rounded to {wanted}", kind)
+    return HostOverload(call, f"{host.text} in {computed.name}, rounded to {wanted}", kind)
 
 
 def _outputs(host: Host, arrays: tuple[Array, ...]) -> tuple[Array, ...]:

@@ -12,7 +12,7 @@ from gmpy2 import mpq  # noqa: E402
 
 from mathlib.proof.float64 import series  # noqa: E402
 from mathlib.proof.float64.forms import Taylor, Unproven, two_to  # noqa: E402
-from mathlib.proof.float64.rounding import Arithmetic, Number, product  # noqa: E402
+from mathlib.proof.float64.rounding import Arithmetic, Quantity, product  # noqa: E402
 from mathlib.proof.float64.steps import cover  # noqa: E402
 
 
@@ -37,12 +37,12 @@ def test_a_real_run_of_any_program_is_one_of_those_that_the_forms_allow(seed, bi
     """Each step's new symbol must have a value in [-1, 1] that explains the real result. So a step that was wrongly
     called exact fails. Operands are mostly recent values, which makes error-free transformations common."""
     rng, arithmetic, symbols = random.Random(seed), Arithmetic(), {}
-    values = [(Number.exactly(c), c) for c in (0.0, 1.0, -0.5, 2.0, 1.5 * 2**52, 3.0, 0.1)]
+    values = [(Quantity.exactly(c), c) for c in (0.0, 1.0, -0.5, 2.0, 1.5 * 2**52, 3.0, 0.1)]
     for _ in range(2):
         low = math.ldexp(rng.uniform(-2, 2), binade + rng.choice([0, 0, 1, -1, -30, -55]))
         high = low + abs(low) * rng.choice([1e-9, 0.1, 1, 3]) + 1e-322
         number, real = (
-            Number.between(low, high),
+            Quantity.between(low, high),
             rng.choice([low, high, rng.uniform(low, high), rng.uniform(low, high)]),
         )
         symbols[symbol_of(number.form)] = (2 * mpq(real) - mpq(low) - mpq(high)) / (mpq(high) - mpq(low))

@@ -17,11 +17,11 @@ from mathlib.core.targets import Target
 from mathlib.dispatch import select
 from mathlib.dispatch.replay import replay
 from mathlib.dispatch.requests import store
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.platform import platform_of
 from mathlib.formula import parse
 from mathlib.ir import jit, trace
 from mathlib.ir.hardware import Hardware
-from mathlib.proof.allowance import Allowance
 from mathlib.proof.curvature import curvature_bounds
 from mathlib.proof.device import DeviceLook, nvidia_gpu
 from mathlib.proof.exact import Listed, exact_function

@@ -10,7 +10,7 @@ import numpy as np
 from mathlib.core.floats import Array, ordinal_span, round_to, to_float64, to_ordinals, values_at
 from mathlib.core.formats import F32
 from mathlib.core.numbers import Interval
-from mathlib.proof.allowance import Allowance
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.proof.exact import Exact
 
 _EVERYDAY = (-7, 8)

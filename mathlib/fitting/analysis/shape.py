@@ -9,9 +9,9 @@ import numpy as np
 
 from mathlib.core.errors import UsageError
 from mathlib.core.numbers import Interval
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.landmarks import Landmark, count_sign_changes, find_landmarks, survey
 from mathlib.fitting.analysis.tails import Tail, find_tail
-from mathlib.proof.allowance import Allowance
 from mathlib.proof.exact import Exact
 
 MOST_SIGN_CHANGES = 100

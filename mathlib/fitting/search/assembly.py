@@ -12,8 +12,8 @@ from mathlib.algorithms.primitives.conversions import magnitude, with_sign
 from mathlib.core.floats import Array, round_to
 from mathlib.core.formats import F32, F64, I32
 from mathlib.fitting.analysis.probes import Probes
-from mathlib.fitting.search.axis import Axis, Stretch
-from mathlib.fitting.search.builder import TINY, Builder, Code
+from mathlib.fitting.search.axis import ProbeAxis, Stretch
+from mathlib.fitting.search.builder import TINY, Code, ProgramBuilder
 from mathlib.fitting.search.pieces import Piece
 from mathlib.ir import Ops, Program, Value
 
@@ -35,7 +35,7 @@ class Draft:
     uses_float64: bool
 
 
-def joined(builder: Builder, axis: Axis, pieces: Sequence[tuple[Stretch, Piece]]) -> Iterator[Draft]:
+def joined(builder: ProgramBuilder, axis: ProbeAxis, pieces: Sequence[tuple[Stretch, Piece]]) -> Iterator[Draft]:
     """One for each way to compare with zero, since those send the zeros and NaNs to different pieces."""
     costs = [builder.cost(piece.program) for _, piece in pieces]
     # An input between two probes goes to the costlier piece, which is likelier to reach that far.
@@ -65,7 +65,7 @@ def joined(builder: Builder, axis: Axis, pieces: Sequence[tuple[Stretch, Piece]]
         yield _draft(builder, code, description, any(piece.working == F64 for _, piece in pieces))
 
 
-def overlaid(builder: Builder, main: Draft, tiny: Draft) -> Draft:
+def overlaid(builder: ProgramBuilder, main: Draft, tiny: Draft) -> Draft:
     def code(ops: Ops, x: Value) -> Value:
         return ops.select(abs(x) < TINY, tiny.code(ops, x), main.code(ops, x))
 
@@ -73,7 +73,7 @@ def overlaid(builder: Builder, main: Draft, tiny: Draft) -> Draft:
     return _draft(builder, code, description, main.uses_float64 or tiny.uses_float64)
 
 
-def _draft(builder: Builder, code: Code, description: tuple[str, ...], uses_float64: bool) -> Draft:
+def _draft(builder: ProgramBuilder, code: Code, description: tuple[str, ...], uses_float64: bool) -> Draft:
     program = builder.program(code)
     return Draft(code, program, builder.cost(program), description, uses_float64)
 
@@ -98,7 +98,7 @@ def _compare(ops: Ops, x: Value, first: float, is_folded: bool, style: str, is_b
     return position < bits if is_below else position >= bits
 
 
-def patched(builder: Builder, draft: Draft, probes: Probes) -> Draft | None:
+def patched(builder: ProgramBuilder, draft: Draft, probes: Probes) -> Draft | None:
     """None if too many probes fail. `probes` should hold NaNs too."""
     failed = builder.strict_failures(draft.program, probes)
     if np.count_nonzero(failed) > _MOST_PATCHES:
@@ -119,7 +119,7 @@ def patched(builder: Builder, draft: Draft, probes: Probes) -> Draft | None:
     return draft
 
 
-def _patches(probes: Probes, at: int, builder: Builder) -> Iterator[Patch]:
+def _patches(probes: Probes, at: int, builder: ProgramBuilder) -> Iterator[Patch]:
     """Ways to mend one input, of which the first may mend others too."""
     where = float(probes.x[at])
     result = float(round_to(probes.value[at], builder.allowance.fmt))

@@ -22,7 +22,7 @@ _SETTLED = 0.4
 """An asymptote has taken over once it is within this share of the tolerance."""
 
 
-class Axis:
+class ProbeAxis:
     def __init__(self, probes: Probes, shape: Shape, fmt: Format, is_folded: bool, is_magnified: bool = False) -> None:
         self.probes = probes[np.argsort(np.abs(probes.x), kind="stable")] if is_folded else probes
         self.shape, self.is_folded, self.is_magnified, self._fmt = shape, is_folded, is_magnified, fmt

@@ -12,12 +12,12 @@ from mathlib.algorithms.primitives.sums import unfused_sum
 from mathlib.core.floats import Array
 from mathlib.core.formats import F16, F32, F64, Format
 from mathlib.dispatch.simplify import simplified
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.steps import Traced
 from mathlib.fitting.platform import Platform
 from mathlib.fitting.search.simulate import outcomes
 from mathlib.ir import Ops, Program, Value, Var, trace
-from mathlib.proof.allowance import Allowance
 from mathlib.proof.obligation import Enclosed
 
 Code = Callable[[Ops, Value], Value]
@@ -30,7 +30,7 @@ MAGNIFIED = 2.0**64
 
 
 @dataclass(frozen=True, eq=False)
-class Builder:
+class ProgramBuilder:
     platform: Platform
     allowance: Allowance
     bits: int

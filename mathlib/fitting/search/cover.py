@@ -17,12 +17,12 @@ from mathlib.core.formats import F32, Format
 from mathlib.core.request import EVERYWHERE
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.form import Form
-from mathlib.fitting.search.axis import Axis, Stretch
-from mathlib.fitting.search.builder import Builder
+from mathlib.fitting.search.axis import ProbeAxis, Stretch
+from mathlib.fitting.search.builder import ProgramBuilder
 from mathlib.fitting.search.linear import NO_DEGREE
 from mathlib.fitting.search.pieces import Piece, PieceFitter, clamps, count_patches, needs_raising
 from mathlib.fitting.search.prices import SELECT, Price, Prices, arithmetic
-from mathlib.fitting.search.screening import Screening
+from mathlib.fitting.search.screening import FormScreen
 
 _BEAM, _OPTIONS = 3, 5
 
@@ -51,7 +51,9 @@ Memory = dict[tuple[tuple[float, float], Form, Format], tuple[Piece, int] | None
 
 
 class Cover:
-    def __init__(self, builder: Builder, axis: Axis, ready: Sequence[Piece], memory: Memory, prices: Prices) -> None:
+    def __init__(
+        self, builder: ProgramBuilder, axis: ProbeAxis, ready: Sequence[Piece], memory: Memory, prices: Prices
+    ) -> None:
         """`ready` pieces need no fitting: constants, asymptotes and the formula as typed."""
         self._builder, self._axis, self._memory = builder, axis, memory
         self._prices = prices
@@ -62,7 +64,7 @@ class Cover:
         self._options: dict[Stretch, list[_Option]] = {}
 
     def find(
-        self, screenings: dict[Format, Screening], cuts: set[int], most_pieces: int, effort: int, below: float
+        self, screenings: dict[Format, FormScreen], cuts: set[int], most_pieces: int, effort: int, below: float
     ) -> list[tuple[Stretch, Piece]] | None:
         """`effort` is how many pieces may be fitted. None unless the cover costs less than `below`."""
         nodes = sorted(cuts | self._ready_cuts())
@@ -109,7 +111,7 @@ class Cover:
         return cut + (1 if later else -1) * int(position[cut] == position[cut - 1])
 
     def _options_for(
-        self, stretch: Stretch, inner: list[Stretch], screenings: dict[Format, Screening], below: float
+        self, stretch: Stretch, inner: list[Stretch], screenings: dict[Format, FormScreen], below: float
     ) -> list[_Option]:
         axis, options = self._axis, []
         probes = axis.probes[slice(*stretch)]

@@ -15,8 +15,8 @@ from mathlib.core.request import EVERYWHERE
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.form import Fitted, Form, Frame
 from mathlib.fitting.forms.steps import INSTRUCTION_BITS
-from mathlib.fitting.search.axis import Axis, Stretch
-from mathlib.fitting.search.builder import Builder, Code
+from mathlib.fitting.search.axis import ProbeAxis, Stretch
+from mathlib.fitting.search.builder import Code, ProgramBuilder
 from mathlib.fitting.search.linear import Goals, Limits, solve
 from mathlib.fitting.search.screening import goals_for, noise_of
 from mathlib.ir import Program
@@ -37,14 +37,14 @@ class Piece:
     """How many inputs it gets wrong, and so must have patched."""
 
 
-def count_patches(failed: Array, probes: Probes, builder: Builder) -> int | None:
+def count_patches(failed: Array, probes: Probes, builder: ProgramBuilder) -> int | None:
     """None if patches cannot mend it. x and -x usually share one."""
     if np.count_nonzero(failed & ~probes.is_special) > MOST_PATCHES * builder.allowance.rounds_correctly:
         return None
     return len(np.unique(np.abs(probes.x[failed])))
 
 
-def clamps(axis: Axis, stretch: Stretch, form: Form) -> list[Interval]:
+def clamps(axis: ProbeAxis, stretch: Stretch, form: Form) -> list[Interval]:
     """Where to clamp x: so far out that the limit comes out exactly, or as soon as the asymptote is near enough."""
     lo, hi = axis.ends(stretch)
     beyond = {-1: -lo > axis.reach[-1], 1: hi > axis.reach[1]}
@@ -60,7 +60,7 @@ def clamps(axis: Axis, stretch: Stretch, form: Form) -> list[Interval]:
     return list(dict.fromkeys((-float(np.float32(each[-1])), float(np.float32(each[1]))) for each in (far, near)))
 
 
-def needs_raising(builder: Builder, probes: Probes, form: Form, working: Format) -> bool:
+def needs_raising(builder: ProgramBuilder, probes: Probes, form: Form, working: Format) -> bool:
     """Whether the piece has subnormal results that its last step would not keep."""
     if working != F32 or not builder.allowance.needs_subnormals or form.link == "tanh":
         return False
@@ -71,7 +71,7 @@ def needs_raising(builder: Builder, probes: Probes, form: Form, working: Format)
 
 
 class PieceFitter:
-    def __init__(self, builder: Builder, axis: Axis, stretch: Stretch, form: Form, working: Format) -> None:
+    def __init__(self, builder: ProgramBuilder, axis: ProbeAxis, stretch: Stretch, form: Form, working: Format) -> None:
         self._builder, self._axis, self._stretch, self._form, self._working = builder, axis, stretch, form, working
         self._probes, self._x = axis.probes[slice(*stretch)], axis.x[slice(*stretch)]
         self._raised = needs_raising(builder, self._probes, form, working)

@@ -11,7 +11,7 @@ from mathlib.backend.cost import Work
 from mathlib.core.formats import F32, Format
 from mathlib.fitting.forms.form import Fitted, Form
 from mathlib.fitting.forms.parts import SIGNED, Argument, Part
-from mathlib.fitting.search.builder import Builder
+from mathlib.fitting.search.builder import ProgramBuilder
 from mathlib.ir import Block, Program
 
 _ROOM = 1 << 12
@@ -40,7 +40,7 @@ class Price(NamedTuple):
 
 
 class Prices:
-    def __init__(self, builder: Builder, is_magnified: bool) -> None:
+    def __init__(self, builder: ProgramBuilder, is_magnified: bool) -> None:
         self._builder, self._is_magnified = builder, is_magnified
         self.cost = cache(self._cost)
         self.guess = cache(self._guess)

@@ -20,7 +20,7 @@ from mathlib.fitting.analysis.tails import Tail
 from mathlib.fitting.forms.parts import Argument
 from mathlib.fitting.forms.steps import Traced
 from mathlib.fitting.search.assembly import Draft, patched
-from mathlib.fitting.search.builder import Builder
+from mathlib.fitting.search.builder import ProgramBuilder
 from mathlib.ir import Value
 
 Body = Callable[[Traced, Value], Value | float]
@@ -37,7 +37,7 @@ class _End(NamedTuple):
     limit: float | None = None
 
 
-def repaired(builder: Builder, typed: Body, shape: Shape, probes: Probes) -> Iterator[Draft]:
+def repaired(builder: ProgramBuilder, typed: Body, shape: Shape, probes: Probes) -> Iterator[Draft]:
     """The drafts that pass every probe. `probes` should hold NaNs too."""
     zeros = [each.at for each in shape.landmarks if each.at and each.power == 1]
     tangents = [tangent for at in zeros[:_MOST_ZEROS] if (tangent := _tangent(at, probes))]

@@ -6,12 +6,12 @@ import numpy as np
 
 from mathlib.core.floats import Array
 from mathlib.core.formats import F32, Format
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.families import Place, forms_for
 from mathlib.fitting.forms.form import Form, Frame
-from mathlib.fitting.search.axis import Axis, Stretch
+from mathlib.fitting.search.axis import ProbeAxis, Stretch
 from mathlib.fitting.search.linear import NO_DEGREE, Goals, guess_degrees
-from mathlib.proof.allowance import Allowance
 
 _POINTS = 96
 _MOST_LANDMARKS_IN_A_PIECE = 4
@@ -39,8 +39,8 @@ def noise_of(form: Form, frame: Frame, probes: Probes, working: Format, allowanc
     return allowance.ulp(probes.value) / 2 if allowance.fmt == F32 else 2.0**-24 * np.abs(probes.value)
 
 
-class Screening:
-    def __init__(self, axis: Axis, allowance: Allowance, working: Format, most_degree: int) -> None:
+class FormScreen:
+    def __init__(self, axis: ProbeAxis, allowance: Allowance, working: Format, most_degree: int) -> None:
         self._axis, self._allowance, self._working, self._most_degree = axis, allowance, working, most_degree
         self._probes, self._x = axis.probes[axis.coarse], axis.x[axis.coarse]
         self._forms: dict[Place, list[Form]] = {}

@@ -17,6 +17,7 @@ from mathlib.core.errors import UsageError
 from mathlib.core.floats import Array, ordinal_span
 from mathlib.core.formats import F32, F64, Format
 from mathlib.core.numbers import Interval
+from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes, first_ordinals, make_probes
 from mathlib.fitting.analysis.shape import Shape
 from mathlib.fitting.forms.parts import Argument, Lines
@@ -24,14 +25,13 @@ from mathlib.fitting.forms.steps import INSTRUCTION_BITS
 from mathlib.fitting.forms.typed import Inexpressible, as_typed
 from mathlib.fitting.platform import Platform
 from mathlib.fitting.search.assembly import Draft, joined, overlaid, patched, with_nans
-from mathlib.fitting.search.axis import Axis
-from mathlib.fitting.search.builder import TINY, Builder
+from mathlib.fitting.search.axis import ProbeAxis
+from mathlib.fitting.search.builder import TINY, ProgramBuilder
 from mathlib.fitting.search.cover import Cover, Memory
 from mathlib.fitting.search.pieces import Piece
 from mathlib.fitting.search.prices import Prices
 from mathlib.fitting.search.repair import repaired
-from mathlib.fitting.search.screening import Screening
-from mathlib.proof.allowance import Allowance
+from mathlib.fitting.search.screening import FormScreen
 from mathlib.proof.exact import Exact
 from mathlib.proof.obligation import Enclosed
 
@@ -53,8 +53,8 @@ class Searcher:
         if allowance.fmt == F32:  # Rounding errors peak at rare inputs, which the probes would miss.
             self.share = 0.99 if self._bits <= INSTRUCTION_BITS else 0.85
             self._probes = self._made()
-        self._first_axes: dict[object, Axis] = {}
-        self._screenings: dict[object, Screening] = {}
+        self._first_axes: dict[object, ProbeAxis] = {}
+        self._screenings: dict[object, FormScreen] = {}
         self._memories: dict[tuple[Platform, object], Memory] = defaultdict(dict)
         self._prices: dict[object, Prices] = {}
         self._stages: dict[Platform, int] = defaultdict(int)
@@ -82,7 +82,7 @@ class Searcher:
         if (self._probes.low > self._probes.high).any():  # No number of the format is near enough.
             return []
         bounds = cache(partial(Enclosed, hardware=platform.hardware)) if self._is_wary else None
-        builder, self._deadline = Builder(platform, self._allowance, self._bits, bounds), deadline
+        builder, self._deadline = ProgramBuilder(platform, self._allowance, self._bits, bounds), deadline
         while self._stages[platform] < len(_STAGES):
             if drafts := sorted(self._whole(builder, self._stages[platform]), key=lambda draft: draft.cost):
                 return drafts
@@ -94,10 +94,10 @@ class Searcher:
         """What `drafts` would have given if the platform had other costs."""
         other = replace(platform, costs=costs)
         self._memories |= {(other, key): known for (owner, key), known in self._memories.items() if owner is platform}
-        drafts = self._whole(Builder(other, self._allowance, self._bits), self._stages[platform])
+        drafts = self._whole(ProgramBuilder(other, self._allowance, self._bits), self._stages[platform])
         return sorted(drafts, key=lambda draft: draft.cost)
 
-    def _whole(self, builder: Builder, stage: int) -> Iterator[Draft]:
+    def _whole(self, builder: ProgramBuilder, stage: int) -> Iterator[Draft]:
         """Tiny inputs are left out at first: most code gets them right by itself, and the rest needs other means."""
         formula = self._exact.formula
         at_nan = formula.truth((math.nan,), self._allowance.fmt).rounded if formula else math.nan
@@ -121,7 +121,9 @@ class Searcher:
             whole = self._covers(builder, probes, stage, "all", below)
             yield from (draft for main in whole if (draft := patched(builder, main, everything)))
 
-    def _covers(self, builder: Builder, probes: Probes, stage: int, scope: str, below: float = math.inf) -> list[Draft]:
+    def _covers(
+        self, builder: ProgramBuilder, probes: Probes, stage: int, scope: str, below: float = math.inf
+    ) -> list[Draft]:
         """Cheapest first, before patches."""
         formats, cuts, most_pieces, effort = _STAGES[stage]
         shape = self._shape
@@ -134,7 +136,7 @@ class Searcher:
         for is_folded in (True, False) if shape.parity or shape.rest_parity else (False,):
             if time.thread_time() > self._deadline:
                 raise UsageError("the search ran out of time. Loosen the bound, give a range, or raise --time-limit.")
-            axis = Axis(probes, shape, self._allowance.fmt, is_folded, scope == "tiny")
+            axis = ProbeAxis(probes, shape, self._allowance.fmt, is_folded, scope == "tiny")
             # Later rounds keep the first one's cuts, so that what was screened and fitted is of use again.
             key = is_folded, scope == "tiny"
             first = self._first_axes.setdefault(key, axis)
@@ -148,13 +150,13 @@ class Searcher:
                     break
         return sorted(drafts, key=lambda draft: draft.cost)
 
-    def _screening(self, key: object, working: Format) -> Screening:
+    def _screening(self, key: object, working: Format) -> FormScreen:
         if (key, working) not in self._screenings:
             most_degree = 15 if working == F64 else 12 if self._bits > 16 else 9
-            self._screenings[key, working] = Screening(self._first_axes[key], self._allowance, working, most_degree)
+            self._screenings[key, working] = FormScreen(self._first_axes[key], self._allowance, working, most_degree)
         return self._screenings[key, working]
 
-    def _ready(self, builder: Builder, formats: tuple[Format, ...], scope: str) -> Iterator[Piece]:
+    def _ready(self, builder: ProgramBuilder, formats: tuple[Format, ...], scope: str) -> Iterator[Piece]:
         """Pieces with nothing to fit."""
         shape, value = self._shape, self._probes.value
         constants = [0.0, -0.0, math.nan, math.inf, -math.inf, *value[self._probes.x == 0][-1:].tolist()]
@@ -178,7 +180,7 @@ class Searcher:
                     continue
 
 
-def _moved(cut: int, old: Axis, new: Axis) -> int:
+def _moved(cut: int, old: ProbeAxis, new: ProbeAxis) -> int:
     """The same cut, among more probes."""
     if not 0 < cut < len(old.probes) or old.position[cut] == 0:
         return 0

@@ -14,9 +14,9 @@ from typing import Any
 from mathlib.core.formats import BOOL, F64, DType, Integer
 from mathlib.ir import Operation, Program, Var
 from mathlib.proof.float64.forms import Rational, Taylor, Unproven, require
-from mathlib.proof.float64.rounding import Arithmetic, Number, product
+from mathlib.proof.float64.rounding import Arithmetic, Quantity, product
 
-Known = Number | int
+Known = Quantity | int
 """An integer or bool with one possible value is Python's own."""
 
 _ON_INTEGERS: dict[str, Callable[[int, int], int]] = {"add": operator.add, "sub": operator.sub, "shl": operator.lshift}
@@ -62,7 +62,7 @@ class Subject:
 
     def check(self, given: Mapping[str, Known], claim: Callable[[Evaluation], object]) -> None:
         """Make the claim for each way that a comparison, or a shift, which the given values leave open can go."""
-        if any(isinstance(value, Number) and value.low > value.high for value in given.values()):
+        if any(isinstance(value, Quantity) and value.low > value.high for value in given.values()):
             return  # no float is in the range
         pending = [{var.number: value for name, value in given.items() for var in self.labels[name]}]
         while pending:
@@ -79,16 +79,16 @@ class Evaluation:
     def __init__(self, subject: Subject, given: Mapping[int, Known]) -> None:
         self._subject, self._values = subject, subject.constants | dict(given)
         self._arithmetic = Arithmetic()
-        self._products: dict[tuple[Var, ...], Number] = {}
+        self._products: dict[tuple[Var, ...], Quantity] = {}
 
-    def __getitem__(self, name: str) -> Number:
+    def __getitem__(self, name: str) -> Quantity:
         (value,) = self.each(name)
         return value
 
-    def each(self, name: str) -> Iterator[Number]:
+    def each(self, name: str) -> Iterator[Quantity]:
         return (_as_number(self._value(var)) for var in self._subject.labels[name])
 
-    def pair(self, name: str) -> tuple[Number, Number]:
+    def pair(self, name: str) -> tuple[Quantity, Quantity]:
         high, low = self[f"{name} high"], self[f"{name} low"]
         require(high.is_finite and low.is_finite, f"the {name} is finite")
         return high, low
@@ -118,7 +118,7 @@ class Evaluation:
             return self._float_operation(op, var, operands, values)
         return _integer_operation(op, var, *values)
 
-    def _float_operation(self, op: str, var: Var, operands: tuple[Var, ...], values: list[Number]) -> Number:
+    def _float_operation(self, op: str, var: Var, operands: tuple[Var, ...], values: list[Quantity]) -> Quantity:
         first = values[0]
         match op:
             case "neg":
@@ -127,23 +127,23 @@ class Evaluation:
                 return first if first.low >= 0 else -first
             case "abs":
                 require(first.is_finite, "a magnitude is finite")
-                return Number.of(Taylor.between(0, first.magnitude), grain=first.grain)
+                return Quantity.of(Taylor.between(0, first.magnitude), grain=first.grain)
             case "add" | "sub":
                 return self._arithmetic.rounded_sum(first, values[1] if op == "add" else -values[1], True)
             case "mul" | "fma":
                 if operands[:2] not in self._products:
                     self._products[operands[:2]] = product(first, values[1])
-                addend = values[2] if op == "fma" else Number.exactly(0)
+                addend = values[2] if op == "fma" else Quantity.exactly(0)
                 is_reused = self._subject.uses[var.number] > 1
                 return self._arithmetic.rounded_sum(self._products[operands[:2]], addend, is_reused)
         raise Unproven(f"the analysis does not know {op} of floats")
 
 
-def _as_number(value: Known) -> Number:
-    return value if isinstance(value, Number) else Number.exactly(int(value))
+def _as_number(value: Known) -> Quantity:
+    return value if isinstance(value, Quantity) else Quantity.exactly(int(value))
 
 
-def _compare(op: str, var: Var, a: Number, b: Number) -> bool:
+def _compare(op: str, var: Var, a: Quantity, b: Quantity) -> bool:
     is_same = a is b or a.low == a.high == b.low == b.high
     are_apart = a.high < b.low or b.high < a.low
     surely, surely_not = {
@@ -162,7 +162,7 @@ def _from_bits(bits: int, dtype: DType) -> Known:
         return _wrapped(bits, dtype)
     (value,) = struct.unpack("<d", bits.to_bytes(8, "little"))
     require(not math.isnan(value), "no NaN arises")
-    return Number.exactly(value)
+    return Quantity.exactly(value)
 
 
 def _to_bits(value: float) -> int:
@@ -178,10 +178,10 @@ def _wrapped(value: Known, dtype: DType) -> Known:
         return (value - dtype.min) % (1 << dtype.bits) + dtype.min
     first, last = ((int(end) - dtype.min) >> dtype.bits << dtype.bits for end in (value.low, value.high))
     if first != last:
-        return replace(Number.of(Taylor.between(dtype.min, dtype.max), grain=0), last_bit=value.last_bit)
+        return replace(Quantity.of(Taylor.between(dtype.min, dtype.max), grain=0), last_bit=value.last_bit)
     if not first:
         return value
-    return Number(value.form - first, value.low - first, value.high - first, 0, last_bit=value.last_bit)
+    return Quantity(value.form - first, value.low - first, value.high - first, 0, last_bit=value.last_bit)
 
 
 def _cast(op: str, value: Any, source: DType, destination: DType) -> Known:
@@ -198,10 +198,10 @@ def _cast(op: str, value: Any, source: DType, destination: DType) -> Known:
     first, last = int(value.low), int(value.high)
     require(first >= 0 and first >> _FRACTION_BITS == last >> _FRACTION_BITS < 2047, "bits stay in one binade")
     low, high = (_as_number(_from_bits(end, F64)).low for end in (first, last))
-    return Number.of((value.form - first) * ((high - low) / (last - first)) + low)
+    return Quantity.of((value.form - first) * ((high - low) / (last - first)) + low)
 
 
-def _bits_of(value: Number) -> Known:
+def _bits_of(value: Quantity) -> Known:
     """Bits rise with a positive float, and within one binade they do so in proportion."""
     require(value.is_finite and value.low > 0, "only a positive float's bits are read")
     first, last = _to_bits(float(value.low)), _to_bits(float(value.high))
@@ -212,7 +212,7 @@ def _bits_of(value: Number) -> Known:
         form = (value.form - low) * ((last - first) / (high - low)) + first
     else:
         form = Taylor.between(first - 1, last + 1)
-    return Number(form, Rational(first), Rational(last), 0, last_bit=value.last_bit)
+    return Quantity(form, Rational(first), Rational(last), 0, last_bit=value.last_bit)
 
 
 def _integer_operation(op: str, var: Var, a: Known, b: Known) -> Known:
@@ -230,4 +230,4 @@ def _integer_operation(op: str, var: Var, a: Known, b: Known) -> Known:
     if low == high:
         return _wrapped(low, var.dtype)
     form = Taylor.between(low, high) if op == "shr" else a.form + (b if op == "add" else -b)
-    return _wrapped(Number(form, Rational(low), Rational(high), 0), var.dtype)
+    return _wrapped(Quantity(form, Rational(low), Rational(high), 0), var.dtype)

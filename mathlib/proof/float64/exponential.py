@@ -15,7 +15,7 @@ from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
 from mathlib.proof.float64.forms import Taylor, require, two_to
-from mathlib.proof.float64.rounding import Number
+from mathlib.proof.float64.rounding import Quantity
 from mathlib.proof.float64.steps import (
     Range,
     above,
@@ -41,7 +41,7 @@ _EXCESS_ERROR, _EXCESS_LOW = 2.0**-62, 2.0**-44
 
 @dataclass(frozen=True)
 class Exponent:
-    given: Callable[[Taylor], dict[str, Number]]
+    given: Callable[[Taylor], dict[str, Quantity]]
     """The program's values, for an exponent of so many octaves."""
     octaves: Range
     largest_t: float = 0.500001
@@ -52,7 +52,7 @@ class Exponent:
     def ks(self) -> range:
         return range(round(self.octaves[0]), round(self.octaves[1]) + 1)
 
-    def at(self, first_k: int, last_k: int, t: Taylor) -> dict[str, Number]:
+    def at(self, first_k: int, last_k: int, t: Taylor) -> dict[str, Quantity]:
         k, shifted = whole_numbers(first_k, last_k, self.spacing)
         return {"shifted": shifted, **self.given(k + t)}
 
@@ -63,7 +63,7 @@ def in_octaves(low: float, high: float) -> Range:
 
 
 def _of_argument(low: float, high: float) -> Exponent:
-    return Exponent(lambda octaves: {"x": Number.of(octaves * series.LN2, low, high)}, in_octaves(low, high))
+    return Exponent(lambda octaves: {"x": Quantity.of(octaves * series.LN2, low, high)}, in_octaves(low, high))
 
 
 def _reduction(subject: Subject, exponent: Exponent) -> None:
@@ -115,7 +115,7 @@ def saturates(subject: Subject, name: str, domain: Range, unit: Taylor, result: 
     low, high = ((unit * series.LOG2_E * end).bounds for end in domain)
     require(low[1] < least_octave - 0.01 and high[0] > 1024.01, "the true result saturates too")
     for first, last, limit in ((-math.inf, below(domain[0]), lowest), (above(domain[1]), math.inf, math.inf)):
-        require_copy(subject, {name: Number.beyond(first, last)}, result, Number.exactly(limit))
+        require_copy(subject, {name: Quantity.beyond(first, last)}, result, Quantity.exactly(limit))
 
 
 def exp(subject: Subject) -> None:
@@ -126,7 +126,7 @@ def exp(subject: Subject) -> None:
 
 def exp2(subject: Subject) -> None:
     domain = (-1075.5, 1024.25)
-    power_of_e(subject, Exponent(lambda octaves: {"x": Number.of(octaves, *domain)}, domain, 0.5, spacing=2))
+    power_of_e(subject, Exponent(lambda octaves: {"x": Quantity.of(octaves, *domain)}, domain, 0.5, spacing=2))
     _passes_on_scaled(subject, domain, series.LN2)
 
 
@@ -177,19 +177,19 @@ def tanh(subject: Subject) -> None:
     """The program finds -tanh |x|, which is e / (e + 2) with e = expm1(-2 |x|)."""
     tiny, limit = 2.0**-30, 20.0
     require_tiny_is_kept(subject, tiny, series.tanh_over_x)
-    negative = Number.between(-1, 0)
+    negative = Quantity.between(-1, 0)
     for (low, high), sign in zip(both_signs(tiny, F64.max), (1, -1), strict=True):
-        x = Number.between(low, high)
+        x = Quantity.between(low, high)
         require_copy(subject, {"x": x}, "size", x, sign)
         require_copy(subject, {"x": x, "negative": negative}, "result", negative, -sign)
     require((series.LOG2_E * (2 * limit)).bounds[0] > 55, "1 - tanh x, which is below 2 exp(-2 x), rounds away")
-    require_copy(subject, {"size": Number.between(above(limit), F64.max)}, "negative", Number.exactly(-1))
+    require_copy(subject, {"size": Quantity.between(above(limit), F64.max)}, "negative", Quantity.exactly(-1))
 
     def ratio(excess: Taylor) -> Taylor:
         return excess * series.reciprocal(excess + 2)
 
     exponent = Exponent(
-        lambda octaves: {"size": Number.of(octaves * series.LN2 * -0.5, tiny, limit)}, in_octaves(-2 * limit, 0)
+        lambda octaves: {"size": Quantity.of(octaves * series.LN2 * -0.5, tiny, limit)}, in_octaves(-2 * limit, 0)
     )
     _from_excess(subject, exponent, "negative", ratio)
     _near_zero(subject, exponent, "negative", ratio, -exponent.largest_t, -tiny)

@@ -16,7 +16,7 @@ from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
 from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
-from mathlib.proof.float64.rounding import Number
+from mathlib.proof.float64.rounding import Quantity
 from mathlib.proof.float64.steps import (
     Range,
     above,
@@ -69,17 +69,17 @@ def _require_fraction(f: Taylor) -> None:
 
 
 def _split(subject: Subject) -> None:
-    def claim(x: Number, run: Evaluation) -> None:
+    def claim(x: Quantity, run: Evaluation) -> None:
         f = run["f high"]
         require(f.form.equals(x.form * two_to(-_k_of(run)) - 1) and f.grain >= -53, "x = 2^k (1 + f)")
         _require_fraction(f.form)
 
     for low, high in _half_binades():
-        x = Number.between(low, high)
+        x = Quantity.between(low, high)
         subject.check({"positive": x}, partial(claim, x))
 
 
-def _series(subject: Subject, given: Callable[[Taylor, bool], dict[str, Number]], least: float, claim: Claim) -> None:
+def _series(subject: Subject, given: Callable[[Taylor, bool], dict[str, Quantity]], least: float, claim: Claim) -> None:
     """`given` takes f, and whether k is 0. Then |f| is at least `least`."""
 
     def on_piece(ks: list[tuple[int, int]], low: float, high: float) -> None:
@@ -87,7 +87,7 @@ def _series(subject: Subject, given: Callable[[Taylor, bool], dict[str, Number]]
         logarithm = f * series.log1p_over_x(f)
         for first, last in ks:
             k = Taylor.between(first, last)
-            values = {"k": Number.of(k, grain=0) if first else Number.exactly(0), **given(f, first == 0)}
+            values = {"k": Quantity.of(k, grain=0) if first else Quantity.exactly(0), **given(f, first == 0)}
             subject.check(values, partial(claim, k * series.LN2 + logarithm))
 
     cover(*_FRACTIONS, partial(on_piece, [(_KS[0], -1), (1, _KS[1])]), pieces=8)
@@ -100,17 +100,17 @@ def _series(subject: Subject, given: Callable[[Taylor, bool], dict[str, Number]]
 
 def of_positive(subject: Subject, claim: Claim) -> None:
     """Make the claim for every finite x > 0. At 1, the logarithm that it gets is exactly 0."""
-    x = Number.between(F64.min_subnormal, F64.max)
+    x = Quantity.between(F64.min_subnormal, F64.max)
     require_copy(subject, {"x": x}, "positive", x)
     once(_split, subject, ["positive"], ["k", "f high"])
-    _series(subject, lambda f, _: {"f high": Number.of(f, grain=-53)}, 2.0**-53, claim)
-    subject.check({"x": Number.exactly(1)}, partial(claim, Taylor.of(0)))
+    _series(subject, lambda f, _: {"f high": Quantity.of(f, grain=-53)}, 2.0**-53, claim)
+    subject.check({"x": Quantity.exactly(1)}, partial(claim, Taylor.of(0)))
 
 
 def _passes_on_ordinary(subject: Subject, *domains: Range) -> None:
-    ordinary = Number.between(-2000, 2000)
+    ordinary = Quantity.between(-2000, 2000)
     for domain in domains:
-        require_copy(subject, {"x": Number.between(*domain), "ordinary": ordinary}, "result", ordinary)
+        require_copy(subject, {"x": Quantity.between(*domain), "ordinary": ordinary}, "result", ordinary)
 
 
 def _require_ordinary(truth: Taylor, run: Evaluation) -> None:
@@ -130,7 +130,7 @@ def log2(subject: Subject) -> None:
 def _split_one_plus(subject: Subject) -> None:
     """The rounded 1 + x decides k, so each k has a sliver of arguments beside it that may go either way."""
 
-    def claim(x: Number, run: Evaluation) -> None:
+    def claim(x: Quantity, run: Evaluation) -> None:
         k = _k_of(run)
         f = (x.form + 1) * two_to(-k) - 1
         _require_fraction(f)
@@ -141,7 +141,7 @@ def _split_one_plus(subject: Subject) -> None:
             require(high.form.equals(f) and not low.magnitude, "f is x")
 
     def on_piece(low: float, high: float) -> None:
-        x = Number.between(low, high)
+        x = Quantity.between(low, high)
         subject.check({"x": x}, partial(claim, x))
 
     start = above(-1.0)
@@ -155,8 +155,8 @@ def _split_one_plus(subject: Subject) -> None:
 
 
 def log1p(subject: Subject) -> None:
-    def given(f: Taylor, is_x: bool) -> dict[str, Number]:
-        return {"f high": Number.of(f), "f low": Number.exactly(0)} if is_x else pair_near("f", f, _F_ERROR, _F_LOW)
+    def given(f: Taylor, is_x: bool) -> dict[str, Quantity]:
+        return {"f high": Quantity.of(f), "f low": Quantity.exactly(0)} if is_x else pair_near("f", f, _F_ERROR, _F_LOW)
 
     require_tiny_is_kept(subject, TINY, series.log1p_over_x)
     _split_one_plus(subject)

@@ -12,7 +12,7 @@ from mathlib.core.formats import F64
 from mathlib.proof.float64 import exponential, logarithm, series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
 from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
-from mathlib.proof.float64.rounding import Number
+from mathlib.proof.float64.rounding import Quantity
 from mathlib.proof.float64.steps import both_signs, once, require_copy, require_within
 
 _DOMAIN = (-745.5, 710.0)
@@ -34,8 +34,8 @@ def _require_logarithm(truth: Taylor, run: Evaluation) -> None:
     require(low.magnitude <= size * Rational(_LOG_LOW), "the low part of log x is small")
 
 
-def _product(subject: Subject, high: Number, low: Number) -> None:
-    def is_close(y: Number, run: Evaluation) -> None:
+def _product(subject: Subject, high: Quantity, low: Quantity) -> None:
+    def is_close(y: Quantity, run: Evaluation) -> None:
         first, second = run.pair("exponent")
         exact = y.form * (high.form + low.form)
         require_within(first.form + second.form - exact, _PRODUCT_ERROR, "the error of the product")
@@ -47,26 +47,26 @@ def _product(subject: Subject, high: Number, low: Number) -> None:
 
     limit = float(_SATURATING / high.least_magnitude) if high.magnitude else F64.max
     pair = {"logarithm high": high, "logarithm low": low}
-    y = Number.between(-limit, limit)
+    y = Quantity.between(-limit, limit)
     subject.check(pair | {"y": y}, partial(is_close, y))
     for ends, sign in zip(both_signs(limit, F64.max), (1, -1), strict=True) if high.magnitude else ():
-        subject.check(pair | {"y": Number.between(*ends)}, partial(saturates, sign))
+        subject.check(pair | {"y": Quantity.between(*ends)}, partial(saturates, sign))
 
 
 def _scaled_power(subject: Subject) -> None:
     logarithm.of_positive(subject, _require_logarithm)
 
-    _product(subject, Number.exactly(0), Number.exactly(0))
+    _product(subject, Quantity.exactly(0), Quantity.exactly(0))
     for binade in _LOG_BINADES:
         for ends in both_signs(math.ldexp(1, binade), math.ldexp(2, binade)):
-            _product(subject, Number.between(*ends), Number.of(Taylor.within(math.ldexp(2 * _LOG_LOW, binade))))
+            _product(subject, Quantity.between(*ends), Quantity.of(Taylor.within(math.ldexp(2 * _LOG_LOW, binade))))
 
     # The logarithm's relative error is multiplied by y log x, which is below _SATURATING inside the domain.
-    def given(octaves: Taylor) -> dict[str, Number]:
+    def given(octaves: Taylor) -> dict[str, Quantity]:
         low, error = Taylor.within(_PRODUCT_LOW), Taylor.within(_SATURATING * _LOG_ERROR + _PRODUCT_ERROR)
         return {
-            "exponent high": Number.of(octaves * series.LN2 + error - low, *_DOMAIN),
-            "exponent low": Number.of(low),
+            "exponent high": Quantity.of(octaves * series.LN2 + error - low, *_DOMAIN),
+            "exponent low": Quantity.of(low),
         }
 
     exponential.power_of_e(subject, exponential.Exponent(given, exponential.in_octaves(*_DOMAIN)), by_binade=True)
@@ -77,7 +77,7 @@ def pow(subject: Subject) -> None:
     between = [name for name in subject.labels if name not in ("x", "last", "y", "result")]
     once(_scaled_power, subject, ["x", "y"], between)
     last = subject.program.params[-1].dtype
-    y = Number.between(-F64.max, F64.max) if last == F64 else Number.between(-(2.0**31), 2.0**31 - 1, grain=0)
-    x, scaled = Number.between(F64.min_subnormal, F64.max), Number.between(0, F64.max)
+    y = Quantity.between(-F64.max, F64.max) if last == F64 else Quantity.between(-(2.0**31), 2.0**31 - 1, grain=0)
+    x, scaled = Quantity.between(F64.min_subnormal, F64.max), Quantity.between(0, F64.max)
     require_copy(subject, {"last": y}, "y", y)
     require_copy(subject, {"x": x, "last": y, "scaled": scaled}, "result", scaled)

@@ -38,7 +38,7 @@ def _nearest(x: Rational) -> Rational | float:
 
 
 @dataclass(frozen=True, eq=False)
-class Number:
+class Quantity:
     """What is known of a value in the program, or of a product inside an fma."""
 
     form: Taylor
@@ -53,31 +53,31 @@ class Number:
     last_bit: int | None = None
 
     @staticmethod
-    def exactly(value: Rational | float) -> Number:
+    def exactly(value: Rational | float) -> Quantity:
         if value in (math.inf, -math.inf):
-            return Number(Taylor.of(0), value, value, 0)
+            return Quantity(Taylor.of(0), value, value, 0)
         x = mpq(value)
-        return Number(Taylor.of(x), x, x, bit_scan1(x.numerator) - bit_scan1(x.denominator) if x else _GRAIN_OF_ZERO)
+        return Quantity(Taylor.of(x), x, x, bit_scan1(x.numerator) - bit_scan1(x.denominator) if x else _GRAIN_OF_ZERO)
 
     @staticmethod
-    def of(form: Taylor, low: float = -F64.max, high: float = F64.max, grain: int = LEAST_GRAIN) -> Number:
+    def of(form: Taylor, low: float = -F64.max, high: float = F64.max, grain: int = LEAST_GRAIN) -> Quantity:
         """Any float that equals the form, lies from `low` to `high`, and is a multiple of 2^grain."""
         least, greatest = form.bounds
         if form.is_constant and _nearest(least) == least:
-            return Number.exactly(least)
-        return Number(form.named(), max(least, mpq(low)), min(greatest, mpq(high)), grain).with_float_grain()
+            return Quantity.exactly(least)
+        return Quantity(form.named(), max(least, mpq(low)), min(greatest, mpq(high)), grain).with_float_grain()
 
     @staticmethod
-    def between(low: float, high: float, grain: int = LEAST_GRAIN) -> Number:
-        return Number.exactly(low) if low == high else Number.of(Taylor.between(low, high), grain=grain)
+    def between(low: float, high: float, grain: int = LEAST_GRAIN) -> Quantity:
+        return Quantity.exactly(low) if low == high else Quantity.of(Taylor.between(low, high), grain=grain)
 
     @staticmethod
-    def beyond(low: float, high: float) -> Number:
+    def beyond(low: float, high: float) -> Quantity:
         """Any float in a range with an infinite end. It can only be compared."""
         first, last = (end if math.isinf(end) else mpq(end) for end in (low, high))
-        return Number(Taylor.of(0), first, last, LEAST_GRAIN)
+        return Quantity(Taylor.of(0), first, last, LEAST_GRAIN)
 
-    def with_last_bit(self, bit: int) -> Number:
+    def with_last_bit(self, bit: int) -> Quantity:
         return replace(self, last_bit=bit)
 
     @property
@@ -96,32 +96,32 @@ class Number:
     def is_power_of_two(self) -> bool:
         return self.low == self.high != 0 and abs(self.low) == two_to(self.grain)
 
-    def with_float_grain(self) -> Number:
+    def with_float_grain(self) -> Quantity:
         grain = ulp_exponent(self.least_magnitude) if self.is_finite else self.grain
         return replace(self, grain=grain) if grain > self.grain else self
 
-    def __neg__(self) -> Number:
+    def __neg__(self) -> Quantity:
         unrounded = self.unrounded and -self.unrounded
-        return Number(-self.form, -self.high, -self.low, self.grain, self.is_float, unrounded)
+        return Quantity(-self.form, -self.high, -self.low, self.grain, self.is_float, unrounded)
 
 
 def _fits(grain: int, size: Rational) -> bool:
     return not size or (grain >= LEAST_GRAIN and size <= two_to(grain + 53))
 
 
-def product(a: Number, b: Number) -> Number:
+def product(a: Quantity, b: Quantity) -> Quantity:
     """Not rounded."""
     require(a.is_finite and b.is_finite, "a factor is finite")
     corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high]
     low, high, grain = min(corners), max(corners), a.grain + b.grain
     if low == high == 0:
-        return Number.exactly(0)
+        return Quantity.exactly(0)
     is_scaled, unrounded = a.is_power_of_two or b.is_power_of_two, None
     for value, factor in ((a, b), (b, a)):  # among normal numbers, scaling commutes with rounding
         if value.unrounded and factor.is_power_of_two and min(value.least_magnitude, max(low, -high)) > _MIN_NORMAL:
             unrounded = value.unrounded * factor.low
     is_float = (is_scaled and grain >= LEAST_GRAIN) or _fits(grain, max(-low, high))
-    return Number(a.form * b.form, low, high, grain, is_float, unrounded)
+    return Quantity(a.form * b.form, low, high, grain, is_float, unrounded)
 
 
 class Arithmetic:
@@ -130,7 +130,7 @@ class Arithmetic:
     def __init__(self) -> None:
         self._floats: list[Taylor] = []
 
-    def rounded_sum(self, a: Number, b: Number, is_reused: bool) -> Number:
+    def rounded_sum(self, a: Quantity, b: Quantity, is_reused: bool) -> Quantity:
         """`a` may be a product. If `is_reused`, the error gets a symbol, which is slower but lets it cancel."""
         require(a.is_finite and b.is_finite, "an addend is finite")
         exact, grain = a.form + b.form, min(a.grain, b.grain)
@@ -145,14 +145,14 @@ class Arithmetic:
         else:
             error, unrounded = two_to(ulp_exponent(size) - 1), exact
         if low == high:
-            return replace(Number.exactly(low), unrounded=unrounded or exact)
+            return replace(Quantity.exactly(low), unrounded=unrounded or exact)
         form = exact.widened(error).named() if is_reused else exact.widened(error)
-        result = Number(form, low, high, max(grain, LEAST_GRAIN), unrounded=unrounded)
+        result = Quantity(form, low, high, max(grain, LEAST_GRAIN), unrounded=unrounded)
         if is_reused and result.is_finite:
             self._remember(a, b, form, is_lone)
         return result.with_float_grain()
 
-    def _is_known_exact(self, a: Number, b: Number, exact: Taylor) -> bool:
+    def _is_known_exact(self, a: Quantity, b: Quantity, exact: Taylor) -> bool:
         opposite = -exact
         if any(known.equals(exact) or known.equals(opposite) for known in self._floats):
             return True
@@ -161,7 +161,7 @@ class Arithmetic:
         first, second = (exact + a.form).bounds, (exact + b.form).bounds
         return first[0] >= 0 >= second[1] or second[0] >= 0 >= first[1]
 
-    def _remember(self, a: Number, b: Number, total: Taylor, is_lone: bool) -> None:
+    def _remember(self, a: Quantity, b: Quantity, total: Taylor, is_lone: bool) -> None:
         are_floats = a.is_float and b.is_float
         if are_floats or (is_lone and a.grain >= LEAST_GRAIN):
             self._floats.append(total - a.form - b.form)

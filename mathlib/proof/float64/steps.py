@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from mathlib.algorithms.primitives.float64 import SHIFTER
 from mathlib.proof.float64.evaluation import Evaluation, Known, Subject
 from mathlib.proof.float64.forms import Rational, Taylor, Unproven, require, two_to
-from mathlib.proof.float64.rounding import Number, ulp_exponent
+from mathlib.proof.float64.rounding import Quantity, ulp_exponent
 
 EXCESS = mpq(1, 100)
 """ULPs of error before the last rounding, which adds at most half of one."""
@@ -58,7 +58,7 @@ def above(x: float) -> float:
     return math.nextafter(x, math.inf)
 
 
-def require_accurate(result: Number, truth: Taylor) -> None:
+def require_accurate(result: Quantity, truth: Taylor) -> None:
     """The result is the float nearest to a number within EXCESS of the truth, in ULPs of the truth."""
     require(result.is_finite or result.unrounded is not None, "the result is finite")
     error = ((result.unrounded or result.form) - truth).magnitude
@@ -71,10 +71,10 @@ def require_within(form: Taylor, bound: Rational | float, what: str) -> None:
     require(form.magnitude <= bound, f"{what} is at most {float(bound):.6g}")
 
 
-def pair_near(name: str, truth: Taylor, error: Rational | float, low: float) -> dict[str, Number]:
+def pair_near(name: str, truth: Taylor, error: Rational | float, low: float) -> dict[str, Quantity]:
     """Any pair of floats that is within `error` of the truth, and whose low part is at most `low`."""
     part = Taylor.within(low)
-    return {f"{name} high": Number.of(truth - part + Taylor.within(error)), f"{name} low": Number.of(part)}
+    return {f"{name} high": Quantity.of(truth - part + Taylor.within(error)), f"{name} low": Quantity.of(part)}
 
 
 def require_pair_near(run: Evaluation, name: str, truth: Taylor, error: Rational | float, low: float) -> None:
@@ -84,20 +84,20 @@ def require_pair_near(run: Evaluation, name: str, truth: Taylor, error: Rational
     require(second.magnitude <= low, f"the low part of the {name} is small")
 
 
-def whole_numbers(first: int, last: int, spacing: int = 1) -> tuple[Taylor, Number]:
+def whole_numbers(first: int, last: int, spacing: int = 1) -> tuple[Taylor, Quantity]:
     """Any whole k in a range, and the float that holds it: spacing (k + SHIFTER)."""
     k = Taylor.between(first, last)
-    return k, Number.of((k + SHIFTER) * spacing)
+    return k, Quantity.of((k + SHIFTER) * spacing)
 
 
-def require_whole(shifted: Number, first: int, last: int, spacing: int = 1) -> Taylor:
+def require_whole(shifted: Quantity, first: int, last: int, spacing: int = 1) -> Taylor:
     """The k of a float that `whole_numbers` stands for."""
     in_range = spacing * (first + int(SHIFTER)) <= shifted.low and shifted.high <= spacing * (last + int(SHIFTER))
     require(in_range and two_to(shifted.grain) >= spacing, f"k is a whole number from {first} to {last}")
     return shifted.form * mpq(1, spacing) - SHIFTER
 
 
-def require_copy(subject: Subject, given: Mapping[str, Known], name: str, value: Number, sign: int = 1) -> None:
+def require_copy(subject: Subject, given: Mapping[str, Known], name: str, value: Quantity, sign: int = 1) -> None:
     """With these values given, the one with this name is sign times `value`."""
 
     def claim(run: Evaluation) -> None:
@@ -112,7 +112,7 @@ def require_copy(subject: Subject, given: Mapping[str, Known], name: str, value:
 
 def require_tiny_is_kept(subject: Subject, limit: float, over_x: Callable[[Taylor], Taylor]) -> None:
     """Below the limit the result is x, which is accurate since a ULP is more than 2^-53 of a number."""
-    x = Number.between(-below(limit), below(limit))
+    x = Quantity.between(-below(limit), below(limit))
     require_copy(subject, {"x": x}, "result", x)
     ratio = over_x(x.form)
     require_within(ratio - 1, EXCESS * two_to(-53) * ratio.least_magnitude, "the error of returning x")

@@ -15,7 +15,7 @@ from mathlib.core.formats import F64
 from mathlib.proof.float64 import series
 from mathlib.proof.float64.evaluation import Evaluation, Subject
 from mathlib.proof.float64.forms import Rational, Taylor, require, two_to
-from mathlib.proof.float64.rounding import Number
+from mathlib.proof.float64.rounding import Quantity
 from mathlib.proof.float64.steps import (
     below,
     both_signs,
@@ -66,14 +66,14 @@ def _require_sine(truth: Taylor, run: Evaluation) -> None:
 
 def _below_one(subject: Subject, cosine: bool) -> None:
     def on_piece(low: float, high: float) -> None:
-        size = Number.between(low, high)
+        size = Quantity.between(low, high)
         truth = series.cos(size.form) if cosine else size.form * series.sin_over_x(size.form)
 
         def claim(run: Evaluation) -> None:
             shifted = run["k"]
             require_whole(shifted, 0, 1)
             for k in range(int(shifted.low - SHIFTER), int(shifted.high - SHIFTER) + 1):
-                given = {"size": size, "shifted": Number.exactly(SHIFTER + k)}
+                given = {"size": size, "shifted": Quantity.exactly(SHIFTER + k)}
                 subject.check(given, partial(_require_sine, truth * (-1) ** k))
 
         subject.check({"size": size}, claim)
@@ -82,7 +82,7 @@ def _below_one(subject: Subject, cosine: bool) -> None:
 
 
 def _moderate_reduction(subject: Subject, offset: float) -> None:
-    size = Number.between(1.0, below(HUGE))
+    size = Quantity.between(1.0, below(HUGE))
 
     def claim(run: Evaluation) -> None:
         k = require_whole(run["k"], 0, _LAST_K)
@@ -92,7 +92,7 @@ def _moderate_reduction(subject: Subject, offset: float) -> None:
 
 
 def _huge_reduction(subject: Subject, offset: float) -> None:
-    def claim(size: Number, skipped: int, run: Evaluation) -> None:
+    def claim(size: Quantity, skipped: int, run: Evaluation) -> None:
         # The leading bits of 1 / pi add an even number, as do the parts that the program drops.
         leading = series.INVERSE_PI.centre // two_to(-skipped) * two_to(-skipped)
         dropped = list(run.each("even"))
@@ -107,7 +107,7 @@ def _huge_reduction(subject: Subject, offset: float) -> None:
     start = HUGE
     for skipped in range(0, F64.emax - 52, CHUNK_BITS):
         end = min(53 + skipped + CHUNK_BITS, F64.emax + 1)
-        size = Number.between(start, below(2.0 ** (end - 1) * 2))
+        size = Quantity.between(start, below(2.0 ** (end - 1) * 2))
         subject.check({"size": size}, partial(claim, size, skipped))
         start = 2.0 ** (end - 1) * 2
 
@@ -116,19 +116,19 @@ def _series(subject: Subject, offset: float, low: float, high: float) -> None:
     turns = Taylor.between(low, high)
     claim = partial(_require_sine, _sine_of_turns(turns))
     k, shifted = whole_numbers(0, _LAST_K)
-    subject.check({"size": Number.of((k - offset + turns) * series.PI, 1.0, below(HUGE)), "shifted": shifted}, claim)
+    subject.check({"size": Quantity.of((k - offset + turns) * series.PI, 1.0, below(HUGE)), "shifted": shifted}, claim)
     fine, rest = Taylor.within(_FINE), Taylor.within(_REST)
-    coarse = Number.of(turns - fine - rest + Taylor.within(_TURNS_ERROR), grain=_COARSE_GRAIN)
-    parts = {"coarse": coarse, "fine": Number.of(fine), "rest": Number.of(rest)}
-    subject.check({"size": Number.between(HUGE, F64.max), **parts}, claim)
+    coarse = Quantity.of(turns - fine - rest + Taylor.within(_TURNS_ERROR), grain=_COARSE_GRAIN)
+    parts = {"coarse": coarse, "fine": Quantity.of(fine), "rest": Quantity.of(rest)}
+    subject.check({"size": Quantity.between(HUGE, F64.max), **parts}, claim)
 
 
 def _signs(subject: Subject, cosine: bool) -> None:
-    sine, (_, shifted) = Number.between(-1, 1), whole_numbers(-16, _LAST_K)
-    for size in (Number.between(0, below(HUGE)), Number.between(HUGE, F64.max)):
+    sine, (_, shifted) = Quantity.between(-1, 1), whole_numbers(-16, _LAST_K)
+    for size in (Quantity.between(0, below(HUGE)), Quantity.between(HUGE, F64.max)):
         require_copy(subject, {"size": size, "shifted": shifted}, "k", shifted)
     for ends, sign in zip(both_signs(0.0 if cosine else _TINY, F64.max), (1, -1), strict=True):
-        x = Number.between(*ends)
+        x = Quantity.between(*ends)
         require_copy(subject, {"x": x}, "size", x, sign)
         for parity in (0, 1):
             given = {"x": x, "sine": sine, "k": shifted.with_last_bit(parity)}
