@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, DType, Integer
-from mathlib.ir.printer import INFIX, Constant, Spelling, statements
+from mathlib.ir.printer import INFIX, Numeral, Spelling, statements
 from mathlib.ir.program import Operation, Program, Var
 
 _FUNCTIONS = {op: op for op in (*INFIX, "neg", "select")} | {"and": "bit_and", "or": "bit_or", "xor": "bit_xor"}
@@ -29,7 +29,7 @@ def result_type(dtypes: Sequence[DType]) -> str:
 
 def literal(bits: int, dtype: DType) -> str:
     """An expression of exactly this type and bit pattern."""
-    name, constant = type_name(dtype), Constant(bits, dtype)
+    name, constant = type_name(dtype), Numeral(bits, dtype)
     if dtype == BOOL:
         return "true" if bits else "false"
     if dtype in SIXTEEN_BIT:

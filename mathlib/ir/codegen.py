@@ -111,7 +111,7 @@ def _jit() -> Any:
     return llvm.create_lljit_compiler()
 
 
-class HostFunction:
+class NativeFunction:
     """`void name(...)` compiled for this processor. Every parameter is a pointer or a 64-bit integer."""
 
     def __init__(self, text: str, name: str, *, optimised: bool) -> None:

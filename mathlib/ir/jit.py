@@ -103,7 +103,7 @@ class HostRunner:
 
     def __init__(self, code: Elementwise) -> None:
         self._module, self._inputs, self._outputs = code.host_module(), code.inputs, code.outputs
-        self._compiled: dict[bool, codegen.HostFunction] = {}
+        self._compiled: dict[bool, codegen.NativeFunction] = {}
         self._elements = 0
 
     def __call__(self, *arrays: Array) -> tuple[Array, ...]:
@@ -117,7 +117,7 @@ class HostRunner:
         self._elements += inputs[0].size
         optimised = self._elements >= _OPTIMISE_AFTER
         if optimised not in self._compiled:
-            self._compiled.setdefault(optimised, codegen.HostFunction(self._module, "apply", optimised=optimised))
+            self._compiled.setdefault(optimised, codegen.NativeFunction(self._module, "apply", optimised=optimised))
         self._compiled[optimised](*(array.ctypes.data for array in (*inputs, *outputs)), inputs[0].size)
         return outputs
 

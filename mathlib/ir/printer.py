@@ -19,7 +19,7 @@ INFIX |= {"lt": "{a} < {b}", "le": "{a} <= {b}", "eq": "{a} == {b}", "ne": "{a} 
 """The operators that C++ and Python share."""
 
 
-class Constant(NamedTuple):
+class Numeral(NamedTuple):
     bits: int
     dtype: DType
 
@@ -50,7 +50,7 @@ class Spelling:
     """A language's words. The defaults are Python's."""
 
     type_name: Callable[[DType], str]
-    literal: Callable[[Constant, str | None], str]
+    literal: Callable[[Numeral, str | None], str]
     """Also takes the operation in which the constant stands beside a variable of its type, if it does."""
     operations: Mapping[str, str]
     """Templates, by the first key found of: an instruction's `detail`, "add int32" (the result's type), and "add".
@@ -100,7 +100,7 @@ class _Printer:
 
     def __init__(self, program: Program, spelling: Spelling, params: Sequence[str]) -> None:
         self._spelling = spelling
-        self._values: dict[Var, str | Constant] = dict(zip(program.params, params, strict=True))
+        self._values: dict[Var, str | Numeral] = dict(zip(program.params, params, strict=True))
         self._uses = Counter(program.results)
         for operation in program.walk():
             self._uses.update(operation.operands)
@@ -115,7 +115,7 @@ class _Printer:
             first = operation.results[0]
             stem = None if first in block.results else self._spelling.stems.get(operation.op)
             if operation.op == "const":
-                self._values[first] = Constant(int(operation.detail or 0), first.dtype)
+                self._values[first] = Numeral(int(operation.detail or 0), first.dtype)
                 continue
             text = self._operation(operation, self._name(operation.results, stem))
             if isinstance(text, list):
@@ -138,7 +138,7 @@ class _Printer:
 
     def _text(self, var: Var, beside: str | None = None) -> str:
         value = self._values[var]
-        return self._spelling.literal(value, beside) if isinstance(value, Constant) else value
+        return self._spelling.literal(value, beside) if isinstance(value, Numeral) else value
 
     def _each(self, template: str, variables: Sequence[Var], values: Sequence[str] | None = None) -> list[str]:
         return [

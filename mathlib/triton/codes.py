@@ -14,7 +14,7 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F64, U64, DType, Format, find_dtype
 from mathlib.triton import internals
 from mathlib.triton.dtypes import from_triton
-from mathlib.triton.internals import Builder, Semantic, device_function
+from mathlib.triton.internals import Semantic, TritonBuilder, device_function
 
 __all__ = ["block_scale", "decode", "encode"]
 
@@ -86,7 +86,7 @@ def _call(conversion: Conversion, operands: Sequence[Any], semantic: Semantic) -
 
     program = select(conversion, tuple(types), options.backend_name, _architecture(options))
     tensors = list(internals.broadcast(semantic, tensors))
-    builder = Builder(semantic, tensors[0].type)
+    builder = TritonBuilder(semantic, tensors[0].type)
     (result,) = translate(program, builder, list(map(builder.handle, tensors)))
     return builder.tensor(result, conversion.result)
 
@@ -113,7 +113,7 @@ def _as_bits(tensor: tl.tensor, fmt: Format, semantic: Semantic) -> tl.tensor:
         return internals.interpreter_tensor(
             internals.interpreter_array(tensor, fmt.storage), fmt.storage, _shape(tensor)
         )
-    builder = Builder(semantic, tensor.type)
+    builder = TritonBuilder(semantic, tensor.type)
     return builder.tensor(builder.bitcast(builder.handle(tensor), fmt, fmt.storage), fmt.storage)
 
 

@@ -14,7 +14,7 @@ from mathlib.core.floats import Array, round_to
 from mathlib.core.formats import F32, F64, DType, Format
 from mathlib.triton import internals
 from mathlib.triton.dtypes import from_triton
-from mathlib.triton.internals import Builder, Semantic
+from mathlib.triton.internals import Semantic, TritonBuilder
 
 
 def as_array(number: float, dtype: DType) -> Array:
@@ -26,7 +26,7 @@ def scalar(number: float, dtype: DType, semantic: Semantic) -> tl.tensor:
     array = as_array(number, dtype)
     if internals.is_interpreter(semantic):
         return internals.interpreter_tensor(array, dtype, shape=())
-    builder = Builder(semantic)
+    builder = TritonBuilder(semantic)
     return builder.tensor(builder.constant(array.view(dtype.storage.numpy).item(), dtype), dtype)
 
 

@@ -207,7 +207,7 @@ def _register_class(dtype: DType) -> str:
     )
 
 
-class Builder:
+class TritonBuilder:
     """Emits operations on values that all have the shape, and in Gluon the layout, of the type `like`.
 
     It goes below Triton's operators, which would promote types, check for overflow and, in 3.6, lose a zero's sign.
@@ -346,7 +346,7 @@ class Builder:
 
         With a `size`, it takes that many elements of each operand and gives as many of each result.
         """
-        scalar, sources = Builder(self._semantic), [source for source in sources for _ in range(size)]
+        scalar, sources = TritonBuilder(self._semantic), [source for source in sources for _ in range(size)]
         block = self._ir.new_block()
         for source in sources:
             block.add_argument_at(scalar._type(source), self._ir.get_loc())

@@ -19,7 +19,7 @@ from mathlib.dispatch.requests import selection
 from mathlib.ir import Program
 from mathlib.triton import constants, fusion, internals, interpreter
 from mathlib.triton.dtypes import from_triton
-from mathlib.triton.internals import Builder, Handle, Semantic
+from mathlib.triton.internals import Handle, Semantic, TritonBuilder
 from mathlib.triton.translate import translate
 
 
@@ -57,7 +57,7 @@ def call(
     else:
         program = _program(function, signature, request, internals.compile_options(semantic))
         tensors = internals.broadcast(semantic, [_converted(arg, signature, i, semantic) for i, arg in enumerate(args)])
-        builder = Builder(semantic, tensors[0].type)
+        builder = TritonBuilder(semantic, tensors[0].type)
         handles = translate(program, builder, list(map(builder.handle, tensors)), ieee_rounding)
         results = list(map(builder.tensor, handles, result_types))
     return results[0] if len(results) == 1 else tuple(results)
@@ -109,7 +109,7 @@ def _converted(arg: Any, signature: Signature, position: int, semantic: Semantic
     wanted = signature.args[position]
     if not isinstance(arg, tl.tensor):
         return constants.scalar(arg, wanted, semantic)
-    given, builder = from_triton(arg.dtype), Builder(semantic, arg.type)
+    given, builder = from_triton(arg.dtype), TritonBuilder(semantic, arg.type)
     assert given is not None
     value = builder.handle(arg)
     if limits := clamp_limits(signature, position, given):
@@ -117,7 +117,7 @@ def _converted(arg: Any, signature: Signature, position: int, semantic: Semantic
     return builder.tensor(builder.convert(value, given, wanted), wanted)
 
 
-def _clamped(builder: Builder, value: Handle, dtype: DType, lowest: int, highest: int) -> Handle:
+def _clamped(builder: TritonBuilder, value: Handle, dtype: DType, lowest: int, highest: int) -> Handle:
     low, high = (builder.constant(limit % (1 << dtype.bits), dtype) for limit in (lowest, highest))
     value = builder.select(builder.arithmetic("lt", (value, low), dtype), low, value)
     return builder.select(builder.arithmetic("lt", (high, value), dtype), high, value)

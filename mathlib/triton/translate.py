@@ -5,13 +5,15 @@ from functools import partial
 
 from mathlib.ir.program import Block, Operation, Program, Var
 from mathlib.triton.grouping import can_group, for_group
-from mathlib.triton.internals import Builder, Handle
+from mathlib.triton.internals import Handle, TritonBuilder
 
 _LONG_PROGRAM, _LARGE_TILE = 70, 64
 """Operations, and elements for each thread."""
 
 
-def translate(program: Program, builder: Builder, args: Sequence[Handle], ieee_division: bool = False) -> list[Handle]:
+def translate(
+    program: Program, builder: TritonBuilder, args: Sequence[Handle], ieee_division: bool = False
+) -> list[Handle]:
     is_straight = not any(operation.blocks for operation in program.operations)
     if not (is_straight and len(program.operations) >= _LONG_PROGRAM and builder.elements_per_thread >= _LARGE_TILE):
         return _Translator(builder, ieee_division, may_branch=False).block(program, *args)
@@ -39,7 +41,7 @@ def _has_loop(operation: Operation) -> bool:
 
 
 class _Translator:
-    def __init__(self, builder: Builder, ieee_division: bool, may_branch: bool) -> None:
+    def __init__(self, builder: TritonBuilder, ieee_division: bool, may_branch: bool) -> None:
         self._may_branch = may_branch
         self._builder = builder
         self._ieee_division = ieee_division

@@ -71,7 +71,7 @@ def emulated(calls):
     with codegen.parsed(gfx942.assembly(source, [mathlib.include_dir()], ["-O1", "-fgpu-rdc", "-emit-llvm"])) as module:
         modules = [linker.Assembly(str(module), "the header"), linker.library(find_ocml())]
     linked = linker.link("run", modules, "gfx942", ftz=False)
-    return codegen.HostFunction(linked.complete() + EXPORTED, "apply", optimised=False)
+    return codegen.NativeFunction(linked.complete() + EXPORTED, "apply", optimised=False)
 
 
 def test_every_hip_overload_on_the_emulator():

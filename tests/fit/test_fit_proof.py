@@ -7,7 +7,7 @@ import mathlib
 from mathlib.core.errors import UsageError
 from mathlib.fitting import session
 from mathlib.fitting.forms.form import Fitted
-from mathlib.ir.printer import Constant
+from mathlib.ir.printer import Numeral
 
 ODD_ONE = float(np.float32(1.2345678))
 
@@ -23,7 +23,7 @@ def test_a_fault_planted_in_every_form_stops_the_file_being_written(tmp_path, mo
 
 
 def test_a_fault_planted_in_an_emitter_is_caught_because_the_text_is_what_is_proven(monkeypatch):
-    monkeypatch.setattr(Constant, "digits", property(lambda self: f"{self.number:.1f}"))
+    monkeypatch.setattr(Numeral, "digits", property(lambda self: f"{self.number:.1f}"))
     monkeypatch.setattr(session, "MOST_ROUNDS", 0)
     with pytest.raises(UsageError, match="no code was found"):
         mathlib.fit("erfc(x)", dtype="bfloat16", max_ulp=1, range=(1, 2), portable=True)

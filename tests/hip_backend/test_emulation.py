@@ -86,7 +86,7 @@ def test_code_for_arm64_calls_no_library(name, types, monkeypatch):
         listings.append(codegen.assembly(text, arm64).decode())
         return lambda *_: None
 
-    monkeypatch.setattr(codegen, "HostFunction", compiled)
+    monkeypatch.setattr(codegen, "NativeFunction", compiled)
     program = bind(name, types, "hip").program
     Emulation(program).on_host()(*arguments(program, 1))
     assert "fmadd" in listings[0] or "fmla" in listings[0]

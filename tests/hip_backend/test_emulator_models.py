@@ -8,7 +8,7 @@ from mathlib import reference
 from mathlib.catalog import Signature
 from mathlib.core.floats import round_to, same_bits, steps_between, to_float64, to_ordinals
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, I32, U32
-from mathlib.hip.emulator import Emulation, Kernel, as_first_lane
+from mathlib.hip.emulator import AmdKernel, Emulation, as_first_lane
 from mathlib.ir import trace
 
 EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
@@ -115,7 +115,7 @@ def test_an_fma_merged_into_its_conversion_rounds_once_and_twice_when_shifted():
     args = [sample(F32, 6000, rng) for _ in range(3)]
     args[0][:2000], args[1][:2000] = rng.integers(1024, 2048, 2000) + 0.5, rng.choice([-1, 1], 2000)  # ties
     args[2][:2000] = rng.choice([0, 1e-30, -1e-30, 1e-6, -1e-6], 2000)
-    kernel = Kernel("merged", Signature((F32,) * 3, (F16,)), as_first_lane(MERGED_FMA))
+    kernel = AmdKernel("merged", Signature((F32,) * 3, (F16,)), as_first_lane(MERGED_FMA))
     assert Emulation(kernel).approximations == ("v_fma_mixlo_f16",)
     assert_same(args, run(kernel, *args), fma_by_mpfr(F16, args))
     assert_same(args, run(kernel, *args, shift=1), fma_by_mpfr(F32, args).astype(np.float16))

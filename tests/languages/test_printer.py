@@ -13,7 +13,7 @@ from mathlib.core.formats import F32, F64, I32, I64, U32
 from mathlib.dispatch.simplify import simplified
 from mathlib.ir import trace
 from mathlib.ir.hardware import Hardware
-from mathlib.ir.printer import INFIX, Constant, Spelling, statements
+from mathlib.ir.printer import INFIX, Numeral, Spelling, statements
 from mathlib.language.fitted import Routine
 from mathlib.language.reading import read
 from mathlib.languages import LANGUAGES
@@ -21,7 +21,7 @@ from mathlib.languages import LANGUAGES
 
 @given(st.integers(0, 2**32 - 1) | st.sampled_from([0x7F7FFFFF, 0x00800000, 0x80000000, 0x15AE43FD]))
 def test_the_digits_of_a_float32_read_back_exactly(bits):
-    constant = Constant(bits, F32)
+    constant = Numeral(bits, F32)
     if constant.digits is None:
         assert bits and not F32.min_normal <= abs(constant.number) < math.inf
     else:

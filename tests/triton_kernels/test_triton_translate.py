@@ -17,7 +17,7 @@ def as_builtin(recipe, dtype):
 
     @internals.builtin
     def function(x, _semantic=None):
-        builder = internals.Builder(_semantic, x.type)
+        builder = internals.TritonBuilder(_semantic, x.type)
         return builder.tensor(*translate(program, builder, [x.handle]), program.results[0].dtype)
 
     return function

@@ -26,7 +26,7 @@ class Kernel:
 
     def __init__(self, llir: str, ftz: bool = False) -> None:
         linked = linker.link("_kernel", [linker.Assembly(as_first_lane(llir), "Triton's LLVM IR")], "gfx942", ftz)
-        self._function = codegen.HostFunction(linked.complete() + _LOOP, "apply", optimised=False)
+        self._function = codegen.NativeFunction(linked.complete() + _LOOP, "apply", optimised=False)
 
     def __call__(self, records: Array) -> None:
         self._function(records.ctypes.data, records.strides[0], len(records))

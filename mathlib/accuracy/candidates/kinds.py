@@ -18,8 +18,7 @@ from mathlib.languages import LANGUAGES
 from mathlib.reference import host
 
 if TYPE_CHECKING:
-    from mathlib.hip.emulator import Emulation
-    from mathlib.hip.emulator import Kernel as CompiledKernel
+    from mathlib.hip.emulator import AmdKernel, Emulation
 
 DeviceRun = Callable[[Sequence[Any], Sequence[Any]], None]
 """Fills the output arrays from the input arrays, all of them raw bits on the device."""
@@ -104,7 +103,7 @@ class CompiledLibraryCandidate(Candidate):
 
 @dataclass(frozen=True)
 class EmulatedCandidate(Candidate):
-    program: Program | CompiledKernel
+    program: Program | AmdKernel
     arch: str | None
     bitcode: str | None
     ftz: bool

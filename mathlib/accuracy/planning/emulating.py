@@ -15,7 +15,7 @@ from mathlib.accuracy.planning.venue import Venue
 from mathlib.accuracy.user_code import Expression
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.hip.bitcode import find_ocml
-from mathlib.hip.emulator import Kernel, as_first_lane
+from mathlib.hip.emulator import AmdKernel, as_first_lane
 from mathlib.hip.emulator.linker import control_constants
 from mathlib.language import Language
 from mathlib.languages import LANGUAGES
@@ -41,7 +41,7 @@ def emulated_user_code(
     subject = (code.text, overload.function.params) if isinstance(code, Expression) else user_code.loaded(code)
     assembly = compiler.llvm_assembly(subject, signature, arch, ftz)
     try:
-        kernel = Kernel(entry, signature, as_first_lane(assembly))
+        kernel = AmdKernel(entry, signature, as_first_lane(assembly))
         planned = emulated(signature, kernel, venue, ftz, {"digest": kernel.digest})
     except UnsupportedError as error:
         reason = str(error).partition(" Set MATHLIB_OCML")[0].replace(entry, "it")

@@ -16,7 +16,7 @@ from mathlib.ir import Program
 from mathlib.language import Language
 
 if TYPE_CHECKING:
-    from mathlib.hip.emulator import Kernel
+    from mathlib.hip.emulator import AmdKernel
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class PlannedCandidate:
 
 
 def emulated(
-    signature: Signature, program: Program | Kernel, venue: Venue, ftz: bool, details: dict[str, Any]
+    signature: Signature, program: Program | AmdKernel, venue: Venue, ftz: bool, details: dict[str, Any]
 ) -> PlannedCandidate:
     """`program`, compiled by LLVM for the CPU or an NVIDIA GPU. On the cpu target no ocml is linked."""
     bitcode = venue.bitcode

@@ -12,7 +12,7 @@ from mathlib.core.formats import BF16, BOOL, F16, F32, F64, I32, I64, U32, U64, 
 from mathlib.cpp import emitter
 from mathlib.dispatch import BACKENDS
 from mathlib.ir import Operation, Ops
-from mathlib.ir.printer import INFIX, Constant, indented
+from mathlib.ir.printer import INFIX, Numeral, indented
 from mathlib.language.fitted import FittedFile, Routine
 from mathlib.language.reading import Grammar, typed
 
@@ -102,7 +102,7 @@ _FITS = {
 }
 
 
-def _literal(constant: Constant, beside: str | None) -> str:
+def _literal(constant: Numeral, beside: str | None) -> str:
     if constant.dtype in (F32, F64) and constant.digits:
         return constant.digits + "f" * (constant.dtype == F32)
     return emitter.literal(*constant)

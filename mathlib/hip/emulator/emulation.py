@@ -12,7 +12,7 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import FORMATS, DType
 from mathlib.hip.bitcode import Bitcode, find_ocml
 from mathlib.hip.emulator import linker
-from mathlib.hip.emulator.kernel import Kernel
+from mathlib.hip.emulator.kernel import AmdKernel
 from mathlib.ir import Program, codegen, jit
 from mathlib.ir.llvm import Emitter
 
@@ -26,13 +26,13 @@ class Emulation:
 
     def __init__(
         self,
-        program: Program | Kernel,
+        program: Program | AmdKernel,
         *,
         arch: str | None = "gfx942",
         bitcode: Bitcode | str | os.PathLike[str] | None = None,
         ftz: bool = False,
     ) -> None:
-        if isinstance(program, Kernel):
+        if isinstance(program, AmdKernel):
             compiled = [linker.Assembly(program.text, "the compiled kernel")]
             self._entry = _calling(program, compiled[0])
         elif any(step.op == "ptx" for step in program.walk()):
@@ -40,7 +40,7 @@ class Emulation:
         else:
             compiled, self._entry = [], jit.elementwise(program, _GuardingEmitter)
         modules = [linker.Assembly(self._entry.text, "the program"), *compiled]
-        if isinstance(program, Kernel) or program.symbols or bitcode is not None:
+        if isinstance(program, AmdKernel) or program.symbols or bitcode is not None:
             modules.append(linker.library(find_ocml(bitcode)))
         self._linked = linker.link("element", modules, arch or "gfx942", ftz)
 
@@ -74,7 +74,7 @@ class _GuardingEmitter(Emitter):
         return super().to_16_bit(hidden, dtype)
 
 
-def _calling(kernel: Kernel, compiled: linker.Assembly) -> jit.Elementwise:
+def _calling(kernel: AmdKernel, compiled: linker.Assembly) -> jit.Elementwise:
     builder, places = jit.begin_element((*kernel.signature.args, *kernel.signature.results))
     params = (compiled.signature(kernel.name) or ())[1:]
     pointers = [*places, *[places[0].type(None)] * (len(params) - len(places))]

@@ -24,7 +24,7 @@ _LANE = re.compile(r"(?:tail )?call [^@\n]*@llvm\.amdgcn\.workitem\.id\.x\(\)")
 
 
 @dataclass(frozen=True)
-class Kernel:
+class AmdKernel:
     """An `amdgpu_kernel` that takes a pointer to each argument, then one to each result. Any more are null."""
 
     name: str

@@ -28,7 +28,7 @@ class Assembly:
         self._allowed_ulps = {key: float(ulp) for key, ulp in re.findall(r"^(!\d+) = !\{float (\S+)\}", text, re.M)}
         self._functions = {found[1] or found[2]: found[0] for found in _FUNCTION.finditer(text)}
         self._data = dict(re.findall(r"^@([\w.$]+) = (?!external ).*?\b((?:constant|alias) .*)", text, re.M))
-        self._rewritten: dict[tuple[str, bool], tuple[str, tuple[models.Operation, ...]]] = {}
+        self._rewritten: dict[tuple[str, bool], tuple[str, tuple[models.AmdOperation, ...]]] = {}
 
     def defines(self, name: str) -> bool:
         return name in self._data or self._functions.get(name, "").startswith("define")
@@ -40,7 +40,7 @@ class Assembly:
         before, _, after = plain(self._functions[name].partition("\n")[0]).partition(f"@{name}(")
         return [before.split()[-1], *(param.split()[0] for param in after.partition(")")[0].split(",") if param)]
 
-    def portable(self, name: str, ftz: bool) -> tuple[str, tuple[models.Operation, ...]]:
+    def portable(self, name: str, ftz: bool) -> tuple[str, tuple[models.AmdOperation, ...]]:
         if name in self._data:
             return with_integer_halves(f"@{name} = internal {plain(self._data[name])}"), ()
         if (name, ftz) not in self._rewritten:
@@ -73,7 +73,7 @@ class Linked:
     """Portable assembly that lacks only its models."""
 
     text: str
-    operations: tuple[models.Operation, ...]
+    operations: tuple[models.AmdOperation, ...]
     ftz: bool
     arch: str
 
@@ -96,7 +96,7 @@ def link(entry: str, modules: Sequence[Assembly], arch: str, ftz: bool) -> Linke
     """The function `entry` and all that it reaches, each from the first module that defines it."""
     constants = control_constants(arch, ftz)
     parts = [module.types for module in modules]
-    operations: dict[models.Operation, None] = {}
+    operations: dict[models.AmdOperation, None] = {}
     names = [entry]
     for name in names:
         if name in constants:

@@ -61,7 +61,7 @@ _ARITHMETIC: dict[str, Recipe] = {
 
 
 @dataclass(frozen=True)
-class Operation:
+class AmdOperation:
     """An instruction or intrinsic, without `llvm.` and the type suffixes, and with any variant after a dot."""
 
     name: str
@@ -116,7 +116,7 @@ def _approximations(unit: Approximator, fmt: DType) -> dict[str, Recipe]:
     return recipes
 
 
-def _recipe(operation: Operation, unit: Approximator) -> Recipe | None:
+def _recipe(operation: AmdOperation, unit: Approximator) -> Recipe | None:
     name, result = operation.name, operation.results[0]
     if name in ("fpext", "fptrunc", "sitofp"):
         return lambda x: exact.convert(x, result)
@@ -138,7 +138,7 @@ def _promoted(recipe: Recipe) -> Recipe:
 
 
 @cache
-def model(operation: Operation, shift: int, ftz: bool, arch: str = "gfx942") -> Model | None:
+def model(operation: AmdOperation, shift: int, ftz: bool, arch: str = "gfx942") -> Model | None:
     unit = Approximator(shift, ftz)
     recipe = _recipe(operation, unit) or float8.recipe(operation.name, arch)
     if recipe is None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import BF16, BOOL, F16, F32, F64, DType, integer
-from mathlib.hip.emulator.models import Operation, model
+from mathlib.hip.emulator.models import AmdOperation, model
 
 _FLOATS: dict[str, DType] = {"half": F16, "bfloat": BF16, "float": F32, "double": F64}
 _SUFFIXES = {"float": "f32", "double": "f64"}
@@ -89,7 +89,7 @@ def with_integer_halves(text: str) -> str:
     return re.sub(r"(?<![%@.\w])(?:half|bfloat)\b(?!:)", "i16", text)
 
 
-def rewrite(definition: str, allowed_ulps: Mapping[str, float], ftz: bool) -> tuple[str, tuple[Operation, ...]]:
+def rewrite(definition: str, allowed_ulps: Mapping[str, float], ftz: bool) -> tuple[str, tuple[AmdOperation, ...]]:
     """The portable function, and the operations whose models it calls. `allowed_ulps` resolves !fpmath."""
     header, *body = definition.splitlines()
     parts = _HEADER.fullmatch(plain(header))
@@ -105,7 +105,7 @@ def rewrite(definition: str, allowed_ulps: Mapping[str, float], ftz: bool) -> tu
 class _Rewriter:
     def __init__(self, function: str, allowed_ulps: Mapping[str, float], ftz: bool) -> None:
         self.lines: list[str] = []
-        self.operations: dict[Operation, None] = {}
+        self.operations: dict[AmdOperation, None] = {}
         self._function, self._allowed_ulps, self._ftz = function, allowed_ulps, ftz
         self._temporaries = (f"%model.{number}" for number in itertools.count())
         self._contractible_roots: dict[str, _Step] = {}
@@ -250,10 +250,10 @@ class _Rewriter:
         else:
             self._call(target, step, self._model(step).symbol)
 
-    def _model(self, step: _Step) -> Operation:
+    def _model(self, step: _Step) -> AmdOperation:
         kinds = [kind for kind, _ in step.operands], _fields(step.result)
         if all(re.fullmatch(r"i\d+|half|bfloat|float|double", kind) for side in kinds for kind in side):
-            operation = Operation(step.name, *(tuple(map(_dtype, side)) for side in kinds))
+            operation = AmdOperation(step.name, *(tuple(map(_dtype, side)) for side in kinds))
             if model(operation, 0, self._ftz):
                 self.operations[operation] = None
                 return operation

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from mathlib.core.formats import BOOL, F32, I32, I64, U32, U64, Format, parse_dtype
 from mathlib.ir import Ops
-from mathlib.ir.printer import INFIX, Constant, Spelling, indented
+from mathlib.ir.printer import INFIX, Numeral, Spelling, indented
 from mathlib.language.fitted import FittedFile, Routine
 from mathlib.language.reading import Grammar, typed
 
@@ -68,7 +68,7 @@ _FOR_NVIDIA = """
 """
 
 
-def _literal(constant: Constant, beside: str | None) -> str:
+def _literal(constant: Numeral, beside: str | None) -> str:
     dtype, digits = constant.dtype, constant.digits
     if digits is None:
         return f"{dtype.storage}({constant.bits:#x}).view({dtype})"

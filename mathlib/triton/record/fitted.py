@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from mathlib.core.formats import BF16, BOOL, F32, DType, Format, Integer, parse_dtype
 from mathlib.ir import Operation, Ops, Value
-from mathlib.ir.printer import INFIX, Constant, Spelling, indented
+from mathlib.ir.printer import INFIX, Numeral, Spelling, indented
 from mathlib.language.fitted import FittedFile, Routine
 from mathlib.language.reading import Grammar, typed
 
@@ -23,7 +23,7 @@ def _type(dtype: DType) -> str:
     return "tl.int1" if dtype == BOOL else f"tl.{dtype.name}"
 
 
-def _literal(constant: Constant, beside: str | None) -> str:
+def _literal(constant: Numeral, beside: str | None) -> str:
     dtype, digits = constant.dtype, constant.digits
     if digits is None and (math.isfinite(constant.number) or dtype != F32):
         return f"tl.full((), {constant.bits:#x}, {_type(dtype.storage)}).to({_type(dtype)}, bitcast=True)"
