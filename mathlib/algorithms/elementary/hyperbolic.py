@@ -12,7 +12,8 @@ from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import at_most, keep_tiny, with_sign
 from mathlib.algorithms.primitives.exponential import EXPM1_IN_PAIRS, LN2, LOG2_E, exp2, reduce_in_pairs
-from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, top_rung, within
+from mathlib.algorithms.primitives.fitted import Rung
+from mathlib.algorithms.primitives.ladder import good_to, on_instructions, top_rung, within
 from mathlib.algorithms.primitives.logarithm import log2
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner, odd, odd_series
 from mathlib.algorithms.primitives.roots import reciprocal, sqrt
@@ -73,10 +74,7 @@ def tanh_polynomial(ops: Ops, x: Value) -> Value:
 # float32, to a rung's bits.
 
 _TANH_SERIES = {17: odd("tanh, rung 17", mp.tanh, 2**-3.5, 17.5), FULL: _TANH}
-_INVERSE_OF_ONE_PLUS = {
-    bits: Polynomial(f"1 / (1 + e), rung {bits}", lambda e: 1 / (1 + e), (0, 1), bits + 1.5, constant=1)
-    for bits in (9, 12)
-}
+_INVERSE_OF_ONE_PLUS = Polynomial("1 / (1 + e), rung 12", lambda e: 1 / (1 + e), (0, 1), 13.5, constant=1)
 
 
 def tanh_without_division(c: Context, x: Value) -> Value:
@@ -84,8 +82,8 @@ def tanh_without_division(c: Context, x: Value) -> Value:
 
     tanh |x| <= |x|. So if 1 - e is made a little too large, a minimum picks |x| just where the difference is noise.
     """
-    e = exp2(c, -c.abs(x), 2 * LOG2_E, nonpositive=True)
-    return with_sign(c.minimum(c.ops.fma(e, 2.0**-21 - 1, 1.0) * _INVERSE_OF_ONE_PLUS[c.bits](e), c.abs(x)), x)
+    e = exp2(c, -c.abs(x), 2 * LOG2_E)
+    return with_sign(c.minimum(c.ops.fma(e, 2.0**-21 - 1, 1.0) * _INVERSE_OF_ONE_PLUS(e), c.abs(x)), x)
 
 
 def _by_quotient(c: Context, x: Value) -> Value:
@@ -187,7 +185,6 @@ VARIANTS = [
     on_instructions("tanh", tanh_quotient, 14, good_to(14), within(1024), only_on=("hip",)),
     on_instructions("tanh", tanh_quotient, 17, good_to(17)),
     *top_rung("tanh", tanh_quotient, ulps=8),
-    *(in_ieee("tanh", tanh_without_division, bits, good_to(bits)) for bits in (9, 12)),
     correctly_rounded("tanh", F32, "ieee32", tanh_in_pairs),
     Variant.of("tanh", F32, "ieee32", tanh_polynomial, within(1.78)),
     correctly_rounded("sinh", F32, "ieee64", sinh_in_float64),
@@ -197,3 +194,4 @@ VARIANTS = [
     correctly_rounded("acosh", F32, "ieee64", acosh_in_float64),
     correctly_rounded("atanh", F32, "ieee64", atanh_in_float64),
 ]
+FITTED = [Rung("tanh", F32, good_to(bits)) for bits in (10.5, 14)]

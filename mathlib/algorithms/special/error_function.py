@@ -11,7 +11,8 @@ from mpmath import mp, mpf
 from mathlib.algorithms.primitives.context import Context
 from mathlib.algorithms.primitives.conversions import at_most, finite_to_float64, positive_to_float32, with_sign
 from mathlib.algorithms.primitives.exponential import exp2, exp2_minus_one, falling_slope
-from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
+from mathlib.algorithms.primitives.fitted import Rung
+from mathlib.algorithms.primitives.ladder import good_to, on_instructions, rung_12, top_rung, within
 from mathlib.algorithms.primitives.polynomial import Polynomial, odd
 from mathlib.algorithms.primitives.subnormal import rescale, times_one_plus
 from mathlib.algorithms.primitives.through_float32 import (
@@ -115,7 +116,7 @@ _TAIL_FULL = Polynomial("erf tail, rung 23", _excess_over_2x, (1, 4), 26.5, weig
 
 
 def _complement(c: Context, size: Value) -> Value:
-    return exp2(c, size * falling_slope(c, _TAIL_RUNGS[c.bits], size), nonpositive=True)
+    return exp2(c, size * falling_slope(c, _TAIL_RUNGS[c.bits], size))
 
 
 def erf_below_tangent(c: Context, x: Value) -> Value:
@@ -162,7 +163,7 @@ VARIANTS = [
     *rung_12("erf", erf_below_tangent),
     on_instructions("erf", erf_with_series, 17, good_to(17)),
     *top_rung("erf", erf_full, ulps=4),
-    *(in_ieee("erf", erf_below_tangent, bits, good_to(bits)) for bits in (9, 12)),
     Variant.of("erf", F32, "ieee32", erf_polynomial, within(1.401)),
     correctly_rounded("erf", F32, "ieee64", erf_in_float64),
 ]
+FITTED = [Rung("erf", F32, good_to(bits)) for bits in (10.5, 14.5)]

@@ -14,6 +14,7 @@ from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import at_most, positive_to_float32
 from mathlib.algorithms.primitives.exponential import exp2_result, exp_factors, falling_slope
+from mathlib.algorithms.primitives.fitted import Rung
 from mathlib.algorithms.primitives.ladder import good_to, in_ieee, on_instructions, rung_12, top_rung, within
 from mathlib.algorithms.primitives.polynomial import Polynomial
 from mathlib.algorithms.primitives.roots import reciprocal
@@ -122,7 +123,6 @@ def _ladder(tail: NormalTail) -> Iterator[Variant]:
     yield on_instructions(name, rungs[9], 9, good_to(9))
     yield from rung_12(name, rungs[12])
     yield on_instructions(name, rungs[15], 15, good_to(14))
-    yield in_ieee(name, rungs[12], 12, good_to(12))
     full = partial(by_quotient, tail, _numerator(tail, 24, F32))
     yield from top_rung(name, full, ulps=8)
     yield in_ieee(name, full, FULL, within(6))
@@ -177,3 +177,4 @@ VARIANTS = [
     *_ladder(NormalTail("erfc", 1.0, 1.5)),
     *_ladder(NormalTail("normcdf", 0.5, 2.75)),
 ]
+FITTED = [Rung(name, F32, good_to(12.5)) for name in ("erfc", "normcdf")]
