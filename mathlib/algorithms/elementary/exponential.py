@@ -22,6 +22,7 @@ from mathlib.algorithms.primitives.exponential import (
     exp2_minus_one,
     exp2_result,
     exp_factors,
+    power_of_two,
     reduce_exp2,
     reduce_in_pairs,
 )
@@ -134,7 +135,7 @@ def expm1_polynomial(ops: Ops, x: Value) -> Value:
     bounded = ops.select(x > -20.0, x, -20.0)
     shifted = ops.select(abs(x) < _EXPM1.limit, SHIFTER, ops.fma(bounded, LOG2_E, SHIFTER))
     r = minus_multiple(bounded, shifted - SHIFTER, _SHORT_LN2)
-    half_power = ((shifted.bits << 23) + ops.const(0.5, F32).bits).bitcast(F32)
+    half_power = power_of_two(shifted.bits, F32, -1)
     half = ops.fma(ops.fma(r * r, _EXPM1(r), r), half_power, half_power - 0.5)
     return keep_tiny(x, _unless_overflow(ops, x, _EXP_OVERFLOWS, half * 2.0))
 
@@ -156,7 +157,7 @@ def expm1_compensated(ops: Ops, x: Value) -> Value:
     high = ops.fma(minus_k, LN2_TERMS[0], bounded)
     r = ops.fma(minus_k, LN2_TERMS[1], high)
     small = ops.fma(r * r, _EXPM1(r), minus_k * LN2_TERMS[1])
-    half_power = ((shifted.bits << 23) + ops.const(0.5, F32).bits).bitcast(F32)
+    half_power = power_of_two(shifted.bits, F32, -1)
     offset = half_power - 0.5
     large = ops.fma(high, half_power, offset)
     lost = ops.fma(high, half_power, offset - large) + ((half_power - offset) - 0.5)

@@ -11,7 +11,7 @@ from mpmath import mp
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.context import FULL, Context
 from mathlib.algorithms.primitives.conversions import at_most, keep_tiny, with_sign
-from mathlib.algorithms.primitives.exponential import EXPM1_IN_PAIRS, LN2, LOG2_E, exp2, reduce_in_pairs
+from mathlib.algorithms.primitives.exponential import EXPM1_IN_PAIRS, LN2, LOG2_E, exp2, power_of_two, reduce_in_pairs
 from mathlib.algorithms.primitives.fitted import Rung
 from mathlib.algorithms.primitives.ladder import good_to, on_instructions, top_rung, within
 from mathlib.algorithms.primitives.logarithm import log2
@@ -110,7 +110,7 @@ def tanh_in_pairs(ops: Ops, x: Value) -> Value:
     shifted, r, r_low = reduce_in_pairs(at_most(abs(x), 9.5) * -2.0)
     q = multiply(series_in_pairs(EXPM1_IN_PAIRS.coefficients, Pair(r), paired=7), Pair(r))
     q = q.plus_small(ops.fma(q.high, r_low, r_low))
-    s = ((shifted.bits << 23) + ops.const(1.0, F32).bits).bitcast(F32)
+    s = power_of_two(shifted.bits, F32)
     n = multiply_add(q, Pair(-s), Pair(1.0 - s, (1.0 - (1.0 - s)) - s))
     assert n.low is not None
     divisor = 2.0 - n.high

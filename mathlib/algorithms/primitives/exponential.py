@@ -58,15 +58,14 @@ def power_of_two(whole: Value, fmt: Format, shift: int = 0) -> Value:
 
 
 def exp2(c: Context, x: Value, scale: float = 1.0, nonpositive: bool = False) -> Value:
-    """2^(scale x) in float32, for scale > 0. Below 2^-125 the result is only sure to be at most that."""
+    """2^(scale x) in float32, for scale > 0. Below 2^-125.5 the result may be zero."""
     if c.uses("exp2"):
         return c.ops.instruction("exp2", x if scale == 1 else x * scale)
     if scale == 1:  # as in `reduce_exp2`, but before the clamps
         x, scale = x * 0.5, 2.0
     bits = min(bits for bits in _TWICE_EXP2 if bits >= c.bits)
-    lowest, highest = (-125, 128.25) if bits == 23 else (-126, 129)
-    x = c.maximum(x, lowest / scale)
-    shifted, rest = reduce_exp2(x if nonpositive else c.minimum(x, highest / scale), scale)
+    x = c.maximum(x, -126 / scale)
+    shifted, rest = reduce_exp2(x if nonpositive else c.minimum(x, 129 / scale), scale)
     return _TWICE_EXP2[bits](rest) * power_of_two(shifted.bits, F32, -1)
 
 
