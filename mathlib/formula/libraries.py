@@ -75,7 +75,8 @@ LIBRARIES: dict[str, Library] = {
     | _same("cbrt copysign erf erfc exp2 fabs gamma lgamma log2 pow trunc")
     | {"remainder": "ml.remainder", "log": "(x, base=None): log(x)/log(base) if base else log(x)"},
     "numpy": _NUMPY,
-    "cupy": _NUMPY,
+    # Those two differ from NumPy's at an infinity and at NaN.
+    "cupy": {name: meaning for name, meaning in _NUMPY.items() if name not in ("floor_divide", "clip")},
     "jax.numpy": _NUMPY,
     "jax.nn": _ACTIVATIONS | _same("log_sigmoid swish") | {"softplus": "ml.softplus", "gelu": _GELU.format(True)},
     "jax.scipy.special": _SPECIAL | {"logit": "ml.logit"},
