@@ -90,7 +90,12 @@ def _ilogb(ops: Ops, x: Value) -> Value:
 
 
 def _logb(ops: Ops, x: Value) -> Value:
-    return ops.select(x.eq(0.0), -math.inf, ops.select(abs(x) < math.inf, _normalized(ops, x)[1].to(F32), abs(x)))
+    """2^23 plus the exponent field needs no conversion. Adding |x| 2^-149 changes it only if x is not finite."""
+    is_subnormal = abs(x) < F32.min_normal
+    field = ops.select(is_subnormal, abs(x) * 2.0**24, abs(x)).bits >> 23
+    shifted = _instruction("fma_rn", ops, abs(x), ops.from_bits(1, F32), (field + 0x4B000000).bitcast(F32))
+    bias = ops.select(is_subnormal, ops.const(2.0**23 + F32.emax + 24, F32), 2.0**23 + F32.emax)
+    return ops.select(x.eq(0.0), -math.inf, shifted - bias)
 
 
 def _frexp(ops: Ops, x: Value) -> tuple[Value, Value]:

@@ -65,19 +65,19 @@ def test_mixed_arguments_keep_their_values():
 
 
 @pytest.mark.gpu
-def test_cupy_flushes_plain_calls_but_not_bounded_ones_and_the_manuals_cure_works():
+def test_cupy_flushes_plain_calls_but_not_bounded_or_exact_ones_and_the_manuals_cure_works():
     import cupy
 
     source = """#include <mathlib.hpp>
     extern "C" __global__ void k(float* p) {
-      p[1] = mathlib::mul_rn(p[0], 1), p[2] = mathlib::asin(p[0], mathlib::max_ulp<3, 4>);
+      p[1] = mathlib::asin(p[0]), p[2] = mathlib::asin(p[0], mathlib::max_ulp<3, 4>), p[3] = mathlib::mul_rn(p[0], 1);
     }"""
     binary, _ = cupy.cuda.compiler.compile_using_nvrtc(source, mathlib.cupy_options())
     module = cupy.cuda.Module()
     module.load(binary)
     flushing = cupy.RawKernel(source, "k", options=mathlib.cupy_options())
-    for kernel, expected in ((flushing, [5, 0, 5]), (module.get_function("k"), [5, 5, 5])):
-        bits = cupy.array([5, 9, 9], np.uint32)
+    for kernel, expected in ((flushing, [5, 0, 5, 5]), (module.get_function("k"), [5, 5, 5, 5])):
+        bits = cupy.array([5, 9, 9, 9], np.uint32)
         kernel((1,), (1,), (bits,))
         assert bits.tolist() == expected
 
