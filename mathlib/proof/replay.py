@@ -25,10 +25,11 @@ def contradiction(task: Task, on_gpu: bool = False) -> str | None:
         return f"its worst input, {proof.worst_input}, is outside its range"
 
     def judged(tight: bool) -> Verdict:
-        """The samples expose a record whose worst input is wrong too."""
+        """The samples expose a record whose worst input is wrong too. Alone, an input gets mpmath's exact figure."""
         total = Verdict()
         for each in task.obligations(tight) if on_gpu or not task.needs_gpu else ():
-            total.add(prover.at(each, np.r_[worst, prover.samples[::64]]))
+            for ordinal in (worst[0], prover.at(each, prover.samples[::64]).worst):
+                total.add(prover.at(each, np.array([ordinal])))
         return total
 
     found = judged(tight=False)
