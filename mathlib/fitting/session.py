@@ -23,8 +23,7 @@ from mathlib.fitting.forms.typed import with_plain_calls
 from mathlib.fitting.platform import Platform, platform_of
 from mathlib.fitting.problem import Problem
 from mathlib.fitting.result import FittedCode, bound_in_words
-from mathlib.fitting.search.assembly import Draft
-from mathlib.fitting.search.builder import ProgramBuilder
+from mathlib.fitting.search.builder import Draft, ProgramBuilder
 from mathlib.fitting.search.searcher import Searcher
 from mathlib.fitting.timing import seconds_each
 from mathlib.proof.obligation import Built, Enclosed, Obligation, Verdict

@@ -26,7 +26,7 @@ Link = Literal["plain", "exp2", "reciprocal", "tanh"]
 """P, 2^P, 1/P or tanh(x P)."""
 
 
-class Frame(NamedTuple):
+class FixedParts(NamedTuple):
     """The fixed parts of a form at some inputs."""
 
     x: Array
@@ -52,7 +52,7 @@ class Form:
     def has_exponential(self) -> bool:
         return any(isinstance(part, Exponential) for part in self.factors)
 
-    def frame(self, x: Array, clamp: Interval = EVERYWHERE) -> Frame:
+    def frame(self, x: Array, clamp: Interval = EVERYWHERE) -> FixedParts:
         ideal = Ideal()
         free, clamped = Argument(ideal, x), Argument(ideal, x, clamp)
         factor = self.gain * (np.copysign(1, x) if self.is_odd else np.ones_like(x))
@@ -60,9 +60,9 @@ class Form:
             for part in self.factors:
                 factor = factor * part(clamped if self.clamps_factors else free)
             base = np.zeros_like(x) + (self.base(free) if self.base else 0)
-            return Frame(x, base, factor, self.variable(clamped))
+            return FixedParts(x, base, factor, self.variable(clamped))
 
-    def wanted(self, frame: Frame, result: Array) -> Array:
+    def wanted(self, frame: FixedParts, result: Array) -> Array:
         """The value of P that gives this result. It is infinite beyond what the link can give."""
         with np.errstate(all="ignore"):
             linked = (result - frame.base) / frame.factor
@@ -72,7 +72,7 @@ class Form:
                 return 1 / np.maximum(linked, 0)
             return np.arctanh(np.clip(linked, -1, 1)) / frame.x if self.link == "tanh" else linked
 
-    def noise(self, frame: Frame, value: Array) -> Array:
+    def noise(self, frame: FixedParts, value: Array) -> Array:
         """A guess at how far float32 rounding and approximate steps move the result."""
         with np.errstate(all="ignore"):
             term = np.abs(value - frame.base)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from mpmath import mp
 
-from mathlib import dispatch, reference
+from mathlib import dispatch
 from mathlib.algorithms.primitives.conversions import magnitude, with_sign
-from mathlib.algorithms.primitives.exponential import LOG2_E, power_of_two, reduce_exp2
+from mathlib.algorithms.primitives.exponential import LN2, LOG2_E, power_of_two, reduce_exp2
 from mathlib.algorithms.primitives.listing import instruction_name
 from mathlib.algorithms.primitives.logarithm import log_of_special
 from mathlib.algorithms.primitives.sums import in_floats, minus_multiple, shifter
@@ -24,51 +24,42 @@ from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.fitting.forms.steps import Traced, series
 from mathlib.fitting.platform import Platform
-from mathlib.formula import Call, Constant, Node, Number, Variable, parse
+from mathlib.formula import Call, Formula, Node, parse
+from mathlib.formula.definitions import DEFINITIONS
+from mathlib.formula.lowering import lower
+from mathlib.formula.parsing import substituted
+from mathlib.formula.tree import CONDITIONS, call, number, variables_of
 from mathlib.ir import Block, Ops, Program, Value, Var
 
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le")},
-    **{"and": operator.and_, "or": operator.or_, "abs": abs, "fabs": abs},
-}
-_OF_CONSTANTS: dict[str, Any] = _OPERATORS | {
-    "div": np.divide,
-    "min": min,
-    "max": max,
-    "eq": operator.eq,
-    "ne": operator.ne,
-}
-_IN_OTHER_TERMS = {
+_OPERATORS: dict[str, Callable[..., Any]] = {"add": operator.add, "sub": operator.sub, "abs": abs, "fabs": abs}
+_LOGIC = {"and": operator.and_, "or": operator.or_}
+_WITHOUT_A_CALL = {*_OPERATORS, *CONDITIONS, "mul", "neg", "where", "min", "max"}
+"""What a kernel author writes with operators, and not with the vendor's functions."""
+_AS_DEFINED = ("tan", "atanh", "fdiv", "fma", "ceil", "sigmoid", "logsigmoid", "logit")
+_IN_OTHER_TERMS = {name: DEFINITIONS[name] for name in _AS_DEFINED} | {
     "exp10": "exp(x*log(10))",
     "log": "log2(x)*log(2)",
     "log10": "log2(x)*log10(2)",
     "sinh": "copysign(expm1(abs(x)) - expm1(-abs(x)), x)/2",
     "cosh": "(exp(x) + exp(-x))/2",
-    "tan": "sin(x)/cos(x)",
     "sinpi": "sin(pi*x)",
     "cospi": "cos(pi*x)",
     "asinh": "copysign(log1p(abs(x) + x*x/(1 + sqrt(1 + x*x))), x)",
     "acosh": "log1p(x - 1 + sqrt((x - 1)*(x + 1)))",
-    "atanh": "log1p(2*x/(1 - x))/2",
     "cbrt": "copysign(abs(x)**(1/3), x)",
     "hypot": "sqrt(x*x + y*y)",
-    "fdiv": "x/y",
-    "fma": "x*y + z",
     "fmin": "y if x != x else x if y != y else min(x, y)",
     "fmax": "y if x != x else x if y != y else max(x, y)",
     "mod": "x - y*floor(x/y)",
     "floor_divide": "floor(x/y)",
     "floor": "rint(x) - 1 if rint(x) > x else rint(x)",
-    "ceil": "-floor(-x)",
     "trunc": "copysign(floor(abs(x)), x)",
-    "sigmoid": "1/(1 + exp(-x))",
     "silu": "x/(1 + exp(-x))",
     "silu_grad": "sigmoid(x) + sigmoid(x)*(x - x*sigmoid(x))",
     "softplus": "max(x, 0) + log1p(exp(-abs(x)))",
-    "logsigmoid": "-softplus(-x)",
     "mish": "x*tanh(softplus(x))",
-    "logit": "log(x/(1 - x))",
 }
+"""Over steps that `_Translation` has. Most exact definitions have cases that would cost too much in a kernel."""
 
 
 class Inexpressible(Exception):
@@ -77,53 +68,53 @@ class Inexpressible(Exception):
 
 def as_typed(tree: Node, platform: Platform, careful: bool) -> Callable[[Traced, Value], Value | float]:
     """`careful` steps cost more, and also take subnormal, huge and special arguments."""
-    return lambda m, x: _Translation(m, platform, careful).node(tree, (x,))
+    return lambda m, x: _translated(tree, m, x, _Translation(m, platform, careful).call, _IN_OTHER_TERMS)
 
 
 def with_plain_calls(tree: Node, backend: str) -> Program:
     """What a kernel author would write: float32 operations and the vendor's functions."""
 
-    values: dict[Node, Any] = {}
+    def plain(m: Traced, name: str, args: list[Any]) -> Any:
+        if name == "div":
+            return args[0] / args[1] if isinstance(args[1], Value) else args[0] * _inverse(args[1])
+        if name in _WITHOUT_A_CALL or (name == "pow" and args[1] in (2, 3, 4)):
+            return _Translation(m, None, False).call(name, args)
+        return m.ops.call(name, *map(m.value, args))
 
-    def value(ops: Ops, node: Node, x: Value) -> Any:
-        if node not in values:
-            values[node] = computed(ops, node, x)
-        return values[node]
+    def recipe(ops: Ops, x: Value) -> Value:
+        m = Traced(ops, F32, F32.precision)
+        return m.value(_translated(tree, m, x, functools.partial(plain, m), {}))
 
-    def computed(ops: Ops, node: Node, x: Value) -> Any:
+    return dispatch.lower(recipe, [F32], backend)
+
+
+def _translated(tree: Node, m: Traced, x: Value, apply: Callable[..., Any], rewrites: Mapping[str, str]) -> Any:
+    """`apply` takes a call's name and its arguments, which are floats where they do not depend on x."""
+
+    @functools.cache  # A formula shares its subtrees, so each must be translated only once.
+    def value(node: Node) -> Value | float:
+        if not variables_of(node):
+            return _constant(node)
         if not isinstance(node, Call):
-            return x if isinstance(node, Variable) else _number(node)
-        args = [value(ops, each, x) for each in node.args]
-        if node.name == "as_ieee":
-            return args[0]
-        if not any(isinstance(each, Value) for each in args):
-            return _folded(node.name, args)
-        m = Traced(ops, F32, F32.precision, False)
-        if node.name == "div":
-            return args[0] / args[1] if isinstance(args[1], Value) else args[0] * (1 / args[1])
-        if node.name in ("pow", "where", "min", "max", "eq", "ne", "not", *_OPERATORS) and (
-            node.name != "pow" or (not isinstance(args[1], Value) and args[1] in (2, 3, 4))
-        ):
-            return _Translation(m, None, False).call(node.name, args)
-        return ops.call(node.name, *map(m.value, args))
+            return x
+        args = list(map(value, node.args))
+        if node.name in rewrites:
+            return value(substituted(parse(rewrites[node.name]).root, node.args))
+        return m.value(args[0] if node.name == "as_ieee" else apply(node.name, args))
 
-    return dispatch.lower(lambda ops, x: Traced(ops, F32, 0, False).value(value(ops, tree, x)), [F32], backend)
+    return value(tree)
 
 
-def _number(node: Number | Constant) -> float:
-    if isinstance(node, Constant):
-        return float(getattr(math, node.name))
-    return float(node.value) if node.value < 2**1000 else math.inf
+@functools.lru_cache(maxsize=1024)
+def _constant(node: Node) -> float:
+    """A condition counts as 1 or 0."""
+    if isinstance(node, Call) and node.name in CONDITIONS:
+        node = call("where", call("as_ieee", node), number(1), number(0))
+    return float(Formula("a constant in the formula", node, lower(node)).value((0.0,)))
 
 
-def _folded(name: str, args: list[Any]) -> Any:
-    if name in ("where", "not"):
-        return (args[1] if args[0] else args[2]) if name == "where" else not args[0]
-    with np.errstate(all="ignore"):
-        result = (
-            _OF_CONSTANTS[name](*args) if name in _OF_CONSTANTS else getattr(reference, name)(*map(np.float64, args))
-        )
-    return result if isinstance(result, bool) else float(result)
+def _inverse(divisor: float) -> float:
+    return 1 / divisor if divisor else math.copysign(math.inf, divisor)
 
 
 def _expm1_slope(x: Array) -> Array:
@@ -144,32 +135,17 @@ class _Translation:
         self._multiples: dict[Var, tuple[Value, float]] = {}
         self._radicands: dict[Var, Value] = {}
 
-    def node(self, node: Node, variables: tuple[Any, ...]) -> Any:
-        @functools.cache  # A formula shares its subtrees, so each must be translated only once.
-        def value(node: Node) -> Any:
-            if not isinstance(node, Call):
-                return variables[node.index] if isinstance(node, Variable) else _number(node)
-            args = list(map(value, node.args))
-            return args[0] if node.name == "as_ieee" else self.call(node.name, args)
-
-        return value(node)
-
     def call(self, name: str, args: list[Any]) -> Any:
-        m = self._m
-        if not any(isinstance(each, Value) for each in args) or (name == "where" and not isinstance(args[0], Value)):
-            return _folded(name, args)
         if method := getattr(self, f"_{name}", None):
             return method(*args)
-        if name in _IN_OTHER_TERMS:
-            return self.node(parse(_IN_OTHER_TERMS[name]).root, tuple(args))
-        if name in ("and", "or"):
-            return _OPERATORS[name](
+        if name in _LOGIC:
+            return _LOGIC[name](
                 *(each if isinstance(each, Value) else self._ops.const(int(each), BOOL) for each in args)
             )
         values = [self._as_number(each) for each in args]
         if name in ("eq", "ne"):
             return self._ops.binary(name, *values)
-        return _OPERATORS[name](*values) if name in _OPERATORS else self._from_library(name, list(map(m.value, values)))
+        return _OPERATORS[name](*values) if name in _OPERATORS else self._from_library(name, values)
 
     def _as_number(self, operand: Any) -> Value:
         if isinstance(operand, Value) and operand.dtype == BOOL:
@@ -208,7 +184,9 @@ class _Translation:
     def _not(self, condition: Value) -> Value:
         return condition ^ 1
 
-    def _where(self, condition: Value, a: Any, b: Any) -> Value:
+    def _where(self, condition: Value | float, a: Any, b: Any) -> Value:
+        if not isinstance(condition, Value):
+            return self._as_number(a if condition else b)
         return self._ops.select(condition.to(BOOL), self._as_number(a), self._as_number(b))
 
     def _min(self, a: Any, b: Any) -> Value:
@@ -230,7 +208,7 @@ class _Translation:
     def _div(self, a: Any, b: Any) -> Value:
         m = self._m
         if not isinstance(b, Value):
-            return self._mul(a, _folded("div", [1.0, b]))
+            return self._mul(a, _inverse(b))
         if b.var in self._radicands:
             return self._mul(a, self._rsqrt(self._radicands[b.var]))
         if self._keeping_subnormals("div"):
@@ -242,11 +220,13 @@ class _Translation:
 
     def _pow(self, base: Any, exponent: Any) -> Any:
         if isinstance(exponent, Value) or abs(exponent) > 16 or 2 * exponent % 1:
-            return self._exp2(self.call("mul", [self.call("log2", [base]), exponent]))
+            with np.errstate(all="ignore"):
+                logarithm = self._log2(base) if isinstance(base, Value) else float(np.log2(base))
+            return self._exp2(self._mul(logarithm, exponent))
         if exponent < 0:
             return self._rsqrt(base) if exponent == -0.5 else self._div(1.0, self._pow(base, -exponent))
         if exponent % 1:
-            return self.call("mul", [self._pow(base, exponent - 0.5), self._sqrt(base)])
+            return self._mul(self._pow(base, exponent - 0.5), self._sqrt(base))
         if exponent < 2:
             return base if exponent else 1.0
         half = self._pow(base, exponent // 2)
@@ -303,7 +283,7 @@ class _Translation:
     def _log1p(self, x: Value) -> Value:
         near = 1 / 32 if self._m.bits <= 14 else 0.25
         small = x * self._m.polynomial(series(_log1p_slope, -near, near, self._m.bits), x)
-        return self._ops.select(abs(x) < near, small, self.call("log", [x + 1.0]))
+        return self._ops.select(abs(x) < near, small, self._mul(self._log2(x + 1.0), LN2))
 
     def _tanh(self, x: Value) -> Value:
         if self._m.uses("tanh") and self._m.bits <= 13:
@@ -349,12 +329,10 @@ class _Translation:
         for tolerance in tolerances:
             for portable in (False, True) if self._platform.target else (True,):
                 try:
-                    program = dispatch.select(
-                        name, [F32] * len(args), target, Request(**tolerance, portable=portable)
-                    ).program
-                    return self._inlined(program, dict(zip(program.params, (x.to(F32) for x in args), strict=True)))[
-                        0
-                    ].to(self._m.fmt)
+                    request = Request(**tolerance, portable=portable)
+                    program = dispatch.select(name, [F32] * len(args), target, request).program
+                    given = dict(zip(program.params, (x.to(F32) for x in args), strict=True))
+                    return self._inlined(program, given)[0].to(self._m.fmt)
                 except (MathlibError, Inexpressible):
                     continue
         raise Inexpressible(name)

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mathlib.algorithms.primitives.conversions import magnitude, with_sign
 from mathlib.core.floats import Array, round_to
-from mathlib.core.formats import F32, F64, I32
+from mathlib.core.formats import F32, I32
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.search.axis import ProbeAxis, Stretch
-from mathlib.fitting.search.builder import TINY, Code, ProgramBuilder
-from mathlib.fitting.search.pieces import Piece
-from mathlib.ir import Ops, Program, Value
+from mathlib.fitting.search.builder import TINY, Code, Draft, ProgramBuilder
+from mathlib.ir import Ops, Value
 
 _MOST_PATCHES = 24
 
@@ -23,21 +22,9 @@ Patch = Callable[[Ops, Value, Value], Value]
 """From x and the result so far to a better result."""
 
 
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """Code for the whole range, not yet proven."""
-
-    code: Code
-    program: Program
-    cost: float
-    description: tuple[str, ...]
-    """A line for each piece."""
-    uses_float64: bool
-
-
-def joined(builder: ProgramBuilder, axis: ProbeAxis, pieces: Sequence[tuple[Stretch, Piece]]) -> Iterator[Draft]:
+def joined(builder: ProgramBuilder, axis: ProbeAxis, pieces: Sequence[tuple[Stretch, Draft]]) -> Iterator[Draft]:
     """One for each way to compare with zero, since those send the zeros and NaNs to different pieces."""
-    costs = [builder.cost(piece.program) for _, piece in pieces]
+    costs = [piece.cost for _, piece in pieces]
     # An input between two probes goes to the costlier piece, which is likelier to reach that far.
     firsts = [
         float(axis.position[stretch[0]]) if left >= right else _next(float(axis.position[stretch[0] - 1]))
@@ -46,7 +33,7 @@ def joined(builder: ProgramBuilder, axis: ProbeAxis, pieces: Sequence[tuple[Stre
     name = "|x|" if axis.is_folded else "x"
     heads = [f"{name} < {first:.6g}: " for first in firsts] + ["else: " * bool(firsts)]
     description = tuple(
-        head + piece.description + " in float64" * (piece.working == F64)
+        head + piece.description[0] + " in float64" * piece.uses_float64
         for head, (_, piece) in zip(heads, pieces, strict=True)
     )
     at_zero = any(abs(first) < TINY for first in firsts) and not axis.is_folded and not axis.is_magnified
@@ -62,7 +49,7 @@ def joined(builder: ProgramBuilder, axis: ProbeAxis, pieces: Sequence[tuple[Stre
                 y = ops.select(condition, pieces[k][1].code(ops, x), y)
             return y
 
-        yield _draft(builder, code, description, any(piece.working == F64 for _, piece in pieces))
+        yield builder.draft(code, description, any(piece.uses_float64 for _, piece in pieces))
 
 
 def overlaid(builder: ProgramBuilder, main: Draft, tiny: Draft) -> Draft:
@@ -70,12 +57,7 @@ def overlaid(builder: ProgramBuilder, main: Draft, tiny: Draft) -> Draft:
         return ops.select(abs(x) < TINY, tiny.code(ops, x), main.code(ops, x))
 
     description = (*main.description, *(f"where |x| < 2^-125, {line}" for line in tiny.description))
-    return _draft(builder, code, description, main.uses_float64 or tiny.uses_float64)
-
-
-def _draft(builder: ProgramBuilder, code: Code, description: tuple[str, ...], uses_float64: bool) -> Draft:
-    program = builder.program(code)
-    return Draft(code, program, builder.cost(program), description, uses_float64)
+    return builder.draft(code, description, main.uses_float64 or tiny.uses_float64)
 
 
 def _next(x: float) -> float:
@@ -109,7 +91,7 @@ def patched(builder: ProgramBuilder, draft: Draft, probes: Probes) -> Draft | No
             def code(ops: Ops, x: Value, patch: Patch = patch, inner: Code = draft.code) -> Value:
                 return patch(ops, x, inner(ops, x))
 
-            trial = _draft(builder, code, draft.description, draft.uses_float64)
+            trial = builder.draft(code, draft.description, draft.uses_float64)
             still = builder.strict_failures(trial.program, probes)
             if not (still & ~failed).any() and np.count_nonzero(still) < np.count_nonzero(failed):
                 draft, failed = trial, still

@@ -30,6 +30,20 @@ MAGNIFIED = 2.0**64
 
 
 @dataclass(frozen=True, eq=False)
+class Draft:
+    """Code that is not yet proven, for one piece or for the whole range."""
+
+    code: Code
+    program: Program
+    cost: float
+    description: tuple[str, ...]
+    """A line for each piece."""
+    uses_float64: bool
+    patches: int = 0
+    """How many inputs a piece gets wrong, and so must have patched."""
+
+
+@dataclass(frozen=True, eq=False)
 class ProgramBuilder:
     platform: Platform
     allowance: Allowance
@@ -79,8 +93,9 @@ class ProgramBuilder:
                 failed |= ~probes.accept(end.astype(np.float64))
         return failed
 
-    def cost(self, program: Program) -> float:
-        return float(self.platform.costs.of(program))
+    def draft(self, code: Code, description: tuple[str, ...], uses_float64: bool = False) -> Draft:
+        program = self.program(code)
+        return Draft(code, program, float(self.platform.costs.of(program)), description, uses_float64)
 
 
 def _without_fusible_sums(ops: Ops, program: Program, x: Value) -> Value:

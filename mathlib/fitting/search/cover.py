@@ -18,9 +18,9 @@ from mathlib.core.request import EVERYWHERE
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.form import Form
 from mathlib.fitting.search.axis import ProbeAxis, Stretch
-from mathlib.fitting.search.builder import ProgramBuilder
+from mathlib.fitting.search.builder import Draft, ProgramBuilder
 from mathlib.fitting.search.linear import NO_DEGREE
-from mathlib.fitting.search.pieces import Piece, PieceFitter, clamps, count_patches, needs_raising
+from mathlib.fitting.search.pieces import PieceFitter, clamps, count_patches, needs_raising
 from mathlib.fitting.search.prices import SELECT, Price, Prices, arithmetic
 from mathlib.fitting.search.screening import FormScreen
 
@@ -32,7 +32,7 @@ class _Option:
     stretch: Stretch
     price: Price
     cost: float
-    piece: Piece | None = None
+    piece: Draft | None = None
     """None while the price is a guess."""
     form: Form | None = None
     working: Format = F32
@@ -46,13 +46,13 @@ class _Path(NamedTuple):
     options: tuple[_Option, ...]
 
 
-Memory = dict[tuple[tuple[float, float], Form, Format], tuple[Piece, int] | None]
+Memory = dict[tuple[tuple[float, float], Form, Format], tuple[Draft, int] | None]
 """What came of fitting a form between two positions."""
 
 
 class Cover:
     def __init__(
-        self, builder: ProgramBuilder, axis: ProbeAxis, ready: Sequence[Piece], memory: Memory, prices: Prices
+        self, builder: ProgramBuilder, axis: ProbeAxis, ready: Sequence[Draft], memory: Memory, prices: Prices
     ) -> None:
         """`ready` pieces need no fitting: constants, asymptotes and the formula as typed."""
         self._builder, self._axis, self._memory = builder, axis, memory
@@ -65,7 +65,7 @@ class Cover:
 
     def find(
         self, screenings: dict[Format, FormScreen], cuts: set[int], most_pieces: int, effort: int, below: float
-    ) -> list[tuple[Stretch, Piece]] | None:
+    ) -> list[tuple[Stretch, Draft]] | None:
         """`effort` is how many pieces may be fitted. None unless the cover costs less than `below`."""
         nodes = sorted(cuts | self._ready_cuts())
         self._options = {}
@@ -140,7 +140,7 @@ class Cover:
         option.price, option.degree = option.price._replace(own=own), degree
         option.cost = self._prices.cost(option.price.work)
 
-    def _fitted_option(self, stretch: Stretch, piece: Piece, price: Price) -> _Option:
+    def _fitted_option(self, stretch: Stretch, piece: Draft, price: Price) -> _Option:
         price = price._replace(own=piece.patches * SELECT)
         return _Option(stretch, price, self._prices.cost(price.work), piece)
 
@@ -191,5 +191,5 @@ class Cover:
                         options.remove(other)
                 options.sort(key=lambda each: each.cost)
 
-    def _patches(self, piece: Piece, probes: Probes) -> int | None:
+    def _patches(self, piece: Draft, probes: Probes) -> int | None:
         return count_patches(self._builder.strict_failures(piece.program, probes), probes, self._builder)

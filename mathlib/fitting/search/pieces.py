@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,28 +13,17 @@ from mathlib.core.formats import F32, Format
 from mathlib.core.numbers import Interval
 from mathlib.core.request import EVERYWHERE
 from mathlib.fitting.analysis.probes import Probes
-from mathlib.fitting.forms.form import Fitted, Form, Frame
+from mathlib.fitting.forms.form import Fitted, FixedParts, Form
 from mathlib.fitting.forms.steps import INSTRUCTION_BITS
 from mathlib.fitting.search.axis import ProbeAxis, Stretch
-from mathlib.fitting.search.builder import Code, ProgramBuilder
+from mathlib.fitting.search.builder import Draft, ProgramBuilder
 from mathlib.fitting.search.linear import Goals, Limits, solve
 from mathlib.fitting.search.screening import goals_for, noise_of
-from mathlib.ir import Program
 
 MOST_PATCHES = 8
 """Under correct rounding, how many ordinary inputs of a piece may be given their results outright."""
 
 _GOAL_POINTS = 200
-
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    code: Code
-    program: Program
-    description: str
-    working: Format
-    patches: int = 0
-    """How many inputs it gets wrong, and so must have patched."""
 
 
 def count_patches(failed: Array, probes: Probes, builder: ProgramBuilder) -> int | None:
@@ -80,12 +69,12 @@ class PieceFitter:
         self.doomed: Stretch | None = None
         """Probes that the form fails although its coefficients have room to spare, and so will fail on any stretch."""
 
-    def fit(self, degrees: range) -> tuple[Piece, int] | None:
+    def fit(self, degrees: range) -> tuple[Draft, int] | None:
         """The cheapest code found, and its degree."""
-        best: tuple[float, Piece, int] | None = None
+        best: tuple[float, Draft, int] | None = None
         for clamp in clamps(self._axis, self._stretch, self._form):
             if found := self._with_clamp(clamp, range(degrees.start, best[2] + 2 if best else degrees.stop)):
-                price = self._builder.cost(found[0].program) + 2.5 * found[0].patches
+                price = found[0].cost + 2.5 * found[0].patches
                 best = min(best or (math.inf, *found), (price, *found), key=lambda each: each[0])
                 if found[1] == degrees.start and not found[0].patches:
                     break
@@ -93,7 +82,7 @@ class PieceFitter:
                 break
         return best and best[1:]
 
-    def _with_clamp(self, clamp: Interval, degrees: range) -> tuple[Piece, int] | None:
+    def _with_clamp(self, clamp: Interval, degrees: range) -> tuple[Draft, int] | None:
         probes, form, allowance = self._probes, self._form, self._builder.allowance
         frame = form.frame(self._x, clamp)
         noise = noise_of(form, frame, probes, self._working, allowance)
@@ -146,16 +135,16 @@ class PieceFitter:
                     solved[1],
                 )
 
-    def _tried(self, fitted: Fitted) -> tuple[Piece | None, Array]:
+    def _tried(self, fitted: Fitted) -> tuple[Draft | None, Array]:
         code = self._builder.code(fitted, self._working, self._axis.is_magnified)
-        program = self._builder.program(code)
-        failed = self._builder.failures(program, self._probes)
+        piece = self._builder.draft(code, (str(fitted),), self._working != F32)
+        failed = self._builder.failures(piece.program, self._probes)
         if self._builder.bounds and count_patches(failed, self._probes, self._builder) is not None:
-            failed = self._builder.strict_failures(program, self._probes)
+            failed = self._builder.strict_failures(piece.program, self._probes)
         patches = count_patches(failed, self._probes, self._builder)
-        return None if patches is None else Piece(code, program, str(fitted), self._working, patches), failed
+        return None if patches is None else replace(piece, patches=patches), failed
 
-    def _simplest(self, fitted: Fitted, piece: Piece) -> Piece:
+    def _simplest(self, fitted: Fitted, piece: Draft) -> Draft:
         """Drops what the code turns out not to need."""
         changes: list[dict] = [{"clamp": EVERYWHERE}] * (fitted.clamp != EVERYWHERE)
         if len(fitted.coefficients) == 1 and abs(fitted.coefficients[0] - 1) < 0.02:
@@ -167,7 +156,7 @@ class PieceFitter:
         return piece
 
 
-def _limits(form: Form, frame: Frame, probes: Probes, noise: Array) -> Limits:
+def _limits(form: Form, frame: FixedParts, probes: Probes, noise: Array) -> Limits:
     """Two for each probe. The infinities are left to the trial, since they can be patched."""
     parts = []
     with np.errstate(all="ignore"):

@@ -19,8 +19,8 @@ from mathlib.fitting.analysis.shape import Shape
 from mathlib.fitting.analysis.tails import Tail
 from mathlib.fitting.forms.parts import Argument
 from mathlib.fitting.forms.steps import Traced
-from mathlib.fitting.search.assembly import Draft, patched
-from mathlib.fitting.search.builder import ProgramBuilder
+from mathlib.fitting.search.assembly import patched
+from mathlib.fitting.search.builder import Draft, ProgramBuilder
 from mathlib.ir import Value
 
 Body = Callable[[Traced, Value], Value | float]
@@ -55,15 +55,13 @@ def repaired(builder: ProgramBuilder, typed: Body, shape: Shape, probes: Probes)
                 y = y if limit is None else m.ops.select(x < at if at < 0 else x > at, limit, y)
             return y
 
-        code = builder.code(body, F32)
-        program = builder.program(code)
         words = [
             f"{'x clamped' if limit is None else f'{limit:g}'} beyond {at:g}"
             for at, limit in ends
             if abs(at) < math.inf
         ]
         words += [f"the tangent at {at:.4g}" for at, *_ in used]
-        return Draft(code, program, builder.cost(program), (", with ".join(["the formula as typed", *words]),), False)
+        return builder.draft(builder.code(body, F32), (", with ".join(["the formula as typed", *words]),))
 
     def cheapest_end(side: int) -> _End:
         reach, limit = _limit_reached(side, probes)

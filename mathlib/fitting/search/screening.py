@@ -9,7 +9,7 @@ from mathlib.core.formats import F32, Format
 from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.forms.families import Place, forms_for
-from mathlib.fitting.forms.form import Form, Frame
+from mathlib.fitting.forms.form import FixedParts, Form
 from mathlib.fitting.search.axis import ProbeAxis, Stretch
 from mathlib.fitting.search.linear import NO_DEGREE, Goals, guess_degrees
 
@@ -17,7 +17,7 @@ _POINTS = 96
 _MOST_LANDMARKS_IN_A_PIECE = 4
 
 
-def goals_for(form: Form, frame: Frame, probes: Probes, noise: Array) -> Goals:
+def goals_for(form: Form, frame: FixedParts, probes: Probes, noise: Array) -> Goals:
     """`middle` is NaN where the form cannot give the result at all."""
     with np.errstate(all="ignore"):
         allowed = np.maximum(probes.tolerance - noise, 0.15 * probes.tolerance)
@@ -31,7 +31,7 @@ def goals_for(form: Form, frame: Frame, probes: Probes, noise: Array) -> Goals:
     )
 
 
-def noise_of(form: Form, frame: Frame, probes: Probes, working: Format, allowance: Allowance) -> Array:
+def noise_of(form: Form, frame: FixedParts, probes: Probes, working: Format, allowance: Allowance) -> Array:
     if allowance.rounds_correctly:
         return np.zeros(len(probes))
     if working == F32:

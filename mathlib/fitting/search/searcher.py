@@ -24,11 +24,10 @@ from mathlib.fitting.forms.parts import Argument, Lines
 from mathlib.fitting.forms.steps import INSTRUCTION_BITS
 from mathlib.fitting.forms.typed import Inexpressible, as_typed
 from mathlib.fitting.platform import Platform
-from mathlib.fitting.search.assembly import Draft, joined, overlaid, patched, with_nans
+from mathlib.fitting.search.assembly import joined, overlaid, patched, with_nans
 from mathlib.fitting.search.axis import ProbeAxis
-from mathlib.fitting.search.builder import TINY, ProgramBuilder
+from mathlib.fitting.search.builder import TINY, Draft, ProgramBuilder
 from mathlib.fitting.search.cover import Cover, Memory
-from mathlib.fitting.search.pieces import Piece
 from mathlib.fitting.search.prices import Prices
 from mathlib.fitting.search.repair import repaired
 from mathlib.fitting.search.screening import FormScreen
@@ -156,7 +155,7 @@ class Searcher:
             self._screenings[key, working] = FormScreen(self._first_axes[key], self._allowance, working, most_degree)
         return self._screenings[key, working]
 
-    def _ready(self, builder: ProgramBuilder, formats: tuple[Format, ...], scope: str) -> Iterator[Piece]:
+    def _ready(self, builder: ProgramBuilder, formats: tuple[Format, ...], scope: str) -> Iterator[Draft]:
         """Pieces with nothing to fit."""
         shape, value = self._shape, self._probes.value
         constants = [0.0, -0.0, math.nan, math.inf, -math.inf, *value[self._probes.x == 0][-1:].tolist()]
@@ -165,8 +164,7 @@ class Searcher:
         lines = [Lines(left, left), Lines(right, right), Lines(left, right), Lines((0.0, 1.0), (0.0, 1.0))]
         bodies = {str(line): lambda m, x, line=line: line(Argument(m, x)) for line in lines} | bodies
         for description, body in bodies.items():
-            code = builder.code(body, F32)
-            yield Piece(code, builder.program(code), description, F32)
+            yield builder.draft(builder.code(body, F32), (description,))
         if self._exact.formula is None or scope == "tiny":
             return
         for working in formats:
@@ -174,10 +172,8 @@ class Searcher:
             for extra, careful in ((0, False), (0, True), (4, False)) if working == F32 else ((6, False), (48, True)):
                 finer = replace(builder, bits=builder.bits + extra)
                 code = finer.code(as_typed(self._exact.formula.root, builder.platform, careful), working)
-                try:
-                    yield Piece(code, builder.program(code), "the formula as typed", working)
-                except Inexpressible:
-                    continue
+                with suppress(Inexpressible):
+                    yield builder.draft(code, ("the formula as typed",), working == F64)
 
 
 def _moved(cut: int, old: ProbeAxis, new: ProbeAxis) -> int:
