@@ -16,7 +16,7 @@ from mathlib.core.numbers import Interval
 Array = NDArray[Any]
 Rounding = Literal["rn", "rz", "rd", "ru"]
 
-_TO_INTEGER = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
+TO_WHOLE = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
 _TOP_BIT = np.uint64(1 << 63)
 
 
@@ -43,7 +43,7 @@ def round_to(values: ArrayLike, fmt: Format, rounding: Rounding = "rn") -> Array
         return float64
     with np.errstate(all="ignore"):
         exponent = ulp_exponent(float64, fmt)
-        rounded = np.ldexp(_TO_INTEGER[rounding](np.ldexp(float64, -exponent)), exponent)
+        rounded = np.ldexp(TO_WHOLE[rounding](np.ldexp(float64, -exponent)), exponent)
         if not fmt.specials.zero:
             rounded = np.where(float64 > 0, np.maximum(rounded, fmt.min_normal), float64)
         lowest = -fmt.max if rounding in ("rz", "ru") else -np.inf

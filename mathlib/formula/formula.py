@@ -20,7 +20,7 @@ from mathlib.formula.intervals import Interval, Raw, UndecidedError, Value, magn
 from mathlib.formula.lowering import lower
 from mathlib.formula.parsing import one_line, parse_tree
 from mathlib.formula.screen import lanes, pairs
-from mathlib.formula.screen.evaluation import Estimated, Estimator, Shortcut, outcome
+from mathlib.formula.screen.evaluation import Estimator, Shortcut, outcome
 from mathlib.formula.screen.lanes import Lane, Symbol, Trace
 from mathlib.formula.screen.shortcuts import find_shortcuts
 from mathlib.formula.tree import Node, tests_for_nan, variables_of
@@ -89,7 +89,7 @@ class Formula:
         with np.errstate(all="ignore"):
             for start in range(0, flat[0].size, _BATCH):
                 batch = slice(start, start + _BATCH)
-                for row, lane in zip(results, self._outcome([array[batch] for array in flat]), strict=True):
+                for row, lane in zip(results, outcome(self._screened([array[batch] for array in flat])), strict=True):
                     row[batch] = lane
             # Rounding to odd keeps the value on the right side of every tie of a narrower format.
             moves = (error == 0) & (low != 0) & (high.view(np.int64) & 1 == 0)
@@ -113,8 +113,8 @@ class Formula:
     def shortcuts(self) -> dict[Node, Shortcut]:
         return find_shortcuts(self.lowered)
 
-    def _outcome(self, args: Sequence[Lane]) -> Estimated:
-        return outcome(Estimator(self.lowered, self.shortcuts, args).result())
+    def _screened(self, args: Sequence[Lane]) -> pairs.BallPair:
+        return Estimator(self.lowered, self.shortcuts, args).result()
 
     def _settled(self, args: Sequence[float], bits: int, needs_side: bool) -> Raw | float:
         """With `needs_side`, the result is also on the right side of every tie and power of two."""
@@ -166,19 +166,17 @@ class Formula:
         if abs(magnitude(short)) > 400:
             return None
         with np.errstate(all="ignore"):
-            value = Estimator(self.lowered, self.shortcuts, [np.float64(arg) for arg in args]).result()
+            value = self._screened([np.float64(arg) for arg in args])
             top = libmp.to_float(short)
-            number = pairs.add(pairs.exactly(top), pairs.exactly(libmp.to_float(libmp.mpf_sub(short, _raw(top)))))
+            number = pairs.add(
+                pairs.exactly(top), pairs.exactly(libmp.to_float(libmp.mpf_sub(short, libmp.from_float(top))))
+            )
             side = pairs.order(value, number)
         return None if side.is_special else int(side.lead.mid)
 
     def _error(self, args: Sequence[float], problem: str, cure: str) -> UsageError:
         place = ", ".join(decimal_and_hex(float(arg)) for arg in args)
         return UsageError(f"{self.text} {problem} at {place}. Leave that input out with a range, or {cure}.")
-
-
-def _raw(number: float) -> Raw:
-    return libmp.from_float(number)
 
 
 def _precisions(args: Sequence[float], bits: int) -> Iterator[int]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from mpmath import libmp
 
+from mathlib.reference.families.error_functions import scaled_erfc
 from mathlib.reference.precise import Mpf, mp
 
 Raw = Any
@@ -205,13 +206,8 @@ class _Function:
 
 
 def _erfcx(x: Mpf) -> Mpf:
-    if x * x < 2 * mp.prec:
-        with mp.extraprec(_GUARD_BITS):
-            return mp.exp(x * x) * mp.erfc(x)
-    total, term, k = mp.zero, mp.one, 0  # The asymptotic series (DLMF 7.12.1) alternates, down to about exp(-x^2).
-    while mp.mag(term) > -mp.prec:
-        total, term, k = total + term, term * (-2 * k - 1) / (2 * x * x), k + 1
-    return total / (x * mp.sqrt(mp.pi))
+    with mp.extraprec(_GUARD_BITS):  # The rounding errors of a long series would exceed _SLACK_BITS.
+        return scaled_erfc(x)
 
 
 def _erfcinv(y: Mpf) -> Mpf:

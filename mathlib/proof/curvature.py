@@ -120,7 +120,7 @@ class _OverIntervals(Estimator):
 
     def _compute(self, node: Node) -> BallPair:
         if isinstance(node, Call) and node.name == "part":  # It marks where limits are taken, which are for points.
-            return self._value(node.args[0])
+            return self.of(node.args[0])
         return self._interval if isinstance(node, Variable) else super()._compute(node)
 
 

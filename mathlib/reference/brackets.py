@@ -91,16 +91,15 @@ def multiply_add(x: Array, y: Array, z: Array) -> Bracket:
     return Bracket(np.where(special, a * b + z, general.nearest), np.where(special, 0, general.rest))
 
 
+def product_residue(a: Array, b: Array, product: Array) -> Array:
+    """a b - product, exactly, given the rounded product (Dekker). For factors far from overflow and underflow."""
+    a_high, b_high = (scaled - (scaled - x) for x in (a, b) for scaled in [x * _SPLITTER])
+    a_low, b_low = a - a_high, b - b_high
+    return ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
 def _product(a: Array, b: Array) -> Bracket:
-    """Dekker's exact product, for factors far from overflow and underflow."""
-    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
-    nearest = a * b
-    return Bracket(nearest, ((a_high * b_high - nearest) + a_high * b_low + a_low * b_high) + a_low * b_low)
-
-
-def _halves(a: Array) -> tuple[Array, Array]:
-    high = a * _SPLITTER - (a * _SPLITTER - a)
-    return high, a - high
+    return Bracket(nearest := a * b, product_residue(a, b, nearest))
 
 
 def _scale(unscaled: Bracket, exponent: Array) -> Bracket:

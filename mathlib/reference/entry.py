@@ -22,8 +22,8 @@ class Host:
     """What the `cpu` target measures: a NumPy or SciPy ufunc, or a formula built on them."""
 
     call: Callable[..., Any]
-    text: str
-    kind: Literal["native", "composed"] = "native"
+    description: str
+    kind: Literal["native", "promoted", "composed"] = "native"
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ def scipy_host(name: str) -> Host:
     return Host(lambda *arrays: getattr(scipy_special(), name)(*arrays), f"scipy.special.{name}")
 
 
-def formula_host(call: Callable[..., Any], text: str) -> Host:
-    return Host(call, text, "composed")
+def formula_host(call: Callable[..., Any], description: str) -> Host:
+    return Host(call, description, "composed")
 
 
 def scipy_special() -> Any:
@@ -95,6 +95,14 @@ def scipy_special() -> Any:
 
 def within(value: Array, relative: Array | float = LIBRARY_ERROR) -> Estimate:
     return value, np.abs(value) * relative
+
+
+def near_half(x: Array, estimate: Estimate, toward: Array | float, below: float = 2.0**-60) -> Estimate:
+    """For a function that at a tiny x is just beside x / 2, which is a tie for every other subnormal."""
+    (value, error), tiny = estimate, np.abs(x) < below
+    np.nextafter(x / 2, toward, out=value, where=tiny)
+    error[tiny] = 0
+    return value, error
 
 
 def certain(value: Array) -> Estimate:

@@ -1,7 +1,6 @@
 """The `cpu` target: NumPy and SciPy, called as a kernel author would call them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,19 +11,12 @@ from mathlib.core.formats import DType, Format
 from mathlib.reference.entry import Host
 from mathlib.reference.families import ENTRIES
 
-__all__ = ["HostOverload", "implementation"]
 
+def implementation(name: str, signature: Signature) -> Host | None:
+    """How NumPy or SciPy computes this overload, or None if neither has the function.
 
-@dataclass(frozen=True)
-class HostOverload:
-    call: Callable[..., Any]
-    """Arrays of the signature's types in; an array, or a tuple of them, of its result types out."""
-    description: str
-    kind: Literal["native", "promoted", "composed"]
-
-
-def implementation(name: str, signature: Signature) -> HostOverload | None:
-    """How NumPy or SciPy computes this overload, or None if neither has the function."""
+    The call takes arrays of the signature's types, and gives an array, or a tuple of them, of its result types.
+    """
     host = ENTRIES[name].host
     if host is None:
         return None
@@ -38,9 +30,9 @@ def implementation(name: str, signature: Signature) -> HostOverload | None:
     computed = _outputs(host, tuple(np.empty(0, dtype.numpy) for dtype in signature.args))[0].dtype
     wanted = signature.results[0]
     if not isinstance(wanted, Format) or computed == wanted.numpy:
-        return HostOverload(call, host.text, host.kind)
+        return replace(host, call=call)
     kind: Literal["promoted", "composed"] = "promoted" if host.kind == "native" else "composed"
-    return HostOverload(call, f"{host.text} in {computed.name}, rounded to {wanted}", kind)
+    return Host(call, f"{host.description} in {computed.name}, rounded to {wanted}", kind)
 
 
 def _outputs(host: Host, arrays: tuple[Array, ...]) -> tuple[Array, ...]:

@@ -13,6 +13,7 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import F32, Integer
 from mathlib.ir import Operation, Program
 from mathlib.ir.hardware import Hardware, Instruction
+from mathlib.reference.brackets import product_residue
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs", "xor", "lt", "le", "eq", "ne")},
@@ -77,10 +78,9 @@ def _operation(operation: Operation, operands: list[Array]) -> Array:
 
 
 def _fma64(a: Array, b: Array, c: Array) -> Array:
-    """Very nearly rounded once: the product's rounding error is found by splitting both factors, and added last."""
-    a_high, b_high = ((each.view(np.int64) & -(1 << 27)).view(np.float64) for each in (a, b))
+    """Very nearly rounded once: the product's rounding error is added last."""
     product = a * b
-    lost = ((a_high * b_high - product) + a_high * (b - b_high) + (a - a_high) * b_high) + (a - a_high) * (b - b_high)
+    lost = product_residue(a, b, product)
     total = product + c
     return np.where(np.isfinite(lost) & (lost != 0), total + lost, total)
 

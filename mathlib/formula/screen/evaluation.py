@@ -57,22 +57,19 @@ class Estimator:
         has_nan = functools.reduce(lambda a, b: a | b, (x != x for x in self._args))
         return cases((has_nan, lambda: NAN), self._branch(self._root))
 
-    def of(self, node: Node) -> BallPair:
-        """The value of one subtree. Errors are tagged as in the whole formula, so that they can still cancel."""
-        return self._value(node)
-
     def _branch(self, node: Node, how: Callable[[Node], BallPair] | None = None) -> Callable[[], BallPair]:
         """What a branch computes is right only for the inputs that take it, so it is forgotten afterwards."""
 
         def evaluate() -> BallPair:
             self._values = self._values.new_child()
-            result = (how or self._value)(node)
+            result = (how or self.of)(node)
             self._values = self._values.parents
             return result
 
         return evaluate
 
-    def _value(self, node: Node) -> BallPair:
+    def of(self, node: Node) -> BallPair:
+        """The value of one subtree. Errors are tagged as in the whole formula, so that they can still cancel."""
         if node not in self._values:
             self._values[node] = self._by_best_means(node) if variables_of(node) else constant(node)
         return self._values[node]
@@ -91,10 +88,10 @@ class Estimator:
         if node.name == "part":
             return self._part(node)
         for shared in _shared_by_operands(node):
-            self._value(shared)
-        a = self._value(first)
+            self.of(shared)
+        a = self.of(first)
         if node.name == "order":
-            return self._by_order(pairs.order(a, self._value(others[0])), *others[1:])
+            return self._by_order(pairs.order(a, self.of(others[0])), *others[1:])
         if node.name == "near":
             inside = pairs.is_within(a, constant(others[0]).lead.mid)
             return cases((inside, self._branch(others[1])), self._branch(others[2]))
@@ -103,7 +100,7 @@ class Estimator:
             tag = -self._tags[first.args[0]] if isinstance(first, Call) and is_negation else self._tags[first]
             return functions.exp(a, np.float64(tag))
         if node.name in _ARITHMETIC:
-            return _ARITHMETIC[node.name](a, *map(self._value, others))
+            return _ARITHMETIC[node.name](a, *map(self.of, others))
         return functions.transcendental(node.name, a)
 
     def _by_order(self, sign: BallPair, *outcomes: Node) -> BallPair:

@@ -15,14 +15,13 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from mathlib.reference import brackets
 from mathlib.reference.entry import Real
 from mathlib.reference.families import ENTRIES
 
 Lane: TypeAlias = Any
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
-
-_SPLITTER = 2.0**27 + 1
 
 
 def _operator(form: str, kind: str = "double") -> Any:
@@ -109,7 +108,7 @@ class Trace:
 
 _TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
 _ACTIVE: ContextVar[Lane] = ContextVar("active", default=np.True_)
-"""The inputs that the branch now running is for. The others hold rubbish."""
+"""The inputs that the branch now running is for. The values computed for the others mean nothing."""
 
 
 @contextmanager
@@ -234,18 +233,13 @@ def _primitive(form: str, on_arrays: Callable[..., Lane]) -> Callable[..., Lane]
     return lambda *lanes: declare(form, *lanes) if _TRACE.get() else on_arrays(*lanes)
 
 
-def _dekker(a: Lane, b: Lane, product: Lane) -> Lane:
-    a_top, b_top = (scaled - (scaled - x) for x in (a, b) for scaled in [x * _SPLITTER])
-    return (a_top * b_top - product) + a_top * (b - b_top) + (a - a_top) * b_top + (a - a_top) * (b - b_top)
-
-
 larger = _primitive("fmax({}, {})", np.fmax)
 root = _primitive("double_double::root({})", np.sqrt)
 floor = _primitive("floor({})", np.floor)
 with_sign = _primitive("copysign({}, {})", np.copysign)
 binade = _primitive("(double)double_double::binade({})", lambda x: np.frexp(x)[1] - 1.0)
 """Of a normal number."""
-product_residue = _primitive("double_double::fma({}, {}, -{})", _dekker)
+product_residue = _primitive("double_double::fma({}, {}, -{})", brackets.product_residue)
 """a b - product, exactly, given the rounded product."""
 
 

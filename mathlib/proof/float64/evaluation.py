@@ -13,6 +13,7 @@ from typing import Any
 
 from mathlib.core.formats import BOOL, F64, DType, Integer
 from mathlib.ir import Operation, Program, Var
+from mathlib.ir.ops import constant_bits
 from mathlib.proof.float64.forms import Rational, Taylor, Unproven, require
 from mathlib.proof.float64.rounding import Arithmetic, Quantity, product
 
@@ -165,10 +166,6 @@ def _from_bits(bits: int, dtype: DType) -> Known:
     return Quantity.exactly(value)
 
 
-def _to_bits(value: float) -> int:
-    return int.from_bytes(struct.pack("<d", value), "little")
-
-
 def _wrapped(value: Known, dtype: DType) -> Known:
     if dtype == BOOL and isinstance(value, int):
         return bool(value & 1)
@@ -204,7 +201,7 @@ def _cast(op: str, value: Any, source: DType, destination: DType) -> Known:
 def _bits_of(value: Quantity) -> Known:
     """Bits rise with a positive float, and within one binade they do so in proportion."""
     require(value.is_finite and value.low > 0, "only a positive float's bits are read")
-    first, last = _to_bits(float(value.low)), _to_bits(float(value.high))
+    first, last = constant_bits(float(value.low), F64), constant_bits(float(value.high), F64)
     if first == last:
         return first
     if first >> _FRACTION_BITS == last >> _FRACTION_BITS:

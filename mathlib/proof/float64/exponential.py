@@ -102,11 +102,7 @@ def power_of_e(subject: Subject, exponent: Exponent, by_binade: bool = False) ->
         t, power = Taylor.between(*ts), Taylor.between(*excesses) + 1
         pair = pair_near("power", power, error, _POWER_LOW)
         for k in exponent.ks:
-            subject.check(exponent.at(k, k, t) | pair, partial(_require_result, "scaled", power * two_to(k)))
-
-
-def _require_result(name: str, truth: Taylor, run: Evaluation) -> None:
-    require_accurate(run[name], truth)
+            subject.check(exponent.at(k, k, t) | pair, partial(require_accurate, "scaled", power * two_to(k)))
 
 
 def saturates(subject: Subject, name: str, domain: Range, unit: Taylor, result: str, lowest: float = 0.0) -> None:
@@ -144,7 +140,7 @@ def _from_excess(subject: Subject, exponent: Exponent, name: str, function: Call
     def claim(k: int, low: float, high: float) -> None:
         excess = Taylor.between(low, high)
         given = exponent.at(k, k, t) | pair_near("excess", excess, _EXCESS_ERROR, _EXCESS_LOW)
-        subject.check(given, partial(_require_result, name, function((excess + 1) * two_to(k) - 1)))
+        subject.check(given, partial(require_accurate, name, function((excess + 1) * two_to(k) - 1)))
 
     for k in exponent.ks:
         if k:
@@ -158,7 +154,7 @@ def _near_zero(
 
     def claim(start: float, end: float) -> None:
         t = Taylor.between(start, end)
-        subject.check(exponent.at(0, 0, t), partial(_require_result, name, function(series.expm1(t * series.LN2))))
+        subject.check(exponent.at(0, 0, t), partial(require_accurate, name, function(series.expm1(t * series.LN2))))
 
     cover(low, high, claim)
 

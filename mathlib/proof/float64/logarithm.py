@@ -113,17 +113,13 @@ def _passes_on_ordinary(subject: Subject, *domains: Range) -> None:
         require_copy(subject, {"x": Quantity.between(*domain), "ordinary": ordinary}, "result", ordinary)
 
 
-def _require_ordinary(truth: Taylor, run: Evaluation) -> None:
-    require_accurate(run["ordinary"], truth)
-
-
 def log(subject: Subject) -> None:
-    of_positive(subject, _require_ordinary)
+    of_positive(subject, partial(require_accurate, "ordinary"))
     _passes_on_ordinary(subject, (F64.min_subnormal, F64.max))
 
 
 def log2(subject: Subject) -> None:
-    of_positive(subject, lambda logarithm, run: _require_ordinary(logarithm * series.LOG2_E, run))
+    of_positive(subject, lambda logarithm, run: require_accurate("ordinary", logarithm * series.LOG2_E, run))
     _passes_on_ordinary(subject, (F64.min_subnormal, F64.max))
 
 
@@ -160,5 +156,5 @@ def log1p(subject: Subject) -> None:
 
     require_tiny_is_kept(subject, TINY, series.log1p_over_x)
     _split_one_plus(subject)
-    _series(subject, given, TINY, _require_ordinary)
+    _series(subject, given, TINY, partial(require_accurate, "ordinary"))
     _passes_on_ordinary(subject, (above(-1.0), -TINY), (TINY, F64.max))

@@ -77,9 +77,6 @@ class Quantity:
         first, last = (end if math.isinf(end) else mpq(end) for end in (low, high))
         return Quantity(Taylor.of(0), first, last, LEAST_GRAIN)
 
-    def with_last_bit(self, bit: int) -> Quantity:
-        return replace(self, last_bit=bit)
-
     @property
     def is_finite(self) -> bool:
         return not (isinstance(self.low, float) or isinstance(self.high, float))

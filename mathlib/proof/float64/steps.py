@@ -58,8 +58,9 @@ def above(x: float) -> float:
     return math.nextafter(x, math.inf)
 
 
-def require_accurate(result: Quantity, truth: Taylor) -> None:
-    """The result is the float nearest to a number within EXCESS of the truth, in ULPs of the truth."""
+def require_accurate(name: str, truth: Taylor, run: Evaluation) -> None:
+    """The named value is the float nearest to a number within EXCESS of the truth, in ULPs of the truth."""
+    result = run[name]
     require(result.is_finite or result.unrounded is not None, "the result is finite")
     error = ((result.unrounded or result.form) - truth).magnitude
     ulps = error / two_to(ulp_exponent(truth.least_magnitude))

@@ -5,6 +5,7 @@
 3. For any such k and r, the result is accurate. Below 1, the program is followed from end to end.
 """
 
+from dataclasses import replace
 from functools import cache, partial
 
 from gmpy2 import mpq
@@ -60,10 +61,6 @@ def _sine_of_turns(turns: Taylor) -> Taylor:
     return r * series.sin_over_x(r)
 
 
-def _require_sine(truth: Taylor, run: Evaluation) -> None:
-    require_accurate(run["sine"], truth)
-
-
 def _below_one(subject: Subject, cosine: bool) -> None:
     def on_piece(low: float, high: float) -> None:
         size = Quantity.between(low, high)
@@ -74,7 +71,7 @@ def _below_one(subject: Subject, cosine: bool) -> None:
             require_whole(shifted, 0, 1)
             for k in range(int(shifted.low - SHIFTER), int(shifted.high - SHIFTER) + 1):
                 given = {"size": size, "shifted": Quantity.exactly(SHIFTER + k)}
-                subject.check(given, partial(_require_sine, truth * (-1) ** k))
+                subject.check(given, partial(require_accurate, "sine", truth * (-1) ** k))
 
         subject.check({"size": size}, claim)
 
@@ -114,7 +111,7 @@ def _huge_reduction(subject: Subject, offset: float) -> None:
 
 def _series(subject: Subject, offset: float, low: float, high: float) -> None:
     turns = Taylor.between(low, high)
-    claim = partial(_require_sine, _sine_of_turns(turns))
+    claim = partial(require_accurate, "sine", _sine_of_turns(turns))
     k, shifted = whole_numbers(0, _LAST_K)
     subject.check({"size": Quantity.of((k - offset + turns) * series.PI, 1.0, below(HUGE)), "shifted": shifted}, claim)
     fine, rest = Taylor.within(_FINE), Taylor.within(_REST)
@@ -131,7 +128,7 @@ def _signs(subject: Subject, cosine: bool) -> None:
         x = Quantity.between(*ends)
         require_copy(subject, {"x": x}, "size", x, sign)
         for parity in (0, 1):
-            given = {"x": x, "sine": sine, "k": shifted.with_last_bit(parity)}
+            given = {"x": x, "sine": sine, "k": replace(shifted, last_bit=parity)}
             require_copy(subject, given, "result", sine, (1 if cosine else sign) * (-1) ** parity)
 
 

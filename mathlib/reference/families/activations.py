@@ -14,6 +14,7 @@ from mathlib.reference.entry import (
     Real,
     formula_host,
     from_library,
+    near_half,
     scipy_host,
     scipy_special,
     within,
@@ -128,27 +129,20 @@ def clipped(value: Array, error: Array) -> Estimate:
     return value, np.where(np.abs(value) < 2.0**-910, 0, error)
 
 
-def _half_of_tiny(x: Array, value: Array, error: Array) -> Estimate:
-    """For a tiny x the result is a hair above x / 2, which is a tie for every other subnormal."""
-    tiny = np.abs(x) < 2.0**-60
-    value[tiny], error[tiny] = np.nextafter(x[tiny] / 2, 1), 0
-    return clipped(value, error)
-
-
 def _fast_silu(x: Array) -> Estimate:
     x = np.maximum(x, -_CLIPPED)
-    return _half_of_tiny(x, *within(x * _expit(x)))
+    return clipped(*near_half(x, within(x * _expit(x)), toward=1))
 
 
 def _fast_gelu(x: Array) -> Estimate:
     x = np.maximum(x, -37)
-    return _half_of_tiny(x, *within(x * scipy_special().ndtr(x), _amplified(-(np.minimum(x, 0) ** 2))))
+    return clipped(*near_half(x, within(x * scipy_special().ndtr(x), _amplified(-(np.minimum(x, 0) ** 2))), toward=1))
 
 
 def _fast_gelu_tanh(x: Array) -> Estimate:
     x = np.maximum(x, -20.9)
     z = _fast_tanh_argument(x)
-    return _half_of_tiny(x, *within(x * _expit(z), _amplified(z)))
+    return clipped(*near_half(x, within(x * _expit(z), _amplified(z)), toward=1))
 
 
 def _fast_softplus(x: Array) -> Array:

@@ -7,7 +7,17 @@ import numpy as np
 
 from mathlib.core.floats import Array
 from mathlib.reference.cylinder import OUT_OF_RANGE, bessel_j, bessel_y, growth_exponent
-from mathlib.reference.entry import LIBRARY_ERROR, Entry, Estimate, Real, scipy_host, scipy_special, within
+from mathlib.reference.entry import (
+    LIBRARY_ERROR,
+    Entry,
+    Estimate,
+    Real,
+    from_library,
+    near_half,
+    scipy_host,
+    scipy_special,
+    within,
+)
 from mathlib.reference.precise import FAR_EXPONENT, HUGE, Mpf, mp
 
 _HANKEL_FROM = 32
@@ -15,6 +25,8 @@ _HANKEL_TERMS = 16
 """From x = 32, the first term left out is below 2^-56."""
 
 _LONGEST_RECURRENCE = 256
+_LINEAR = 2.0**-30
+"""Below this, j1 and i1 are within a float64 ULP of x / 2."""
 
 
 def _with_parity(n: int, x: float, size: Mpf) -> Mpf:
@@ -80,31 +92,21 @@ def _fast_low_order(n: int, x: Array, *, second_kind: bool) -> Estimate:
     return value, error
 
 
-def _settle_half(x: Array, value: Array, error: Array, hair: float) -> Estimate:
-    """j1 and i1 of a tiny x are a hair from x / 2, which is a tie for every other subnormal."""
-    tiny = np.abs(x) < 2.0**-30
-    value[tiny], error[tiny] = x[tiny] * (0.5 + hair), 0
-    return value, error
-
-
 def _fast_j0(x: Array) -> Estimate:
     return _fast_low_order(0, np.abs(x), second_kind=False)
 
 
 def _fast_j1(x: Array) -> Estimate:
     value, error = _fast_low_order(1, np.abs(x), second_kind=False)
-    return _settle_half(x, value * np.sign(x), error, -(2.0**-54))
+    return near_half(x, (value * np.sign(x), error), toward=0, below=_LINEAR)
 
 
 def _fast_i1(x: Array) -> Estimate:
-    return _settle_half(x, *within(scipy_special().i1(x)), 2.0**-53)
+    return near_half(x, within(scipy_special().i1(x)), toward=x, below=_LINEAR)
 
 
 def _fast_i1e(x: Array) -> Estimate:
-    value, error = within(scipy_special().i1e(x))
-    tiny = np.abs(x) < 2.0**-60
-    value[tiny], error[tiny] = np.nextafter(x[tiny] / 2, 0), 0
-    return value, error
+    return near_half(x, within(scipy_special().i1e(x)), toward=0)
 
 
 def _fast_any_order(n: Array, x: Array, *, second_kind: bool) -> Estimate:
@@ -119,7 +121,7 @@ def _fast_any_order(n: Array, x: Array, *, second_kind: bool) -> Estimate:
     value[stable], error[stable] = _recur(order[stable], size[stable], second_kind)
     if not second_kind:
         first = order == 1
-        value[first], error[first] = _settle_half(size[first], value[first], error[first], -(2.0**-54))
+        value[first], error[first] = near_half(size[first], (value[first], error[first]), toward=0, below=_LINEAR)
     value[(order % 2 == 1) & ((n < 0) != (np.signbit(x) & (not second_kind)))] *= -1
     undefined = np.isnan(x) | ((x < 0) & second_kind)
     value[undefined], error[undefined] = np.nan, 0
@@ -144,8 +146,8 @@ ENTRIES: dict[str, Entry] = {
     "y0": Real(partial(_yn, 0), partial(_fast_low_order, 0, second_kind=True), scipy_host("y0")),
     "y1": Real(partial(_yn, 1), partial(_fast_low_order, 1, second_kind=True), scipy_host("y1")),
     "yn": Real(_yn, partial(_fast_any_order, second_kind=True), scipy_host("yn")),
-    "cyl_bessel_i0": Real(partial(_modified, 0), lambda x: within(scipy_special().i0(x)), scipy_host("i0")),
+    "cyl_bessel_i0": from_library(partial(_modified, 0), scipy_host("i0")),
     "cyl_bessel_i1": Real(partial(_modified, 1), _fast_i1, scipy_host("i1")),
-    "i0e": Real(partial(_scaled_modified, 0), lambda x: within(scipy_special().i0e(x)), scipy_host("i0e")),
+    "i0e": from_library(partial(_scaled_modified, 0), scipy_host("i0e")),
     "i1e": Real(partial(_scaled_modified, 1), _fast_i1e, scipy_host("i1e")),
 }

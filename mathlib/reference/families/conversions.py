@@ -6,13 +6,11 @@ from functools import partial
 import numpy as np
 
 from mathlib.catalog import FAMILIES, Function, Signature
-from mathlib.core.floats import Array, to_float64
+from mathlib.core.floats import TO_WHOLE, Array, to_float64
 from mathlib.core.formats import F64, Format, Integer
 from mathlib.reference import brackets
 from mathlib.reference.entry import Entry, OnArrays
 from mathlib.reference.families.arithmetic import operation
-
-_TO_WHOLE = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
 
 
 def to_integer(to_whole: Callable[[Array], Array], signature: Signature, x: Array) -> Array:
@@ -31,7 +29,7 @@ def to_integer(to_whole: Callable[[Array], Array], signature: Signature, x: Arra
 def _conversion(function: Function) -> Entry:
     (source,), (result,) = function.signatures[0].args, function.signatures[0].results
     if isinstance(result, Integer):
-        return OnArrays(partial(to_integer, _TO_WHOLE[function.rounding]))
+        return OnArrays(partial(to_integer, TO_WHOLE[function.rounding]))
     return operation(lambda x: x, brackets.exact if isinstance(source, Format) else brackets.whole_number)
 
 

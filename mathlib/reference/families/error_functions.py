@@ -18,7 +18,7 @@ from mathlib.reference.entry import (
 )
 from mathlib.reference.precise import HUGE, Mpf, approaching, mp, vanishing
 
-_FAR = 160
+FAR_TAIL = 160
 """Beyond this, exp(-x^2 / 2) is astronomically small."""
 
 
@@ -31,14 +31,11 @@ def _erf(x: float) -> Mpf:
 def _erfc(x: float) -> Mpf:
     if x < 0 and x * x > 0.7 * mp.prec:
         return approaching(2.0, x)
-    return vanishing(x) if x > _FAR else mp.erfc(x)
+    return vanishing(x) if x > FAR_TAIL else mp.erfc(x)
 
 
-def _erfcx(x: float) -> Mpf:
-    if x < -_FAR:
-        return HUGE
-    if x == math.inf:
-        return 0.0
+def scaled_erfc(x: Mpf) -> Mpf:
+    """exp(x^2) erfc(x), at any finite x whose result is not astronomically large."""
     square = mp.fmul(x, x, exact=True)
     if x < 0 or square < mp.prec:
         return mp.exp(square) * mp.erfc(x)
@@ -49,12 +46,18 @@ def _erfcx(x: float) -> Mpf:
     return total / (x * mp.sqrt(mp.pi))
 
 
+def _erfcx(x: float) -> Mpf:
+    if x < -FAR_TAIL:
+        return HUGE
+    return 0.0 if x == math.inf else scaled_erfc(x)
+
+
 def _normcdf(x: float) -> Mpf:
     if x > 0 and x * x > 1.4 * mp.prec:
         return approaching(1.0, x)
-    if x < -_FAR:
+    if x < -FAR_TAIL:
         return vanishing(x)
-    with mp.extraprec(2 * _FAR.bit_length()):
+    with mp.extraprec(2 * FAR_TAIL.bit_length()):
         return mp.erfc(-x / mp.sqrt(2)) / 2
 
 

@@ -9,10 +9,8 @@ import numpy as np
 from mathlib.core.floats import Array
 from mathlib.reference.entry import LIBRARY_ERROR, Entry, Estimate, Real, numpy_host, scipy_host, scipy_special, within
 from mathlib.reference.families.activations import clipped
+from mathlib.reference.families.error_functions import FAR_TAIL, scaled_erfc
 from mathlib.reference.precise import FAR_EXPONENT, TINY, Mpf, despite_cancellation, mp, vanishing
-
-_FAR = 160
-"""Beyond this, exp(-x^2 / 2) is astronomically small."""
 
 
 def _logit(p: float) -> Mpf:
@@ -84,21 +82,14 @@ def _fast_xlog1py(x: Array, y: Array) -> Estimate:
 
 
 def _log_ndtr(x: float) -> Mpf:
-    if x > _FAR:
+    if x > FAR_TAIL:
         return -vanishing(x)
     if x == -math.inf:
         return x
-    with mp.extraprec(2 * _FAR.bit_length()):
+    with mp.extraprec(2 * FAR_TAIL.bit_length()):
         if x >= 0:
             return mp.log1p(-mp.ncdf(-x))
-        square = mp.fmul(x, x, exact=True)
-        if square < 2 * mp.prec:
-            return mp.ln(mp.ncdf(x))
-        # The asymptotic series (DLMF 7.12.1) alternates, and its least term is about exp(-x^2 / 2).
-        total, term, k = mp.zero, mp.one, 0
-        while mp.mag(term) > -mp.prec:
-            total, term, k = total + term, term * (-2 * k - 1) / square, k + 1
-        return mp.ln(total / (-x * mp.sqrt(2 * mp.pi))) - square / 2
+        return mp.ln(scaled_erfc(-x / mp.sqrt(2)) / 2) - mp.fmul(x, x, exact=True) / 2
 
 
 def _fast_log_ndtr(x: Array) -> Estimate:
