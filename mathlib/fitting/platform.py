@@ -11,7 +11,7 @@ from mathlib.dispatch import BACKENDS
 from mathlib.ir.hardware import Hardware
 
 _TYPICAL = {"cuda": "90", "hip": "gfx942"}
-"""Whose costs stand for a back end. NVIDIA's also rank portable code."""
+"""The architecture assumed where only a back end is named. Portable code is ranked by NVIDIA's costs."""
 _EMITTED = {
     "cuda": (
         *(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mathlib.algorithms.primitives.listing import listing
 from mathlib.core.formats import Format
 from mathlib.core.request import Request, spelled
+from mathlib.dispatch.requests.implication import rounded_up
 from mathlib.fitting.platform import Platform
 from mathlib.ir import Program
 from mathlib.language.fitted import Routine
@@ -58,8 +59,7 @@ def bound_in_words(request: Request, fmt: Format) -> str:
 
 def error_in_words(error: float, request: Request) -> str:
     """Rounded up, so that it is a bound."""
-    shown = float(f"{error:.3e}")
-    shown = shown if shown >= error else float(f"{shown + 10.0 ** (int(f'{error:.3e}'.partition('e')[2]) - 3):.3e}")
+    shown = rounded_up(error, 4)
     if request.max_ulp is not None:
-        return f"{min(shown, request.max_ulp) if error <= request.max_ulp else shown:g} ULP"
-    return f"{shown:g} {'absolute' if request.rtol is None else 'relative'}"
+        return f"{spelled(min(shown, request.max_ulp) if error <= request.max_ulp else shown)} ULP"
+    return f"{spelled(shown)} {'absolute' if request.rtol is None else 'relative'}"

@@ -34,7 +34,7 @@ Progress = Callable[[str, float], None]
 Trial = Callable[[dict[Platform, Draft]], list[Verdict]]
 
 MOST_ROUNDS = 12
-"""Of proving and searching again."""
+"""How often a failed proof may send the search back to work."""
 
 _MOST_FED_BACK = 200
 _EVERYDAY_RUNS = 8
@@ -77,7 +77,7 @@ class Session:
         return drafts
 
     def best(self, platform: Platform) -> Draft:
-        """By cost. If its GPU is here, by the clock among those that other plausible costs would have chosen."""
+        """The cheapest draft. If its GPU is here, it is timed against those that other cost estimates would choose."""
         best, gpu = self.search(platform)[0], self._gpu
         has_choices = platform.costs.work(best.program).special and not best.uses_float64
         if gpu is None or platform.backend != gpu.target.backend or not has_choices:
@@ -177,7 +177,7 @@ class Session:
         return Obligation(self._enclosed[draft.program.digest], self.problem.allowance.request)
 
     def check_is_proven(self, source: str, variants: Sequence[FittedCode]) -> None:
-        """That the whole file holds the very code that was proven a variant at a time."""
+        """Raises unless the whole file holds the very code that was proven a variant at a time."""
         assert self._language is not None
         found = emitters.read(source, self._language, [each.platform.hardware for each in variants])
         if found != [self._enclosed[each.program.digest].program for each in variants]:

@@ -12,7 +12,7 @@ TAME = (
     *("_erfcx", "_erfcinv", "_lgamma", "_digamma", "_y0", "_y1", "_i0e", "_i1e"),  # above zero
 )
 HELPERS = dict.fromkeys(TAME, 1) | {"near": 4, "parity": 1, "turned": 1, "gelu_argument": 1, "isnan": 1}
-"""Their arities. Only definitions may call these."""
+"""The arities of the functions that only definitions may call."""
 
 _IS_POLE = "x <= 0 and floor(x) == x"
 _BY_INFINITY = "x + x/y if y == inf or y == -inf"
@@ -129,4 +129,4 @@ ARITIES = {
     for name in names
     if name not in HELPERS
 }
-"""Of all that a formula may call."""
+"""The number of arguments of each function that a formula may call."""

@@ -44,7 +44,7 @@ BARE: Library = _ARC | {
     "logit": _LOGIT,
     "softplus": f"(x, beta=None, threshold=None): {_SOFTPLUS_WITH_THRESHOLD} if threshold else {_SOFTPLUS}",
 }
-"""Beside the catalog's names, which `ml.` gives unchanged."""
+"""What a name with no prefix means, where that is not just the catalog's function, which `ml.` always gives."""
 
 AMBIGUOUS = {
     "round": "Write rint for ties to even, as in NumPy and torch, or ml.round for ties away from zero, as in C.",

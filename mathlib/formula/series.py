@@ -24,7 +24,7 @@ from mathlib.reference.precise import mp
 TERMS = 16
 LEAST_BINADE = -150
 BITS = 1200
-"""Each coefficient that cancels costs 150 of them."""
+"""The working precision. Each leading coefficient that cancels uses up 150 bits."""
 
 _ONE = point(1.0)
 _INFINITIES: dict[Node, int] = {Constant("inf"): 1, call("neg", Constant("inf")): -1}

@@ -1,4 +1,4 @@
-"""IntervalBounds a formula and its second derivative over whole intervals.
+"""Bounds a formula and its second derivative over whole intervals.
 
 The formula is differentiated symbolically, and both are evaluated by the reference's ball arithmetic with an interval
 for x. That arithmetic answers "unknown" unless every comparison, divisor and logarithm keeps one sign throughout, so

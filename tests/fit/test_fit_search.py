@@ -5,12 +5,14 @@ import math
 import pytest
 
 from mathlib.algorithms.primitives.listing import recipe
-from mathlib.core.formats import F32
+from mathlib.core.errors import UsageError
+from mathlib.core.formats import F16, F32
 from mathlib.core.request import Request
 from mathlib.dispatch.simplify import simplified
 from mathlib.fitting import find
 from mathlib.fitting.analysis.shape import analyse
 from mathlib.fitting.problem import Problem
+from mathlib.fitting.result import error_in_words
 from mathlib.ir import trace
 
 
@@ -41,3 +43,19 @@ def test_softplus_takes_one_instruction_and_a_cubic_and_its_listing_is_the_same_
 def test_float64_is_used_when_float32_cannot_meet_the_bound_and_is_flagged():
     loose, tight = (find("exp(x)*x", F32, Request(max_ulp=bound, range=(1, 2))) for bound in (4, 0.51))
     assert tight.uses_float64 and not loose.uses_float64
+
+
+def test_a_range_beyond_the_format_is_refused():
+    with pytest.raises(UsageError, match="no float16 lies between"):
+        Problem.of("x", F16, Request(max_ulp=1, range=(1e5, 2e5)))
+
+
+@pytest.mark.parametrize(("error", "shown"), [(0.0, "0"), (1.23401e-3, "0.001235"), (2**-10, "2**-10")])
+def test_an_error_is_never_shown_smaller_than_it_is(error, shown):
+    assert error_in_words(error, Request(rtol=2**-9)) == f"{shown} relative"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("formula", "last_piece"), [("x/0", "else: inf"), ("x if exp(log(3)) == 3 else 2*x", "x")])
+def test_a_zero_divisor_or_an_undecidable_constant_does_not_stop_the_search(formula, last_piece):
+    assert find(formula, F16, Request(max_ulp=1, range=(-1, 1)), "sm_90").description[-1] == last_piece

@@ -32,7 +32,7 @@ class Landmark:
     power: float = 0.0
     """Beside it, f behaves like |x - at| to this power. 0 unless that is a multiple of a half."""
     logarithm: float = 0.0
-    """Or like this multiple of log2 |x - at|."""
+    """If not 0, f behaves beside it like this multiple of log2 |x - at|."""
     is_smooth: bool = False
     """A plain zero or pole, which one piece can span."""
 
@@ -56,7 +56,7 @@ def count_sign_changes(exact: Exact, grids: list[Array]) -> int:
 
 
 def find_landmarks(exact: Exact, grids: list[Array], span: Interval) -> list[Landmark]:
-    """In order. Zero and the finite ends of the range count, whatever happens there."""
+    """Sorted by x. Zero always counts, and an end of the range does if f has a power or a logarithm there."""
     windows = [window for grid in grids for window in _spikes(exact, grid)]
     windows.sort(key=lambda window: abs(math.log2(abs(window[0]))))
     places: list[float] = []

@@ -1,4 +1,4 @@
-"""The inputs by which the search judges: some tens of thousands, which for float16 is all."""
+"""The inputs by which the search judges: some tens of thousands of them, or every float16."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Probes:
 
 
 def scattered(span: Interval, everyday: int, elsewhere: int) -> Array:
-    """Ordinals of float32 inputs with arbitrary low bits: so many in each everyday binade, and in each other one."""
+    """Ordinals of float32 inputs with arbitrary low bits: `everyday` or `elsewhere` of them in each binade."""
     first, last = ordinal_span(span, F32)
     random, size = np.random.default_rng(everyday), 1 << 23
     parts = [first + (np.arange(4 * everyday) + random.random(4 * everyday)) * ((last - first) / (4 * everyday))]

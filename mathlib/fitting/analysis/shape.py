@@ -15,7 +15,7 @@ from mathlib.fitting.analysis.tails import Tail, find_tail
 from mathlib.proof.exact import Exact
 
 MOST_SIGN_CHANGES = 100
-"""Under a relative bound."""
+"""A function with more is refused under a relative bound, since each zero would need code of its own."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Shape:
     parity: int = 0
     """1 if f is even, -1 if it is odd, else 0."""
     rest_parity: int = 0
-    """Likewise for what is left of f once each side's asymptote is taken away."""
+    """The parity of what is left of f once each side's asymptote is taken away."""
 
     def tail(self, side: int) -> Tail | None:
         return self.left if side < 0 else self.right
@@ -55,6 +55,7 @@ def analyse(exact: Exact, allowance: Allowance, span: Interval) -> Shape:
     return Shape(tuple(find_landmarks(exact, grids, span)), left, right, *parities)
 
 
+@np.errstate(invalid="ignore")
 def _parity(plus: np.ndarray, minus: np.ndarray, noise: np.ndarray) -> int:
     finite = np.isfinite(plus + minus)
     for parity in (1, -1):

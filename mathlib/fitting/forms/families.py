@@ -102,7 +102,7 @@ class _Families:
         return bool(self._tail and any(self._tail.line))
 
     def _bases(self) -> Iterator[tuple[Part | None, float]]:
-        """Each with the power of |x| that the rest has, far out."""
+        """What may be subtracted from f, each with the power of |x| at which the remainder grows far out."""
         tail = self._tail or Tail()
         yield None, 1.0 if tail.slope else 0.0 if tail.constant else tail.power
         left = (self._shape.left or Tail()).line if self._place.is_folded else tail.line
@@ -145,7 +145,7 @@ class _Families:
         return _power(inverse.inner if isinstance(inverse, Square) else inverse, max(excess, 0))
 
     def _exponentials(self) -> Iterator[Exponential]:
-        """Each tail's own. On one side the other tail's is offered too, since two pieces can then share it."""
+        """Those of both tails, even for a piece on one side of zero, since two pieces can then share one."""
         for side in (-1, 1):
             tail = self._shape.tail(side)
             if tail and tail.exponent:
@@ -154,7 +154,7 @@ class _Families:
                 yield replace(part, shift=_HEADROOM if part.grows else RAISED * self._needs_subnormals)
 
     def _singular(self, zeros: tuple[Part, ...]) -> Iterator[Form]:
-        """In the logarithm or the root of the distance to a landmark. Zero and infinity count as one."""
+        """Forms in the logarithm or root of the distance to a landmark. For zero and infinity, that is of |x|."""
         u, tail = self._u, self._tail or Tail()
         singular = {offset: each.logarithm for each, offset in self._offsets.items() if not each.is_smooth}
         if self._place.side:

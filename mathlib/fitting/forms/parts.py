@@ -83,7 +83,7 @@ class Square(Part):
 
 @dataclass(frozen=True)
 class Root(Part):
-    """Of the inner part's size."""
+    """sqrt |inner|."""
 
     inner: Part
 
@@ -96,7 +96,7 @@ class Root(Part):
 
 @dataclass(frozen=True)
 class Log(Part):
-    """Of the inner part's size."""
+    """log2 |inner|."""
 
     inner: Part
 

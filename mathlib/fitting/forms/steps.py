@@ -61,7 +61,7 @@ class Traced:
         self.keeps_subnormals = needs_subnormals and c.uses("fma")
         """Products go through instructions that no option can make flush."""
         self.zero = -0.0 if signed_zeros else 0.0
-        """To add. Only -0 leaves the sign of another zero alone."""
+        """The zero to use as an addend. Adding +0 would turn a result of -0 into +0."""
 
     def const(self, number: float) -> Value:
         with np.errstate(over="ignore"):
@@ -160,7 +160,7 @@ class Traced:
 
 
 class Ideal:
-    """See `Traced`."""
+    """The steps of `Traced` on float64 arrays, with no approximation."""
 
     zero = 0.0
     minimum, maximum = np.minimum, np.maximum

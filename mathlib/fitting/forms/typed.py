@@ -17,7 +17,7 @@ from mathlib.algorithms.primitives.exponential import LN2, LOG2_E, power_of_two,
 from mathlib.algorithms.primitives.listing import instruction_name
 from mathlib.algorithms.primitives.logarithm import log_of_special
 from mathlib.algorithms.primitives.sums import in_floats, minus_multiple, shifter
-from mathlib.core.errors import MathlibError
+from mathlib.core.errors import MathlibError, UsageError
 from mathlib.core.floats import Array, Rounding, round_to
 from mathlib.core.formats import BOOL, F32, F64, SIXTEEN_BIT
 from mathlib.core.request import Request
@@ -62,8 +62,8 @@ _IN_OTHER_TERMS = {name: DEFINITIONS[name] for name in _AS_DEFINED} | {
 """Over steps that `_Translation` has. Most exact definitions have cases that would cost too much in a kernel."""
 
 
-class Inexpressible(Exception):
-    """The formula calls a function for which there is no code that a fitted file could carry."""
+class Inexpressible(MathlibError):
+    """The formula has a call or a constant for which there is no code that a fitted file could carry."""
 
 
 def as_typed(tree: Node, platform: Platform, careful: bool) -> Callable[[Traced, Value], Value | float]:
@@ -110,7 +110,10 @@ def _constant(node: Node) -> float:
     """A condition counts as 1 or 0."""
     if isinstance(node, Call) and node.name in CONDITIONS:
         node = call("where", call("as_ieee", node), number(1), number(0))
-    return float(Formula("a constant in the formula", node, lower(node)).value((0.0,)))
+    try:
+        return float(Formula("", node, lower(node)).value((0.0,)))
+    except UsageError as error:  # such as floor(exp(log(3))), which no precision decides
+        raise Inexpressible from error
 
 
 def _inverse(divisor: float) -> float:
@@ -333,7 +336,7 @@ class _Translation:
                     program = dispatch.select(name, [F32] * len(args), target, request).program
                     given = dict(zip(program.params, (x.to(F32) for x in args), strict=True))
                     return self._inlined(program, given)[0].to(self._m.fmt)
-                except (MathlibError, Inexpressible):
+                except MathlibError:
                     continue
         raise Inexpressible(name)
 

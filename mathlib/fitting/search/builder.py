@@ -50,7 +50,7 @@ class ProgramBuilder:
     bits: int
     """How accurate each step has to be."""
     bounds: Callable[[Program], Enclosed] | None = None
-    """Given once the proof has failed an input that simulation passes, which interval arithmetic may do."""
+    """The proof's own enclosure, which is slower and stricter. It is given once that has failed a passing probe."""
 
     def code(self, body: Callable[[Traced, Value], Value | float], fmt: Format, magnified: bool = False) -> Code:
         """`body` works in `fmt`."""
@@ -86,7 +86,7 @@ class ProgramBuilder:
         return failed
 
     def strict_failures(self, program: Program, probes: Probes) -> Array:
-        """As the proof would find them, if `bounds` is given. That takes a second."""
+        """With `bounds`, also the probes that only the proof would fail. Compiling for that takes about a second."""
         failed = self.failures(program, probes)
         if self.bounds and any(operation.op in ("ptx", "extern") for operation in program.operations):
             for end in self.bounds(program).results(probes.x):

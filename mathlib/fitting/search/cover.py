@@ -1,7 +1,7 @@
 """Finds the cheapest row of pieces that covers an axis.
 
 It is a shortest path over the cuts, with optimistic prices. The pieces on the best path are then really fitted, which
-corrects their prices or rules them out, until the best path holds no guess.
+corrects their prices or rules them out, until every piece on the best path is fitted.
 """
 
 from __future__ import annotations

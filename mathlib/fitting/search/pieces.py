@@ -157,7 +157,7 @@ class PieceFitter:
 
 
 def _limits(form: Form, frame: FixedParts, probes: Probes, noise: Array) -> Limits:
-    """Two for each probe. The infinities are left to the trial, since they can be patched."""
+    """A lower and an upper limit for each probe, but for zeros and infinities of x, which can be patched."""
     parts = []
     with np.errstate(all="ignore"):
         kept = np.minimum(noise, 0.85 * probes.tolerance)

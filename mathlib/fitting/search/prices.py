@@ -60,7 +60,7 @@ class Prices:
         return Price(steps, 0)
 
     def _guess(self, form: Form, working: Format, is_clamped: bool, raised: bool) -> Price:
-        """At degree 0."""
+        """The price of the form with a constant for its polynomial."""
         parts = [form.variable, *form.factors, *[form.base] * bool(form.base)]
         steps = {step: work for part in parts for step, work in self._of_part(part, working).steps.items()}
         clamped = [form.variable, *form.factors * form.clamps_factors]

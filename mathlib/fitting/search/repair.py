@@ -31,7 +31,7 @@ _MOST_ZEROS = 2
 
 
 class _End(NamedTuple):
-    """What is done beyond `at`: x is clamped there, or with a `limit` that is the result. Nothing, at infinity."""
+    """What is done beyond `at`: x is clamped there, or with a `limit` that is the result. If infinite, nothing."""
 
     at: float
     limit: float | None = None

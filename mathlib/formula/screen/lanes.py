@@ -238,7 +238,7 @@ root = _primitive("double_double::root({})", np.sqrt)
 floor = _primitive("floor({})", np.floor)
 with_sign = _primitive("copysign({}, {})", np.copysign)
 binade = _primitive("(double)double_double::binade({})", lambda x: np.frexp(x)[1] - 1.0)
-"""Of a normal number."""
+"""floor(log2 |x|), for a normal x."""
 product_residue = _primitive("double_double::fma({}, {}, -{})", brackets.product_residue)
 """a b - product, exactly, given the rounded product."""
 

@@ -19,9 +19,9 @@ from mathlib.reference.precise import mp
 
 _LEAST = 2.0**20
 _CHUNKS = 3
-"""Of 53 bits each. What they leave of c is small enough to multiply by the largest float32."""
+"""How many float64s c is split into. What they leave of c is small enough to multiply by the largest float32."""
 _SUMMING_ERROR = 2.0**-96
-"""Of six fractions of a turn, summed in two floats."""
+"""Bounds the error of summing six fractions of a turn in two floats."""
 
 
 @dataclass(frozen=True)

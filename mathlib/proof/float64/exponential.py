@@ -46,7 +46,7 @@ class Exponent:
     octaves: Range
     largest_t: float = 0.500001
     spacing: int = 1
-    """Of the floats that hold k."""
+    """The gap between the floats that hold consecutive values of k."""
 
     @property
     def ks(self) -> range:

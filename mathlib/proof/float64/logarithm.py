@@ -38,7 +38,7 @@ _KS = (-1074, 1024)
 _TURN = mpq(SQRT_HALF_WORD % 2**20 + 2**20, 2**20)
 """About sqrt 2: where in a binade k rises."""
 _F_ERROR, _F_LOW = 2.0**-100, 2.0**-52
-"""Of log1p's f, which is a pair."""
+"""Bounds on the error and on the low part of log1p's f, which is a pair of floats."""
 
 Claim = Callable[[Taylor, Evaluation], None]
 """Takes the natural logarithm."""
