@@ -53,9 +53,3 @@ def test_a_range_beyond_the_format_is_refused():
 @pytest.mark.parametrize(("error", "shown"), [(0.0, "0"), (1.23401e-3, "0.001235"), (2**-10, "2**-10")])
 def test_an_error_is_never_shown_smaller_than_it_is(error, shown):
     assert error_in_words(error, Request(rtol=2**-9)) == f"{shown} relative"
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("formula", "last_piece"), [("x/0", "else: inf"), ("x if exp(log(3)) == 3 else 2*x", "x")])
-def test_a_zero_divisor_or_an_undecidable_constant_does_not_stop_the_search(formula, last_piece):
-    assert find(formula, F16, Request(max_ulp=1, range=(-1, 1)), "sm_90").description[-1] == last_piece

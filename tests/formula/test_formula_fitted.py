@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mathlib
-from mathlib.fitting.forms.typed import with_plain_calls
+from mathlib.fitting.forms.typed import Inexpressible, with_plain_calls
 from mathlib.formula import parse
 
 
@@ -29,3 +29,13 @@ def test_a_fit_gives_the_librarys_value(tmp_path, text, x, values):
 def test_a_shared_subtree_is_translated_once():
     shallow, deep = (with_plain_calls(parse("sign(" * n + "x" + ")" * n).root, "cuda") for n in (7, 14))
     assert len(deep.operations) <= 2 * len(shallow.operations)
+
+
+@pytest.mark.parametrize(("text", "same"), [("x/0", "x*inf"), ("x*(exp(1e-30) - 1)", "x*1e-30"), ("x*(2 > 1)", "x*1")])
+def test_constants_are_worked_out_exactly(text, same):
+    assert with_plain_calls(parse(text).root, "cuda") == with_plain_calls(parse(same).root, "cuda")
+
+
+def test_a_constant_that_no_precision_decides_rules_out_the_formula_as_typed():
+    with pytest.raises(Inexpressible):
+        with_plain_calls(parse("x*floor(exp(log(3)))").root, "cuda")
