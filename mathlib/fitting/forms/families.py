@@ -28,7 +28,7 @@ _HEADROOM = -16
 
 
 @dataclass(frozen=True)
-class Place:
+class PieceLocation:
     """Where a piece lies."""
 
     side: int
@@ -40,7 +40,7 @@ class Place:
     """The zeros, poles and branch points in it, other than x = 0."""
 
 
-def forms_for(shape: Shape, place: Place, width: float, needs_subnormals: bool) -> list[Form]:
+def forms_for(shape: Shape, place: PieceLocation, width: float, needs_subnormals: bool) -> list[Form]:
     """`width` is roughly the |x| at which the function's tails begin."""
     forms = list(_Families(shape, place, width, needs_subnormals).all())
     if place.is_folded:
@@ -60,7 +60,7 @@ def _with_parity(form: Form, shape: Shape) -> Form:
     return replace(form, is_odd=True)
 
 
-def _through_tanh(shape: Shape, place: Place) -> Iterator[Form]:
+def _through_tanh(shape: Shape, place: PieceLocation) -> Iterator[Form]:
     """The mean of the two asymptotes, plus half their difference times a tanh."""
     if not (shape.left and shape.right and place.touches_zero and (place.is_folded or not place.side)):
         return
@@ -79,7 +79,7 @@ def _power(part: Part, power: float) -> tuple[Part, ...]:
 
 
 class _Families:
-    def __init__(self, shape: Shape, place: Place, width: float, needs_subnormals: bool) -> None:
+    def __init__(self, shape: Shape, place: PieceLocation, width: float, needs_subnormals: bool) -> None:
         self._shape, self._place, self._width, self._needs_subnormals = shape, place, width, needs_subnormals
         self._u = SIZE if place.side else SIGNED
         self._origin = next((each for each in shape.landmarks if each.at == 0), Landmark(0.0))

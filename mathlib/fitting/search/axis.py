@@ -11,7 +11,7 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import Format
 from mathlib.fitting.analysis.probes import Probes
 from mathlib.fitting.analysis.shape import Shape
-from mathlib.fitting.forms.families import Place
+from mathlib.fitting.forms.families import PieceLocation
 from mathlib.fitting.search.builder import MAGNIFIED, TINY
 
 Stretch = tuple[int, int]
@@ -100,7 +100,7 @@ class ProbeAxis:
     def ends(self, stretch: Stretch) -> tuple[float, float]:
         return float(self.position[stretch[0]]), float(self.position[stretch[1] - 1])
 
-    def place(self, stretch: Stretch) -> Place:
+    def place(self, stretch: Stretch) -> PieceLocation:
         lo, hi = self.ends(stretch)
         side = 1 if lo >= 0 else -1 if hi <= 0 else 0
         slack = 2.0 ** (2 - self._fmt.precision)
@@ -112,7 +112,7 @@ class ProbeAxis:
             if lo - slack * abs(lo) <= (abs(each.at) if self.is_folded else each.at) <= hi + slack * abs(hi)
         )
         nearest = 0.0 if not side else min(abs(lo), abs(hi))
-        return Place(side, self.is_folded, nearest <= max(2 * TINY, self._fmt.min_subnormal), tuple(inside))
+        return PieceLocation(side, self.is_folded, nearest <= max(2 * TINY, self._fmt.min_subnormal), tuple(inside))
 
     def sample(self, stretch: Stretch, count: int) -> Array:
         """Places in `coarse`, spread by rank, by position and by bending, and closer together at the ends."""

@@ -8,7 +8,7 @@ from mathlib.core.floats import Array
 from mathlib.core.formats import F32, Format
 from mathlib.fitting.analysis.allowance import Allowance
 from mathlib.fitting.analysis.probes import Probes
-from mathlib.fitting.forms.families import Place, forms_for
+from mathlib.fitting.forms.families import PieceLocation, forms_for
 from mathlib.fitting.forms.form import FixedParts, Form
 from mathlib.fitting.search.axis import ProbeAxis, Stretch
 from mathlib.fitting.search.linear import NO_DEGREE, Goals, guess_degrees
@@ -43,11 +43,11 @@ class FormScreen:
     def __init__(self, axis: ProbeAxis, allowance: Allowance, working: Format, most_degree: int) -> None:
         self._axis, self._allowance, self._working, self._most_degree = axis, allowance, working, most_degree
         self._probes, self._x = axis.probes[axis.coarse], axis.x[axis.coarse]
-        self._forms: dict[Place, list[Form]] = {}
+        self._forms: dict[PieceLocation, list[Form]] = {}
         self._goals: dict[Form, Array] = {}
         self._degrees: dict[tuple[float, float], dict[Form, int]] = {}
 
-    def degrees(self, ends: tuple[float, float], place: Place, *inner: tuple[float, float]) -> dict[Form, int]:
+    def degrees(self, ends: tuple[float, float], place: PieceLocation, *inner: tuple[float, float]) -> dict[Form, int]:
         """For the forms of this place. Those that failed on an `inner` stretch are not tried."""
         if ends not in self._degrees:
             known = [self._degrees.get(each, {}) for each in inner]
@@ -58,7 +58,7 @@ class FormScreen:
             self._degrees[ends] = dict.fromkeys(hopeless, NO_DEGREE) | self._guess(hopeful, stretch)
         return self._degrees[ends]
 
-    def _forms_for(self, place: Place) -> list[Form]:
+    def _forms_for(self, place: PieceLocation) -> list[Form]:
         if place not in self._forms:
             forms = forms_for(self._axis.shape, place, self._axis.width, self._allowance.needs_subnormals)
             usable = [form for form in forms if self._working == F32 or form.link != "tanh"]
