@@ -1,16 +1,10 @@
 """Floating-point functions with one right answer: rounding, remainders, parts, tests and IEEE arithmetic."""
 
-from __future__ import annotations
-
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING
 
 from mathlib.catalog import function
-from mathlib.core.formats import BF16, F16, F32, F64, FORMATS, I32, I64, U32, U64
-
-if TYPE_CHECKING:
-    from mathlib.core.floats import Rounding
+from mathlib.core.formats import BF16, F16, F32, F64, FORMATS, I32, I64, U32, U64, Rounding
 
 row = partial(function.row, exact=True)
 

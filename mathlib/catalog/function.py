@@ -1,16 +1,10 @@
 """One row of the catalog."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, DType, Format, parse_dtype
-
-if TYPE_CHECKING:
-    from mathlib.core.floats import Rounding
+from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, DType, Format, Rounding, parse_dtype
 
 
 @dataclass(frozen=True)

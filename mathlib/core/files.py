@@ -60,6 +60,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.unlink(missing_ok=True)
 
 
+def digest_of(paths: Iterable[Path], root: Path) -> str:
+    """Of the files' contents and their names below `root`. Not of their times, which git and copying change."""
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(f"\0{path.relative_to(root).as_posix()}\0".encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
 def cache_dir() -> Path:
     if chosen := os.environ.get("MATHLIB_CACHE_DIR"):
         return user_path(chosen)

@@ -5,16 +5,15 @@ infinities, so an interval of ordinals can cover every bit pattern exactly once.
 values one ordinal higher, and the NaN that has the code of -0 below them all.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mathlib.core.formats import F64, U64, DType, Format, Integer
+from mathlib.core.formats import F64, U64, DType, Format, Integer, Rounding
 from mathlib.core.numbers import Interval
 
 Array = NDArray[Any]
-Rounding = Literal["rn", "rz", "rd", "ru"]
 
 TO_WHOLE = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
 _TOP_BIT = np.uint64(1 << 63)

@@ -11,6 +11,8 @@ from mathlib.core.errors import UnsupportedError, UsageError
 if TYPE_CHECKING:
     import numpy as np
 
+Rounding = Literal["rn", "rz", "rd", "ru"]
+
 
 @dataclass(frozen=True, repr=False)
 class DType:

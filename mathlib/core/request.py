@@ -75,13 +75,17 @@ class Request:
         return cls(**given)
 
     @property
+    def tolerances(self) -> dict[str, float]:
+        """Those that are given, by keyword."""
+        return {name: value for name in ("max_ulp", "rtol", "atol") if (value := getattr(self, name)) is not None}
+
+    @property
     def figure(self) -> float:
         """The number that bounds the error: `max_ulp` or `rtol`, or else `atol`."""
-        return next(each for each in (self.max_ulp, self.rtol, self.atol) if each is not None)
+        return next(iter(self.tolerances.values()))
 
     def with_figure(self, figure: float) -> Request:
-        measure = "max_ulp" if self.max_ulp is not None else "rtol" if self.rtol is not None else "atol"
-        return replace(self, **{measure: figure})  # type: ignore[arg-type]
+        return replace(self, **{next(iter(self.tolerances)): figure})  # type: ignore[arg-type]
 
     def atol_in(self, fmt: Format) -> float:
         """With `rtol` the default lets tiny results flush; with `max_ulp` it is 0."""
@@ -96,8 +100,7 @@ class Request:
 
     def __str__(self) -> str:
         """As `parse` reads it."""
-        tolerances = {"max_ulp": self.max_ulp, "rtol": self.rtol, "atol": self.atol}
-        parts = [f"{name}={spelled(value)}" for name, value in tolerances.items() if value is not None]
+        parts = [f"{name}={spelled(value)}" for name, value in self.tolerances.items()]
         ends = (["" if math.isinf(end) else spelled(end) for end in each or EVERYWHERE] for each in self.range)
         return ",".join([*parts, *(f"range={lo}:{hi}" for lo, hi in ends), *["portable"] * self.portable])
 

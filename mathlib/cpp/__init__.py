@@ -1,6 +1,5 @@
 """mathlib.hpp: where it is, and what CuPy needs to use it."""
 
-import hashlib
 import os
 import shlex
 import sys
@@ -8,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from mathlib.core.errors import MissingToolError
+from mathlib.core.files import digest_of
 from mathlib.cpp import freshness
 
 __all__ = ["cupy_options", "header_digest", "include_dir"]
@@ -25,10 +25,8 @@ def include_dir() -> str:
 @cache
 def header_digest() -> str:
     """Changes whenever any file of the header does."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(include_dir()).rglob("*.hpp")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    folder = Path(include_dir())
+    return digest_of(sorted(folder.rglob("*.hpp")), folder)[:16]
 
 
 def cupy_options() -> tuple[str, ...]:

@@ -158,8 +158,7 @@ def request_argument(request: Request) -> str:
     def number(value: float) -> str:
         return repr(value) if math.isfinite(value) else f"{'-' * (value < 0)}inf"
 
-    tolerances = {"max_ulp": request.max_ulp, "rtol": request.rtol, "atol": request.atol}
-    parts = [f"{name} = {number(value)}" for name, value in tolerances.items() if value is not None]
+    parts = [f"{name} = {number(value)}" for name, value in request.tolerances.items()]
     if pairs := [f"{{{', '.join(map(number, each or EVERYWHERE))}}}" for each in request.range]:
         parts.append(f"range = {pairs[0]}" if len(pairs) == 1 else f"range = {{{', '.join(pairs)}}}")
     return f"MATHLIB_REQUEST({', '.join(parts + ['portable = true'] * request.portable)})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, DType, Integer
+from mathlib.core.formats import BF16, BOOL, F16, SIXTEEN_BIT, DType, Integer
 from mathlib.ir.printer import INFIX, Numeral, Spelling, statements
 from mathlib.ir.program import Operation, Program, Var
 
@@ -50,7 +50,7 @@ def declarations(programs: Iterable[Program]) -> list[str]:
     }
     lines = []
     for operation in calls.values():
-        returned, stored = _split_results(operation)
+        returned, stored = operation.results[: operation.returned], operation.results[operation.returned :]
         params = [_vendor_type(var) for var in operation.operands] + [f"Private<{_vendor_type(var)}>" for var in stored]
         result, symbol = _vendor_type(returned[0]) if returned else "void", str(operation.detail)
         if symbol == _identifier(symbol):
@@ -81,14 +81,8 @@ def _vendor_type(var: Var) -> str:
     return "_Float16" if var.dtype == F16 else type_name(var.dtype)
 
 
-def _split_results(operation: Operation) -> tuple[Sequence[Var], Sequence[Var]]:
-    """The results that a symbol returns, and those that it stores through pointers."""
-    returned = 0 if str(operation.detail).startswith(("__nv_sincos", "__nv_fast_sincos")) else 1
-    return operation.results[:returned], operation.results[returned:]
-
-
 def _vendor_call(operation: Operation, args: Sequence[str], names: Sequence[str]) -> str | list[str]:
-    returned, stored = _split_results(operation)
+    returned, stored = operation.results[: operation.returned], operation.results[operation.returned :]
     pointers = list(zip(stored, names[len(returned) :], strict=True))
     typed = zip(operation.operands, args, strict=True)
     passed = [f"bitcast<_Float16>({arg})" if var.dtype == F16 else arg for var, arg in typed]
@@ -102,14 +96,14 @@ def _vendor_call(operation: Operation, args: Sequence[str], names: Sequence[str]
 
 
 def _inline_ptx(operation: Operation, args: Sequence[str], names: Sequence[str]) -> list[str]:
-    def operand(var: Var, text: str, mode: str = "") -> str:
-        registers = {32: "f", 64: "d"} if var.dtype in (F32, F64) else {16: "h", 32: "r", 64: "l"}
-        return f'"{mode}{registers[var.dtype.bits]}"({text}{".bits" if var.dtype in SIXTEEN_BIT else ""})'
-
     (result,), (name,) = operation.results, names
+    output, *inputs = (
+        f'{register}"({text}{".bits" * (var.dtype in SIXTEEN_BIT)})'
+        for register, var, text in zip(operation.registers, (result, *operation.operands), (name, *args), strict=True)
+    )
     statement = re.sub(r"\$(\d)", r"%\1", str(operation.detail).replace("%", "%%")).replace("\n", " ")
-    inputs = ", ".join(map(operand, operation.operands, args))
-    return [f"{type_name(result.dtype)} {name};", f'asm("{statement}" : {operand(result, name, "=")} : {inputs});']
+    constraints = f'"={output} : ' + ", ".join(f'"{each}' for each in inputs)
+    return [f"{type_name(result.dtype)} {name};", f'asm("{statement}" : {constraints});']
 
 
 SPELLING = Spelling(

@@ -1,12 +1,13 @@
 """Whether the generated C++ in a checkout was written from the sources as they are now."""
 
-import hashlib
 import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from mathlib.core.files import digest_of
 
 ROOT = Path(__file__).resolve().parents[2]
 GENERATOR = ROOT / "tools" / "gen_bindings.py"
@@ -32,11 +33,7 @@ def sources() -> Iterator[Path]:
 
 
 def sources_digest() -> str:
-    """Of contents, since git and copying change the times of files."""
-    digest = hashlib.sha256()
-    for path in sources():
-        digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
-    return digest.hexdigest()
+    return digest_of(sources(), ROOT)
 
 
 def stamp_text(digest: str, written: Iterable[Path]) -> str:

@@ -16,8 +16,7 @@ _LEAST_BESSEL_ARGUMENT = 2.0**-20
 
 def _libdevice(ops: Ops, stem: str, x: Value, *args: Value) -> Value:
     """The function of `args` that has the type of x."""
-    result: Value = ops.extern(f"__nv_{stem}{'f' * (x.dtype == F32)}", args, x.dtype)
-    return result
+    return ops.extern(f"__nv_{stem}{'f' * (x.dtype == F32)}", args, x.dtype)
 
 
 def fast_tanh(ops: Ops, x: Value) -> Value:
@@ -39,15 +38,13 @@ def power(ops: Ops, x: Value, y: Value) -> Value:
         return _libdevice(ops, "powi", x.to(F64), x.to(F64), y).to(F32)
 
     is_small = (y + FEW_STEPS).bits <= 2 * FEW_STEPS
-    result: Value = ops.branch(is_small, lambda: _libdevice(ops, "powi", x, x, y), of_large_exponent)
-    return result
+    return ops.branch(is_small, lambda: _libdevice(ops, "powi", x, x, y), of_large_exponent)
 
 
 def bessel(name: str, ops: Ops, n: Value, x: Value) -> Value:
     is_ordinary = (n.bits <= FEW_STEPS) & (abs(x) >= _LEAST_BESSEL_ARGUMENT) & (abs(x) < math.inf)
     own = getattr(bessel_orders, name)
-    result: Value = ops.branch(is_ordinary, lambda: _libdevice(ops, name, x, n, x), lambda: own(ops, n, x))
-    return result
+    return ops.branch(is_ordinary, lambda: _libdevice(ops, name, x, n, x), lambda: own(ops, n, x))
 
 
 def bfloat16_rsqrt_rn(ops: Ops, x: Value) -> Value:

@@ -1,6 +1,7 @@
 """Exact float32 remainders, subnormals included. A quotient below 2^21 takes one reciprocal and two fused products."""
 
 from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.sums import shifter
 from mathlib.core.formats import F32, F64, I32
 from mathlib.ir import Ops, Value
 
@@ -34,8 +35,7 @@ def _divided(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
         rest, quotient = _last_step(ops, x, y, ops.instruction("reciprocal", y))
         return ops.select(x < y, x, rest), quotient
 
-    results: tuple[Value, Value] = ops.branch(is_quick, quickly, lambda: _in_float64(ops, x, y))
-    return results
+    return ops.branch(is_quick, quickly, lambda: _in_float64(ops, x, y))
 
 
 def _in_float64(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
@@ -52,12 +52,7 @@ def _in_float64(ops: Ops, x: Value, y: Value) -> tuple[Value, Value]:
 
 def _last_step(ops: Ops, x: Value, y: Value, inverse: Value) -> tuple[Value, Value]:
     """The nearest whole quotient is the true one or one more. Either leaves an exact remainder, given x >= y."""
-    shifted = ops.fma(x, inverse, _shifter(x))
-    rest = ops.fma(_shifter(x) - shifted, y, x)
+    shifted = ops.fma(x, inverse, shifter(x.format))
+    rest = ops.fma(shifter(x.format) - shifted, y, x)
     is_over = rest < 0.0
     return ops.select(is_over, rest + y, rest), shifted.bits.to(I32) - is_over.to(I32)
-
-
-def _shifter(like: Value) -> float:
-    """Adding this rounds a number to a whole one, and leaves that in the sum's low bits."""
-    return 1.5 * 2.0 ** (like.format.precision - 1)

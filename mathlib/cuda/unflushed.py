@@ -8,12 +8,11 @@ import math
 from functools import partial
 
 from mathlib.algorithms.exact import sixteen_bit
-from mathlib.algorithms.primitives.conversions import with_sign
+from mathlib.algorithms.primitives.conversions import clamp, with_sign
 from mathlib.algorithms.primitives.rounding import steered
 from mathlib.catalog import FUNCTIONS
 from mathlib.catalog.exact import ROUNDINGS
-from mathlib.core.floats import Rounding
-from mathlib.core.formats import F32, I32, DType
+from mathlib.core.formats import F32, I32, DType, Rounding
 from mathlib.cuda import remainders
 from mathlib.cuda.naming import symbol
 from mathlib.ir import Ops, Recipe, Value
@@ -47,7 +46,7 @@ OPCODES = {
 
 def _instruction(name: str, ops: Ops, *args: Value) -> Value:
     result: DType = next(each for each in FUNCTIONS[name].signatures if each.args[0] == args[0].dtype).results[0]
-    return ops.ptx(f"{OPCODES[name]} {', '.join(f'${k}' for k in range(len(args) + 1))};", args, result)
+    return ops.opcode(OPCODES[name], args, result)
 
 
 def _directed_division(mode: Rounding, ops: Ops, x: Value, y: Value) -> Value:
@@ -56,23 +55,17 @@ def _directed_division(mode: Rounding, ops: Ops, x: Value, y: Value) -> Value:
     residual = ops.fma(-nearest, abs(y), ops.select(y < 0.0, -x, x))
     is_ordinary = (abs(x) >= 2.0**-100) & (abs(nearest) >= F32.min_normal) & (abs(nearest) < math.inf)
     quick = steered(ops, nearest, residual > 0.0, residual < 0.0, mode)
-    result: Value = ops.branch(is_ordinary | x.eq(0.0), lambda: quick, lambda: _instruction(f"div_{mode}", ops, x, y))
-    return result
+    return ops.branch(is_ordinary | x.eq(0.0), lambda: quick, lambda: _instruction(f"div_{mode}", ops, x, y))
 
 
 def _fdim(ops: Ops, x: Value, y: Value) -> Value:
     return ops.select(x <= y, 0.0, _instruction("sub_rn", ops, x, y))
 
 
-def _clamped(n: Value, lowest: int, highest: int) -> Value:
-    raised = n.ops.select(n < lowest, lowest, n)
-    return n.ops.select(raised > highest, highest, raised)
-
-
 def _ldexp(ops: Ops, x: Value, n: Value) -> Value:
     """Three factors. If either of the first two rounds, the last is so extreme that the result is 0 or infinite."""
-    last = _clamped(n, F32.emin, F32.emax)
-    rest = _clamped(n, 3 * F32.emin, 3 * F32.emax) - last
+    last = clamp(n, F32.emin, F32.emax)
+    rest = clamp(n, 3 * F32.emin, 3 * F32.emax) - last
     first, second, third = (((each + F32.emax) << 23).bitcast(F32) for each in (rest >> 1, rest - (rest >> 1), last))
     return _instruction("mul_rn", ops, x * first * second, third)
 

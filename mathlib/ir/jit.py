@@ -14,10 +14,10 @@ from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import Array
-from mathlib.core.formats import BOOL, F16, F32, DType, Format, Integer
-from mathlib.ir import codegen, conversions
-from mathlib.ir.llvm import Emitter
-from mathlib.ir.ops import Ops, Recipe, Value, trace
+from mathlib.core.formats import BOOL, F16, DType, Format, Integer
+from mathlib.ir import codegen, software
+from mathlib.ir.llvm import Substitute, emit, type_of
+from mathlib.ir.ops import Value
 from mathlib.ir.program import Program
 
 _IEEE_INTRINSIC = re.compile(r"llvm\.(sqrt|floor|ceil|trunc|rint)\.f(32|64)")
@@ -25,25 +25,22 @@ _IEEE_INTRINSIC = re.compile(r"llvm\.(sqrt|floor|ceil|trunc|rint)\.f(32|64)")
 _OPTIMISE_AFTER = 1 << 20
 """Elements. Fewer run unoptimised in less time than the optimiser takes."""
 
-_HOST_LOOP = """
-define void @apply({arrays}, i64 %n) "prefer-vector-width"="512" {{
-start:
+_LOOP = """
+define {convention} void @apply({arrays}, i64 %n) {attributes} {{
+start:{start}
   br label %test
 test:
-  %i = phi i64 [0, %start], [%next, %body]
+  %i = phi i64 [{first}, %start], [%next, %body]
   %more = icmp slt i64 %i, %n
   br i1 %more, label %body, label %done
 body:
   call void @element({arrays}, i64 %i)
-  %next = add nsw i64 %i, 1
+  %next = add nsw i64 %i, {stride}
   br label %test
 done:
   ret void
 }}"""
-
-_NVIDIA_LOOP = """
-define ptx_kernel void @apply({arrays}, i64 %n) {{
-start:
+_PLACE_IN_GRID = """
   %thread.32 = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %threads.32 = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
   %block.32 = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -54,19 +51,7 @@ start:
   %blocks = zext i32 %blocks.32 to i64
   %before = mul i64 %block, %threads
   %first = add i64 %before, %thread
-  %stride = mul i64 %blocks, %threads
-  br label %test
-test:
-  %i = phi i64 [%first, %start], [%next, %body]
-  %more = icmp slt i64 %i, %n
-  br i1 %more, label %body, label %done
-body:
-  call void @element({arrays}, i64 %i)
-  %next = add nsw i64 %i, %stride
-  br label %test
-done:
-  ret void
-}}"""
+  %stride = mul i64 %blocks, %threads"""
 
 
 def on_host(program: Program) -> HostRunner:
@@ -88,14 +73,17 @@ class Elementwise:
     outputs: tuple[DType, ...]
 
     def host_module(self) -> str:
-        return self._with_loop(_HOST_LOOP)
+        return self._with_loop(convention="", attributes='"prefer-vector-width"="512"', start="", first="0", stride="1")
 
     def ptx(self, sm: str) -> bytes:
-        return codegen.assembly(self._with_loop(_NVIDIA_LOOP), codegen.nvidia(sm))
+        text = self._with_loop(
+            convention="ptx_kernel", attributes="", start=_PLACE_IN_GRID, first="%first", stride="%stride"
+        )
+        return codegen.assembly(text, codegen.nvidia(sm))
 
-    def _with_loop(self, loop: str) -> str:
+    def _with_loop(self, **parts: str) -> str:
         count = len(self.inputs) + len(self.outputs)
-        return self.text + loop.format(arrays=", ".join(f"ptr %array{k}" for k in range(count)))
+        return self.text + _LOOP.format(arrays=", ".join(f"ptr %array{k}" for k in range(count)), **parts)
 
 
 class HostRunner:
@@ -122,49 +110,33 @@ class HostRunner:
         return outputs
 
 
-class _PortableEmitter(Emitter):
+def _in_software(op: str, result: DType, x: Value, *others: Value) -> Value | None:
     """Leaves nothing to the processor: not float16, a conversion out of range, nor a division that would trap."""
-
-    def _inline(self, recipe: Recipe, dtype: DType, *args: ir.Value) -> ir.Value:
-        return Emitter(self.builder).emit(trace(recipe, [dtype] * len(args)), args)[0]
-
-    def to_float32(self, bits: ir.Value, dtype: DType) -> ir.Value:
-        return self._inline(lambda _, x: conversions.widen(x), dtype, bits)
-
-    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
-        if dtype != F16:
-            return super().to_16_bit(value, dtype)
-        return self._inline(lambda _, x: conversions.narrow(x, F16), F32, value)
-
-    def truncate(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
-        assert isinstance(destination, Integer)
-        return self._inline(lambda _, x: conversions.saturate(x, destination), source, value)
-
-    def quotient(self, dividend: ir.Value, divisor: ir.Value, dtype: DType) -> ir.Value:
-        assert isinstance(dtype, Integer)
-
-        def safe_divisor(ops: Ops, x: Value, y: Value) -> Value:
-            return ops.select(y.eq(0) | (x.eq(dtype.min) & y.eq(-1)) if dtype.signed else y.eq(0), 1, y)
-
-        return super().quotient(dividend, self._inline(safe_divisor, dtype, dividend, divisor), dtype)
+    if op == "quotient":
+        return x.ops.binary(op, x, software.safe_divisor(x, *others))
+    if op != "convert" or not isinstance(x.dtype, Format):
+        return None
+    if isinstance(result, Integer):
+        return software.saturate(x, result)
+    return software.widen(x) if x.dtype == F16 else software.narrow(x, F16) if result == F16 else None
 
 
 def _portable(program: Program) -> Elementwise:
     for step in program.walk():
         if step.op == "ptx" or (step.op == "extern" and not _IEEE_INTRINSIC.fullmatch(str(step.detail))):
             raise UnsupportedError(f"only a GPU can run `{step.detail}`: it is not an IEEE 754 operation.")
-    return elementwise(program, _PortableEmitter)
+    return elementwise(program, _in_software)
 
 
-def elementwise(program: Program, emitter_class: type[Emitter]) -> Elementwise:
+def elementwise(program: Program, substitute: Substitute) -> Elementwise:
     inputs, outputs = (tuple(var.dtype for var in side) for side in (program.params, program.results))
     builder, places = begin_element((*inputs, *outputs))
-    emitter = emitter_class(builder)
     args = [
-        (builder.trunc if dtype == BOOL else builder.bitcast)(builder.load(place), emitter.type_of(dtype))
+        (builder.trunc if dtype == BOOL else builder.bitcast)(builder.load(place), type_of(dtype))
         for dtype, place in zip(inputs, places, strict=False)
     ]
-    for dtype, value, place in zip(outputs, emitter.emit(program, args), places[len(args) :], strict=True):
+    results = emit(builder, program, args, substitute)
+    for dtype, value, place in zip(outputs, results, places[len(args) :], strict=True):
         builder.store(canonical_bits(builder, value, dtype), place)
     return Elementwise(end_element(builder), inputs, outputs)
 

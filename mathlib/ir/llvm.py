@@ -6,201 +6,139 @@ each operation takes it from the variable's type.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT, DType, Format, Integer
+from mathlib.core.formats import BF16, F16, F32, F64, DType, Format, Integer
+from mathlib.ir import software
+from mathlib.ir.ops import Value, trace
 from mathlib.ir.program import Block, Operation, Program, Var
 
-__all__ = ["Emitter"]
+Substitute = Callable[..., Value | None]
+"""`substitute(op, result_type, *operands)` traces what a consumer needs in place of an operation, or gives None."""
 
-_I16, _I32 = ir.IntType(16), ir.IntType(32)
 _FLOAT_TYPES: dict[DType, ir.Type] = {F32: ir.FloatType(), F64: ir.DoubleType()}
 _COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
-_FLOAT_METHODS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
+_FLOAT_METHODS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INTEGER_METHODS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and_", "or": "or_", "xor": "xor", "shl": "shl"}
+_SIGNED_METHODS = _INTEGER_METHODS | {"shr": "ashr", "quotient": "sdiv"}
+_UNSIGNED_METHODS = _INTEGER_METHODS | {"shr": "lshr", "quotient": "udiv"}
+
+
+def emit(
+    builder: ir.IRBuilder, program: Program, args: Sequence[ir.Value], substitute: Substitute | None = None
+) -> list[ir.Value]:
+    """Append the program at the builder's position. Its arguments and results have the types that `type_of` gives."""
+    return _Emitter(builder, substitute).block(program, *args)
+
+
+def type_of(dtype: DType) -> ir.Type:
+    return _FLOAT_TYPES.get(dtype) or ir.IntType(dtype.bits)
 
 
 def _is_signed(dtype: DType) -> bool:
     return isinstance(dtype, Integer) and dtype.signed
 
 
-class Emitter:
-    """Appends programs at a builder's position. The public methods other than `emit` are hooks for subclasses."""
+@cache
+def _in_place_of(substitute: Substitute, op: str, result: DType, *operands: DType) -> Program:
+    """It has no results if the operation stays."""
+    return trace(lambda _, *args: [y for y in [substitute(op, result, *args)] if y is not None], operands)
 
-    def __init__(self, builder: ir.IRBuilder) -> None:
+
+class _Emitter:
+    def __init__(self, builder: ir.IRBuilder, substitute: Substitute | None) -> None:
         self.builder = builder
+        self._substitute = substitute
         self._values: dict[Var, ir.Value] = {}
 
-    def emit(self, program: Program, args: Sequence[ir.Value]) -> list[ir.Value]:
-        """The program's results. Arguments and results have the types that `type_of` gives."""
-        return self._block(program, args)
-
-    def type_of(self, dtype: DType) -> ir.Type:
-        return _FLOAT_TYPES.get(dtype) or ir.IntType(dtype.bits)
-
-    def declare(self, name: str, result: ir.Type, params: Sequence[ir.Type]) -> ir.Function:
-        module = self.builder.module
-        return module.globals.get(name) or ir.Function(module, ir.FunctionType(result, params), name)
-
-    def call(self, name: str, result: ir.Type, args: Sequence[ir.Value]) -> ir.Value:
-        return self.builder.call(self.declare(name, result, [arg.type for arg in args]), args)
-
-    def to_float32(self, bits: ir.Value, dtype: DType) -> ir.Value:
-        """The float32 value of a 16-bit float."""
-        b = self.builder
-        if dtype == F16:
-            return b.fpext(b.bitcast(bits, ir.HalfType()), ir.FloatType())
-        return b.bitcast(b.shl(b.zext(bits, _I32), _I32(16)), ir.FloatType())
-
-    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
-        """A float32 rounded to the nearest 16-bit float."""
-        b = self.builder
-        if dtype == F16:
-            return b.bitcast(b.fptrunc(value, ir.HalfType()), _I16)
-        bits = b.bitcast(value, _I32)
-        is_odd = b.and_(b.lshr(bits, _I32(16)), _I32(1))
-        rounded = b.trunc(b.lshr(b.add(b.add(bits, _I32(0x7FFF)), is_odd), _I32(16)), _I16)
-        return b.select(b.fcmp_unordered("uno", value, value), _I16(0x7FFF), rounded)
-
-    def divide(self, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
-        return self.builder.fdiv(dividend, divisor)
-
-    def quotient(self, dividend: ir.Value, divisor: ir.Value, dtype: DType) -> ir.Value:
-        return (self.builder.sdiv if _is_signed(dtype) else self.builder.udiv)(dividend, divisor)
-
-    def fma(self, operands: Sequence[ir.Value], dtype: DType) -> ir.Value:
-        return self.call(f"llvm.fma.f{dtype.bits}", self.type_of(dtype), operands)
-
-    def absolute(self, value: ir.Value, dtype: DType) -> ir.Value:
-        return self.call(f"llvm.fabs.f{dtype.bits}", value.type, [value])
-
-    def negate(self, value: ir.Value) -> ir.Value:
-        return self.builder.fneg(value)
-
-    def slot(self, dtype: DType) -> ir.Value:
-        """A pointer through which a vendor function can give a result."""
-        with self.builder.goto_entry_block():
-            self.builder.position_at_start(self.builder.function.entry_basic_block)
-            return self.builder.alloca(self.type_of(dtype))
-
-    def extern(self, operation: Operation, args: Sequence[ir.Value]) -> list[ir.Value]:
-        """Call the vendor's symbol. float16 crosses the call as `half`."""
-        b = self.builder
-        symbol, types = str(operation.detail), [var.dtype for var in operation.results]
-        passed = [
-            b.bitcast(arg, ir.HalfType()) if var.dtype == F16 else arg
-            for arg, var in zip(args, operation.operands, strict=True)
-        ]
-        returns = self.returns_result(symbol)
-        slots = [self.slot(dtype) for dtype in types[returns:]]
-        if not returns:
-            self.call(symbol, ir.VoidType(), passed + slots)
-            first = []
-        elif types[0] == F16:
-            first = [b.bitcast(self.call(symbol, ir.HalfType(), passed + slots), _I16)]
-        else:
-            first = [self.call(symbol, self.type_of(types[0]), passed + slots)]
-        return first + [b.load(slot) for slot in slots]
-
-    def returns_result(self, symbol: str) -> bool:
-        """False for the symbols that give every result through a pointer."""
-        return not symbol.startswith(("__nv_sincos", "__nv_fast_sincos"))
-
-    def ptx(self, operation: Operation, args: Sequence[ir.Value]) -> ir.Value:
-        (result,) = operation.results
-        constraints = "=" + ",".join(self._register_class(var.dtype) for var in (result, *operation.operands))
-        signature = ir.FunctionType(self.type_of(result.dtype), [arg.type for arg in args])
-        return self.builder.asm(signature, str(operation.detail), constraints, args, side_effect=False)
-
-    @staticmethod
-    def _register_class(dtype: DType) -> str:
-        return ({32: "f", 64: "d"} if dtype in _FLOAT_TYPES else {1: "b", 16: "h", 32: "r", 64: "l"})[dtype.bits]
-
-    def _block(self, block: Block, args: Sequence[ir.Value] = ()) -> list[ir.Value]:
-        self._values.update(zip(block.params, args, strict=True))
-        for operation in block.operations:
-            results = self._operation(operation, [self._values[var] for var in operation.operands])
-            self._values.update(zip(operation.results, results, strict=True))
-        return [self._values[var] for var in block.results]
+    def block(self, block: Block, *args: ir.Value) -> list[ir.Value]:
+        return block.run(self._operation, self._values, *args)
 
     def _operation(self, operation: Operation, args: list[ir.Value]) -> list[ir.Value]:
-        match operation.op:
+        b, op, dtype = self.builder, operation.op, operation.results[0].dtype
+        match op:
             case "extern":
-                return self.extern(operation, args)
+                return self._extern(operation, args)
             case "if":
                 return self._if(operation, args[0])
             case "while":
                 return self._while(operation, args)
             case "ptx":
-                return [self.ptx(operation, args)]
-            case "const":
-                return [self._constant(int(operation.detail or 0), operation.results[0].dtype)]
+                signature = ir.FunctionType(type_of(dtype), [arg.type for arg in args])
+                return [
+                    b.asm(signature, operation.detail, "=" + ",".join(operation.registers), args, side_effect=False)
+                ]
+            case "const":  # by way of the bits, so that NaN payloads survive
+                return [b.bitcast(ir.IntType(dtype.bits)(operation.detail or 0), type_of(dtype))]
             case "select":
-                return [self.builder.select(*args)]
+                return [b.select(*args)]
             case "bitcast":
-                return [self.builder.bitcast(args[0], self.type_of(operation.results[0].dtype))]
-            case "convert":
-                return [self.convert(args[0], operation.operands[0].dtype, operation.results[0].dtype)]
-        dtype = operation.operands[0].dtype
-        emit = self.float_operation if isinstance(dtype, Format) else self._integer_operation
-        return [emit(operation.op, args, dtype)]
+                return [b.bitcast(args[0], type_of(dtype))]
+        sources = [var.dtype for var in operation.operands]
+        if self._substitute and (instead := _in_place_of(self._substitute, op, dtype, *sources)).results:
+            return emit(b, instead, args)
+        return [
+            self._convert(args[0], sources[0], dtype) if op == "convert" else self._arithmetic(op, args, sources[0])
+        ]
 
-    def _constant(self, bits: int, dtype: DType) -> ir.Value:
-        # By way of the bits, so that NaN payloads survive.
-        return self.builder.bitcast(ir.IntType(dtype.bits)(bits), self.type_of(dtype))
+    def _call(self, name: str, result: ir.Type, args: Sequence[ir.Value]) -> ir.Value:
+        module, kind = self.builder.module, ir.FunctionType(result, [arg.type for arg in args])
+        return self.builder.call(module.globals.get(name) or ir.Function(module, kind, name), args)
 
-    def float_operation(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
+    def _extern(self, operation: Operation, args: Sequence[ir.Value]) -> list[ir.Value]:
+        """float16 crosses the call as `half`."""
+        b, first = self.builder, operation.results[0].dtype
+        typed = zip(args, operation.operands, strict=True)
+        passed = [b.bitcast(arg, ir.HalfType()) if var.dtype == F16 else arg for arg, var in typed]
+        slots = [self._slot(var.dtype) for var in operation.results[operation.returned :]]
+        result = ir.VoidType() if not operation.returned else ir.HalfType() if first == F16 else type_of(first)
+        call = self._call(str(operation.detail), result, passed + slots)
+        return [*([b.bitcast(call, type_of(first))] if operation.returned else []), *map(b.load, slots)]
+
+    def _slot(self, dtype: DType) -> ir.Value:
+        """A pointer through which a vendor function can give a result."""
+        with self.builder.goto_entry_block():
+            self.builder.position_at_start(self.builder.function.entry_basic_block)
+            return self.builder.alloca(type_of(dtype))
+
+    def _arithmetic(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
+        b = self.builder
+        if isinstance(dtype, Format):
+            methods, compare = _FLOAT_METHODS, b.fcmp_unordered if op == "ne" else b.fcmp_ordered
+        elif _is_signed(dtype):
+            methods, compare = _SIGNED_METHODS, b.icmp_signed
+        else:
+            methods, compare = _UNSIGNED_METHODS, b.icmp_unsigned
         if op in _COMPARISONS:
-            compare = self.builder.fcmp_unordered if op == "ne" else self.builder.fcmp_ordered
             return compare(_COMPARISONS[op], *args)
-        match op:
-            case "div":
-                return self.divide(*args)
-            case "fma":
-                return self.fma(args, dtype)
-            case "neg":
-                return self.negate(args[0])
-            case "abs":
-                return self.absolute(args[0], dtype)
-        if op not in _FLOAT_METHODS:
+        if op in ("fma", "abs") and isinstance(dtype, Format):
+            return self._call(f"llvm.{'fabs' if op == 'abs' else op}.f{dtype.bits}", type_of(dtype), args)
+        if op not in methods:
             raise UnsupportedError(f"a recipe cannot apply {op} to {dtype}")
-        return getattr(self.builder, _FLOAT_METHODS[op])(*args)
+        return getattr(b, methods[op])(*args)
 
-    def _integer_operation(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
-        b, signed = self.builder, _is_signed(dtype)
-        if op in _COMPARISONS:
-            return (b.icmp_signed if signed else b.icmp_unsigned)(_COMPARISONS[op], *args)
-        if op == "shr":
-            return (b.ashr if signed else b.lshr)(*args)
-        if op == "quotient":
-            return self.quotient(args[0], args[1], dtype)
-        if op not in _INTEGER_METHODS:
-            raise UnsupportedError(f"a recipe cannot apply {op} to {dtype}")
-        return getattr(b, _INTEGER_METHODS[op])(*args)
-
-    def convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
-        b, wanted = self.builder, self.type_of(destination)
-        if source in SIXTEEN_BIT:
-            return self.to_float32(value, source)
-        if destination in SIXTEEN_BIT:
-            return self.to_16_bit(value, destination)
+    def _convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
+        b, wanted = self.builder, type_of(destination)
+        if BF16 in (source, destination):
+            recipe = software.widen if source == BF16 else software.to_bfloat16
+            return emit(b, trace(lambda _, x: recipe(x), [source]), [value])[0]
+        if source == F16:
+            return b.fpext(b.bitcast(value, ir.HalfType()), wanted)
+        if destination == F16:
+            return b.bitcast(b.fptrunc(value, ir.HalfType()), wanted)
         if isinstance(source, Format) and isinstance(destination, Format):
             return (b.fpext if destination.bits > source.bits else b.fptrunc)(value, wanted)
-        if isinstance(source, Format):
-            return self.truncate(value, source, destination)
+        if isinstance(source, Format):  # Out of range this gives poison, which a recipe may only select away.
+            return (b.fptosi if _is_signed(destination) else b.fptoui)(value, wanted)
         if isinstance(destination, Format):
             return (b.sitofp if _is_signed(source) else b.uitofp)(value, wanted)
         if destination.bits > source.bits:
             return (b.sext if _is_signed(source) else b.zext)(value, wanted)
         return b.trunc(value, wanted)
-
-    def truncate(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
-        """A float to an integer. Out of range this gives poison, which a recipe may only select away."""
-        convert = self.builder.fptosi if _is_signed(destination) else self.builder.fptoui
-        return convert(value, self.type_of(destination))
 
     def _if(self, operation: Operation, condition: ir.Value) -> list[ir.Value]:
         b = self.builder
@@ -209,10 +147,10 @@ class Emitter:
         arrivals = []
         for side, block in zip(sides, operation.blocks, strict=True):
             b.position_at_end(side)
-            arrivals.append((self._block(block), b.block))
+            arrivals.append((self.block(block), b.block))
             b.branch(merge)
         b.position_at_end(merge)
-        results = [b.phi(self.type_of(var.dtype)) for var in operation.results]
+        results = [b.phi(type_of(var.dtype)) for var in operation.results]
         for values, origin in arrivals:
             self._arrive(results, values, origin)
         return results
@@ -225,9 +163,9 @@ class Emitter:
         b.position_at_end(head)
         state = [b.phi(value.type) for value in first]
         self._arrive(state, first, before)
-        b.cbranch(self._block(test, state)[0], body, after)
+        b.cbranch(self.block(test, *state)[0], body, after)
         b.position_at_end(body)
-        self._arrive(state, self._block(advance, state), b.block)
+        self._arrive(state, self.block(advance, *state), b.block)
         b.branch(head)
         b.position_at_end(after)
         return state

@@ -109,6 +109,11 @@ def as_tuple(results: Results) -> tuple[Value, ...]:
     return (results,) if isinstance(results, Value) else tuple(results)
 
 
+def intrinsic(name: str, x: Value, *others: Value) -> Value:
+    """The LLVM intrinsic that takes and gives the type of x."""
+    return x.ops.extern(f"llvm.{name}.f{x.dtype.bits}", [x, *others], x.dtype)
+
+
 class Ops:
     """Records the operations of one recipe. `resolver` expands calls to other catalog functions."""
 
@@ -174,6 +179,10 @@ class Ops:
     def ptx(self, statement: str, args: Sequence[Value], result_type: DType) -> Value:
         return self.emit("ptx", args, [result_type], statement)[0]
 
+    def opcode(self, opcode: str, args: Sequence[Value], result_type: DType) -> Value:
+        """The PTX statement that is this one instruction."""
+        return self.ptx(f"{opcode} {', '.join(f'${k}' for k in range(len(args) + 1))};", args, result_type)
+
     @property
     def hardware(self) -> Hardware:
         if self._hardware is None:
@@ -190,9 +199,7 @@ class Ops:
         instruction, values = self.hardware.instructions[name], self._alike(*operands)
         if values[0].dtype != F32:
             raise TypeError(f"the {name} instruction takes float32, not {values[0].dtype}")
-        registers = ", ".join(f"${index}" for index in range(len(values) + 1))
-        detail = f"{instruction.spelling} {registers};" if instruction.op == "ptx" else instruction.spelling
-        return self.emit(instruction.op, values, [F32], detail)[0]
+        return (self.opcode if instruction.op == "ptx" else self.extern)(instruction.spelling, values, F32)
 
     def block(self, body: Callable[..., Results], param_types: Sequence[DType] = ()) -> Block:
         outer, self._operations = self._operations, []

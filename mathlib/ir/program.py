@@ -25,12 +25,16 @@ to and from float32.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
-from mathlib.core.formats import DType
+from mathlib.core.formats import F32, F64, DType
 from mathlib.ir.digest import digest
+
+T = TypeVar("T")
+_FLOAT_REGISTERS: dict[DType, str] = {F32: "f", F64: "d"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,17 @@ class Operation:
     detail: int | str | None = None
     blocks: tuple[Block, ...] = ()
 
+    @property
+    def registers(self) -> list[str]:
+        """Of a `ptx`: the register class of its result, then that of each operand."""
+        dtypes = (var.dtype for var in (*self.results, *self.operands))
+        return [_FLOAT_REGISTERS.get(dtype) or {16: "h", 32: "r", 64: "l"}[dtype.bits] for dtype in dtypes]
+
+    @property
+    def returned(self) -> int:
+        """Of an `extern`: how many results its symbol returns. The rest come back through pointers."""
+        return 0 if str(self.detail).startswith("__nv_sincos") else 1
+
 
 @dataclass(frozen=True)
 class Block:
@@ -65,6 +80,14 @@ class Block:
             yield operation
             for block in operation.blocks:
                 yield from block.walk()
+
+    def run(self, perform: Callable[[Operation, list[T]], Sequence[T]], values: dict[Var, T], *args: T) -> list[T]:
+        """Its results, given what `perform` makes of each operation. Inner blocks must run with the same `values`."""
+        values.update(zip(self.params, args, strict=True))
+        for operation in self.operations:
+            results = perform(operation, [values[var] for var in operation.operands])
+            values.update(zip(operation.results, results, strict=True))
+        return [values[var] for var in self.results]
 
 
 @dataclass(frozen=True)

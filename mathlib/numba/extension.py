@@ -17,13 +17,13 @@ from numba.cuda.typing import templates
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
-from mathlib.core.formats import BF16, BOOL, NARROW, DType, integer, parse_dtype
+from mathlib.core.formats import BF16, BOOL, NARROW, DType, find_dtype, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.dispatch import Binding, bind
 from mathlib.dispatch.requests import selection
 from mathlib.numba.arguments import resolve
-from mathlib.numba.lowering import NvvmEmitter
-from mathlib.numba.target import request_target, sm
+from mathlib.numba.lowering import arguments, emit
+from mathlib.numba.target import request_target
 
 _STUBS: set[Callable[..., Any]] = set()
 _VARIES = object()
@@ -120,17 +120,20 @@ class _MarkConstants(rewrites.Rewrite):
         return block
 
 
-def _argument(function: Function, numba: Any) -> Argument:
-    if isinstance(numba, _ConstantType):
-        return numba.value
+def dtype_of(numba: Any) -> Any:
+    """mathlib's type, or Numba's where there is none."""
     numba = types.unliteral(numba)
     if isinstance(numba, types.Integer):
         return integer(numba.bitwidth, numba.signed)
-    if isinstance(numba, types.Float | types.Boolean):
-        return parse_dtype(numba.name)
-    if numba == bfloat16:
-        return BF16
-    raise UnsupportedError(f"{function.name} takes real scalars, not {numba}. Pass one element, such as x[i].")
+    return BF16 if numba == bfloat16 else find_dtype(numba.name) or numba
+
+
+def _argument(function: Function, numba: Any) -> Argument:
+    if isinstance(numba, _ConstantType):
+        return numba.value
+    if not isinstance(dtype := dtype_of(numba), DType):
+        raise UnsupportedError(f"{function.name} takes real scalars, not {dtype}. Pass one element, such as x[i].")
+    return dtype
 
 
 def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, list[Argument]]:
@@ -151,39 +154,46 @@ def _given_keywords(keyword_types: Sequence[Any]) -> Iterator[tuple[str, Any]]:
             raise UnsupportedError(f"{keyword} must be a constant or a global, not a variable of type {numba}.")
 
 
-def register(stub: Callable[..., Any]) -> None:
-    """Make a stub callable in kernels, as the catalog function of the same name."""
-    function = FUNCTIONS[stub.__name__]
+def declare(stub: Callable[..., Any], typing: Callable[..., Any], lower: Callable[..., Any], literals: bool) -> None:
+    """Make a stub callable in kernels. `typing` takes a type for each parameter, and gives Numba's signature."""
     declared = inspect.signature(stub)
+    params = declared.parameters.values()
     # Numba cannot fold keyword-only parameters, so lowering sees those of a request as ordinary ones.
-    folded = declared.replace(
-        parameters=[p.replace(kind=p.POSITIONAL_OR_KEYWORD) for p in declared.parameters.values()]
-    )
+    folded = declared.replace(parameters=[each.replace(kind=each.POSITIONAL_OR_KEYWORD) for each in params])
 
     class Template(templates.AbstractTemplate):
         key = stub
+        prefer_literal = literals
 
         def generic(self, args: Sequence[Any], kws: dict[str, Any]) -> Any:
             try:
                 passed = declared.bind(*args, **kws).arguments
             except TypeError as error:
-                raise errors.TypingError(f"{function.name}({', '.join(function.params)}): {error}") from None
-            arg_types = [passed.get(name, types.none) for name in declared.parameters]
+                names = ", ".join(each.name for each in params if each.kind != each.KEYWORD_ONLY)
+                raise errors.TypingError(f"{stub.__name__}({names}): {error}") from None
             try:
-                binding, _ = _binding(function, arg_types)
+                return typing([passed.get(p.name, types.Omitted(p.default)) for p in params]).replace(pysig=folded)
             except MathlibError as error:
                 raise errors.TypingError(str(error)) from None
-            return templates.signature(result_type(binding.signature), *arg_types).replace(pysig=folded)
+
+    cudadecl.registry.register_global(stub, types.Function(Template))
+    cudaimpl.lower(stub, types.VarArg(types.Any))(lower)
+
+
+def register(stub: Callable[..., Any]) -> None:
+    """Declare a stub as the catalog function of the same name."""
+    function = FUNCTIONS[stub.__name__]
+
+    def typing(arg_types: list[Any]) -> Any:
+        return templates.signature(result_type(_binding(function, arg_types)[0].signature), *arg_types)
 
     def lower(context: Any, builder: Any, typed: Any, values: Sequence[Any]) -> Any:
         binding, args = _binding(function, typed.args)
-        emitter = NvvmEmitter(builder, sm())
-        results = emitter.emit(binding.program, emitter.arguments(args, values[: len(args)], binding.signature))
+        results = emit(builder, binding.program, arguments(builder, args, values, binding.signature))
         return results[0] if len(results) == 1 else context.make_tuple(builder, typed.return_type, results)
 
     _STUBS.add(stub)
-    cudadecl.registry.register_global(stub, types.Function(Template))
-    cudaimpl.lower(stub, types.VarArg(types.Any))(lower)
+    declare(stub, typing, lower, literals=False)
 
 
 def array_access(signature: Signature) -> tuple[Any, Any]:

@@ -3,91 +3,71 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from llvmlite import ir
 
+from mathlib.algorithms.primitives.conversions import clamp
 from mathlib.catalog import Signature
 from mathlib.catalog.numbers import Argument
-from mathlib.core.floats import round_to
-from mathlib.core.formats import F16, F32, F64, SIXTEEN_BIT, U32, DType, Format
+from mathlib.core.formats import BF16, F16, F32, F64, SIXTEEN_BIT, U32, DType
 from mathlib.dispatch import clamp_limits
-from mathlib.ir import Ops, Value, trace
-from mathlib.ir.llvm import Emitter
+from mathlib.dispatch.interpreter import as_array
+from mathlib.ir import Ops, Program, Value, llvm, trace
+from mathlib.numba.target import sm
 
 _FIRST_SM_WITH_BFLOAT16 = 80
 _RELATIONS = {"lt": "lt", "le": "le", "eq": "eq", "ne": "neu"}
 _CONVERSIONS: dict[tuple[DType, DType], str] = {
     (F16, F32): "cvt.f32.f16",
     (F32, F16): "cvt.rn.f16.f32",
+    (F32, BF16): "cvt.rn.bf16.f32",
     (F32, F64): "cvt.f64.f32",
     (F64, F32): "cvt.rn.f32.f64",
 }
 
 
-class NvvmEmitter(Emitter):
+def emit(builder: ir.IRBuilder, program: Program, args: Sequence[ir.Value]) -> list[ir.Value]:
+    return llvm.emit(builder, program, args, _in_ptx if sm() >= _FIRST_SM_WITH_BFLOAT16 else _in_older_ptx)
+
+
+def _in_ptx(op: str, result: DType, *args: Value) -> Value | None:
     """NVVM reads LLVM 7, which has no `fneg`, and does not accept the type `half`.
 
     float32 is spelled in PTX, so that `ftz` reaches only the vendor's functions, as it does in Triton and C++.
     """
-
-    def __init__(self, builder: ir.IRBuilder, sm: int) -> None:
-        super().__init__(builder)
-        self._sm = sm
-
-    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
-        if self._sm < _FIRST_SM_WITH_BFLOAT16:
-            return super().to_16_bit(value, dtype)
-        return self._instruction("cvt.rn.bf16.f32", [value], F32, dtype)
-
-    def convert(self, value: ir.Value, source: DType, destination: DType) -> ir.Value:
-        if opcode := _CONVERSIONS.get((source, destination)):
-            return self._instruction(opcode, [value], source, destination)
-        return super().convert(value, source, destination)
-
-    def float_operation(self, op: str, args: list[ir.Value], dtype: DType) -> ir.Value:
-        if dtype == F32 and op in _RELATIONS:
-            statement = f"{{.reg .pred p; setp.{_RELATIONS[op]}.f32 p, $1, $2; selp.u32 $0, 1, 0, p;}}"
-            truth = self._statement(statement, args, F32, U32)
-            return self.builder.icmp_unsigned("!=", truth, truth.type(0))
-        if op == "abs" or (dtype == F32 and op != "div"):
-            return self._instruction(f"{'fma.rn' if op == 'fma' else op}.f{dtype.bits}", args, dtype, dtype)
-        return super().float_operation(op, args, dtype)
-
-    def negate(self, value: ir.Value) -> ir.Value:
-        return self.builder.fsub(value.type(-0.0), value)
-
-    def arguments(self, given: Sequence[Argument], values: Sequence[ir.Value], signature: Signature) -> list[ir.Value]:
-        """The values of a call, converted to the types of its overload. A constant's value is not read."""
-
-        def convert(ops: Ops, *variables: Value) -> list[Value]:
-            remaining = iter(variables)
-            return [
-                _converted(ops, next(remaining), signature, position)
-                if isinstance(arg, DType)
-                else _constant(ops, arg, signature.args[position])
-                for position, arg in enumerate(given)
-            ]
-
-        variables = [(arg, value) for arg, value in zip(given, values, strict=True) if isinstance(arg, DType)]
-        return self.emit(trace(convert, [dtype for dtype, _ in variables]), [value for _, value in variables])
-
-    def _instruction(self, opcode: str, args: Sequence[ir.Value], source: DType, result: DType) -> ir.Value:
-        return self._statement(f"{opcode} {', '.join(f'${k}' for k in range(len(args) + 1))};", args, source, result)
-
-    def _statement(self, text: str, args: Sequence[ir.Value], source: DType, result: DType) -> ir.Value:
-        program = trace(lambda ops, *values: ops.ptx(text, values, result), [source] * len(args))
-        return self.ptx(program.operations[0], args)
+    ops, dtype = args[0].ops, args[0].dtype
+    if op == "convert":
+        return ops.opcode(opcode, args, result) if (opcode := _CONVERSIONS.get((dtype, result))) else None
+    if dtype == F32 and op in _RELATIONS:
+        return ops.ptx(f"{{.reg .pred p; setp.{_RELATIONS[op]}.f32 p, $1, $2; selp.u32 $0, 1, 0, p;}}", args, U32).ne(0)
+    if op == "abs" or (dtype == F32 and op != "div"):
+        return ops.opcode(f"{'fma.rn' if op == 'fma' else op}.f{dtype.bits}", args, dtype)
+    return -0.0 - args[0] if op == "neg" else None
 
 
-def _constant(ops: Ops, number: float, dtype: DType) -> Value:
-    return ops.const(float(round_to(float(number), dtype)) if isinstance(dtype, Format) else number, dtype)
+def _in_older_ptx(op: str, result: DType, *args: Value) -> Value | None:
+    return None if result == BF16 else _in_ptx(op, result, *args)
 
 
-def _converted(ops: Ops, value: Value, signature: Signature, position: int) -> Value:
+def arguments(
+    builder: ir.IRBuilder, given: Sequence[Argument], values: Sequence[ir.Value], signature: Signature
+) -> list[ir.Value]:
+    """The values of a call, converted to the types of its overload. A constant's value is not read."""
+    converted = []
+    for position, (arg, value, wanted) in enumerate(zip(given, values, signature.args, strict=False)):
+        if isinstance(arg, DType):
+            converted += emit(builder, trace(partial(_converted, signature, position), [arg]), [value])
+        else:
+            constant = partial(Ops.const, number=as_array(arg, wanted).item(), dtype=wanted)
+            converted += emit(builder, trace(constant, []), [])
+    return converted
+
+
+def _converted(signature: Signature, position: int, ops: Ops, value: Value) -> Value:
     wanted = signature.args[position]
     if limits := clamp_limits(signature, position, value.dtype):
-        lowest, highest = limits
-        value = ops.select(value < lowest, lowest, ops.select(value > highest, highest, value))
+        value = clamp(value, *limits)
     if wanted in SIXTEEN_BIT and value.dtype != wanted:
         value = value.to(F32)
     return value.to(wanted)

@@ -7,15 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mathlib.catalog import FUNCTIONS, Signature
+from mathlib.catalog import FUNCTIONS
 from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
-from mathlib.core.floats import round_to
-from mathlib.core.formats import FORMATS, DType, Format, integer, parse_dtype
+from mathlib.core.formats import FORMATS, integer, parse_dtype
 from mathlib.core.request import Request
-from mathlib.dispatch import clamp_limits
-from mathlib.dispatch.requests import selection
-from mathlib.dispatch.requests.ranges import warn_outside
+from mathlib.dispatch.interpreter import interpret
 from mathlib.numba.arguments import resolve
 
 try:
@@ -46,22 +43,18 @@ def device_function(stub: Stub) -> Stub:
     return stub
 
 
-def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
-    """The reference's value, in the types that a compiled kernel would use. `keywords` are those of a request."""
+def require_simulator(name: str) -> None:
     if not config.ENABLE_CUDASIM:
         raise UsageError(f"mathlib.numba.{name} runs only inside @cuda.jit. On the host, use mathlib.reference.{name}.")
-    from mathlib.reference.arrays import evaluate
 
-    given = [_argument(name, arg) for arg in args]
-    signature = resolve(FUNCTIONS[name], given)
-    arrays = [
-        _converted(arg, kind, signature, index) for index, (arg, kind) in enumerate(zip(args, given, strict=True))
-    ]
-    if (request := Request.of(*keywords)) is not None:
-        selection.require_some_target(name, signature.args, ["cuda"], request)
-        warn_outside(FUNCTIONS[name], request, arrays, stacklevel=3)
-    results = tuple(result[0] for result in evaluate(FUNCTIONS[name], signature, arrays))
-    return results if len(results) > 1 else results[0]
+
+def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
+    """`keywords` are those of a request."""
+    require_simulator(name)
+    signature = resolve(FUNCTIONS[name], [_argument(name, arg) for arg in args])
+    arrays = [np.array([arg]) if isinstance(arg, np.generic) else arg for arg in args]
+    results = interpret(FUNCTIONS[name], signature, arrays, Request.of(*keywords), ["cuda"], stacklevel=3)
+    return tuple(result[0] for result in results) if len(results) > 1 else results[0][0]
 
 
 def _argument(name: str, value: Any) -> Argument:
@@ -73,12 +66,3 @@ def _argument(name: str, value: Any) -> Argument:
     elif value.dtype.name in ("bool", *(fmt.name for fmt in FORMATS)):
         return parse_dtype(value.dtype.name)
     raise UnsupportedError(f"{name} takes real scalars, not {type(value).__name__}. Pass one element, such as x[i].")
-
-
-def _converted(value: Any, given: Argument, signature: Signature, position: int) -> Any:
-    wanted = signature.args[position]
-    if isinstance(wanted, Format) and given != wanted:
-        return round_to([float(value)], wanted)
-    if isinstance(given, DType) and (limits := clamp_limits(signature, position, given)):
-        value = min(max(int(value), limits[0]), limits[1])
-    return np.array([value]).astype(wanted.numpy)

@@ -10,16 +10,11 @@ import triton.language as tl
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UnsupportedError
-from mathlib.core.floats import Array, round_to
-from mathlib.core.formats import F32, F64, DType, Format
+from mathlib.core.formats import F32, F64, DType
+from mathlib.dispatch.interpreter import as_array
 from mathlib.triton import internals
 from mathlib.triton.dtypes import from_triton
 from mathlib.triton.internals import Semantic, TritonBuilder
-
-
-def as_array(number: float, dtype: DType) -> Array:
-    """One element, rounded once."""
-    return round_to([float(number)], dtype) if isinstance(dtype, Format) else np.array([number], dtype.numpy)
 
 
 def scalar(number: float, dtype: DType, semantic: Semantic) -> tl.tensor:

@@ -1,10 +1,9 @@
 """What makes Triton recompile a kernel after mathlib has changed."""
 
 import functools
-import hashlib
 from pathlib import Path
 
-from mathlib.core.version import __version__
+from mathlib.core.files import digest_of
 
 # Every layer that a call can reach. The references are here because they fold calls on constants.
 _LAYERS = ("core", "ir", "catalog", "algorithms", "backend", "cuda", "hip", "reference", "dispatch", "triton")
@@ -14,9 +13,5 @@ _LAYERS = ("core", "ir", "catalog", "algorithms", "backend", "cuda", "hip", "ref
 def fingerprint() -> str:
     """A hash of the installed files that decide what a call compiles to. They are read on first use."""
     package = Path(__file__).parents[1]
-    digest = hashlib.sha256(__version__.encode())
-    for layer in _LAYERS:
-        for path in sorted((package / layer).rglob("*.*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                digest.update(f"\0{path.relative_to(package)}\0".encode() + path.read_bytes())
-    return digest.hexdigest()[:32]
+    paths = (path for layer in _LAYERS for path in sorted((package / layer).rglob("*.*")))
+    return digest_of((path for path in paths if path.is_file() and "__pycache__" not in path.parts), package)[:32]

@@ -5,11 +5,12 @@ elements of a tensor, so it can ask once whether any of them needs the loop.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from mathlib.core.formats import F32
 from mathlib.dispatch.replay import replay
 from mathlib.ir import Operation, Ops, Program, Value, Var, trace
+from mathlib.ir.ops import intrinsic
 
 
 def _interleaved(by_element: Iterable[Sequence[Value]]) -> list[Value]:
@@ -29,7 +30,7 @@ def can_group(operation: Operation) -> bool:
 
 def _extreme(name: str, values: Sequence[Value]) -> Value:
     """It drops NaNs, which enter no loop. Of one constant, the compiler folds it."""
-    return reduce(lambda a, b: a.ops.extern(f"llvm.{name}.f32", [a, b], F32), values)
+    return reduce(partial(intrinsic, name), values)
 
 
 def for_group(loop: Operation, inputs: Sequence[Var], size: int) -> Program:

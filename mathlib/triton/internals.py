@@ -1,4 +1,4 @@
-"""Every use of Triton's private API: builtins, the IR builder, the interpreter's tensors and compiled binaries."""
+"""Triton's private API: builtins, the IR builder, the interpreter's tensors and compiled binaries."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from mathlib.triton.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     from mathlib.core.floats import Array
+    from mathlib.ir import Operation
 
 Semantic: TypeAlias = Any
 """What Triton and Gluon hand to a builtin as `_semantic`. The interpreter hands nothing."""
@@ -144,16 +145,8 @@ def interpreter_tensor(array: Array, dtype: DType, shape: Sequence[int]) -> tl.t
     from triton.runtime.interpreter import TensorHandle
 
     element = to_triton(dtype)
-    data = array.view(dtype.storage.numpy if element.is_bf16() else dtype.numpy)
+    data = array.reshape(shape or (1,)).view(dtype.storage.numpy if element.is_bf16() else dtype.numpy)
     return tl.tensor(TensorHandle(data, element), tl.block_type(element, list(shape)) if shape else element)
-
-
-def broadcast(semantic: Semantic, tensors: Sequence[tl.tensor]) -> Sequence[tl.tensor]:
-    return cast(Sequence[tl.tensor], semantic.broadcast_tensors(*tensors))
-
-
-def convert(semantic: Semantic, tensor: tl.tensor, dtype: DType) -> tl.tensor:
-    return semantic.cast(tensor, to_triton(dtype))
 
 
 class Binary(NamedTuple):
@@ -199,14 +192,6 @@ _SIGNED_OPS = _INTEGER_OPS | {"quotient": "sdiv", "shr": "ashr", "lt": "icmpSLT"
 _UNSIGNED_OPS = _INTEGER_OPS | {"quotient": "udiv", "shr": "lshr", "lt": "icmpULT", "le": "icmpULE"}
 
 
-def _register_class(dtype: DType) -> str:
-    return (
-        {16: "h", 32: "f", 64: "d"}[dtype.bits]
-        if isinstance(dtype, Format)
-        else {16: "h", 32: "r", 64: "l"}[dtype.bits]
-    )
-
-
 class TritonBuilder:
     """Emits operations on values that all have the shape, and in Gluon the layout, of the type `like`.
 
@@ -225,9 +210,6 @@ class TritonBuilder:
     def tensor(self, value: Handle, dtype: DType) -> tl.tensor:
         return tl.tensor(value, self._like.with_element_ty(to_triton(dtype)))
 
-    def handle(self, tensor: tl.tensor) -> Handle:
-        return tensor.handle
-
     def _type(self, dtype: DType) -> Any:
         return self._like.with_element_ty(to_triton(dtype)).to_ir(self._ir)
 
@@ -237,7 +219,27 @@ class TritonBuilder:
             value = self._ir.create_bitcast(value, to_triton(dtype).to_ir(self._ir))
         return value if self.is_scalar else self._ir.create_splat(self._type(dtype), value)
 
-    def arithmetic(self, op: str, operands: Sequence[Handle], dtype: DType) -> Handle:
+    def operation(self, operation: Operation, operands: Sequence[Handle], ieee_division: bool) -> Handle:
+        """Any that has no blocks."""
+        (dtype,), sources = (var.dtype for var in operation.results), [var.dtype for var in operation.operands]
+        match operation.op, operation.detail:
+            case "const", int(bits):
+                return self.constant(bits, dtype)
+            case "extern", str(symbol):
+                return self._extern(symbol, operands, dtype)
+            case "ptx", str(statement):
+                return self._assembly(statement, "=" + ",".join(operation.registers), operands, dtype)
+            case "select", _:
+                return self.select(*operands)
+            case "bitcast", _:
+                return self._bitcast(operands[0], sources[0], dtype)
+            case "convert", _:
+                return self.convert(operands[0], sources[0], dtype)
+            case "div", _ if ieee_division and dtype == F32:
+                return self._ir.create_precise_divf(*operands)
+        return self._arithmetic(operation.op, operands, sources[0])
+
+    def _arithmetic(self, op: str, operands: Sequence[Handle], dtype: DType) -> Handle:
         """An operation of `mathlib.ir.program` whose operands all have type `dtype`."""
         if isinstance(dtype, Integer):
             return getattr(self._ir, f"create_{(_SIGNED_OPS if dtype.signed else _UNSIGNED_OPS)[op]}")(*operands)
@@ -245,13 +247,10 @@ class TritonBuilder:
             return self._ir.create_fsub(self.constant(1 << (dtype.bits - 1), dtype), *operands)
         return getattr(self._ir, f"create_{_FLOAT_OPS[op]}")(*operands)
 
-    def ieee_division(self, dividend: Handle, divisor: Handle, dtype: DType) -> Handle:
-        return (self._ir.create_precise_divf if dtype == F32 else self._ir.create_fdiv)(dividend, divisor)
-
     def select(self, condition: Handle, if_true: Handle, if_false: Handle) -> Handle:
         return self._ir.create_select(condition, if_true, if_false)
 
-    def bitcast(self, value: Handle, source: DType, dtype: DType) -> Handle:
+    def _bitcast(self, value: Handle, source: DType, dtype: DType) -> Handle:
         if isinstance(source, Integer) and isinstance(dtype, Integer):
             return value
         bits = self._ir.create_bitcast(value, self._type(dtype))
@@ -262,7 +261,7 @@ class TritonBuilder:
         if (source, dtype) == (F32, F16) and self._is_amd:
             # Else a product and this conversion become v_fma_mixlo_f16, which skips the product's own rounding.
             value = self._hidden(value, source)
-        return convert(self._semantic, self.tensor(value, source), dtype).handle
+        return self._semantic.cast(self.tensor(value, source), to_triton(dtype)).handle
 
     @property
     def _is_amd(self) -> bool:
@@ -277,15 +276,12 @@ class TritonBuilder:
         """The value, by way of empty AMD assembly, so that the compiler cannot tell where it came from."""
         return self._assembly("", "=v,0", [value], dtype)
 
-    def extern(self, symbol: str, operands: Sequence[Handle], dtype: DType) -> Handle:
+    def _extern(self, symbol: str, operands: Sequence[Handle], dtype: DType) -> Handle:
         if symbol == "llvm.canonicalize.f32" and self._flushes_on_amd:  # which the optimiser would drop
             zero, least_normal = self.constant(0, F32), self.constant(1 << 23, F32)
-            is_tiny = self.arithmetic("lt", (self.arithmetic("abs", operands, F32), least_normal), F32)
-            return self.select(is_tiny, self.arithmetic("mul", (operands[0], zero), F32), operands[0])
+            is_tiny = self._arithmetic("lt", (self._arithmetic("abs", operands, F32), least_normal), F32)
+            return self.select(is_tiny, self._arithmetic("mul", (operands[0], zero), F32), operands[0])
         return self._ir.create_extern_elementwise("", "", symbol, list(operands), self._type(dtype), True)
-
-    def ptx(self, statement: str, operands: Sequence[Handle], sources: Sequence[DType], dtype: DType) -> Handle:
-        return self._assembly(statement, "=" + ",".join(map(_register_class, (dtype, *sources))), operands, dtype)
 
     def _assembly(self, statement: str, constraints: str, operands: Sequence[Handle], dtype: DType) -> Handle:
         is_pure, pack = True, 1

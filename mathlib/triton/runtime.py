@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import triton.language as tl
 
+from mathlib.algorithms.primitives.conversions import clamp
 from mathlib.catalog import FUNCTIONS, Function, Signature
+from mathlib.core.codes import Conversion, Decoding, check_operands
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import DType, integer
+from mathlib.core.formats import F64, U64, DType, find_dtype, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import parse_target
-from mathlib.dispatch import BACKENDS, bind, clamp_limits, resolve_overload
+from mathlib.dispatch import BACKENDS, bind, clamp_limits, codes, resolve_overload
+from mathlib.dispatch.interpreter import interpret
 from mathlib.dispatch.overloads import no_overload
 from mathlib.dispatch.requests import selection
-from mathlib.ir import Program
-from mathlib.triton import constants, fusion, internals, interpreter
+from mathlib.ir import Program, trace
+from mathlib.triton import constants, fusion, internals
 from mathlib.triton.dtypes import from_triton
-from mathlib.triton.internals import Handle, Semantic, TritonBuilder
+from mathlib.triton.internals import Semantic, TritonBuilder
 from mathlib.triton.translate import translate
+
+_FRAMES_TO_THE_KERNEL = 5
 
 
 def call(
@@ -39,7 +45,7 @@ def call(
     if ieee_rounding and approx:
         raise UsageError(f"{name} takes ieee_rounding=True or approx=True, not both.")
     function = FUNCTIONS["fast_dividef" if approx else name]
-    args = [_argument(function, operand) for operand in operands]
+    args = [_argument(function.name, operand) for operand in operands]
     signature = resolve_overload(function, [_described(function, arg, args) for arg in args])
     if ieee_rounding and signature.has_wide_numbers:  # the float32 quotient would be rounded a second time
         function = FUNCTIONS["div_rn"]
@@ -51,31 +57,75 @@ def call(
             raise UnsupportedError(f"no {name} meets max_ulp={request.max_ulp:g}: correct rounding is 0.5.")
         results = constants.fold(function, signature, args, semantic, internals.types_in_scope(generator))
     elif internals.is_interpreter(semantic):
-        if request is not None:
-            selection.require_some_target(function.name, signature.args, BACKENDS, request)
-        results = interpreter.evaluate(function, signature, args, result_types, request)
+        arrays = [internals.interpreter_array(arg, _dtype(arg)) if isinstance(arg, tl.tensor) else arg for arg in args]
+        values = interpret(function, signature, arrays, request, BACKENDS, _FRAMES_TO_THE_KERNEL)
+        results = [internals.interpreter_tensor(*each, _shape(args)) for each in zip(values, result_types, strict=True)]
     else:
         program = _program(function, signature, request, internals.compile_options(semantic))
-        tensors = internals.broadcast(semantic, [_converted(arg, signature, i, semantic) for i, arg in enumerate(args)])
-        builder = TritonBuilder(semantic, tensors[0].type)
-        handles = translate(program, builder, list(map(builder.handle, tensors)), ieee_rounding)
-        results = list(map(builder.tensor, handles, result_types))
+        tensors = [_converted(arg, signature, position, semantic) for position, arg in enumerate(args)]
+        results = translate(program, tensors, semantic, result_types, ieee_rounding)
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def convert(parse: Callable[..., Conversion], operands: Sequence[Any], semantic: Semantic, **options: Any) -> tl.tensor:
+    """A call of `encode`, `decode` or `block_scale`, whose `options` are known at compile time."""
+    conversion = parse(*map(_compile_time, options, options.values()))
+    tensors = [
+        _tensor(
+            _argument(conversion.function, operand), position == 0 and not isinstance(conversion, Decoding), semantic
+        )
+        for position, operand in enumerate(operands)
+    ]
+    types = tuple(map(_dtype, tensors))
+    check_operands(conversion, *types)
+    if internals.is_interpreter(semantic):
+        from mathlib.reference.codes import evaluate
+
+        result = evaluate(conversion, *map(internals.interpreter_array, tensors, types))
+        return internals.interpreter_tensor(result, conversion.result, _shape(tensors))
+    target = internals.compile_options(semantic)
+    return translate(codes.select(conversion, types, target.backend_name, _architecture(target)), tensors, semantic)[0]
+
+
+def _tensor(arg: Any, is_float: bool, semantic: Semantic) -> tl.tensor:
+    """A Python number is taken at its full width, so that it too is rounded only once."""
+    if isinstance(arg, tl.tensor):
+        return arg
+    if isinstance(arg, int) and not is_float:
+        return constants.scalar(arg % (1 << U64.bits), U64, semantic)
+    return constants.scalar(arg, F64, semantic)
+
+
+def _architecture(options: Any) -> str:
+    """From sm_90 on, Triton always compiles for the target that has the architecture's own instructions."""
+    if options.backend_name != "cuda":
+        return str(options.arch)
+    sm = int(options.arch.removeprefix("sm"))
+    return f"{sm}a" if sm >= 90 else str(sm)
+
+
+def _dtype(tensor: tl.tensor) -> Any:
+    """mathlib's type, or Triton's where there is none."""
+    return from_triton(tensor.dtype) or find_dtype(tensor.dtype) or tensor.dtype
+
+
+def _shape(args: Sequence[Any]) -> tuple[int, ...]:
+    return np.broadcast_shapes(*([size.value for size in arg.shape] for arg in args if isinstance(arg, tl.tensor)))
 
 
 def _unwrapped(value: Any) -> Any:
     return value.value if isinstance(value, tl.constexpr) else value
 
 
-def _argument(function: Function, operand: Any) -> tl.tensor | int | float:
+def _argument(name: str, operand: Any) -> tl.tensor | int | float:
     value = _unwrapped(operand)
     if isinstance(value, tl.tensor):
         return value
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     raise UnsupportedError(
-        f"mathlib.triton.{function.name} takes a kernel's tensors and Python numbers, not {type(value).__name__}. "
-        f"Outside a @triton.jit kernel, use mathlib.reference.{function.name}."
+        f"mathlib.triton.{name} takes a kernel's tensors and Python numbers, not {type(value).__name__}. "
+        f"Outside a @triton.jit kernel, use mathlib.reference.{name}."
     )
 
 
@@ -109,15 +159,8 @@ def _converted(arg: Any, signature: Signature, position: int, semantic: Semantic
     wanted = signature.args[position]
     if not isinstance(arg, tl.tensor):
         return constants.scalar(arg, wanted, semantic)
-    given, builder = from_triton(arg.dtype), TritonBuilder(semantic, arg.type)
-    assert given is not None
-    value = builder.handle(arg)
+    given = _dtype(arg)
     if limits := clamp_limits(signature, position, given):
-        value = _clamped(builder, value, given, *limits)
-    return builder.tensor(builder.convert(value, given, wanted), wanted)
-
-
-def _clamped(builder: TritonBuilder, value: Handle, dtype: DType, lowest: int, highest: int) -> Handle:
-    low, high = (builder.constant(limit % (1 << dtype.bits), dtype) for limit in (lowest, highest))
-    value = builder.select(builder.arithmetic("lt", (value, low), dtype), low, value)
-    return builder.select(builder.arithmetic("lt", (high, value), dtype), high, value)
+        (arg,) = translate(trace(lambda _, x: clamp(x, *limits), [given]), [arg], semantic)
+    builder = TritonBuilder(semantic, arg.type)
+    return builder.tensor(builder.convert(arg.handle, given, wanted), wanted)

@@ -3,27 +3,39 @@
 from collections.abc import Sequence
 from functools import partial
 
+import triton.language as tl
+
+from mathlib.core.formats import DType
 from mathlib.ir.program import Block, Operation, Program, Var
 from mathlib.triton.grouping import can_group, for_group
-from mathlib.triton.internals import Handle, TritonBuilder
+from mathlib.triton.internals import Handle, Semantic, TritonBuilder
 
 _LONG_PROGRAM, _LARGE_TILE = 70, 64
 """Operations, and elements for each thread."""
 
 
 def translate(
-    program: Program, builder: TritonBuilder, args: Sequence[Handle], ieee_division: bool = False
-) -> list[Handle]:
-    is_straight = not any(operation.blocks for operation in program.operations)
-    if not (is_straight and len(program.operations) >= _LONG_PROGRAM and builder.elements_per_thread >= _LARGE_TILE):
-        return _Translator(builder, ieee_division, may_branch=False).block(program, *args)
-    # Step by step over so many elements, the values in between would not fit in registers.
-    return builder.for_each_element(
-        lambda scalar, *elements: _Translator(scalar, ieee_division, may_branch=False).block(program, *elements),
-        args,
-        [var.dtype for var in program.params],
-        [var.dtype for var in program.results],
-    )
+    program: Program,
+    args: Sequence[tl.tensor],
+    semantic: Semantic,
+    result_types: Sequence[DType] = (),
+    ieee_division: bool = False,
+) -> list[tl.tensor]:
+    """The arguments broadcast. `result_types` may differ from the program's in their signs."""
+    args = semantic.broadcast_tensors(*args)
+    builder, handles = TritonBuilder(semantic, args[0].type), [arg.handle for arg in args]
+    sources, dtypes = ([var.dtype for var in side] for side in (program.params, program.results))
+
+    def perform(on: TritonBuilder, *values: Handle) -> list[Handle]:
+        return _Translator(on, ieee_division, may_branch=False).block(program, *values)
+
+    is_long = len(program.operations) >= _LONG_PROGRAM and not any(operation.blocks for operation in program.operations)
+    if is_long and builder.elements_per_thread >= _LARGE_TILE:
+        # Step by step over so many elements, the values in between would not fit in registers.
+        results = builder.for_each_element(perform, handles, sources, dtypes)
+    else:
+        results = perform(builder, *handles)
+    return list(map(builder.tensor, results, result_types or dtypes))
 
 
 def _inputs(operation: Operation) -> list[Var]:
@@ -48,38 +60,13 @@ class _Translator:
         self._values: dict[Var, Handle] = {}
 
     def block(self, block: Block, *args: Handle) -> list[Handle]:
-        self._values.update(zip(block.params, args, strict=True))
-        for operation in block.operations:
-            results = self._control_flow(operation) if operation.blocks else [self._operation(operation)]
-            self._values.update(zip(operation.results, results, strict=True))
-        return [self._values[var] for var in block.results]
+        return block.run(self._operation, self._values, *args)
 
-    def _operation(self, operation: Operation) -> Handle:
-        builder = self._builder
-        operands, sources = [self._values[var] for var in operation.operands], [var.dtype for var in operation.operands]
-        (dtype,) = (var.dtype for var in operation.results)
-        match operation.op, operation.detail:
-            case "const", int(bits):
-                return builder.constant(bits, dtype)
-            case "extern", str(symbol):
-                return builder.extern(symbol, operands, dtype)
-            case "ptx", str(statement):
-                return builder.ptx(statement, operands, sources, dtype)
-            case "select", _:
-                return builder.select(*operands)
-            case "bitcast", _:
-                return builder.bitcast(operands[0], sources[0], dtype)
-            case "convert", _:
-                return builder.convert(operands[0], sources[0], dtype)
-            case "div", _ if self._ieee_division:
-                return builder.ieee_division(operands[0], operands[1], dtype)
-            case _:
-                return builder.arithmetic(operation.op, operands, sources[0])
-
-    def _control_flow(self, operation: Operation) -> list[Handle]:
+    def _operation(self, operation: Operation, operands: list[Handle]) -> list[Handle]:
+        if not operation.blocks:
+            return [self._builder.operation(operation, operands, self._ieee_division)]
         if not self._builder.is_scalar:
             return self._element_by_element(operation)
-        operands = [self._values[var] for var in operation.operands]
         first, second = (partial(self.block, block) for block in operation.blocks)
         if operation.op == "while":
             return self._builder.loop(operands, first, second)

@@ -17,8 +17,7 @@ def as_builtin(recipe, dtype):
 
     @internals.builtin
     def function(x, _semantic=None):
-        builder = internals.TritonBuilder(_semantic, x.type)
-        return builder.tensor(*translate(program, builder, [x.handle]), program.results[0].dtype)
+        return translate(program, [x], _semantic)[0]
 
     return function
 

@@ -50,8 +50,7 @@ class Call:
         args, results = (tuple(var.dtype for var in side) for side in (program.params, program.results))
 
         def emit(*tensors: tl.tensor, _semantic: internals.Semantic) -> list[tl.tensor]:
-            builder = internals.TritonBuilder(_semantic, tensors[0].type)
-            return list(map(builder.tensor, translate(program, builder, list(map(builder.handle, tensors))), results))
+            return translate(program, tensors, _semantic)
 
         return cls(program.digest, emit, Signature(args, results))
 

@@ -6,8 +6,9 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
-from functools import partial
 
+from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.primitives.through_float32 import round_once
 from mathlib.catalog import Function, Signature
 from mathlib.core.formats import F32, SIXTEEN_BIT, Format
 from mathlib.core.request import EVERYWHERE, Request
@@ -16,7 +17,7 @@ from mathlib.cpp.emitter import definition, indent, result_type, type_name
 from mathlib.dispatch import BACKENDS, Binding
 from mathlib.dispatch.requests import selection
 from mathlib.dispatch.requests.growth import Growth, growth
-from mathlib.dispatch.requests.implementations import Guarantee
+from mathlib.dispatch.requests.implementations import Guarantee, Implementation
 from mathlib.dispatch.requests.refusal import as_keywords
 from mathlib.ir import trace
 from tools.bindgen.cpp_definitions import Definition, Definitions
@@ -25,10 +26,11 @@ from tools.bindgen.cpp_entry_points import overloads
 
 def conversions() -> Iterator[str]:
     """What a 16-bit call puts around a float32 implementation."""
-    yield from definition("widened", trace(selection.widened, [F32]), ["x"])
-    for fmt in SIXTEEN_BIT:
-        yield from definition("widened", trace(selection.widened, [fmt]), ["x"])
-        yield from definition(f"rounded_to_{type_name(fmt)}", trace(partial(selection.rounded, fmt=fmt), [F32]), ["x"])
+    for fmt in (F32, *SIXTEEN_BIT):
+        yield from definition("widened", trace(lambda _, x: to_float32(x), [fmt]), ["x"])
+        if fmt != F32:
+            rounded = trace(lambda _, x, fmt=fmt: round_once(x, fmt), [F32])
+            yield from definition(f"rounded_to_{type_name(fmt)}", rounded, ["x"])
 
 
 def choosers(function: Function, backend: str, definitions: Definitions) -> list[list[str]]:
@@ -84,7 +86,7 @@ def test(guarantee: Request, fmt: Format) -> str:
 
 
 def _steps(
-    function: Function, signature: Signature, ladder: Sequence[selection.Offer], definitions: Definitions
+    function: Function, signature: Signature, ladder: Sequence[Implementation], definitions: Definitions
 ) -> Iterator[str]:
     call = f"{function.name}({', '.join(map(str, signature.args))})"
     plain = f"return {function.name}({', '.join(function.params)});"

@@ -41,6 +41,10 @@ def at_least(x: Value, limit: Value | float) -> Value:
     return x.ops.select(x < limit, limit, x)
 
 
+def clamp(x: Value, lowest: float, highest: float) -> Value:
+    return at_most(at_least(x, lowest), highest)
+
+
 def keep_tiny(x: Value, y: Value) -> Value:
     """x itself where it is so small that a function with slope 1 at 0 rounds to it in float32; else y."""
     return x.ops.select(abs(x) < 2.0**-26, x, y)

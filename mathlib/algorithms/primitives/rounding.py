@@ -1,14 +1,7 @@
 """Building blocks for results that must be rounded exactly so."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from mathlib.core.formats import Format
+from mathlib.core.formats import Format, Rounding
 from mathlib.ir import Ops, Value
-
-if TYPE_CHECKING:
-    from mathlib.core.floats import Rounding
 
 
 def sign_set(x: Value) -> Value:

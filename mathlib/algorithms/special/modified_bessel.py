@@ -46,8 +46,7 @@ def _of_size(ops: Ops, order: int, x: Value) -> Value:
         root = float64.inverse_sqrt(ops, size)
         return float64.power(ops, size, *float64.LOG2_E) * root * _FAR_SERIES[order](root * root)
 
-    result: Value = ops.branch(size > _FAR, far, near)
-    return result
+    return ops.branch(size > _FAR, far, near)
 
 
 def i0(ops: Ops, x: Value) -> Value:

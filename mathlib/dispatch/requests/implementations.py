@@ -31,17 +31,20 @@ class Guarantee:
 
 @dataclass(frozen=True)
 class Implementation:
-    """A variant, as one target runs it."""
+    """What one target has on offer for one overload."""
 
-    variant: Variant
+    variant: Variant | None
+    """None for an exact function, whose plain call serves."""
     binding: Binding
     cost: float
     guarantees: tuple[Guarantee, ...]
     """Empty if nothing is proven of it on this target."""
+    inner: Binding | None = None
+    """The float32 implementation, if this one only widens its arguments and rounds its result."""
 
     @property
     def name(self) -> str:
-        return self.variant.name
+        return self.binding.implementation
 
     @property
     def portable(self) -> bool:
@@ -65,7 +68,7 @@ def implementations(name: str, dtype: DType, target: Target) -> tuple[Implementa
             same = offers.get(found.binding.program.digest, found)
             guarantees = dict.fromkeys((*same.guarantees, *found.guarantees))
             offers[found.binding.program.digest] = replace(same, guarantees=tuple(guarantees))
-    return tuple(sorted(offers.values(), key=lambda offer: (offer.cost, offer.variant.basis is not None)))
+    return tuple(sorted(offers.values(), key=lambda offer: (offer.cost, bool(offer.variant and offer.variant.basis))))
 
 
 def implementation(variant: Variant, target: Target) -> Implementation | None:

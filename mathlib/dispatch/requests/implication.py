@@ -65,7 +65,7 @@ def after_rounding(guarantee: Request, fmt: Format) -> list[Request]:
     """
     r, a = as_relative(guarantee, F32, Growth())
     guarantee = replace(guarantee, range=tuple(each and _floats_inside(each, fmt) for each in guarantee.range))
-    if fmt == F16:  # `selection.rounded` clears the last bit of w first
+    if fmt == F16:  # `round_once` clears the last bit of w first
         r, a = r + 2.0**-23 * (1 + r), a * (1 + 2.0**-23) + F32.min_subnormal
     v = 1 / (2.0**fmt.precision + 1)
     f = fmt.min_subnormal / 2 if fmt.min_subnormal > F32.min_normal else F32.min_normal  # w may be flushed

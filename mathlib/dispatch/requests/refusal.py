@@ -25,8 +25,7 @@ def nearest(request: Request, guarantees: Iterable[Request], fmt: Format, growth
 
 def as_keywords(request: Request) -> str:
     """As a Triton or Numba kernel writes it."""
-    tolerances = {"max_ulp": request.max_ulp, "rtol": request.rtol, "atol": request.atol}
-    parts = [f"{name}={spelled(value)}" for name, value in tolerances.items() if value is not None]
+    parts = [f"{name}={spelled(value)}" for name, value in request.tolerances.items()]
     ends = ([spelled(end) if math.isfinite(end) else "None" for end in each or EVERYWHERE] for each in request.range)
     if pairs := [f"({lo}, {hi})" for lo, hi in ends]:
         parts.append(f"range={pairs[0]}" if len(pairs) == 1 else f"range=({', '.join(pairs)})")

@@ -3,42 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from mathlib.algorithms import variants
-from mathlib.algorithms.primitives.conversions import opaque, to_float32
+from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.primitives.through_float32 import round_once
 from mathlib.algorithms.vendor import through_vendor
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import F16, F32, FORMATS, SIXTEEN_BIT, DType, Format
+from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import EVERYWHERE, Request, spelled
 from mathlib.core.targets import Target
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.replay import replay
 from mathlib.dispatch.requests import exact, store
 from mathlib.dispatch.requests.growth import growth
-from mathlib.dispatch.requests.implementations import Guarantee, architectures, implementation, implementations
+from mathlib.dispatch.requests.implementations import (
+    Guarantee,
+    Implementation,
+    architectures,
+    implementation,
+    implementations,
+)
 from mathlib.dispatch.requests.implication import after_rounding, implies
 from mathlib.dispatch.requests.refusal import as_keywords, nearest
 from mathlib.ir import Ops, Program, Value, trace
-
-
-@dataclass(frozen=True)
-class Offer:
-    """An implementation of one overload, as selection sees it."""
-
-    binding: Binding
-    cost: float
-    guarantees: tuple[Guarantee, ...]
-    portable: bool
-    """Every back end runs this same program, of IEEE operations only."""
-    inner: Binding | None = None
-    """The float32 implementation, if this one only widens its arguments and rounds its result."""
-
-    @property
-    def name(self) -> str:
-        return self.binding.implementation
 
 
 def targets(backend: str) -> list[Target]:
@@ -105,15 +95,11 @@ def _format(signature: Signature) -> Format:
 
 
 @cache
-def offers(function: Function, signature: Signature, target: Target) -> tuple[Offer, ...]:
+def offers(function: Function, signature: Signature, target: Target) -> tuple[Implementation, ...]:
     """Every implementation of an overload, proven or not, cheapest first."""
     if function.exact:
         return (_exact_offer(function, signature, target),) if target.backend in BACKENDS else ()
-    found = [
-        Offer(each.binding, each.cost, each.guarantees, each.portable)
-        for each in implementations(function.name, signature.dtype, target)
-        if each.binding.signature == signature
-    ]
+    found = [o for o in implementations(function.name, signature.dtype, target) if o.binding.signature == signature]
     fmt, count = signature.dtype, len(signature.args)
     single = Signature((F32,) * count, (F32,))
     if signature.has_wide_numbers:
@@ -125,7 +111,7 @@ def offers(function: Function, signature: Signature, target: Target) -> tuple[Of
     return tuple(sorted(found, key=lambda offer: offer.cost))
 
 
-def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
+def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Implementation, ...]:
     """The offers that some request selects, cheapest first, with only the guarantees that nothing cheaper has."""
     return _ladder(function, signature, _representative(function.name, target), portable)
 
@@ -140,11 +126,11 @@ def _representative(name: str, target: Target) -> Target:
 
 
 @cache
-def _ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Offer, ...]:
+def _ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Implementation, ...]:
     if function.exact:
         return offers(function, signature, target)
     candidates = _portable(function, signature, target) if portable else offers(function, signature, target)
-    rungs: list[Offer] = []
+    rungs: list[Implementation] = []
     known: list[Guarantee] = []
     for offer in candidates:
         start = len(known)
@@ -156,14 +142,14 @@ def _ladder(function: Function, signature: Signature, target: Target, portable: 
     return tuple(rungs)
 
 
-def _exact_offer(function: Function, signature: Signature, target: Target) -> Offer:
+def _exact_offer(function: Function, signature: Signature, target: Target) -> Implementation:
     binding = bind(function.name, signature.args, target.backend, pointer_outputs=False)
     cost = BACKENDS[target.backend].architecture(target.arch).costs.of(binding.program)
     bound = Request(max_ulp=exact.rounding_error(function, signature), portable=True)
-    return Offer(binding, cost, (Guarantee(bound, exact.BASIS),), portable=True)
+    return Implementation(None, binding, cost, (Guarantee(bound, exact.BASIS),))
 
 
-def _portable(function: Function, signature: Signature, target: Target) -> list[Offer]:
+def _portable(function: Function, signature: Signature, target: Target) -> list[Implementation]:
     """The order and the guarantees are those of one fixed target, so that every target makes the same choice.
 
     Correct rounding fixes the bits too, so where we have no such code, a vendor's serves if every back end has it.
@@ -178,21 +164,11 @@ def _portable(function: Function, signature: Signature, target: Target) -> list[
     return chosen + [each for each in offers(function, signature, Target(target.backend)) if each.name in shared][:1]
 
 
-def _rounds_correctly(offer: Offer) -> bool:
+def _rounds_correctly(offer: Implementation) -> bool:
     return any(replace(each.bound, portable=False) == Request(max_ulp=0.5) for each in offer.guarantees)
 
 
-def widened(ops: Ops, x: Value) -> Value:
-    """An argument of at most 32 bits as a float32, exact whether or not the kernel flushes."""
-    return to_float32(x)
-
-
-def rounded(ops: Ops, single: Value, fmt: Format) -> Value:
-    """Clearing the last bit keeps AMD's compiler from merging a product into its conversion to float16."""
-    return (opaque(single) if fmt == F16 else single).to(fmt)
-
-
-def _through_float32(single: Offer, signature: Signature, target: Target) -> Offer:
+def _through_float32(single: Implementation, signature: Signature, target: Target) -> Implementation:
     """A request's range is read in the 16-bit format, so a bound that limits a float32 argument is of no use."""
     fmt = _format(signature)
     wide = [position for position, dtype in enumerate(signature.args) if dtype == F32]
@@ -205,22 +181,22 @@ def _through_float32(single: Offer, signature: Signature, target: Target) -> Off
     program = _wrapped(single.binding.program, signature)
     binding = replace(single.binding, signature=signature, program=program, implementation=f"float32/{single.name}")
     cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
-    return Offer(binding, cost, guarantees, single.portable, single.binding)
+    return Implementation(single.variant, binding, cost, guarantees, single.binding)
 
 
-def _through_float64(function: Function, signature: Signature, target: Target) -> Iterator[Offer]:
+def _through_float64(function: Function, signature: Signature, target: Target) -> Iterator[Implementation]:
     """No sweep of 16-bit inputs covers a float32 argument, but these recipes and their bounds hold for any."""
     for variant in variants().get((function.name, signature.dtype), ()):
         is_general = variant.name == through_vendor.IN_FLOAT64
         if is_general and (each := implementation(replace(variant, arg_types=signature.args), target)):
-            yield Offer(each.binding, each.cost, each.guarantees, each.portable)
+            yield each
 
 
 @cache
 def _wrapped(program: Program, signature: Signature) -> Program:
     def recipe(ops: Ops, *args: Value) -> Value:
-        (result,) = replay(ops, program, *(widened(ops, arg) for arg in args))
-        return rounded(ops, result, _format(signature))
+        (result,) = replay(ops, program, *map(to_float32, args))
+        return round_once(result, _format(signature))
 
     return trace(recipe, signature.args)
 

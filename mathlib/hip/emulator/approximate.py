@@ -10,15 +10,19 @@ The sequences are those that LLVM 20 to 22 emit for gfx942.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from mathlib.algorithms.float64.parts import two_to
+from mathlib.algorithms.primitives.conversions import magnitude
+from mathlib.algorithms.primitives.polynomial import horner
 from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.formats import F16, F32, F64, I32, U64, Format
 from mathlib.hip.emulator import exact
-from mathlib.hip.emulator.exact import convert, ieee, select
+from mathlib.hip.emulator.exact import convert, select
 from mathlib.ir import Value
+from mathlib.ir.ops import intrinsic
 
 DOCUMENTED_STEPS = {F16: 1, F32: 1, F64: 1 << 29}
 
@@ -28,42 +32,35 @@ _LOG2_SERIES = [float(2 / _LN2 / k) for k in range(1, 21, 2)]
 _SINE_SERIES = [float((-1) ** (k // 2) * _TAU**k / math.factorial(k)) for k in range(1, 21, 2)]
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    total = x.ops.const(coefficients[-1], x.dtype)
-    for coefficient in reversed(coefficients[:-1]):
-        total = x.ops.fma(total, x, coefficient)
-    return total
-
-
 def _exp2(x: Value) -> Value:
     bounded = select(x > -200, select(x < 200, x, 200), -200)
-    whole = ieee("rint", bounded)
-    return select(x.ne(x), x, _polynomial(bounded - whole, _EXP2_SERIES) * exact.power_of_two(whole.to(I32)))
+    whole = intrinsic("rint", bounded)
+    return select(x.ne(x), x, horner(_EXP2_SERIES, bounded - whole) * two_to(whole.to(I32)))
 
 
 def _log2(x: Value) -> Value:
     """With x = m 2^e and m within a factor sqrt(2) of 1, log m is 2 atanh((m - 1) / (m + 1))."""
     exponent = (((x * math.sqrt(2)).bits >> 52).to(I32) & 0x7FF) - 1023
-    mantissa = x * exact.power_of_two(-exponent)
+    mantissa = x * two_to(-exponent)
     ratio = (mantissa - 1) / (mantissa + 1)
-    value = x.ops.fma(ratio, _polynomial(ratio * ratio, _LOG2_SERIES), exponent.to(F64))
+    value = x.ops.fma(ratio, horner(_LOG2_SERIES, ratio * ratio), exponent.to(F64))
     return select(x > 0, select(x < math.inf, value, x), select(x.eq(0), x.ops.const(-math.inf, F64), math.nan))
 
 
 def _sine_of_turns(x: Value) -> Value:
-    turn = select(x.eq(0), x, x - ieee("rint", x))
+    turn = select(x.eq(0), x, x - intrinsic("rint", x))
     turn = select(abs(turn) > 0.25, exact.copysign(0.5 - abs(turn), turn), turn)
-    return select(abs(turn).eq(0.25), turn * 4, turn * _polynomial(turn * turn, _SINE_SERIES))
+    return select(abs(turn).eq(0.25), turn * 4, turn * horner(_SINE_SERIES, turn * turn))
 
 
 _TRUE_VALUES: dict[str, Callable[[Value], Value]] = {
     "rcp": lambda x: 1 / x,
-    "sqrt": lambda x: ieee("sqrt", x),
-    "rsq": lambda x: 1 / ieee("sqrt", x),
+    "sqrt": lambda x: intrinsic("sqrt", x),
+    "rsq": lambda x: 1 / intrinsic("sqrt", x),
     "exp": _exp2,
     "log": _log2,
     "sin": _sine_of_turns,
-    "cos": lambda x: _sine_of_turns(0.25 - abs(x - ieee("rint", x))),
+    "cos": lambda x: _sine_of_turns(0.25 - abs(x - intrinsic("rint", x))),
 }
 """In float64, to about 2^-50."""
 
@@ -100,7 +97,7 @@ class Approximator:
     def _moved(self, x: Value, fmt: Format) -> Value:
         """Further from zero or nearer to it, but never to or from a zero, an infinity, NaN or a flushed value."""
         least = 1 << (fmt.precision - 1) if fmt == F32 else 1
-        before = exact.magnitude_bits(x)
+        before = magnitude(x)
         after = before + self.shift * DOCUMENTED_STEPS[fmt]
         stays_ordinary = (before - least < fmt.infinity_bits - least) & (after - least < fmt.infinity_bits - least)
         return select(stays_ordinary, exact.copysign(after.bitcast(fmt), x), x)
@@ -131,7 +128,7 @@ class Approximator:
             return convert(self.instruction("exp", convert(x, F32) * log2_e), F16)
         high = x * log2_e
         low = x.ops.fma(x, _f32(x, 0x32A5705F), x.ops.fma(x, log2_e, -high))
-        whole = ieee("rint", high)
+        whole = intrinsic("rint", high)
         power = exact.ldexp(self.instruction("exp", (high - whole) + low), exact.to_integer(whole, I32))
         return select(x > _f32(x, 0x42B17218), math.inf, select(x < _f32(x, 0xC2CE8ED0), 0, power))
 

@@ -9,12 +9,11 @@ from functools import cached_property
 from llvmlite import ir
 
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import FORMATS, DType
+from mathlib.core.formats import F16, FORMATS, DType
 from mathlib.hip.bitcode import Bitcode, find_ocml
 from mathlib.hip.emulator import linker
 from mathlib.hip.emulator.kernel import AmdKernel
-from mathlib.ir import Program, codegen, jit
-from mathlib.ir.llvm import Emitter
+from mathlib.ir import Program, Value, codegen, jit
 
 
 class Emulation:
@@ -38,7 +37,7 @@ class Emulation:
         elif any(step.op == "ptx" for step in program.walk()):
             raise UnsupportedError("this program holds inline PTX, so it is not a HIP program and cannot be emulated.")
         else:
-            compiled, self._entry = [], jit.elementwise(program, _GuardingEmitter)
+            compiled, self._entry = [], jit.elementwise(program, _guarded)
         modules = [linker.Assembly(self._entry.text, "the program"), *compiled]
         if isinstance(program, AmdKernel) or program.symbols or bitcode is not None:
             modules.append(linker.library(find_ocml(bitcode)))
@@ -66,12 +65,12 @@ class Emulation:
         return replace(self._entry, text=self._linked.complete(shift, opaque_approximations=opaque_approximations))
 
 
-class _GuardingEmitter(Emitter):
-    """Hides a product from its conversion to float16, as the Triton functions and the header do on AMD."""
+def _guarded(op: str, result: DType, x: Value, *_: Value) -> Value | None:
+    """Hides a product from its conversion to float16, as the Triton functions and the header do on AMD.
 
-    def to_16_bit(self, value: ir.Value, dtype: DType) -> ir.Value:
-        hidden = self.builder.asm(ir.FunctionType(value.type, [value.type]), "", "=v,0", [value], side_effect=False)
-        return super().to_16_bit(hidden, dtype)
+    A round trip through the bits is enough, since nothing is optimised before the models are chosen.
+    """
+    return x.bits.bitcast(x.dtype).to(F16) if (op, result) == ("convert", F16) else None
 
 
 def _calling(kernel: AmdKernel, compiled: linker.Assembly) -> jit.Elementwise:

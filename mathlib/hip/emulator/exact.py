@@ -6,52 +6,27 @@ They use integer and IEEE 754 operations only, so every processor gives the same
 from __future__ import annotations
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 
-from mathlib.core.formats import (
-    F16,
-    F32,
-    F64,
-    I32,
-    I64,
-    SIXTEEN_BIT,
-    U32,
-    U64,
-    DType,
-    Format,
-    Integer,
-    integer,
-)
+from mathlib.algorithms.exact.codes import is_nan
+from mathlib.algorithms.float64.parts import two_to
+from mathlib.algorithms.primitives.conversions import clamp, magnitude
+from mathlib.core.formats import F16, F32, F64, I32, I64, SIXTEEN_BIT, U32, U64, DType, Format, Integer, integer
+from mathlib.hip.recipes.parts import fmax, fmin
 from mathlib.ir import Value
-from mathlib.ir.conversions import narrow, saturate, widen
+from mathlib.ir.ops import intrinsic
+from mathlib.ir.software import narrow, safe_divisor, saturate, widen
 
 TWO_OVER_PI = "two_over_pi"
 """The helper that gives word n of the binary fraction of 2/pi, 64 bits a word."""
-
-
-def ieee(name: str, *args: Value) -> Value:
-    """An LLVM intrinsic that IEEE 754 specifies exactly."""
-    return args[0].ops.extern(f"llvm.{name}.f{args[0].dtype.bits}", args, args[0].dtype)
 
 
 def select(condition: Value, if_true: Value | float, if_false: Value | float) -> Value:
     return condition.ops.select(condition, if_true, if_false)
 
 
-def clamp(x: Value, lowest: float, highest: float) -> Value:
-    return select(x < lowest, lowest, select(x > highest, highest, x))
-
-
-def magnitude_bits(x: Value) -> Value:
-    return x.bits & (x.format.sign_mask - 1)
-
-
 def is_finite(x: Value) -> Value:
-    return magnitude_bits(x) < x.format.infinity_bits
-
-
-def is_nan(x: Value) -> Value:
-    return magnitude_bits(x) > x.format.infinity_bits
+    return magnitude(x) < x.format.infinity_bits
 
 
 def negate(x: Value) -> Value:
@@ -59,21 +34,17 @@ def negate(x: Value) -> Value:
 
 
 def absolute(x: Value) -> Value:
-    return magnitude_bits(x).bitcast(x.dtype)
+    return magnitude(x).bitcast(x.dtype)
 
 
 def copysign(x: Value, y: Value) -> Value:
-    return (magnitude_bits(x) | (y.bits & y.format.sign_mask)).bitcast(x.dtype)
+    return (magnitude(x) | (y.bits & y.format.sign_mask)).bitcast(x.dtype)
 
 
 def flush(x: Value) -> Value:
     """A subnormal becomes the zero of its sign."""
     subnormal = (x.bits & x.format.infinity_bits).eq(0)
     return select(subnormal, x.bits & x.format.sign_mask, x.bits).bitcast(x.dtype)
-
-
-def power_of_two(n: Value) -> Value:
-    return ((n + 1023).to(U64) << 52).bitcast(F64)
 
 
 def convert(x: Value, fmt: DType) -> Value:
@@ -90,8 +61,8 @@ def convert(x: Value, fmt: DType) -> Value:
 def to_integer(x: Value, dtype: Integer) -> Value:
     """v_cvt saturates, and gives 0 for NaN. There is none for 64 bits, so the compiler converts each half."""
     if dtype.bits > 32:
-        whole = ieee("trunc", x.to(F64))
-        high = ieee("floor", whole * 2.0**-32)
+        whole = intrinsic("trunc", x.to(F64))
+        high = intrinsic("floor", whole * 2.0**-32)
         low = to_integer(x.ops.fma(high, -(2.0**32), whole), U32)
         return (to_integer(high, integer(32, dtype.signed)).to(dtype) << 32) | low.to(dtype)
     return saturate(x, dtype)
@@ -108,7 +79,7 @@ def compare(predicate: str, x: Value, y: Value) -> Value:
 
 def in_class(x: Value, mask: Value) -> Value:
     """v_cmp_class. From bit 0: signalling NaN, quiet NaN, -infinity, -normal, -subnormal, -0, +0, ..., +infinity."""
-    fmt, size = x.format, magnitude_bits(x)
+    fmt, size = x.format, magnitude(x)
     least_normal = 1 << (fmt.precision - 1)
     rank = reduce(operator.add, ((size >= edge).to(I32) for edge in (1, least_normal, fmt.infinity_bits)))
     quiet = (size & (least_normal >> 1)).ne(0).to(I32)
@@ -116,40 +87,31 @@ def in_class(x: Value, mask: Value) -> Value:
     return ((mask >> position) & 1).ne(0)
 
 
-def minimum(x: Value, y: Value) -> Value:
-    """v_min: a NaN is ignored, and -0 is below +0."""
-    return select(x.eq(y), (x.bits | y.bits).bitcast(x.dtype), select((x < y) | y.ne(y), x, y))
-
-
-def maximum(x: Value, y: Value) -> Value:
-    return select(x.eq(y), (x.bits & y.bits).bitcast(x.dtype), select((x > y) | y.ne(y), x, y))
-
-
 def median(x: Value, y: Value, z: Value) -> Value:
     """v_med3, which gives the minimum if any operand is NaN."""
-    middle = maximum(minimum(x, y), minimum(maximum(x, y), z))
-    return select(x.ne(x) | y.ne(y) | z.ne(z), minimum(minimum(x, y), z), middle)
+    least, greatest = partial(fmin, x.ops), partial(fmax, x.ops)
+    return select(x.ne(x) | y.ne(y) | z.ne(z), least(least(x, y), z), greatest(least(x, y), least(greatest(x, y), z)))
 
 
 def round_half_away(x: Value) -> Value:
-    whole = ieee("trunc", x)
+    whole = intrinsic("trunc", x)
     return whole + copysign(select(abs(x - whole) >= 0.5, x.ops.const(1, x.dtype), 0), x)
 
 
 def fract(x: Value) -> Value:
-    part, below_one = x - ieee("floor", x), 1 - 2.0**-x.format.precision
+    part, below_one = x - intrinsic("floor", x), 1 - 2.0**-x.format.precision
     return select(part > below_one, below_one, part)
 
 
 def ldexp(x: Value, n: Value) -> Value:
     n = n.to(I32)
     if x.dtype == F32:
-        return (x.to(F64) * power_of_two(clamp(n, -300, 300))).to(F32)
+        return (x.to(F64) * two_to(clamp(n, -300, 300))).to(F32)
     # A step down stops 53 binades short of the subnormals, so only the last product can round.
     for _ in range(2):
         step = select(n > 1023, 1023, select(n < -1022, x.ops.const(-969, I32), 0))
-        x, n = x * power_of_two(step), n - step
-    return x * power_of_two(clamp(n, -1022, 1023))
+        x, n = x * two_to(step), n - step
+    return x * two_to(clamp(n, -1022, 1023))
 
 
 def frexp(x: Value) -> tuple[Value, Value]:
@@ -170,9 +132,17 @@ def fma(x: Value, y: Value, z: Value) -> Value:
     return x.ops.fma(x, y, z)
 
 
+def divide_integers(opcode: str, x: Value, y: Value) -> Value:
+    """sdiv, udiv, srem or urem."""
+    x, y = (x, y) if opcode.startswith("s") else (x.bits, y.bits)
+    divisor = safe_divisor(x, y)
+    quotient = x.ops.binary("quotient", x, divisor)
+    return quotient if opcode.endswith("div") else x - quotient * divisor
+
+
 def trig_preop(x: Value, segment: Value) -> Value:
     """v_trig_preop_f64: 53 bits of 2/pi, from where they start to matter to x mod pi/2."""
-    exponent = (magnitude_bits(x) >> 52).to(I32)
+    exponent = (magnitude(x) >> 52).to(I32)
     start = (segment & 31) * 53 + select(exponent > 1077, exponent - 1077, 0)
     first, second = (x.ops.extern(TWO_OVER_PI, [(start >> 6) + k], U64) for k in (0, 1))
     offset = (start & 63).to(U64)

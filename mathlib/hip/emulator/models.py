@@ -14,9 +14,10 @@ from llvmlite import ir
 from mathlib.core.formats import BF16, F16, F32, F64, SIXTEEN_BIT, DType, Format, Integer, integer
 from mathlib.hip.emulator import exact, float8
 from mathlib.hip.emulator.approximate import Approximator
+from mathlib.hip.recipes.parts import fmax, fmin
 from mathlib.ir import Ops, Value, trace
-from mathlib.ir.llvm import Emitter
-from mathlib.ir.ops import Results, as_tuple
+from mathlib.ir.llvm import emit, type_of
+from mathlib.ir.ops import Results, as_tuple, intrinsic
 
 Recipe = Callable[..., Results]
 
@@ -34,13 +35,14 @@ _ARITHMETIC: dict[str, Recipe] = {
     "fsub": operator.sub,
     "fmul": operator.mul,
     "fdiv": operator.truediv,
-    **{name: partial(exact.ieee, name) for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
+    **{name: partial(intrinsic, name) for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
+    **{name: partial(exact.divide_integers, name) for name in ("sdiv", "udiv", "srem", "urem")},
     "round": exact.round_half_away,
     "canonicalize": lambda x: x,
-    "minnum": exact.minimum,
-    "maxnum": exact.maximum,
-    "minimum": lambda x, y: exact.select(x.ne(x) | y.ne(y), x + y, exact.minimum(x, y)),
-    "maximum": lambda x, y: exact.select(x.ne(x) | y.ne(y), x + y, exact.maximum(x, y)),
+    "minnum": lambda x, y: fmin(x.ops, x, y),
+    "maxnum": lambda x, y: fmax(x.ops, x, y),
+    "minimum": lambda x, y: exact.select(x.ne(x) | y.ne(y), x + y, fmin(x.ops, x, y)),
+    "maximum": lambda x, y: exact.select(x.ne(x) | y.ne(y), x + y, fmax(x.ops, x, y)),
     "ldexp": exact.ldexp,
     "frexp": exact.frexp,
     "amdgcn.frexp.mant": lambda x: exact.frexp(x)[0],
@@ -154,7 +156,6 @@ def model(operation: AmdOperation, shift: int, ftz: bool, arch: str = "gfx942") 
         return [flushed(exact.convert(x, dtype) if isinstance(dtype, Format) else x.to(dtype)) for x, dtype in results]
 
     program = trace(whole, operation.args)
-    type_of = Emitter(ir.IRBuilder()).type_of
     result_types = [type_of(dtype) for dtype in operation.results]
     returned = result_types[0] if len(result_types) == 1 else ir.LiteralStructType(result_types)
     function = ir.Function(ir.Module(), ir.FunctionType(returned, map(type_of, operation.args)), operation.symbol)
@@ -162,7 +163,7 @@ def model(operation: AmdOperation, shift: int, ftz: bool, arch: str = "gfx942") 
     function.linkage = "internal"
     function.attributes.add("alwaysinline")
     builder = ir.IRBuilder(function.append_basic_block())
-    builder.ret(_packed(builder, Emitter(builder).emit(program, function.args), returned))
+    builder.ret(_packed(builder, emit(builder, program, function.args), returned))
     return Model(str(function), declaration, frozenset(unit.used), exact.TWO_OVER_PI in program.symbols)
 
 

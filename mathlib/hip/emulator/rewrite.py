@@ -21,7 +21,6 @@ _KEPT_OPCODES = frozenset(
     "add sub mul and or xor shl lshr ashr icmp trunc zext sext bitcast select phi freeze br switch ret unreachable "  # noqa: SIM905
     "alloca load store getelementptr extractvalue insertvalue extractelement insertelement shufflevector".split()
 )
-_DIVISION = re.compile(r"(?:exact )?i(\d+) (\S+), (\S+)")
 _INTEGER_INTRINSICS = re.compile(
     r"abs|bitreverse|bswap|ctlz|cttz|ctpop|fsh[lr]|[su](min|max|cmp|(add|sub)\.sat|(add|sub|mul)\.with\.overflow)"
 )
@@ -129,8 +128,6 @@ class _Rewriter:
             self.lines.append(f"  {target} = freeze {barrier[1]}")
         elif opcode in _KEPT_OPCODES or (opcode == "call" and re.match(r"[^@\"]*@(?!llvm\.)", rest)):
             self.lines.append(line)
-        elif opcode in ("sdiv", "udiv", "srem", "urem") and (division := _DIVISION.fullmatch(rest)):
-            self._divide_integers(target, opcode, *division.groups())
         elif opcode == "addrspacecast":
             self.lines.append(f"  {target} = bitcast {rest}")
         elif step := self._parse(opcode, rest, line):
@@ -138,22 +135,8 @@ class _Rewriter:
             allowed_ulp = self._allowed_ulps[fpmath[1]] if fpmath else 0.0
             self._lower(target, replace(step, flags=frozenset(re.findall(_FLAG, original)), allowed_ulp=allowed_ulp))
 
-    def _divide_integers(self, target: str, opcode: str, bits: str, dividend: str, divisor: str) -> None:
-        """A GPU gives some number where a CPU traps: on a divisor of 0, and on overflow. There 1 stands in."""
-        kind, least = f"i{bits}", -(1 << (int(bits) - 1))
-        zero, minus_one, is_least, overflows, traps, safe = (next(self._temporaries) for _ in range(6))
-        self.lines += [
-            f"  {zero} = icmp eq {kind} {divisor}, 0",
-            f"  {minus_one} = icmp eq {kind} {divisor}, -1",
-            f"  {is_least} = icmp eq {kind} {dividend}, {least}",
-            f"  {overflows} = and i1 {minus_one}, {is_least if opcode.startswith('s') else 'false'}",
-            f"  {traps} = or i1 {zero}, {overflows}",
-            f"  {safe} = select i1 {traps}, {kind} 1, {kind} {divisor}",
-            f"  {target} = {opcode} {kind} {dividend}, {safe}",
-        ]
-
     def _parse(self, opcode: str, rest: str, line: str) -> _Step | None:
-        """The floating-point step on this line, or None once any other line is dealt with."""
+        """The step on this line that may need a model, or None once any other line is dealt with."""
         if opcode == "call":
             return self._parse_intrinsic(rest, line)
         if opcode in ("fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp"):
@@ -162,7 +145,7 @@ class _Rewriter:
         if opcode == "fcmp":
             predicate, _, rest = rest.partition(" ")
             opcode += f".{predicate}"
-        elif opcode not in ("fadd", "fsub", "fmul", "fdiv", "fneg"):
+        elif opcode not in ("fadd", "fsub", "fmul", "fdiv", "fneg", "sdiv", "udiv", "srem", "urem"):
             raise self._refusal(f"the instruction {opcode}")
         first = next(_OPERAND.finditer(rest))
         second = rest[first.end() + 2 :]

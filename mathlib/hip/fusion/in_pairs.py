@@ -129,5 +129,4 @@ def tgamma(ops: Ops, x: Value) -> Value:
         reflected = ops.select(sine.eq(0.0), math.nan, power * (math.pi / (a * sine)) * 2.0**-128)
         return ops.select(x > 0.0, power, reflected)
 
-    result: Value = ops.branch(abs(x) >= _STIRLING_FROM, far, near)
-    return result
+    return ops.branch(abs(x) >= _STIRLING_FROM, far, near)

@@ -6,14 +6,11 @@ from mathlib.algorithms.primitives.rounding import fenced
 from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.core.formats import F32, F64, I32
 from mathlib.ir import Ops, Value
+from mathlib.ir.ops import intrinsic
 
 _LARGE = 2.0**30
 """From here on, ocml reduces a float64 angle in extended precision."""
 _HALF_PI_LOW = float.fromhex("0x1.1a62633145c07p-54")
-
-
-def _intrinsic(name: str, x: Value, *others: Value) -> Value:
-    return x.ops.extern(f"llvm.{name}.f{x.dtype.bits}", [x, *others], x.dtype)
 
 
 def _two_product(x: Value, y: Value | float) -> tuple[Value, Value]:
@@ -29,9 +26,9 @@ def exp(ops: Ops, x: Value) -> Value:
     """The steps that LLVM expands exp into, so it gives the bits that it gives with fusion off."""
     high, low = _two_product(x, float.fromhex("0x1.715476p+0"))
     low = ops.fma(x, float.fromhex("0x1.4ae0bep-26"), low)
-    whole = _intrinsic("rint", high)
+    whole = intrinsic("rint", high)
     exponent = ops.extern("llvm.fptosi.sat.i32.f32", [whole], I32)
-    power = ops.extern("__ocml_ldexp_f32", [_intrinsic("amdgcn.exp2", (high - whole) + low), exponent], F32)
+    power = ops.extern("__ocml_ldexp_f32", [intrinsic("amdgcn.exp2", (high - whole) + low), exponent], F32)
     power = ops.select(x < float.fromhex("-0x1.9d1da0p+6"), 0.0, power)
     return ops.select(x > float.fromhex("0x1.62e430p+6"), math.inf, power)
 
@@ -44,11 +41,11 @@ def _reduced(ops: Ops, x: Value) -> tuple[Value, Value, Value]:
     """
     scaled = ops.select(abs(x) >= 2.0**945, x * 2.0**-128, x)
     (h0, l0), (h1, l1), (h2, l2), (h3, _) = (
-        _two_product(scaled, _intrinsic("amdgcn.trig.preop", x, ops.const(segment, I32))) for segment in range(4)
+        _two_product(scaled, intrinsic("amdgcn.trig.preop", x, ops.const(segment, I32))) for segment in range(4)
     )
     middle, lost = two_sum(l0, h1)
-    turns, lost_too = two_sum(ops.fma(_intrinsic("rint", h0 * 0.25), -4.0, h0), middle)
-    whole = _intrinsic("rint", turns)
+    turns, lost_too = two_sum(ops.fma(intrinsic("rint", h0 * 0.25), -4.0, h0), middle)
+    whole = intrinsic("rint", turns)
     turns, tail = turns - whole, l2 + h3
     for term in (lost, lost_too, l1, h2):
         turns, error = two_sum(turns, term)
@@ -72,8 +69,7 @@ def trigonometric(name: str, ops: Ops, x: Value) -> Value:
             return _sine(ops, quadrant, high, low) / _sine(ops, quadrant + 1, high, low)
         return _sine(ops, quadrant + int(name == "cos"), high, low)
 
-    result: Value = ops.branch(abs(x) >= _LARGE, large, lambda: ops.extern(f"__ocml_{name}_f64", [x], F64))
-    return result
+    return ops.branch(abs(x) >= _LARGE, large, lambda: ops.extern(f"__ocml_{name}_f64", [x], F64))
 
 
 def bessel(name: str, ops: Ops, x: Value) -> Value:
@@ -91,5 +87,4 @@ def bessel(name: str, ops: Ops, x: Value) -> Value:
         return ops.select(x < 0.0, -y, y) if name == "j1" else y
 
     is_large = (size >= _LARGE) & (size < math.inf)
-    result: Value = ops.branch(is_large, large, lambda: ops.extern(f"__ocml_{name}_f64", [x], F64))
-    return result
+    return ops.branch(is_large, large, lambda: ops.extern(f"__ocml_{name}_f64", [x], F64))

@@ -4,20 +4,14 @@ ocml's add_rtz and its kin switch the hardware's mode around a plain instruction
 merges two of them into one. These recipes round to nearest, find the sign of the error exactly, and step if need be.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mathlib.algorithms.primitives.rounding import fenced, narrowed, sign_set, steered
 from mathlib.algorithms.variant import Recipes, serving
 from mathlib.catalog.exact import ROUNDINGS
-from mathlib.core.formats import F32, F64
+from mathlib.core.formats import F32, F64, Rounding
 from mathlib.ir import Ops, Value
-
-if TYPE_CHECKING:
-    from mathlib.core.floats import Rounding
 
 _BEYOND_ANY_EXPONENT = 4096
 _FAR_APART = 200

@@ -8,8 +8,7 @@ from mathlib.ir import Ops, Value
 
 
 def _ocml(ops: Ops, stem: str, x: Value) -> Value:
-    result: Value = ops.extern(f"__ocml_{stem}_f{x.dtype.bits}", [x], x.dtype)
-    return result
+    return ops.extern(f"__ocml_{stem}_f{x.dtype.bits}", [x], x.dtype)
 
 
 def _is_zero(x: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Conversions that processors lack or disagree on, as recipes of operations that they all agree on."""
+"""Operations that processors lack or disagree on, as recipes of operations that they all agree on."""
 
 from __future__ import annotations
 
@@ -30,8 +30,21 @@ def narrow(x: Value, fmt: Format) -> Value:
     return (bits | ((promoted.bits >> (source.bits - 16)) & 0x8000)).to(U16).bitcast(fmt)
 
 
+def to_bfloat16(x: Value) -> Value:
+    """The same for a float32, more quickly, since bfloat16 is its top half."""
+    bits = x.bits
+    rounded = ((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16).to(U16)
+    return x.ops.select(x.ne(x), 0x7FFF, rounded).bitcast(BF16)
+
+
 def saturate(x: Value, dtype: Integer) -> Value:
     """A float truncated to an integer: the nearest end of the type if it is out of range, and 0 for NaN."""
     select, above = x.ops.select, x >= float(dtype.max + 1)
     in_range = select(x > float(dtype.min), select(above, 0.0, x), select(x.eq(x), x.ops.const(dtype.min, x.dtype), 0))
     return select(above, dtype.max, in_range.to(dtype))
+
+
+def safe_divisor(x: Value, y: Value) -> Value:
+    """y, or 1 where a CPU would trap on dividing x by it: at 0, and on overflow. A GPU gives some number there."""
+    assert isinstance(x.dtype, Integer)
+    return x.ops.select(y.eq(0) | (x.eq(x.dtype.min) & y.eq(-1)) if x.dtype.signed else y.eq(0), 1, y)
