@@ -49,7 +49,7 @@ class Backend:
     recipes: Recipes
     """These take precedence over the vendor's symbols. One with several results may get them through pointers."""
     claims: Callable[[str, Signature, int], tuple[Claim, ...]]
-    """The vendor's documented bounds, for a function, an overload and one of its outputs."""
+    """The vendor's documented bounds, for an inexact function, an overload and one of its outputs."""
     architectures: tuple[Architecture, ...]
     """The last also stands for every architecture that is not named."""
     architecture_test: str

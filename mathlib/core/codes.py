@@ -55,7 +55,7 @@ Conversion = Encoding | Decoding | Scaling
 
 def encoding(format: object, rounding: object, saturate: object, has_random: bool) -> Encoding:
     fmt, mode = _format("encode", format, CODED), _choice("rounding", rounding, ROUNDINGS)
-    if saturate is None:  # a loss scaler must see a 16-bit overflow
+    if saturate is None:  # mixed-precision training lowers its loss scale when it sees a 16-bit overflow
         saturate = fmt in NARROW
     if saturate not in (True, False):
         raise UsageError(f"saturate must be True or False, not {saturate!r}.")

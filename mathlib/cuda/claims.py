@@ -9,8 +9,8 @@ relative (fast_tanhf) are left out, and so are not checked.
 import math
 from dataclasses import replace
 
-from mathlib.catalog import FUNCTIONS, Signature
-from mathlib.catalog.claim import EXACT, Claim, Region, beyond, inside, outside, within
+from mathlib.catalog import Signature
+from mathlib.catalog.claim import Claim, Region, beyond, inside, outside, within
 from mathlib.core.formats import F32, F64, I32, Format
 
 _GUIDE = "CUDA C++ Programming Guide 13.0 (tested, not guaranteed)"
@@ -99,8 +99,7 @@ _FAST = {
 def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on one overload. 16-bit overloads are float32 rounded once, not NVIDIA's `hexp` and its kin."""
     result = signature.results[output]
-    if FUNCTIONS[name].exact or not isinstance(result, Format):
-        return (EXACT,)
+    assert isinstance(result, Format)
     if name == "pow" and I32 in signature.args:
         return ()
     if result in (F32, F64):

@@ -77,7 +77,7 @@ _COMPILER = Compiler(_COUNTED, predicates=True)
 def _row(
     names: str, instructions: dict[str, Instruction], float32: int, float64: int, special: int = 16
 ) -> Architecture:
-    """From results a clock on one multiprocessor, which has 64 integer lanes and issues to 128."""
+    """Each number is the results that a multiprocessor gives in one clock. It can issue 128, and 64 for integers."""
     cycles = Work(float32=128 / float32, integer=2, special=128 / special, float64=128 / float64, control=1)
     hardware = Hardware(instructions, merges_product_into_float16=False)
     return Architecture(tuple(names.split()), hardware, Costs(cycles, _COMPILER))

@@ -12,7 +12,7 @@ from mathlib.algorithms.exact import unflushed
 from mathlib.algorithms.exact.wide_numbers import rounded_once
 from mathlib.backend import Backend
 from mathlib.catalog import FUNCTIONS, Function, Signature, lookup
-from mathlib.catalog.claim import Claim
+from mathlib.catalog.claim import EXACT, Claim
 from mathlib.core.errors import UnsupportedError
 from mathlib.core.formats import BOOL, F16, F32, I32, SIXTEEN_BIT, DType, Format
 from mathlib.cuda.backend import CUDA
@@ -54,9 +54,11 @@ def bind(
 def claims(name: str, signature: Signature, backend: str, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on a plain call: our own where our recipe states them, else those that the vendor documents."""
     result, own = signature.results[output], plain_recipes()
+    if FUNCTIONS[name].exact or not isinstance(result, Format):
+        return (EXACT,)
     if (plain := own.get((name, signature.dtype))) and plain.claims:
         return plain.claims
-    if isinstance(result, Format) and result in SIXTEEN_BIT and (plain := own.get((name, F32))) and plain.claims:
+    if result in SIXTEEN_BIT and (plain := own.get((name, F32))) and plain.claims:
         return tuple(claim.after_rounding(result) for claim in plain.claims)
     return _backend(backend, name).claims(name, signature, output)
 

@@ -2,9 +2,9 @@
 
 import math
 
-from mathlib.catalog import FUNCTIONS, Signature
-from mathlib.catalog.claim import EXACT, Claim, Region, within
-from mathlib.core.formats import BF16, F16, F32, F64, Format
+from mathlib.catalog import Signature
+from mathlib.catalog.claim import Claim, Region, within
+from mathlib.core.formats import BF16, F16, F32, F64
 
 _SOURCE = "OCML.md in ROCm's device libraries"
 _SWAPPED_SOURCE = f"{_SOURCE}, where the float16 and float32 columns look swapped: j0 and j1 have 2 and 6"
@@ -73,8 +73,6 @@ _REGIONS = {
 def claims(name: str, signature: Signature, output: int = 0) -> tuple[Claim, ...]:
     """The bounds on one overload, which are the same in every kernel language."""
     result = signature.results[output]
-    if FUNCTIONS[name].exact or not isinstance(result, Format):
-        return (EXACT,)
     if name not in _ULP:
         return ()
     source = _SWAPPED_SOURCE if name in ("y0", "y1") and result in (F16, F32) else _SOURCE

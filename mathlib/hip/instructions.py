@@ -35,7 +35,7 @@ _COMPILER = Compiler(_COUNTED)
 
 
 def _row(names: str, special: int, float64: int, side_by_side: bool) -> Architecture:
-    """From cycles an instruction, as in LLVM's scheduling models; CDNA 4 doubles the rate of special functions."""
+    """Each number is the cycles of one instruction, from LLVM's scheduling models. CDNA 4 halves `special`."""
     cycles = Work(float32=1, integer=1, special=special, float64=float64, control=0.5)
     return Architecture(tuple(names.split()), Hardware(_EVERY_GPU), Costs(cycles, _COMPILER, side_by_side))
 

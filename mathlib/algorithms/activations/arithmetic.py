@@ -1,4 +1,4 @@
-"""What the recipes of this package share: polynomials in both formats and quotients."""
+"""What the activations share: quotients, and polynomials that are fitted in both float32 and float64."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -59,9 +59,7 @@ def scaled(ops: Ops, x: Value, y: Value) -> Value:
 def _rounded(ops: Ops, x: Value, y: Value) -> Value:
     if ops.has("div_rounded"):
         return ops.instruction("div_rounded", x, y)
-    quotient = through_float64("div_rn", F32)(ops, x, y)
-    assert isinstance(quotient, Value)
-    return quotient
+    return through_float64("div_rn", F32)(ops, x, y)
 
 
 def guarded(ops: Ops, x: Value, y: Value) -> Value:

@@ -49,7 +49,7 @@ def unfused_sum(x: Value, other: Value | float) -> Value:
 
 
 def one_plus(c: Context, x: Value) -> Value:
-    """1 + x, likewise."""
+    """1 + x, where x may be a product that must not fuse into the sum."""
     if c.uses("add"):
         return c.ops.instruction("add", x, 1.0)
     return c.ops.fma(abs(x), with_sign(c.ops.const(1.0, F32), x), 1.0)

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from mathlib.algorithms.float64.parts import two_to
 from mathlib.algorithms.primitives.conversions import magnitude
 from mathlib.algorithms.primitives.polynomial import horner
 from mathlib.algorithms.primitives.sums import two_sum
@@ -35,13 +34,13 @@ _SINE_SERIES = [float((-1) ** (k // 2) * _TAU**k / math.factorial(k)) for k in r
 def _exp2(x: Value) -> Value:
     bounded = select(x > -200, select(x < 200, x, 200), -200)
     whole = intrinsic("rint", bounded)
-    return select(x.ne(x), x, horner(_EXP2_SERIES, bounded - whole) * two_to(whole.to(I32)))
+    return select(x.ne(x), x, horner(_EXP2_SERIES, bounded - whole) * exact.power_of_two(whole.to(I32)))
 
 
 def _log2(x: Value) -> Value:
     """With x = m 2^e and m within a factor sqrt(2) of 1, log m is 2 atanh((m - 1) / (m + 1))."""
     exponent = (((x * math.sqrt(2)).bits >> 52).to(I32) & 0x7FF) - 1023
-    mantissa = x * two_to(-exponent)
+    mantissa = x * exact.power_of_two(-exponent)
     ratio = (mantissa - 1) / (mantissa + 1)
     value = x.ops.fma(ratio, horner(_LOG2_SERIES, ratio * ratio), exponent.to(F64))
     return select(x > 0, select(x < math.inf, value, x), select(x.eq(0), x.ops.const(-math.inf, F64), math.nan))
@@ -103,7 +102,7 @@ class Approximator:
         return select(stays_ordinary, exact.copysign(after.bitcast(fmt), x), x)
 
     def fma_to_float16(self, x: Value, y: Value, z: Value) -> Value:
-        """v_fma_mixlo_f16. Radeons were measured to round once; any `shift` rounds to float32 first, as others may."""
+        """v_fma_mixlo_f16. Radeons were measured to round once; other GPUs may round twice, as `shift` does."""
         self.used.add("v_fma_mixlo_f16")
         if self.shift:
             return convert(x.ops.fma(x, y, z), F16)

@@ -9,7 +9,6 @@ import operator
 from functools import partial, reduce
 
 from mathlib.algorithms.exact.codes import is_nan
-from mathlib.algorithms.float64.parts import two_to
 from mathlib.algorithms.primitives.conversions import clamp, magnitude
 from mathlib.core.formats import F16, F32, F64, I32, I64, SIXTEEN_BIT, U32, U64, DType, Format, Integer, integer
 from mathlib.hip.recipes.parts import fmax, fmin
@@ -45,6 +44,10 @@ def flush(x: Value) -> Value:
     """A subnormal becomes the zero of its sign."""
     subnormal = (x.bits & x.format.infinity_bits).eq(0)
     return select(subnormal, x.bits & x.format.sign_mask, x.bits).bitcast(x.dtype)
+
+
+def power_of_two(n: Value) -> Value:
+    return ((n + 1023).to(U64) << 52).bitcast(F64)
 
 
 def convert(x: Value, fmt: DType) -> Value:
@@ -106,12 +109,12 @@ def fract(x: Value) -> Value:
 def ldexp(x: Value, n: Value) -> Value:
     n = n.to(I32)
     if x.dtype == F32:
-        return (x.to(F64) * two_to(clamp(n, -300, 300))).to(F32)
+        return (x.to(F64) * power_of_two(clamp(n, -300, 300))).to(F32)
     # A step down stops 53 binades short of the subnormals, so only the last product can round.
     for _ in range(2):
         step = select(n > 1023, 1023, select(n < -1022, x.ops.const(-969, I32), 0))
-        x, n = x * two_to(step), n - step
-    return x * two_to(clamp(n, -1022, 1023))
+        x, n = x * power_of_two(step), n - step
+    return x * power_of_two(clamp(n, -1022, 1023))
 
 
 def frexp(x: Value) -> tuple[Value, Value]:
