@@ -24,7 +24,7 @@ over every input, and are proofs unless they are emulated with modelled instruct
 AMD's are in ULP. bfloat16 bounds, and CUDA's float16 bounds, are derived from the float32 ones.
 `mathlib show FUNCTION` prints these figures with their worst inputs.
 
-CUDA ran on hardware. **ocml, AMD's library, was emulated and has not run on AMD hardware** ([AMD](amd.md)).
+CUDA ran on hardware. **ocml, AMD's library, was [emulated](../README.md#what-has-not-run-on-amd).**
 Figures differ between versions of a library: [the runs](#the-runs-in-mathlibmeasured) name those that were measured.
 "Shifted" is the range of its error when the modelled hardware approximations move by their documented error; it is
 "exact" where every operation is fully specified. The gfx1030 columns are other people's measurements of a real AMD

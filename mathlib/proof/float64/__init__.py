@@ -1,7 +1,7 @@
 """The error analysis of the float64 recipes, which no sweep can cover. It needs gmpy2, from the `dev` extra.
 
 It runs the traced program on `forms`, with the rules of `rounding`. Each family's module cuts the program at labelled
-values into steps, and shows of each step what the next one takes as given. docs/float64.md says what that covers.
+values into steps, and shows of each step what the next one takes as given. docs/proofs.md says what that covers.
 """
 
 from collections.abc import Callable
