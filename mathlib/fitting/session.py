@@ -180,7 +180,8 @@ class Session:
         """Raises unless the whole file holds the very code that was proven a variant at a time."""
         assert self._language is not None
         found = emitters.read(source, self._language, [each.platform.hardware for each in variants])
-        if found != [self._enclosed[each.program.digest].program for each in variants]:
+        proven = [self._enclosed[each.program.digest].program for each in variants]
+        if [each.digest for each in found] != [each.digest for each in proven]:  # Layout varies with the name's length.
             raise UnsupportedError("the file does not hold the code that was proven. This is a fault in mathlib.")
 
     @cached_property

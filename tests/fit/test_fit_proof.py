@@ -27,3 +27,8 @@ def test_a_fault_planted_in_an_emitter_is_caught_because_the_text_is_what_is_pro
     monkeypatch.setattr(session, "MOST_ROUNDS", 0)
     with pytest.raises(UsageError, match="no code was found"):
         mathlib.fit("erfc(x)", dtype="bfloat16", max_ulp=1, range=(1, 2), portable=True)
+
+
+def test_the_name_may_change_the_layout_of_the_file_but_not_its_code():
+    fit = mathlib.fit("expm1(x)/x", name="f", dtype="bfloat16", max_ulp=1, portable=True)
+    assert fit.error <= 1 and "def f(x)" in fit.source
