@@ -11,7 +11,7 @@ from mathlib.core.version import __version__
 
 if TYPE_CHECKING:
     from mathlib import reference, testing
-    from mathlib.accuracy import Measurement, array_reference, measure
+    from mathlib.accuracy import Measurement, array_reference, kernel_reference, measure
     from mathlib.cpp import cupy_options, include_dir
     from mathlib.fitting import fit
 
@@ -23,6 +23,7 @@ __all__ = [
     "cupy_options",
     "fit",
     "include_dir",
+    "kernel_reference",
     "measure",
     "reference",
     "testing",
@@ -32,6 +33,7 @@ _HOMES = {
     "Measurement": "accuracy",
     "measure": "accuracy",
     "array_reference": "accuracy",
+    "kernel_reference": "accuracy",
     "cupy_options": "cpp",
     "include_dir": "cpp",
     "fit": "fitting",

@@ -2,6 +2,7 @@
 
 from mathlib.accuracy.api import measure
 from mathlib.accuracy.oracles.arrays import array_reference
+from mathlib.accuracy.oracles.kernel import kernel_reference
 from mathlib.accuracy.results.measurement import Measurement
 
-__all__ = ["Measurement", "array_reference", "measure"]
+__all__ = ["Measurement", "array_reference", "kernel_reference", "measure"]

@@ -31,18 +31,19 @@ def measure(
     rtol: float | None = None,
     atol: float | None = None,
     request: Request | Mapping[str, Any] | str | None = None,
+    constants: Mapping[str, Any] | None = None,
 ) -> Measurement:
     """Measure the error of a library function, or of your own.
 
     Args:
         function: A catalog name. Or, with `against`: a `@triton.jit` function, a Numba device function, a CUDA C++
-            expression in `x` (and `y`...), or an elementwise function of CuPy, torch or NumPy arrays.
+            expression in `x` (and `y`...), or an elementwise function of CuPy, torch, JAX or NumPy arrays.
         against: A catalog name; a formula in x, y, z and w, such as `"x*tanh(log1p(exp(x)))"`; a function of mpmath
-            numbers; or an `array_reference`.
+            numbers; an `array_reference`; or another kernel: a Triton or Numba function, or a `kernel_reference`.
         dtype: float32 unless named.
         target: cuda, hip or cpu, with or without an architecture. By default the GPU that is present.
         emulate: Run AMD's ocml without an AMD GPU.
-        via: cpp, triton or numba for a library function; numpy, cupy or torch for a function of arrays.
+        via: cpp, triton or numba for a library function; numpy, cupy, torch or jax for a function of arrays.
         ftz: Compile with flush-to-zero, and count flushed float32 and bfloat16 subnormals apart. None is the
             compiler's default, under which a gate excuses no flushing.
         range: A closed interval `(lo, hi)`, or a list with one for each argument.
@@ -57,6 +58,7 @@ def measure(
             `passes_gate` has the verdict, and `gate_error` the largest error beyond `atol`.
         request: A kernel's accuracy request, as in `"rtol=2**-9,range=:0"` or `dict(rtol=2**-9)`. It selects among a
             library function's implementations, limits the inputs to its range, and is the gate unless one is given.
+        constants: Values for the other parameters of your function and of `against`, as in `{"beta": 1}`.
 
     Returns:
         The measurement. For a function with several outputs, that of the worst, where a special mismatch outranks any
@@ -89,6 +91,7 @@ def measure(
         result_dtype=result_dtype,
         request=_request(request),
         gate=Request.of(max_ulp, rtol, atol),
+        constants=constants,
     )
     jobs = plan(query).jobs
     if len({(job.setup.function.partition(".")[0], job.setup.arg_types, job.setup.digest) for job in jobs}) > 1:

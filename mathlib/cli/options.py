@@ -2,15 +2,19 @@
 
 import argparse
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
+from mathlib.core.errors import UsageError
 from mathlib.core.numbers import parse_number
 from mathlib.core.request import Request
 
 _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
 _FORMAT_OF_SUFFIX |= {".markdown": "markdown", ".txt": "table", ".text": "table"}
+_NAMED_VALUES = {"true": True, "false": False, "none": None}
 
 
 def word(text: str) -> str:
@@ -47,6 +51,28 @@ def count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 100000, 1e6 or 2^20")
 
 
+def constants(settings: Sequence[str]) -> dict[str, Any]:
+    """From texts such as beta=1 or beta=0.5,approximate=tanh."""
+    found: dict[str, Any] = {}
+    for setting in (part for text in settings for part in re.split(r"[,;\s]+(?=\w+\s*=)", text.strip())):
+        name, _, text = (part.strip() for part in setting.partition("="))
+        if not (name.isidentifier() and text) or name in found:
+            raise UsageError(f"cannot set {setting!r}. Give each parameter once, as in --set beta=1.")
+        found[name] = _constant(text)
+    return found
+
+
+def _constant(text: str) -> Any:
+    if text.lower() in _NAMED_VALUES:
+        return _NAMED_VALUES[text.lower()]
+    for read in (int, parse_number):
+        with suppress(ValueError):
+            return read(text)
+    if text.isidentifier() or (len(text) > 1 and text[0] == text[-1] and text[0] in "'\""):
+        return text.strip("'\"")
+    raise UsageError(f"cannot read the value {text!r}. Write a number such as 0.5 or 2**-9, True, False or a word.")
+
+
 def format_by_suffix(output: Path) -> str:
     return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), "table")
 
@@ -66,7 +92,7 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--via",
         type=word,
-        help="cpp (default), triton, numba, or torch for its own version; for your function: numpy, cupy or torch",
+        help="cpp (default), triton, numba, or torch for its own version; for your function: numpy, cupy, torch, jax",
     )
     group.add_argument(
         "--ftz",

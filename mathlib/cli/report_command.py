@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mathlib.cli.options import add_target_options, count, format_name, number, target_fields
+from mathlib.cli.options import add_target_options, constants, count, format_name, number, target_fields
 from mathlib.cli.output import Output, prints_to_stderr
 from mathlib.core.errors import UsageError
 from mathlib.core.files import check_not_input, user_path
@@ -39,10 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     own.add_argument(
         "--against",
         metavar="NAME",
-        help="a catalog name, a formula such as x/(1+exp(-x)), or FILE.py:NAME for a function of mpmath numbers "
-        "or an array_reference",
+        help="a catalog name, a formula such as x/(1+exp(-x)), or FILE.py:NAME for a function of mpmath numbers, "
+        "an array_reference or another kernel",
     )
     own.add_argument("--result-dtype", metavar="D", help="what it returns, if not --dtype; ULPs are this type's")
+    own.add_argument(
+        "--set", metavar="NAME=VALUE", action="append", default=[], help="a value for another parameter, as in beta=1"
+    )
     add_target_options(parser)
 
     inputs = parser.add_argument_group("inputs")
@@ -120,6 +123,7 @@ def _query(args: argparse.Namespace) -> Query:
         functions=(*told_apart(functions), *(Expression(text.strip()) for text in args.expr)),
         against=args.against and (FileFunction.parse(args.against) or args.against),
         ranges=parse_ranges(args.range),
+        constants=constants(args.set),
         result_dtype=args.result_dtype,
         gate=Request.of(args.max_ulp, args.rtol, args.atol),
         **{name: getattr(args, name) for name in ("samples", "exhaustive", "search", "budget", "seed")},

@@ -45,7 +45,7 @@ class Language:
         return (own if result == F32 else own.after_rounding(result),)
 
     def launcher(self) -> ModuleType:
-        """Has `library` and `user`, which run a function over arrays on the GPU, and `version`."""
+        """Has `library` and `user`, which run a function over arrays on the GPU, `device_function` and `version`."""
         return self._module("launch")
 
     def for_emulator(self) -> ModuleType:

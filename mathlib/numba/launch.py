@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from importlib import metadata
 from typing import Any
@@ -18,7 +18,7 @@ from mathlib.dispatch.requests import selection
 from mathlib.numba import functions
 from mathlib.numba.runtime import config
 
-__all__ = ["library", "user", "version"]
+__all__ = ["device_function", "library", "user", "version"]
 
 Run = Callable[[Sequence[Any], Sequence[Any]], None]
 
@@ -58,6 +58,13 @@ def user(device_function: Any, signature: Signature, *, ftz: bool | None) -> Run
     except Exception as error:
         name = getattr(device_function, "__name__", "the device function")
         raise CandidateError(f"Numba could not compile {name} as {signature}:\n{error}") from error
+
+
+def device_function(source: str, functions: Mapping[str, Any], constants: Mapping[str, Any]) -> Any:
+    """The function `with_constants` that `source` defines, with these globals."""
+    scope = {"__name__": __name__, **functions, **constants}
+    exec(source, scope)
+    return cuda.jit(device=True)(scope["with_constants"])
 
 
 def elementwise(function: Any, signature: Signature, request: Request | None = None) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 
 import numpy as np
 
-from mathlib.accuracy.results.measurement import FLUSH_HINT, Measurement, Setup
+from mathlib.accuracy.results.measurement import FLUSH_HINT, KERNEL_IS_EXACT, Measurement, Setup
 from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import c_hex, round_to
@@ -184,6 +184,17 @@ def _claim_note(result: Measurement, claim: Claim) -> str:
     return f"{text}: measured {error}"
 
 
+def leading_notes(result: Measurement) -> list[str]:
+    """What a kernel's author should read first."""
+    notes, example = [], result.tally.special_example
+    if example and example.blows_up:
+        notes.append(f"NaN or infinity for finite inputs, the smallest {outcome(example)}")
+    if KERNEL_IS_EXACT in result.assumptions:
+        aside = ", signs of zero aside" * bool(result.setup.gate and result.setup.gate.atol)
+        notes.append(f"the bits differ from the reference kernel's in {counted(result.differing, 'result')}{aside}")
+    return notes
+
+
 def gate_notes(result: Measurement) -> list[str]:
     if (gate := result.setup.gate) is None:
         return []
@@ -209,7 +220,8 @@ def warnings(result: Measurement, with_assumptions: bool = True) -> list[str]:
     if result.special_mismatches:
         example = result.tally.special_example
         count = counted(result.special_mismatches, "special mismatch", "special mismatches")
-        notes.append(f"{count} (NaN, infinity or sign of zero)" + (f", as {outcome(example)}" if example else ""))
+        shown = f", as {outcome(example)}" if example and not example.blows_up else ""
+        notes.append(f"{count} (NaN, infinity or sign of zero){shown}")
     if result.flushed:
         notes.append(f"{counted(result.flushed, 'subnormal')} flushed to zero, counted apart")
     if result.unsettled and result.coverage != "searched":
@@ -227,7 +239,8 @@ def warnings(result: Measurement, with_assumptions: bool = True) -> list[str]:
 
 
 def notes(result: Measurement, with_assumptions: bool = True) -> list[str]:
-    return claim_notes(result) + gate_notes(result) + range_notes(result.setup) + warnings(result, with_assumptions)
+    standing = leading_notes(result) + claim_notes(result) + gate_notes(result)
+    return standing + range_notes(result.setup) + warnings(result, with_assumptions)
 
 
 def range_notes(setup: Setup) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mathlib import accuracy
-from mathlib.accuracy.results.measurement import FLUSH_HINT, UNREPEATABLE, Measurement
+from mathlib.accuracy.results.measurement import FLUSH_HINT, KERNEL_IS_EXACT, UNREPEATABLE, Measurement
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
@@ -72,7 +72,13 @@ def _checked(result: Measurement, options: dict[str, Any]) -> Measurement:
 
 
 def _failures(result: Measurement) -> Iterator[str]:
-    gate, case = result.setup.gate, result.gate_case
+    gate, case, special = result.setup.gate, result.gate_case, result.tally.special_example
+    mismatches = f"{result.special_mismatches:,} special mismatch{'es' * (result.special_mismatches > 1)}"
+    if blows_up := special is not None and special.blows_up:
+        yield f"Finite inputs give NaN or infinity, among {mismatches} in all. The smallest:"
+        yield from _describe(special)
+    if KERNEL_IS_EXACT in result.assumptions:
+        yield f"{result.differing:,} of {result.inputs:,} results differ from the reference kernel's in their bits."
     if gate and case and case.gated > gate.bound:
         if gate.measure == "ulp" and case.ulp <= gate.bound:
             yield f"{result.misrounded:,} results are not correctly rounded:"
@@ -80,10 +86,9 @@ def _failures(result: Measurement) -> Iterator[str]:
             beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
             yield f"The largest error{beyond} is {case.gated!r} {_UNITS[gate.measure]}:"
         yield from _describe(case)
-    if result.special_mismatches:
-        mismatches = f"{result.special_mismatches:,} special mismatch{'es' * (result.special_mismatches > 1)}"
+    if result.special_mismatches and not blows_up:
         yield f"{mismatches} (a wrong NaN, infinity or sign of zero), such as:"
-        yield from _describe(result.tally.special_example)
+        yield from _describe(special)
     if result.fails_by_flushing:
         yield FLUSH_HINT
 

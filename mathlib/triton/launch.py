@@ -4,7 +4,9 @@ Triton compiles and CuPy launches: Triton's own launcher would need torch and a 
 """
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import hashlib
+import linecache
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
@@ -22,7 +24,7 @@ from mathlib.triton import functions, internals
 from mathlib.triton.dtypes import from_triton, to_triton
 from mathlib.triton.globals_read import globals_read
 
-__all__ = ["compile_elementwise", "library", "user", "version"]
+__all__ = ["compile_elementwise", "device_function", "library", "user", "version"]
 
 Run = Callable[[Sequence[Any], Sequence[Any]], None]
 
@@ -43,6 +45,17 @@ def user(jit_fn: Any, signature: Signature, *, ftz: bool | None) -> Run:
     """The same for a function that takes a tensor for each argument and returns one for each result."""
     check_function(jit_fn)
     return _Launcher(jit_fn, signature, ftz, None)
+
+
+def device_function(source: str, functions: Mapping[str, Any], constants: Mapping[str, Any]) -> Any:
+    """The function `with_constants` that `source` defines, with these globals."""
+    for function in functions.values():
+        check_function(function)
+    name = f"<mathlib {hashlib.sha256(source.encode()).hexdigest()[:16]}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)  # Triton reads the source.
+    scope = {"__name__": __name__, **functions, **{key: tl.constexpr(value) for key, value in constants.items()}}
+    exec(compile(source, name, "exec"), scope)
+    return triton.JITFunction(scope["with_constants"])
 
 
 def check_function(jit_fn: Any) -> None:

@@ -67,7 +67,7 @@ def test_an_mpmath_reference_of_two_arguments():
         (lambda x: x.astype(np.float64), "float64, not float32"),
         (lambda x: (x, x), "2 values, not 1"),
         (lambda x: np.ma.log(x), "masked elements"),
-        (lambda x, y: x, "missing 1 required"),
+        (lambda x, y: x, "needs x, y, but"),
     ],
 )
 def test_a_broken_candidate_is_named(function, message):

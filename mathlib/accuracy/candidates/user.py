@@ -11,13 +11,17 @@ import numpy as np
 
 from mathlib.accuracy.candidates.kinds import Candidate, DeviceRun, HostRun, through_device
 from mathlib.accuracy.gpu import Gpu
-from mathlib.accuracy.user_code import loaded, name_of
+from mathlib.accuracy.user_code import compilable, loaded, name_of
 from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.core.floats import Array
 from mathlib.core.formats import NARROW, DType
 from mathlib.languages import LANGUAGES
 
-ARRAY_LIBRARIES = ("numpy", "cupy", "torch")
+ARRAY_LIBRARIES = ("numpy", "cupy", "torch", "jax")
+
+
+class _WrongDtypeError(CandidateError):
+    """The function took the arrays, but returned another dtype."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,12 @@ class CompiledUserCandidate(Candidate):
     may_vary = True
 
     def on_device(self, gpu: Gpu) -> DeviceRun:
-        return LANGUAGES[self.language].launcher().user(loaded(self.function), self.signature, ftz=self.ftz)
+        return LANGUAGES[self.language].launcher().user(compilable(self.function), self.signature, ftz=self.ftz)
 
 
 @dataclass(frozen=True)
 class ArrayCandidate(Candidate):
-    """An elementwise function of NumPy, CuPy or torch arrays."""
+    """An elementwise function of NumPy, CuPy, torch or JAX arrays."""
 
     library: str
     function: Any
@@ -56,7 +60,7 @@ class ArrayCandidate(Candidate):
         """`xp` is NumPy or CuPy, whose arrays go in and come out."""
         name = "the reference " * self.is_reference + name_of(self.function)
         wanted, shape = self.signature.results, arrays[0].shape
-        array_type, wrap, unwrap = _torch_arrays(xp) if self.library == "torch" else _plain_arrays(xp)
+        array_type, wrap, unwrap = _FOREIGN_ARRAYS.get(self.library, _plain_arrays)(xp)
         args = [wrap(array, dtype) for array, dtype in zip(arrays, self.signature.args, strict=True)]
         loaded(self.function)  # A file that cannot be loaded is not the function's fault.
         try:
@@ -78,7 +82,7 @@ class ArrayCandidate(Candidate):
             got = str(result.dtype).removeprefix("torch.")
             if got != dtype.name and not (dtype in NARROW and got == "uint8"):
                 cure = "It must compute in float64." if self.is_reference else "Convert the result before returning it."
-                raise CandidateError(f"{name} returned the dtype {got}, not {dtype}. {cure}")
+                raise _WrongDtypeError(f"{name} returned the dtype {got}, not {dtype}. {cure}")
         return tuple(unwrap(result, dtype) for result, dtype in zip(results, wanted, strict=True))
 
 
@@ -86,13 +90,16 @@ def first_to_accept(
     code: ArrayCandidate, gpus: Sequence[Gpu | None], via: str | None, probe: Sequence[Array]
 ) -> tuple[ArrayCandidate, Gpu | None, tuple[Array, ...]]:
     """The code with the first array library that it takes, where that runs (None is the host), and its answers."""
-    options = [(library, gpu) for gpu in gpus for library in ("cupy" if gpu else "numpy", "torch")]
-    # A function of tensors has imported torch, which is too slow to import in vain.
-    options = [each for each in options if (each[0] == via if via else each[0] != "torch" or "torch" in sys.modules)]
+    options = [(library, gpu) for gpu in gpus for library in ("cupy" if gpu else "numpy", *_FOREIGN_ARRAYS)]
+    options = [each for each in options if via in (None, each[0])]
     if not options:
         raise UsageError(f"{via} arrays do not live on {gpus[0].target if gpus[0] else 'cpu'}. Choose another target.")
-    failures = []
+    failures: list[CandidateError] = []
     for library, gpu in options:
+        if via is None and library in _FOREIGN_ARRAYS and library not in sys.modules:
+            continue  # A function of its arrays would have imported it.
+        if library == "jax" and any(isinstance(each, _WrongDtypeError) for each in failures):
+            continue  # It is no JAX function, and JAX would hide its mistake by computing float64 in float32.
         candidate = replace(code, library=library)
         try:
             return candidate, gpu, candidate.on_host(gpu)(*(array.copy() for array in probe))
@@ -131,3 +138,31 @@ def _torch_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
         return xp.from_dlpack(bits.to("cpu" if xp is np else "cuda")).view(_held_as(xp, dtype))
 
     return torch.Tensor, wrap, unwrap
+
+
+def _jax_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
+    """Data crosses as unsigned integers. A format of under 8 bits stays a code, since JAX would pack it."""
+    try:
+        import jax
+    except ImportError as error:
+        raise MissingToolError("JAX is not installed, so its arrays cannot be used.") from error
+    try:
+        device = jax.devices("cpu")[0] if xp is np else jax.devices("gpu")[xp.cuda.Device().id]
+    except RuntimeError as error:
+        raise CandidateError(f"JAX cannot run here: {error}") from error
+
+    def wrap(array: Any, dtype: DType) -> Any:
+        if dtype.bits == 64 and not jax.config.jax_enable_x64:
+            raise CandidateError(f"JAX would narrow {dtype} to 32 bits. Set JAX_ENABLE_X64=1.")
+        codes = array.view(dtype.storage.numpy).copy()  # JAX may share it, and assumes that it never changes.
+        codes = jax.device_put(codes, device) if xp is np else jax.dlpack.from_dlpack(codes)
+        return codes.view(dtype.numpy) if dtype.bits == dtype.storage.bits else codes
+
+    def unwrap(result: Any, dtype: DType) -> Any:
+        codes = jax.device_put(result, device).view(dtype.storage.numpy).block_until_ready()
+        return xp.array(codes if xp is np else xp.from_dlpack(codes)).view(_held_as(xp, dtype))
+
+    return jax.Array, wrap, unwrap
+
+
+_FOREIGN_ARRAYS = {"torch": _torch_arrays, "jax": _jax_arrays}

@@ -8,7 +8,7 @@ import numpy as np
 from mathlib.accuracy.inputs.space import Space, binade_of, ordinal_interval
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import HISTOGRAM_BINS, Counter, Peak, Screening
-from mathlib.accuracy.results.tally import WORST_KEPT, Case, Tally, worst_by, worst_few, worst_for
+from mathlib.accuracy.results.tally import WORST_KEPT, Case, Tally, most_telling, worst_by, worst_few, worst_for
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import DType
@@ -47,7 +47,7 @@ def certify(screening: Screening, space: Space, result: DType, claims: Sequence[
         worst_abs=worst_by("abs", cases),
         worst_rel=worst_by("rel", cases),
         worst_gated=worst_by("gated", certifier.gated),
-        special_example=worst_by("ulp", certifier.mismatches),
+        special_example=most_telling(certifier.mismatches),
         worst_by_claim={claim: case for claim, case in by_claim.items() if case},
         binades=_binade_maxima(np.concatenate([peaks[:, Peak.ULP], *certifier.recomputed]), space),
         screen_disagreement=certifier.disagreement,
@@ -131,7 +131,9 @@ def _largest(records: Array, count: int) -> Array:
 
 
 def _example(records: Array, space: Space) -> Array:
-    """One of the mismatches, if possible without a NaN argument, whose payload a report does not keep."""
+    """The smallest that blow up, or else a mismatch, if possible without a NaN, whose payload a report loses."""
+    if (records["value"] > 0).any():
+        return _largest(records[records["value"] > 0], 2)
     records = records[records["value"] >= 0]
     has_nan = np.isnan([to_float64(array) for array in space.arrays(records["ordinals"])]).any(axis=0)
     return records[np.argsort(has_nan, kind="stable")[:1]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mathlib.accuracy.candidates.kinds import Candidate, CppCandidate, over_arrays, through_device
+from mathlib.accuracy.candidates.kinds import Candidate, CppCandidate, DeviceRun, over_arrays, through_device
 from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.inputs.boxes import Boxes
 from mathlib.accuracy.inputs.space import Space
@@ -20,6 +20,7 @@ from mathlib.accuracy.judging.screening import (
 )
 from mathlib.accuracy.judging.sources import judge_source
 from mathlib.accuracy.oracles.arrays import ArrayOracle
+from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.core.floats import Array
 
@@ -27,7 +28,7 @@ _STAGING_BYTES = 1 << 29
 
 
 def is_fused(oracle: Oracle, candidate: Candidate) -> bool:
-    return isinstance(candidate, CppCandidate) and not isinstance(oracle, ArrayOracle)
+    return isinstance(candidate, CppCandidate) and not isinstance(oracle, ArrayOracle | KernelOracle)
 
 
 def judge_binary(gpu: Gpu, oracle: Oracle, candidate: Candidate, excuse_flush: bool) -> bytes:
@@ -40,7 +41,7 @@ def judge_binary(gpu: Gpu, oracle: Oracle, candidate: Candidate, excuse_flush: b
 class DeviceJudge:
     """A C++ candidate is fused into the judging kernel. Any other runs between a staging kernel and that one.
 
-    So does an array reference, and then any candidate.
+    So does a reference that is array code or a kernel, and then any candidate.
     """
 
     def __init__(self, gpu: Gpu, oracle: Oracle, space: Space, excuse_flush: bool, candidate: Candidate) -> None:
@@ -50,6 +51,7 @@ class DeviceJudge:
         self._judge, self._stage = gpu.load(binary, "judge", "apply" if self._fused else "stage")
         self._widen = gpu.load(binary, "widen")[0] if isinstance(oracle, ArrayOracle) else None
         self._candidate = over_arrays(self._stage) if self._fused else candidate.on_device(gpu)
+        self._reference = oracle.kernel.on_device(gpu) if isinstance(oracle, KernelOracle) else None
         self._on_host = through_device(self._candidate, oracle.signature, gpu)
         self._table = gpu.xp.asarray(oracle.table_data)
         self._record = record_type(len(space.axes))
@@ -67,8 +69,9 @@ class DeviceJudge:
         totals, deferred = xp.zeros(COUNTERS, np.uint64), xp.empty((2, DEFERRED_LIMIT, words), np.uint64)
         for rows in batches:
             blocks = rows.stop - rows.start
-            staged = peaks if self._fused else self._staged_results(described[rows], blocks, boxes[rows].inputs)
-            values = functools.partial(self._reference_values, described[rows], blocks, boxes[rows].inputs)
+            batch = (described[rows], blocks, boxes[rows].inputs)
+            staged = peaks if self._fused else self._staged_results(self._candidate, *batch)
+            values = functools.partial(self._reference_values, *batch)
             exact = values(flush=False)
             flushed = values(flush=True) if self._excuse_flush else exact
             arguments = (staged, exact, flushed, peaks[rows], totals, deferred, np.int32(settle_near_ties))
@@ -86,10 +89,12 @@ class DeviceJudge:
     def _staged_inputs(self) -> int:
         signature = self._oracle.signature
         size = sum(dtype.storage.bits // 8 for dtype in (*signature.args, *signature.results))
-        return _STAGING_BYTES // (size + 8 * (len(signature.args) + 1) * bool(self._widen))
+        return _STAGING_BYTES // (size + 8 * (len(signature.args) + 1) * bool(self._widen or self._reference))
 
     def _reference_values(self, described: Any, blocks: int, count: int, flush: bool) -> Any:
-        """Those of an array reference, if `flush` at the arguments with subnormals made zero. Otherwise the table."""
+        """A kernel's bits; an array reference's values, if `flush` with subnormal arguments made zero; or the table."""
+        if self._reference:
+            return self._staged_results(self._reference, described, blocks, count).astype(np.uint64)
         if not (self._widen and isinstance(self._oracle, ArrayOracle)):
             return self._table
         capacity = max(count, self._staged_inputs())
@@ -97,7 +102,7 @@ class DeviceJudge:
         self._widen(blocks, described, args, np.int64(capacity), np.int32(flush))
         return self._oracle.values_on_device(self._xp, [row[:count] for row in args])
 
-    def _staged_results(self, described: Any, blocks: int, count: int) -> Any:
+    def _staged_results(self, run: DeviceRun, described: Any, blocks: int, count: int) -> Any:
         """Allocations are all of one size, so that the memory pool reuses them."""
         signature, capacity = self._oracle.signature, max(count, self._staged_inputs())
         inputs, outputs = (
@@ -105,5 +110,5 @@ class DeviceJudge:
             for side in (signature.args, signature.results)
         )
         self._stage(blocks, described, *inputs)
-        self._candidate(inputs, outputs)
+        run(inputs, outputs)
         return outputs[self._oracle.output]

@@ -108,6 +108,7 @@ class HostJudge:
             expected = errors.expected
             steps = steps_between(got, expected, dtype)
             finite = np.isfinite(to_float64(got)) & np.isfinite(to_float64(expected))
+            blows_up = np.isfinite(to_float64(expected)) & ~finite
             matches = same_bits(got, expected) | (finite & (steps == 0) & (not self._oracle.signed_zeros))
             flushed = np.zeros(len(got), bool)
             if self._excuse_flush and isinstance(dtype, Format):
@@ -130,7 +131,7 @@ class HostJudge:
             Peak.ABS: np.where(measured, errors.absolute, -1),
             Peak.REL: np.where(measured, errors.relative, -1),
             Peak.EDGE: np.where(misrounded & errors.may_double, errors.ulp, -1),
-            Peak.SPECIAL: np.where(mismatched, 0.0, -1),
+            Peak.SPECIAL: np.where(mismatched, np.where(blows_up, _smallness(arrays), 0), -1),
         }
         if standing and (gate := self._oracle.gate):
             counted = (measured | harmless | tolerated) & (~standing.is_excused | (measured & (gate.measure == "abs")))
@@ -232,6 +233,12 @@ def _flush(array: Array, dtype: DType) -> Array:
     return from_ordinals(
         np.where((ordinals >= -least_normal) & (ordinals < least_normal), ordinals >> 63, ordinals), dtype
     )
+
+
+def _smallness(arrays: Sequence[Array]) -> Array:
+    """Falls as the largest argument grows, and is 0 if one is not finite. Bits are subtracted, so none is lost."""
+    largest = np.max([np.abs(to_float64(array)).view(np.int64) for array in arrays], axis=0)
+    return np.maximum(np.float64(np.inf).view(np.int64) - largest, 0).view(np.float64)
 
 
 def _first_maxima(figure: Array, counts: Array) -> Array:

@@ -41,7 +41,7 @@ class Peak(IntEnum):
     EDGE = 4
     """The worst whose exact result is too near a power of two for the screen to know its ULP."""
     SPECIAL = 5
-    """The first with a wrong NaN, infinity or sign of zero."""
+    """One with a wrong NaN, infinity or sign of zero: the smallest that blows up (see `Case`), else the first."""
     GATE = 6
     """The worst by the gate's measure, of those that may lie beyond its atol."""
     GATE_EDGE = 7

@@ -10,6 +10,7 @@ from mathlib.accuracy.candidates.apply_source import apply_kernel, array_macros,
 from mathlib.accuracy.gpu import THREADS
 from mathlib.accuracy.judging import screening
 from mathlib.accuracy.oracles.arrays import ArrayOracle
+from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.results.gate import Gate, GateMeasure
 from mathlib.core.formats import I32, NARROW, DType, Format
@@ -24,7 +25,7 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
     vendor_functions = re.findall(r"mathlib::(\w+)", screen)
     constants = {
         "USES_VENDOR": bool(vendor_functions),
-        "STAGED_REFERENCE": isinstance(oracle, ArrayOracle),
+        "STAGED_REFERENCE": isinstance(oracle, ArrayOracle | KernelOracle),
         "THREADS": THREADS,
         "ARITY": len(oracle.signature.args),
         "OUTPUT": oracle.output,

@@ -32,8 +32,8 @@ class ArrayReference:
         functools.update_wrapper(self, function, updated=())
         self.function = function
 
-    def __call__(self, *arrays: Any) -> Any:
-        return self.function(*arrays)
+    def __call__(self, *arrays: Any, **constants: Any) -> Any:
+        return self.function(*arrays, **constants)
 
 
 def array_reference(function: Callable[..., Any]) -> ArrayReference:

@@ -14,6 +14,7 @@ from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles import screens
 from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.formula import FormulaOracle
+from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.user_reference import Table, UserReference
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.measurement import SAMPLED_TABLE
@@ -129,4 +130,4 @@ class UserOracle:
         return self.table.data if self.table else np.zeros(1)
 
 
-Oracle = CatalogOracle | UserOracle | FormulaOracle | ArrayOracle
+Oracle = CatalogOracle | UserOracle | FormulaOracle | ArrayOracle | KernelOracle

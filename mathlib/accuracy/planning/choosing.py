@@ -15,8 +15,9 @@ from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload
 from mathlib.accuracy.planning.venue import CPU, Venue
 from mathlib.accuracy.user_code import Expression
+from mathlib.accuracy.user_code.binding import inputs_of
 from mathlib.catalog import Signature
-from mathlib.core.errors import MissingToolError, UsageError
+from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.cpp import callers
 from mathlib.ir import Program
 from mathlib.languages import ENGINE_LANGUAGE, language_of
@@ -31,6 +32,12 @@ def user_candidate(code: Any, overload: Overload, space: Space, query: Query, ve
     signature, ftz = overload.signature, bool(query.ftz)
     if isinstance(code, Program):
         return _program_candidate(code, signature, venue, ftz)
+    if len(inputs := inputs_of(user_code.loaded(code), user_code.constants_of(code))) > len(signature.args):
+        extra = inputs[len(signature.args)]
+        raise CandidateError(
+            f"{user_code.name_of(code)} needs {', '.join(inputs)}, but is measured with {len(signature.args)} "
+            f"argument(s). Give the others values, as in --set {extra}=1 or constants={{{extra!r}: 1}}."
+        )
     language = ENGINE_LANGUAGE if isinstance(code, Expression) else language_of(user_code.loaded(code))
     if language and query.via not in (None, language.name):
         raise UsageError(f"this function can run only via {language.name}, not via {query.via}.")
@@ -78,5 +85,5 @@ def _array_candidate(code: Any, overload: Overload, space: Space, query: Query, 
     candidate, gpu, answers = first_to_accept(ArrayCandidate(overload.signature, "numpy", code), gpus, query.via, probe)
     # The answers also change with what no file shows, such as an installed package or the environment.
     digest = hashlib.sha256(b"".join(array.tobytes() for array in answers)).hexdigest()[:8]
-    details = {"digest": digest} if isinstance(code, user_code.FileFunction) else {}
+    details = {"digest": digest} if user_code.files_of(code) else {}
     return PlannedCandidate(candidate, venue if gpu else Venue(CPU), candidate.library, bool(query.ftz), details)

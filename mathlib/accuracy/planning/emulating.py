@@ -38,7 +38,7 @@ def emulated_user_code(
                 f"{language.title} always links the ocml in its own wheel. Drop --ocml, or install another version."
             )
     name, entry = code.text if isinstance(code, Expression) else user_code.name_of(code), compiler.ENTRY
-    subject = (code.text, overload.function.params) if isinstance(code, Expression) else user_code.loaded(code)
+    subject = (code.text, overload.function.params) if isinstance(code, Expression) else user_code.compilable(code)
     assembly = compiler.llvm_assembly(subject, signature, arch, ftz)
     try:
         kernel = AmdKernel(entry, signature, as_first_lane(assembly))

@@ -9,7 +9,9 @@ from typing import Any
 
 from mathlib.accuracy import user_code
 from mathlib.accuracy.judging.screening import FLUSHABLE
+from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.planning.choosing import user_candidate
+from mathlib.accuracy.planning.constants import with_constants
 from mathlib.accuracy.planning.coverage import (
     BESSEL_ORDERS,
     choose_coverage,
@@ -59,6 +61,7 @@ class _Item:
 
 
 def plan(query: Query) -> Plan:
+    query = with_constants(query)
     items = list(dict.fromkeys(_items(query)))
     if not items:
         raise UsageError("none of these functions has that dtype. `mathlib list` shows what there is.")
@@ -73,8 +76,8 @@ def plan(query: Query) -> Plan:
                 environment = planned.venue.environment() | environment
                 if planned.via in LANGUAGES and LANGUAGES[planned.via].package:
                     environment[planned.via] = LANGUAGES[planned.via].launcher().version()
-                elif planned.via == "torch":
-                    environment["torch"] = str(importlib.import_module("torch").__version__)
+                elif planned.via in ("torch", "jax"):
+                    environment[planned.via] = str(importlib.import_module(planned.via).__version__)
         except UnsupportedError as error:
             if not item.from_group:
                 raise
@@ -126,7 +129,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
         # Only a gate finds the worst error beyond an atol, so a claim with one takes the gate if that is free.
         claims = details["claims"] = tuple(claim for claim in details.get("claims", ()) if not (gate and claim.atol))
         watched = next((Gate("ulp", claim.bound, claim.atol) for claim in claims if claim.atol), gate)
-        oracle = replace(choose_oracle(item.reference, planned, space, query), gate=watched)
+        oracle = replace(choose_oracle(item.reference, planned, space, query, venue), gate=watched)
         details["assumptions"] = (*details.get("assumptions", ()), *oracle.assumptions)
         engine, coverage, budget = choose_coverage(label, oracle, space, planned, query)
         setup = Setup(
@@ -145,7 +148,7 @@ def _jobs(item: _Item, query: Query, venue: Venue) -> Iterator[tuple[Job, Planne
             gate=gate,
             **details,
         )
-        excuse_flush = planned.ftz and _may_flush(item, query, gate)
+        excuse_flush = planned.ftz and _may_flush(item, query, gate) and not isinstance(oracle, KernelOracle)
         seconds = query.search if coverage == "searched" else None
         gpu = planned.venue.gpu
         yield Job(setup, planned.candidate, oracle, space, engine, gpu, excuse_flush, budget, seconds), planned

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,8 @@ class Query:
     """Held to as in a kernel: over its range, and with no excuse for flushing. It selects among library functions."""
     gate: Request | None = None
     """The tolerances that each input is judged by, if they are not those of `request`."""
+    constants: Mapping[str, Any] | None = None
+    """Values for the other parameters of the user's functions and reference."""
 
     def __post_init__(self) -> None:
         if self.request is not None and self.implementation is not None:

@@ -1,8 +1,8 @@
-"""What `against` means: a catalog name, a formula, a function of mpmath numbers or an array reference."""
+"""What `against` means: a catalog name, a formula, a function of mpmath numbers, an array reference or a kernel."""
 
 from __future__ import annotations
 
-import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,21 +14,27 @@ from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.inputs.space import Space
 from mathlib.accuracy.oracles.arrays import ArrayOracle, ArrayReference
 from mathlib.accuracy.oracles.formula import FormulaOracle
+from mathlib.accuracy.oracles.kernel import KernelOracle, KernelReference
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle, UserOracle
 from mathlib.accuracy.oracles.user_reference.fitting import CHECKED_INPUTS
+from mathlib.accuracy.planning.choosing import user_candidate
 from mathlib.accuracy.planning.coverage import worth_tabulating
 from mathlib.accuracy.planning.planned import PlannedCandidate
 from mathlib.accuracy.planning.query import Query
 from mathlib.accuracy.planning.selection import Overload, named_overloads, overloads_of
+from mathlib.accuracy.planning.venue import Venue
+from mathlib.accuracy.results.measurement import KERNEL_IS_EXACT, modelling
 from mathlib.accuracy.running.job import MPMATH, NUMPY
+from mathlib.accuracy.user_code.binding import inputs_of
 from mathlib.catalog import Signature
 from mathlib.catalog.function import row
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import from_ordinals, to_float64
-from mathlib.core.formats import F32, F64, FORMATS, DType, Format, parse_dtype
+from mathlib.core.formats import F32, F64, FORMATS, NARROW, DType, Format, parse_dtype
 from mathlib.formula import Formula, parse
 from mathlib.formula.definitions import ARITIES
 from mathlib.formula.tree import VARIABLES
+from mathlib.languages import language_of
 from mathlib.reference.entry import OnArrays
 from mathlib.reference.families import entry_for
 
@@ -84,7 +90,7 @@ def reference_for_library(overload: Overload, against: Any, result_dtype: Any) -
     return Reference(label, overload, definition)
 
 
-def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space, query: Query) -> Oracle:
+def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space, query: Query, venue: Venue) -> Oracle:
     overload, definition = reference.overload, reference.definition
     if definition is None:
         return CatalogOracle(overload.function, overload.signature, overload.output, judged_symbols=planned.symbols)
@@ -92,6 +98,8 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
         return FormulaOracle(definition, overload.signature)
     if isinstance(user_code.loaded(definition), ArrayReference):
         return _array_oracle(definition, overload.signature, planned.venue.gpu)
+    if isinstance(loaded := user_code.loaded(definition), KernelReference) or language_of(loaded):
+        return _kernel_oracle(reference, space, query, venue)
     oracle = UserOracle(definition, overload.signature).examined(space)
     if not worth_tabulating(overload.signature, space, query):
         return oracle
@@ -107,6 +115,17 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
     is_default_sample = planned.venue.gpu is None and space.size > NUMPY.exhaustive_by_default and not query.exhaustive
     taken = query.samples or query.budget or (NUMPY.default_samples if is_default_sample and not query.search else None)
     return replace(oracle, table=table, checks_table=table.is_sampled and (taken or space.size) <= CHECKED_INPUTS)
+
+
+def _kernel_oracle(reference: Reference, space: Space, query: Query, venue: Venue) -> KernelOracle:
+    """It is planned as if it were the code under test."""
+    if (result := reference.overload.signature.results[0]) in NARROW:
+        raise UsageError(f"a kernel cannot be the reference for {result} results. Convert both to float32.")
+    plain = replace(query, via=None, implementation=None)
+    kernel = user_candidate(reference.definition, reference.overload, space, plain, venue)
+    details = kernel.details
+    assumptions = (KERNEL_IS_EXACT, *details.get("assumptions", ()), *modelling(details.get("approximations", ())))
+    return KernelOracle(kernel.candidate, kernel.venue.gpu, assumptions)
 
 
 def _array_oracle(function: Any, signature: Signature, gpu: Gpu | None) -> ArrayOracle:
@@ -135,18 +154,14 @@ def _defined(against: Any) -> tuple[str, Any, int]:
             f"against must be a catalog name, a formula, a function of mpmath numbers or an array_reference, "
             f"not {against!r}."
         )
-    return user_code.name_of(against), against, _arity(user_code.loaded(against))
+    return user_code.name_of(against), against, _arity(user_code.loaded(against), user_code.constants_of(against))
 
 
-def _arity(function: Any) -> int:
-    inner = function.function if isinstance(function, ArrayReference) else function
+def _arity(function: Any, constants: Mapping[str, Any]) -> int:
+    inner = function.function if isinstance(function, ArrayReference | KernelReference) else function
     if isinstance(count := getattr(inner, "nin", None), int):  # a ufunc
         return count
-    try:
-        parameters = inspect.signature(inner).parameters.values()
-    except ValueError:
-        return 1
-    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    needed = inputs_of(inner, constants)
     if len(needed) > len(VARIABLES):
         raise UsageError(f"a reference may take at most {len(VARIABLES)} arguments, not {len(needed)}.")
     return max(len(needed), 1)

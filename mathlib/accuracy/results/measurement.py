@@ -21,6 +21,7 @@ SCREEN_TOLERANCE = 2e-3
 """Twice what a screen may be off before it must defer to mpmath."""
 
 SAMPLED_TABLE = "the reference has no feature between the points at which its table was checked"
+KERNEL_IS_EXACT = "the reference kernel's results are exact"
 UNREPEATABLE = "the function repeats its results, though a second call gave others"
 FLUSH_HINT = (
     "A subnormal may have been flushed to zero. A max_ulp gate excuses that only if you ask, with ftz=True or --ftz, "
@@ -46,7 +47,7 @@ class Setup:
     coverage: Coverage
     emulated: bool = False
     via: str = "cpp"
-    """cpp, triton, numba, llvm (emulated), or the array library: numpy, cupy or torch."""
+    """cpp, triton, numba, llvm (emulated), or the array library: numpy, cupy, torch or jax."""
     ftz: bool = False
     ranges: tuple[Interval | None, ...] = ()
     """For each argument, the interval that it was limited to; empty if none was."""
@@ -146,6 +147,11 @@ class Measurement:
     @property
     def special_mismatches(self) -> int:
         return self.tally.special_mismatches
+
+    @property
+    def differing(self) -> int:
+        """Results whose bits are not the expected ones. All NaNs are alike, and under an atol so are both zeros."""
+        return self.misrounded + self.special_mismatches + self.flushed
 
     @property
     def flushed(self) -> int:

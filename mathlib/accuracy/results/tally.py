@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -33,6 +34,11 @@ class Case:
         return getattr(self, measure)
 
     @property
+    def blows_up(self) -> bool:
+        """Finite arguments gave NaN or an infinity, where the right result is finite."""
+        return all(map(math.isfinite, (*self.args, self.expected))) and not math.isfinite(self.got)
+
+    @property
     def identity(self) -> str:
         """Orders and tells apart inputs, NaNs and zeros included, so that ties never depend on the order of work."""
         return repr(self.args)
@@ -40,6 +46,15 @@ class Case:
 
 def worst_by(measure: str, cases: Iterable[Case | None]) -> Case | None:
     return min(filter(None, cases), key=lambda case: (-case.error(measure), -case.ulp, case.identity), default=None)
+
+
+def most_telling(mismatches: Iterable[Case | None]) -> Case | None:
+    """The smallest input that blows up, if any does."""
+
+    def rank(case: Case) -> tuple[float, str]:
+        return max(map(abs, case.args)) if case.blows_up else math.inf, case.identity
+
+    return min(filter(None, mismatches), key=rank, default=None)
 
 
 def worst_for(claim: Claim, cases: Iterable[Case | None]) -> Case | None:
@@ -124,7 +139,7 @@ class Tally:
             worst_abs=worst_by("abs", (self.worst_abs, other.worst_abs)),
             worst_rel=worst_by("rel", (self.worst_rel, other.worst_rel)),
             worst_gated=worst_by("gated", (self.worst_gated, other.worst_gated)),
-            special_example=worst_by("ulp", (self.special_example, other.special_example)),
+            special_example=most_telling((self.special_example, other.special_example)),
             worst_by_claim={claim: case for claim, case in by_claim.items() if case},
             binades={
                 binade: max(self.binades.get(binade, 0), other.binades.get(binade, 0))

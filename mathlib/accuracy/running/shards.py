@@ -17,6 +17,7 @@ from mathlib.accuracy.judging.certify import PEAK_OF, certify
 from mathlib.accuracy.judging.device_judge import DeviceJudge, judge_binary
 from mathlib.accuracy.judging.host_judge import HostJudge
 from mathlib.accuracy.judging.screening import Judge, Peak, Screening
+from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.results.measurement import UNREPEATABLE, Measurement
 from mathlib.accuracy.results.shards import Run, Shards
 from mathlib.accuracy.results.tally import Tally
@@ -31,7 +32,8 @@ class Bench:
         self.job = job
         self.host = HostJudge(job.oracle, job.space, job.excuse_flush)
         self._repeated = Repeated(job.candidate) if job.candidate.may_vary else None
-        self.judges = [self._judge(each) for each in (self._repeated or job.candidate, *job.candidate.shifted())]
+        shifted = () if isinstance(job.oracle, KernelOracle) else job.candidate.shifted()  # both would have to move
+        self.judges = [self._judge(each) for each in (self._repeated or job.candidate, *shifted)]
 
     def _judge(self, candidate: Candidate) -> Judge:
         job = self.job

@@ -5,14 +5,16 @@ from __future__ import annotations
 import hashlib
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from mathlib.accuracy.user_code.binding import BoundFunction, inputs_of, parameters_of
 from mathlib.accuracy.user_code.importing import Digests, UserModule, first_changed
 from mathlib.core.errors import UsageError, suggestion
 from mathlib.core.files import user_path
+from mathlib.languages import language_of
 
 _PROCESS = uuid.uuid4()
 _modules: dict[Path, tuple[uuid.UUID, UserModule]] = {}
@@ -98,10 +100,34 @@ def told_apart(functions: Sequence[Any]) -> list[Any]:
 
 def loaded(function: Any) -> Any:
     """The object itself, to inspect or compile. To run a `FileFunction`, call that, so that it can import."""
+    function = _unbound(function)
     return function.load() if isinstance(function, FileFunction) else function
 
 
+def _unbound(function: Any) -> Any:
+    return function.function if isinstance(function, BoundFunction) else function
+
+
+def constants_of(function: Any) -> Mapping[str, Any]:
+    return function.constants if isinstance(function, BoundFunction) else {}
+
+
+def compilable(function: Any) -> Any:
+    """A function of a kernel language as one of its inputs alone, in that language."""
+    inner, constants = loaded(function), constants_of(function)
+    if not constants or (language := language_of(inner)) is None:
+        return inner
+    parameters, inputs = parameters_of(inner) or {}, inputs_of(inner, constants)
+    values = {name: constants.get(name, each.default) for name, each in parameters.items() if name not in inputs}
+    args = (f"{name}={name}" if each.kind == each.KEYWORD_ONLY else name for name, each in parameters.items())
+    source = f"def with_constants({', '.join(inputs)}):\n    return function_to_bind({', '.join(args)})\n"
+    return language.launcher().device_function(source, {"function_to_bind": inner}, values)
+
+
 def name_of(function: Any) -> str:
+    if isinstance(function, BoundFunction):
+        values = ", ".join(f"{name}={value!r}" for name, value in sorted(function.constants.items()))
+        return f"{name_of(function.function)}({values})"
     if isinstance(function, FileFunction):
         return function.label or function.name
     return str(getattr(function, "__name__", type(function).__name__))
@@ -109,12 +135,13 @@ def name_of(function: Any) -> str:
 
 def files_of(function: Any) -> list[Path]:
     """Those that a `FileFunction` is known to depend on."""
+    function = _unbound(function)
     return [function.path, *function.digests] if isinstance(function, FileFunction) else []
 
 
 def fingerprint(function: Any) -> str | None:
     """Changes with the file and all that it depends on, so that a run cannot resume across an edit."""
-    if not isinstance(function, FileFunction):
+    if not isinstance(function := _unbound(function), FileFunction):
         return None
     function.load()
     in_order = [digest for _, digest in sorted(function.digests.items())]

@@ -168,6 +168,7 @@ def _panel(side: str, result: Measurement, beside: Sequence[Measurement]) -> str
         figures += [phrases.amount(result.max_abs, "abs"), phrases.amount(result.max_rel, "rel")]
     detail = phrases.name(setup).removeprefix(result.function).strip()
     notes = (
+        *phrases.leading_notes(result),
         *_code(result),
         *phrases.claim_notes(result),
         *phrases.gate_notes(result),

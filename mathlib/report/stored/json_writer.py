@@ -48,6 +48,7 @@ def _result(result: Measurement) -> dict[str, Any]:
         "max_rel": _figure(result.max_rel),
         "misrounded": result.misrounded,
         "special_mismatches": result.special_mismatches,
+        "differing": result.differing,
         "flushed": result.flushed,
         "unsettled": result.unsettled,
         "worst": _case(result.worst),

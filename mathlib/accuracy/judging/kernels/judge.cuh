@@ -17,6 +17,18 @@ __device__ inline bool explained_by_flush(const u64* args, const double* table, 
 }
 
 // One thread's view of its box.
+// Falls as the largest argument grows, and is 0 if one is not finite. As `_smallness` in host_judge.py.
+__device__ inline double smallness(const u64* args) {
+  double x[ARITY];
+  Args::to_values(args, x);
+  u64 largest = 0, limit = bits_of(infinity());
+  for (int a = 0; a < ARITY; ++a) {
+    u64 size = bits_of(x[a]) << 1 >> 1;
+    largest = size > largest ? size : largest;
+  }
+  return largest < limit ? from_bits(limit - largest) : 0;
+}
+
 struct Judge {
   const Box& box;
   const double *table, *flushed_table;  // They differ only for an array reference, which has a value for each input.
@@ -99,7 +111,7 @@ struct Judge {
       bool is_special = steps == 0 || !Result::is_finite(got) || !Result::is_finite(place.expected);
       if (is_special && !standing.overflows_tolerably) {
         atomicAdd(&counts[MISMATCHED], 1u);
-        peaks[SPECIAL].offer(0, i, got);
+        peaks[SPECIAL].offer(Result::is_finite(place.expected) && !Result::is_finite(got) ? smallness(args) : 0, i, got);
         return;
       }
       if (steps == 1) ++misses.by_one;

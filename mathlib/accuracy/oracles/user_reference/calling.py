@@ -62,7 +62,7 @@ class Caller:
                     return Singular.POLE_OR_DOMAIN if isinstance(error, ValueError) else Singular.DIVISION
                 cure = "It is given mpmath numbers. Where it has no value, return mpmath.nan or narrow the range."
                 if isinstance(error, TypeError | AttributeError):
-                    cure += " If it is array code, wrap it in mathlib.array_reference."
+                    cure += " If it is array code, wrap it in mathlib.array_reference or mathlib.kernel_reference."
                 raise self.error(args, f"raised {type(error).__name__} ({error})", cure) from error
             if mpmath.mp.prec < self._result.precision + EXTRA_BITS:
                 raise self.error(args, "lowered mpmath's precision", "Leave mp.dps alone: mathlib sets it.")
