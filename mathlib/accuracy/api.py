@@ -30,6 +30,7 @@ def measure(
     max_ulp: float | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    stored_as: Any = None,
     request: Request | Mapping[str, Any] | str | None = None,
     constants: Mapping[str, Any] | None = None,
 ) -> Measurement:
@@ -56,6 +57,8 @@ def measure(
         result_dtype: What your function returns, if not `dtype`. ULPs are this type's.
         max_ulp, rtol, atol: A gate. Each input passes if it meets `max_ulp` or `rtol`, or errs by at most `atol`.
             `passes_gate` has the verdict, and `gate_error` the largest error beyond `atol`.
+        stored_as: A gate in place of `max_ulp` and `rtol`. Rounded to this type, each result must be one of the two
+            neighbours of the exact value; for float32 and float64, within 4 ULP.
         request: A kernel's accuracy request, as in `"rtol=2**-9,range=:0"` or `dict(rtol=2**-9)`. It selects among a
             library function's implementations, limits the inputs to its range, and is the gate unless one is given.
         constants: Values for the other parameters of your function and of `against`, as in `{"beta": 1}`.
@@ -90,7 +93,7 @@ def measure(
         implementation=implementation,
         result_dtype=result_dtype,
         request=_request(request),
-        gate=Request.of(max_ulp, rtol, atol),
+        gate=Request.of(max_ulp, rtol, atol, stored_as=stored_as),
         constants=constants,
     )
     jobs = plan(query).jobs

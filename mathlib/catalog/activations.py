@@ -24,6 +24,8 @@ DERIVATIVES = (
     row("mish_grad(x)", "Derivative of mish at x."),
 )
 
+SOFTCAP = row("softcap(s, cap)", "cap tanh(s / cap): a score, kept smoothly between -cap and cap.")
+
 LOG_SPACE = (
     row("logit(p)", "log(p / (1 - p)): the inverse of sigmoid.", domain=(0, 1)),
     row("logaddexp(x, y)", "log(exp(x) + exp(y)), without overflow."),
@@ -38,4 +40,4 @@ SPECIAL = (
     row("i1e(x)", "exp(-|x|) cyl_bessel_i1(x), without overflow."),
 )
 
-ALL = ACTIVATIONS + DERIVATIVES + LOG_SPACE + SPECIAL
+ALL = ACTIVATIONS + DERIVATIVES + (SOFTCAP,) + LOG_SPACE + SPECIAL

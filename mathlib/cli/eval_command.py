@@ -90,7 +90,8 @@ def _error_lines(case: Case, setup: Setup) -> dict[str, str]:
     if setup.gate and not in_range:
         lines["bound"] = f"none here, outside the range of {setup.request}"
     elif gate := setup.gate:
-        lines["bound"] = f"{gate}{', exceeded' * (case.gated > gate.bound and not 0 < case.abs <= gate.atol)}"
+        is_excused = case.abs > 0 and gate.excuses(case.abs)
+        lines["bound"] = f"{gate}{', exceeded' * (case.gated > gate.bound and not is_excused)}"
     elif claims and in_range:
         lines["bound"] = "; ".join(f"{c}{', exceeded' * c.is_exceeded_by(case)}" for c in claims)
     elif allowed := _informal_bound(setup):

@@ -30,20 +30,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     bound.add_argument(
         "--max-ulp", metavar="U", type=number, help="the greatest error in ULPs; 0.5 is correct rounding"
     )
+    bound.add_argument("--stored-as", metavar="D", help="the type that the result is rounded to, such as bfloat16")
     bound.add_argument("--rtol", metavar="R", type=number, help="the greatest relative error, such as 2**-9")
     bound.add_argument("--atol", metavar="A", type=number, help="an absolute error of at most A always passes")
     bound.add_argument("--range", metavar="LO:HI", help="the inputs that matter, such as -20:20 or 0:")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.max_ulp is None and args.rtol is None and args.atol is None:
-        raise UsageError("say how accurate it must be: --rtol 2**-9, --max-ulp 1 or --atol 1e-6.")
+    if args.max_ulp is None and args.rtol is None and args.atol is None and args.stored_as is None:
+        raise UsageError("say how accurate it must be: --stored-as bfloat16, --rtol 2**-9, --max-ulp 1 or --atol 1e-6.")
     from mathlib.fitting import fit
 
     output = None if args.output == "-" else args.output
-    options = {
-        key: getattr(args, key) for key in ("name", "dtype", "max_ulp", "rtol", "atol", "range", "target", "via")
-    }
+    names = ("name", "dtype", "max_ulp", "rtol", "atol", "range", "stored_as", "target", "via")
+    options = {key: getattr(args, key) for key in names}
     with prints_to_stderr(), _progress() as progress:
         result = fit(args.function, **options, output=output, time_limit=args.time_limit, progress=progress)
     print(result, file=sys.stdout if output else sys.stderr)

@@ -102,7 +102,7 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--request",
         metavar="TERMS",
-        help="run what a kernel's request selects, and hold it to that: max_ulp=1 or rtol=2**-9,atol=1e-6,range=:0",
+        help="run what a kernel's request selects, and hold it to that: stored_as=bfloat16 or rtol=2**-9,range=:0",
     )
     group.add_argument("--implementation", metavar="NAME", help="one that `mathlib show` lists, or all")
 

@@ -64,6 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     gate.add_argument("--check", action="store_true", help="fail if a documented bound or a special value is wrong")
     gate.add_argument("--max-ulp", metavar="U", type=number, help="fail above U ULP, or if a special value is wrong")
     gate.add_argument("--rtol", metavar="R", type=number, help="fail above this relative error, such as 2**-9")
+    gate.add_argument("--stored-as", metavar="D", help="fail unless, rounded to D, results neighbour the exact ones")
     gates.add_argument("--atol", metavar="A", type=number, help="an absolute error of at most A always passes")
 
     long_runs = parser.add_argument_group("long runs")
@@ -125,7 +126,7 @@ def _query(args: argparse.Namespace) -> Query:
         ranges=parse_ranges(args.range),
         constants=constants(args.set),
         result_dtype=args.result_dtype,
-        gate=Request.of(args.max_ulp, args.rtol, args.atol),
+        gate=Request.of(args.max_ulp, args.rtol, args.atol, stored_as=args.stored_as),
         **{name: getattr(args, name) for name in ("samples", "exhaustive", "search", "budget", "seed")},
         **target_fields(args),
     )
@@ -198,6 +199,7 @@ def _gate(report: Report, args: argparse.Namespace) -> int:
 
     tolerances = {"--max-ulp": args.max_ulp, "--rtol": args.rtol, "--atol": args.atol}
     words = ["--check"] * args.check + [f"{flag} {value:g}" for flag, value in tolerances.items() if value is not None]
+    words += [f"--stored-as {args.stored_as}"] * (args.stored_as is not None)
     if not words and args.request is None:
         return 0
     gate = " ".join(words) or f"--request {args.request}"

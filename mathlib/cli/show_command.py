@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from mathlib.catalog import Function, Signature, lookup_label
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import FORMATS, parse_dtype
+from mathlib.core.formats import FORMATS, Format, parse_dtype
 from mathlib.core.request import Request, spelled
+from mathlib.core.storage import before_rounding
 from mathlib.core.targets import Target, parse_target
 
 if TYPE_CHECKING:
@@ -162,6 +163,13 @@ def _bound_and_range(bound: Request) -> tuple[str, str]:
     return str(replace(bound, range=(), portable=False)), " x ".join(ranges) or "any"
 
 
+def _lowering(signature: Signature, request: Request) -> list[str]:
+    result = signature.results[0]
+    if request.stored_as is None or not isinstance(result, Format):
+        return []
+    return [f"returns a {result} that meets {before_rounding(request, result)}"]
+
+
 def _selections(function: Function, signatures: Sequence[Signature], target: Target, request: Request) -> Block:
     from mathlib.dispatch import BACKENDS, select
     from mathlib.report.layout import Grid
@@ -176,5 +184,5 @@ def _selections(function: Function, signatures: Sequence[Signature], target: Tar
         else:
             cost = BACKENDS[target.backend].architecture(target.arch).costs.of(chosen.program)
             rows.append((_types(signature), chosen.implementation, f"{cost:g}"))
-            notes.append([])
+            notes.append(_lowering(chosen.signature, request))
     return Grid.of_rows(f"On {target}, {request} selects", ("dtype", "implementation", "cost"), rows, notes)

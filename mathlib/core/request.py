@@ -10,8 +10,9 @@ from typing import Any
 from mathlib.core.errors import UsageError, suggestion
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval, is_real, parse_number, parse_ranges
+from mathlib.core.storage import storage_format
 
-KEYWORDS = ("max_ulp", "rtol", "atol", "range", "portable")
+KEYWORDS = ("max_ulp", "rtol", "atol", "range", "portable", "stored_as")
 EVERYWHERE: Interval = (-math.inf, math.inf)
 
 _TRUTH = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
@@ -33,14 +34,20 @@ class Request:
     """What the caller promises: a closed interval for each argument, or one for all. It takes all that users write."""
     portable: bool = False
     """The same bits on every GPU."""
+    stored_as: Format | None = None
+    """In place of `max_ulp` and `rtol`: the type that the caller rounds the result to. See `core.storage`."""
 
     def __post_init__(self) -> None:
         for name in ("max_ulp", "rtol", "atol"):
             object.__setattr__(self, name, _tolerance(name, getattr(self, name)))
         if self.max_ulp is not None and self.rtol is not None:
             raise UsageError("give max_ulp or rtol, not both. atol goes with either.")
-        if self.max_ulp is None and self.rtol is None and self.atol is None:
-            raise UsageError("a request needs a tolerance: add max_ulp, rtol or atol, as in rtol=2**-9.")
+        if self.stored_as is not None:
+            object.__setattr__(self, "stored_as", storage_format(self.stored_as))
+            if self.max_ulp is not None or self.rtol is not None:
+                raise UsageError("stored_as takes the place of max_ulp and rtol: give one of them. atol goes with any.")
+        elif self.max_ulp is None and self.rtol is None and self.atol is None:
+            raise UsageError("a request needs a tolerance: add max_ulp, rtol or atol, as in rtol=2**-9, or stored_as.")
         if not isinstance(self.portable, bool):
             raise UsageError(f"portable must be the constant True or False, not {self.portable!r}.")
         ranges = tuple(None if each == EVERYWHERE else each for each in parse_ranges(self.range))
@@ -48,12 +55,18 @@ class Request:
 
     @classmethod
     def of(
-        cls, max_ulp: Any = None, rtol: Any = None, atol: Any = None, range: Any = None, portable: Any = False
+        cls,
+        max_ulp: Any = None,
+        rtol: Any = None,
+        atol: Any = None,
+        range: Any = None,
+        portable: Any = False,
+        stored_as: Any = None,
     ) -> Request | None:
         """From the keywords of a call; None if it has none of them."""
-        if max_ulp is None and rtol is None and atol is None and range is None and portable is False:
+        if all(each is None for each in (max_ulp, rtol, atol, range, stored_as)) and portable is False:
             return None
-        return cls(max_ulp, rtol, atol, range, portable)
+        return cls(max_ulp, rtol, atol, range, portable, stored_as)
 
     @classmethod
     def parse(cls, text: str) -> Request:
@@ -70,6 +83,8 @@ class Request:
                 given.setdefault(key, []).append(value)
             elif key in given:
                 raise UsageError(f"the request {text!r} gives {key} twice. Keep one.")
+            elif key == "stored_as":
+                given[key] = value.strip("'\"")
             else:
                 given[key] = _TRUTH.get(value, value) if key == "portable" else _number(key, value)
         return cls(**given)
@@ -78,6 +93,12 @@ class Request:
     def tolerances(self) -> dict[str, float]:
         """Those that are given, by keyword."""
         return {name: value for name in ("max_ulp", "rtol", "atol") if (value := getattr(self, name)) is not None}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those of a kernel's call that makes this request."""
+        given = {name: getattr(self, name) for name in KEYWORDS} | {"stored_as": self.stored_as and self.stored_as.name}
+        return {name: value for name, value in given.items() if value not in (None, ())}
 
     @property
     def figure(self) -> float:
@@ -100,7 +121,8 @@ class Request:
 
     def __str__(self) -> str:
         """As `parse` reads it."""
-        parts = [f"{name}={spelled(value)}" for name, value in self.tolerances.items()]
+        parts = [f"stored_as={self.stored_as}"] * bool(self.stored_as)
+        parts += [f"{name}={spelled(value)}" for name, value in self.tolerances.items()]
         ends = (["" if math.isinf(end) else spelled(end) for end in each or EVERYWHERE] for each in self.range)
         return ",".join([*parts, *(f"range={lo}:{hi}" for lo, hi in ends), *["portable"] * self.portable])
 

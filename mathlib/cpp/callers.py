@@ -158,7 +158,8 @@ def request_argument(request: Request) -> str:
     def number(value: float) -> str:
         return repr(value) if math.isfinite(value) else f"{'-' * (value < 0)}inf"
 
-    parts = [f"{name} = {number(value)}" for name, value in request.tolerances.items()]
+    parts = [f"stored_as = Format::{request.stored_as}"] * bool(request.stored_as)
+    parts += [f"{name} = {number(value)}" for name, value in request.tolerances.items()]
     if pairs := [f"{{{', '.join(map(number, each or EVERYWHERE))}}}" for each in request.range]:
         parts.append(f"range = {pairs[0]}" if len(pairs) == 1 else f"range = {{{', '.join(pairs)}}}")
     return f"MATHLIB_REQUEST({', '.join(parts + ['portable = true'] * request.portable)})"

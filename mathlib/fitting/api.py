@@ -69,6 +69,7 @@ def fit(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
     target: str | Sequence[str] | None = None,
     via: str | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -86,6 +87,7 @@ def fit(
         atol: See `max_ulp`.
         range: A closed interval `(lo, hi)` that the caller promises. None leaves an end open.
         portable: The same as `target="portable"`.
+        stored_as: In place of `max_ulp` and `rtol`: the type that the float32 result will be rounded to.
         target: One or several of cuda, hip, an architecture such as sm_75, and portable. By default cuda and hip.
         via: triton, numba or cpp. By default cpp for a .hpp output, and otherwise triton.
         output: The file to write, once the code is proven. One that exists must be as `fit` wrote it.
@@ -95,7 +97,7 @@ def fit(
     Raises:
         MathlibError: With the cause and the cure, if the input is bad or the bound cannot be met.
     """
-    request = Request(max_ulp, rtol, atol, range)
+    request = Request(max_ulp, rtol, atol, range, stored_as=stored_as)
     from_file = user_code.FileFunction.parse(function.strip()) if isinstance(function, str) else None
     path = None if output is None else output_path(output, user_code.files_of(from_file or function))
     language = emitters.language_for(path, via)
@@ -111,8 +113,9 @@ def fit(
     variants = _proven(session, platforms, language.name, nvidia_gpu())
     fmt = problem.allowance.fmt
     command = _command(function, name, fmt, request, platforms, language.name, path)
-    heading = _heading(name, problem, variants, session.assumptions, command)
-    source = stamped(emitters.source(language.name, name, fmt, variants, heading), language.fitted.comment)
+    heading = _heading(name, problem, request, variants, session.assumptions, command)
+    text = emitters.source(language.name, name, fmt, variants, heading, returns_float32=stored_as is not None)
+    source = stamped(text, language.fitted.comment)
     session.check_is_proven(source, variants)
     if path:
         check_replaceable(path)  # again, since a search can take minutes
@@ -180,6 +183,7 @@ def _command(
         else f"{files[0].name if files else 'FILE.py'}:{user_code.name_of(function)}"
     )
     words = ["mathlib", "fit", " ".join(subject.split()), "--name", name, "--dtype", fmt.name]
+    words += ["--stored-as", str(request.stored_as)] * bool(request.stored_as)
     for option, tolerance in (("--max-ulp", request.max_ulp), ("--rtol", request.rtol), ("--atol", request.atol)):
         words += [] if tolerance is None else [option, spelled(tolerance)]
     words += ["--range", ":".join(map(spelled, request.range_of(0)))] * bool(request.range)
@@ -188,9 +192,13 @@ def _command(
 
 
 def _heading(
-    name: str, problem: Problem, variants: Sequence[FittedCode], assumptions: Sequence[str], command: str
+    name: str,
+    problem: Problem,
+    request: Request,
+    variants: Sequence[FittedCode],
+    assumptions: Sequence[str],
+    command: str,
 ) -> list[str]:
-    request = problem.allowance.request
     bound = f"Bound: {bound_in_words(request, problem.allowance.fmt)}, under any flush and fusion option."
     standing = f"assumes that {'; and that '.join(assumptions)}. It is" if assumptions else "is proven"
     lines = [f"Written by `mathlib fit`. The bound {standing} for this code as it stands: do not edit it.", ""]

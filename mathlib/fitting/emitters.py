@@ -47,11 +47,18 @@ def check_name(name: str, language: Language) -> None:
         raise UsageError(f"the name {name!r} is taken in {language.title}. Choose another, such as my_{name}.")
 
 
-def source(language: str, name: str, fmt: Format, variants: Sequence[FittedCode], heading: Sequence[str] = ()) -> str:
+def source(
+    language: str,
+    name: str,
+    fmt: Format,
+    variants: Sequence[FittedCode],
+    heading: Sequence[str] = (),
+    returns_float32: bool = False,
+) -> str:
     """The last variant is the portable one, or else the file is for one target only. `heading` may hold any text."""
     file = LANGUAGES[language].fitted
     comments = [f"{file.comment} {_as_comment(line)}".rstrip() for line in heading]
-    code = file.lines(name, fmt, [each.routine for each in variants])
+    code = file.lines(name, fmt, [each.routine for each in variants], returns_float32)
     return "\n".join([*comments, *[""] * bool(comments), *code]) + "\n"
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mathlib.algorithms.primitives.listing import listing
-from mathlib.core.formats import Format
+from mathlib.core.formats import F32, Format
 from mathlib.core.request import Request, spelled
+from mathlib.core.storage import before_rounding
 from mathlib.dispatch.requests.implication import rounded_up
 from mathlib.fitting.platform import Platform
 from mathlib.ir import Program
@@ -45,6 +46,11 @@ class FittedCode:
 
 
 def bound_in_words(request: Request, fmt: Format) -> str:
+    if (stored := request.stored_as) and stored != F32:
+        beyond = f" or within {spelled(request.atol)} of it" if request.atol else ""
+        before = bound_in_words(before_rounding(request, fmt), fmt)
+        return f"rounded to {stored}, a neighbour of the exact value{beyond}. Before the rounding, {before}"
+    request = before_rounding(request, fmt)
     atol, (lo, hi) = request.atol_in(fmt), request.range_of(0)
     parts = []
     if request.max_ulp is not None:
@@ -59,7 +65,7 @@ def bound_in_words(request: Request, fmt: Format) -> str:
 
 def error_in_words(error: float, request: Request) -> str:
     """Rounded up, so that it is a bound."""
-    shown = rounded_up(error, 4)
+    request, shown = before_rounding(request, F32), rounded_up(error, 4)
     if request.max_ulp is not None:
         return f"{spelled(min(shown, request.max_ulp) if error <= request.max_ulp else shown)} ULP"
     return f"{spelled(shown)} {'absolute' if request.rtol is None else 'relative'}"

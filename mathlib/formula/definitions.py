@@ -115,6 +115,7 @@ BINARY = {
     "rhypot": "1/hypot(x, y)",
     "atan2": "(0 if x == 0 else atan(sign(x)*sign(y) if (x == inf or x == -inf) and (y == inf or y == -inf) else x/y))"
     " + (0 if copysign(1, y) > 0 else copysign(pi, x))",
+    "softcap": "x if y == inf or y == -inf or (x == 0 and y == 0) else y*tanh(x/y)",
     "logaddexp": "log(exp(x) + exp(y))",
     "xlogy": "(y if isnan(y) else 0) if x == 0 else x*log(y)",
     "xlog1py": "(y if isnan(y) else 0) if x == 0 else x*log1p(y)",

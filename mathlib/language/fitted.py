@@ -54,8 +54,11 @@ class FittedFile:
     """Begins a comment."""
     is_reserved: Callable[[str], bool]
     """Whether a function cannot have this name."""
-    lines: Callable[[str, Format, Sequence[Routine]], list[str]]
-    """The code, from the function's name and format. The last routine is the one to fall back on."""
+    lines: Callable[[str, Format, Sequence[Routine], bool], list[str]]
+    """The code, from the function's name, format and routines, and whether it returns float32 whatever x is.
+
+    The last routine is the one to fall back on.
+    """
     grammar: Grammar
     unstamped: str | None = None
     """A pattern for all the code of a file by version 0.2, which wrote no checksum. NAME is the function's."""

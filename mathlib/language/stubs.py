@@ -6,6 +6,7 @@ REQUEST_PARAMS = (
     *(f"{name}: float | None = None" for name in ("max_ulp", "rtol", "atol")),
     "range: Any = None",
     "portable: bool = False",
+    "stored_as: Any = None",
 )
 
 

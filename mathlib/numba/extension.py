@@ -20,7 +20,7 @@ from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
 from mathlib.core.formats import BF16, BOOL, NARROW, DType, find_dtype, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.dispatch import Binding, bind
-from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests import selection, softcap, stored
 from mathlib.numba.arguments import resolve
 from mathlib.numba.lowering import arguments, emit
 from mathlib.numba.target import request_target
@@ -139,8 +139,9 @@ def _argument(function: Function, numba: Any) -> Argument:
 def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, list[Argument]]:
     """`arg_types` ends with those of a request's keywords."""
     args = [_argument(function, each) for each in arg_types[: -len(KEYWORDS)]]
-    signature = resolve(function, args)
     request = Request.of(**dict(_given_keywords(arg_types[-len(KEYWORDS) :])))
+    signature = stored.widened_overload(function, resolve(function, args), request)
+    request = softcap.knowing_the_cap(function, args, request)
     if request is None:
         return bind(function.name, signature.args, "cuda"), args
     return selection.select(function.name, signature.args, request_target(), request), args
@@ -150,6 +151,8 @@ def _given_keywords(keyword_types: Sequence[Any]) -> Iterator[tuple[str, Any]]:
     for keyword, numba in zip(KEYWORDS, keyword_types, strict=True):
         if isinstance(numba, _ConstantType | types.Omitted):
             yield keyword, numba.value
+        elif keyword == "stored_as" and isinstance(numba, types.DTypeSpec):  # such as out.dtype
+            yield keyword, BF16 if numba.dtype == bfloat16 else str(numba.dtype)
         elif not isinstance(numba, types.NoneType):
             raise UnsupportedError(f"{keyword} must be a constant or a global, not a variable of type {numba}.")
 

@@ -12,26 +12,27 @@ __all__ = [  # noqa: RUF022
     "rsqrt", "cbrt", "rcbrt", "fdiv", "hypot", "rhypot", "norm3d", "rnorm3d", "norm4d", "rnorm4d", "erf", "erfc",
     "erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv", "lgamma", "tgamma", "j0", "j1", "jn", "y0", "y1", "yn",
     "cyl_bessel_i0", "cyl_bessel_i1", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus", "logsigmoid", "mish",
-    "sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad", "logit", "logaddexp", "xlogy",
-    "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf", "fast_tanhf", "fast_expf",
-    "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef", "rcp64h", "floor", "ceil",
-    "trunc", "rint", "nearbyint", "round", "llrint", "llround", "floor_divide", "mod", "fmod", "remainder", "remquo",
-    "modf", "abs", "fabs", "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp",
-    "ilogb", "logb", "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz",
-    "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn",
-    "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru",
-    "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz", "double2float_rd",
-    "double2float_ru", "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz",
-    "float2uint_rd", "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn",
-    "float2ull_rz", "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru",
-    "double2uint_rn", "double2uint_rz", "double2uint_rd", "double2uint_ru", "double2ll_rn", "double2ll_rz",
-    "double2ll_rd", "double2ll_ru", "double2ull_rn", "double2ull_rz", "double2ull_rd", "double2ull_ru", "int2float_rn",
-    "int2float_rz", "int2float_rd", "int2float_ru", "uint2float_rn", "uint2float_rz", "uint2float_rd", "uint2float_ru",
-    "ll2float_rn", "ll2float_rz", "ll2float_rd", "ll2float_ru", "ull2float_rn", "ull2float_rz", "ull2float_rd",
-    "ull2float_ru", "int2double_rn", "uint2double_rn", "ll2double_rn", "ll2double_rz", "ll2double_rd", "ll2double_ru",
-    "ull2double_rn", "ull2double_rz", "ull2double_rd", "ull2double_ru", "int_as_float", "uint_as_float", "float_as_int",
-    "float_as_uint", "longlong_as_double", "double_as_longlong", "hiloint2double", "double2hiint", "double2loint",
-    "clz", "popc", "ffs", "brev", "byte_perm", "mulhi", "umulhi", "mul24", "sad", "hadd", "rhadd",
+    "sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad", "softcap", "logit",
+    "logaddexp", "xlogy", "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf",
+    "fast_tanhf", "fast_expf", "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef",
+    "rcp64h", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "llrint", "llround", "floor_divide", "mod",
+    "fmod", "remainder", "remquo", "modf", "abs", "fabs", "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter",
+    "ldexp", "scalbn", "frexp", "ilogb", "logb", "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma",
+    "add_rn", "add_rz", "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd",
+    "mul_ru", "div_rn", "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz",
+    "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz",
+    "double2float_rd", "double2float_ru", "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru",
+    "float2uint_rn", "float2uint_rz", "float2uint_rd", "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd",
+    "float2ll_ru", "float2ull_rn", "float2ull_rz", "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz",
+    "double2int_rd", "double2int_ru", "double2uint_rn", "double2uint_rz", "double2uint_rd", "double2uint_ru",
+    "double2ll_rn", "double2ll_rz", "double2ll_rd", "double2ll_ru", "double2ull_rn", "double2ull_rz", "double2ull_rd",
+    "double2ull_ru", "int2float_rn", "int2float_rz", "int2float_rd", "int2float_ru", "uint2float_rn", "uint2float_rz",
+    "uint2float_rd", "uint2float_ru", "ll2float_rn", "ll2float_rz", "ll2float_rd", "ll2float_ru", "ull2float_rn",
+    "ull2float_rz", "ull2float_rd", "ull2float_ru", "int2double_rn", "uint2double_rn", "ll2double_rn", "ll2double_rz",
+    "ll2double_rd", "ll2double_ru", "ull2double_rn", "ull2double_rz", "ull2double_rd", "ull2double_ru", "int_as_float",
+    "uint_as_float", "float_as_int", "float_as_uint", "longlong_as_double", "double_as_longlong", "hiloint2double",
+    "double2hiint", "double2loint", "clz", "popc", "ffs", "brev", "byte_perm", "mulhi", "umulhi", "mul24", "sad",
+    "hadd", "rhadd",
 ]
 # fmt: on
 
@@ -45,6 +46,7 @@ def sin(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Sine of x radians.
 
@@ -53,7 +55,7 @@ def sin(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sin", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sin", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -65,6 +67,7 @@ def cos(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Cosine of x radians.
 
@@ -73,7 +76,7 @@ def cos(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cos", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cos", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -85,6 +88,7 @@ def tan(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Tangent of x radians.
 
@@ -93,7 +97,7 @@ def tan(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("tan", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("tan", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -105,6 +109,7 @@ def sinpi(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """sin(pi x), with no rounding of the product.
 
@@ -113,7 +118,7 @@ def sinpi(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sinpi", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sinpi", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -125,6 +130,7 @@ def cospi(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """cos(pi x), with no rounding of the product.
 
@@ -133,7 +139,7 @@ def cospi(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cospi", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cospi", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -145,6 +151,7 @@ def sincos(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> tuple[float, float]:
     """The pair sin(x), cos(x).
 
@@ -153,7 +160,7 @@ def sincos(
     (float32) -> float32, float32
     (float64) -> float64, float64
     """
-    return simulate("sincos", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sincos", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -165,6 +172,7 @@ def sincospi(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> tuple[float, float]:
     """The pair sin(pi x), cos(pi x).
 
@@ -173,7 +181,7 @@ def sincospi(
     (float32) -> float32, float32
     (float64) -> float64, float64
     """
-    return simulate("sincospi", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sincospi", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -185,6 +193,7 @@ def asin(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse sine, in [-pi/2, pi/2].
 
@@ -193,7 +202,7 @@ def asin(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("asin", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("asin", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -205,6 +214,7 @@ def acos(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse cosine, in [0, pi].
 
@@ -213,7 +223,7 @@ def acos(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("acos", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("acos", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -225,6 +235,7 @@ def atan(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse tangent, in [-pi/2, pi/2].
 
@@ -233,7 +244,7 @@ def atan(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("atan", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("atan", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -246,6 +257,7 @@ def atan2(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Angle of the point (x, y), in [-pi, pi].
 
@@ -254,7 +266,7 @@ def atan2(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("atan2", [y, x], max_ulp, rtol, atol, range, portable)
+    return simulate("atan2", [y, x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -266,6 +278,7 @@ def sinh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hyperbolic sine.
 
@@ -274,7 +287,7 @@ def sinh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sinh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sinh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -286,6 +299,7 @@ def cosh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hyperbolic cosine.
 
@@ -294,7 +308,7 @@ def cosh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cosh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cosh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -306,6 +320,7 @@ def tanh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hyperbolic tangent.
 
@@ -314,7 +329,7 @@ def tanh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("tanh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("tanh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -326,6 +341,7 @@ def asinh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse hyperbolic sine.
 
@@ -334,7 +350,7 @@ def asinh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("asinh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("asinh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -346,6 +362,7 @@ def acosh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse hyperbolic cosine.
 
@@ -354,7 +371,7 @@ def acosh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("acosh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("acosh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -366,6 +383,7 @@ def atanh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse hyperbolic tangent.
 
@@ -374,7 +392,7 @@ def atanh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("atanh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("atanh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -386,6 +404,7 @@ def exp(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """e to the power x.
 
@@ -394,7 +413,7 @@ def exp(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("exp", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("exp", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -406,6 +425,7 @@ def exp2(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """2 to the power x.
 
@@ -414,7 +434,7 @@ def exp2(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("exp2", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("exp2", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -426,6 +446,7 @@ def exp10(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """10 to the power x.
 
@@ -434,7 +455,7 @@ def exp10(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("exp10", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("exp10", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -446,6 +467,7 @@ def expm1(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """exp(x) - 1, accurate near 0.
 
@@ -454,7 +476,7 @@ def expm1(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("expm1", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("expm1", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -466,6 +488,7 @@ def log(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Natural logarithm.
 
@@ -474,7 +497,7 @@ def log(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("log", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("log", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -486,6 +509,7 @@ def log2(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Base-2 logarithm.
 
@@ -494,7 +518,7 @@ def log2(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("log2", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("log2", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -506,6 +530,7 @@ def log10(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Base-10 logarithm.
 
@@ -514,7 +539,7 @@ def log10(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("log10", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("log10", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -526,6 +551,7 @@ def log1p(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(1 + x), accurate near 0.
 
@@ -534,7 +560,7 @@ def log1p(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("log1p", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("log1p", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -547,6 +573,7 @@ def pow(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x to the power y.
 
@@ -559,7 +586,7 @@ def pow(
     (float32, int32) -> float32
     (float64, int32) -> float64
     """
-    return simulate("pow", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("pow", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -571,6 +598,7 @@ def sqrt(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Square root; sqrt_rn is always correctly rounded.
 
@@ -579,7 +607,7 @@ def sqrt(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sqrt", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sqrt", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -591,6 +619,7 @@ def rsqrt(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / sqrt(x).
 
@@ -599,7 +628,7 @@ def rsqrt(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rsqrt", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rsqrt", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -611,6 +640,7 @@ def cbrt(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Real cube root.
 
@@ -619,7 +649,7 @@ def cbrt(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cbrt", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cbrt", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -631,6 +661,7 @@ def rcbrt(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / cbrt(x).
 
@@ -639,7 +670,7 @@ def rcbrt(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rcbrt", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcbrt", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -652,6 +683,7 @@ def fdiv(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x / y as the kernel language divides; div_rn is always correctly rounded.
 
@@ -660,7 +692,7 @@ def fdiv(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("fdiv", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fdiv", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -673,6 +705,7 @@ def hypot(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """sqrt(x^2 + y^2), without undue overflow or underflow.
 
@@ -681,7 +714,7 @@ def hypot(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("hypot", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("hypot", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -694,6 +727,7 @@ def rhypot(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / hypot(x, y).
 
@@ -702,7 +736,7 @@ def rhypot(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("rhypot", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("rhypot", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -716,6 +750,7 @@ def norm3d(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Length of a 3-vector, without undue overflow or underflow.
 
@@ -724,7 +759,7 @@ def norm3d(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("norm3d", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("norm3d", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -738,6 +773,7 @@ def rnorm3d(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / norm3d(x, y, z).
 
@@ -746,7 +782,7 @@ def rnorm3d(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("rnorm3d", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("rnorm3d", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -761,6 +797,7 @@ def norm4d(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Length of a 4-vector, without undue overflow or underflow.
 
@@ -769,7 +806,7 @@ def norm4d(
     (float32, float32, float32, float32) -> float32
     (float64, float64, float64, float64) -> float64
     """
-    return simulate("norm4d", [x, y, z, w], max_ulp, rtol, atol, range, portable)
+    return simulate("norm4d", [x, y, z, w], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -784,6 +821,7 @@ def rnorm4d(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / norm4d(x, y, z, w).
 
@@ -792,7 +830,7 @@ def rnorm4d(
     (float32, float32, float32, float32) -> float32
     (float64, float64, float64, float64) -> float64
     """
-    return simulate("rnorm4d", [x, y, z, w], max_ulp, rtol, atol, range, portable)
+    return simulate("rnorm4d", [x, y, z, w], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -804,6 +842,7 @@ def erf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Error function.
 
@@ -812,7 +851,7 @@ def erf(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("erf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("erf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -824,6 +863,7 @@ def erfc(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 - erf(x), accurate for large x.
 
@@ -832,7 +872,7 @@ def erfc(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("erfc", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("erfc", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -844,6 +884,7 @@ def erfinv(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse of erf.
 
@@ -852,7 +893,7 @@ def erfinv(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("erfinv", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("erfinv", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -864,6 +905,7 @@ def erfcinv(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse of erfc.
 
@@ -872,7 +914,7 @@ def erfcinv(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("erfcinv", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("erfcinv", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -884,6 +926,7 @@ def erfcx(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """exp(x^2) erfc(x), without undue overflow.
 
@@ -892,7 +935,7 @@ def erfcx(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("erfcx", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("erfcx", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -904,6 +947,7 @@ def normcdf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Cumulative distribution function of the standard normal.
 
@@ -912,7 +956,7 @@ def normcdf(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("normcdf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("normcdf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -924,6 +968,7 @@ def normcdfinv(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Inverse of normcdf: the normal quantile.
 
@@ -932,7 +977,7 @@ def normcdfinv(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("normcdfinv", [p], max_ulp, rtol, atol, range, portable)
+    return simulate("normcdfinv", [p], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -944,6 +989,7 @@ def lgamma(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log |gamma(x)|.
 
@@ -952,7 +998,7 @@ def lgamma(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("lgamma", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("lgamma", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -964,6 +1010,7 @@ def tgamma(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Gamma function.
 
@@ -972,7 +1019,7 @@ def tgamma(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("tgamma", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("tgamma", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -984,6 +1031,7 @@ def j0(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the first kind, order 0.
 
@@ -992,7 +1040,7 @@ def j0(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("j0", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("j0", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1004,6 +1052,7 @@ def j1(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the first kind, order 1.
 
@@ -1012,7 +1061,7 @@ def j1(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("j1", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("j1", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1025,6 +1074,7 @@ def jn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the first kind, order n.
 
@@ -1033,7 +1083,7 @@ def jn(
     (int32, float32) -> float32
     (int32, float64) -> float64
     """
-    return simulate("jn", [n, x], max_ulp, rtol, atol, range, portable)
+    return simulate("jn", [n, x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1045,6 +1095,7 @@ def y0(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the second kind, order 0.
 
@@ -1053,7 +1104,7 @@ def y0(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("y0", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("y0", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1065,6 +1116,7 @@ def y1(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the second kind, order 1.
 
@@ -1073,7 +1125,7 @@ def y1(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("y1", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("y1", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1086,6 +1138,7 @@ def yn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Bessel function of the second kind, order n.
 
@@ -1094,7 +1147,7 @@ def yn(
     (int32, float32) -> float32
     (int32, float64) -> float64
     """
-    return simulate("yn", [n, x], max_ulp, rtol, atol, range, portable)
+    return simulate("yn", [n, x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1106,6 +1159,7 @@ def cyl_bessel_i0(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Modified Bessel function of the first kind, order 0.
 
@@ -1114,7 +1168,7 @@ def cyl_bessel_i0(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cyl_bessel_i0", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cyl_bessel_i0", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1126,6 +1180,7 @@ def cyl_bessel_i1(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Modified Bessel function of the first kind, order 1.
 
@@ -1134,7 +1189,7 @@ def cyl_bessel_i1(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("cyl_bessel_i1", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("cyl_bessel_i1", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1146,6 +1201,7 @@ def sigmoid(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / (1 + exp(-x)).
 
@@ -1154,7 +1210,7 @@ def sigmoid(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sigmoid", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sigmoid", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1166,6 +1222,7 @@ def silu(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x sigmoid(x).
 
@@ -1174,7 +1231,7 @@ def silu(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("silu", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("silu", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1186,6 +1243,7 @@ def gelu(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x normcdf(x), accurate in the negative tail.
 
@@ -1194,7 +1252,7 @@ def gelu(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("gelu", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("gelu", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1206,6 +1264,7 @@ def gelu_tanh(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, accurate in the negative tail.
 
@@ -1214,7 +1273,7 @@ def gelu_tanh(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("gelu_tanh", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("gelu_tanh", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1226,6 +1285,7 @@ def softplus(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(1 + exp(x)), without overflow.
 
@@ -1234,7 +1294,7 @@ def softplus(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("softplus", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("softplus", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1246,6 +1306,7 @@ def logsigmoid(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(sigmoid(x)), without overflow.
 
@@ -1254,7 +1315,7 @@ def logsigmoid(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("logsigmoid", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("logsigmoid", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1266,6 +1327,7 @@ def mish(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x tanh(softplus(x)).
 
@@ -1274,7 +1336,7 @@ def mish(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("mish", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("mish", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1286,6 +1348,7 @@ def sigmoid_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of sigmoid at x.
 
@@ -1294,7 +1357,7 @@ def sigmoid_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sigmoid_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sigmoid_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1306,6 +1369,7 @@ def tanh_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of tanh at x.
 
@@ -1314,7 +1378,7 @@ def tanh_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("tanh_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("tanh_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1326,6 +1390,7 @@ def silu_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of silu at x.
 
@@ -1334,7 +1399,7 @@ def silu_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("silu_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("silu_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1346,6 +1411,7 @@ def gelu_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of gelu at x.
 
@@ -1354,7 +1420,7 @@ def gelu_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("gelu_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("gelu_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1366,6 +1432,7 @@ def gelu_tanh_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of gelu_tanh at x.
 
@@ -1374,7 +1441,7 @@ def gelu_tanh_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("gelu_tanh_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("gelu_tanh_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1386,6 +1453,7 @@ def mish_grad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of mish at x.
 
@@ -1394,7 +1462,29 @@ def mish_grad(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("mish_grad", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("mish_grad", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def softcap(
+    s: float,
+    cap: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """cap tanh(s / cap): a score, kept smoothly between -cap and cap.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("softcap", [s, cap], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1406,6 +1496,7 @@ def logit(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(p / (1 - p)): the inverse of sigmoid.
 
@@ -1414,7 +1505,7 @@ def logit(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("logit", [p], max_ulp, rtol, atol, range, portable)
+    return simulate("logit", [p], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1427,6 +1518,7 @@ def logaddexp(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(exp(x) + exp(y)), without overflow.
 
@@ -1435,7 +1527,7 @@ def logaddexp(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("logaddexp", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("logaddexp", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1448,6 +1540,7 @@ def xlogy(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x log(y), or 0 if x is 0 and y is not NaN.
 
@@ -1456,7 +1549,7 @@ def xlogy(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("xlogy", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("xlogy", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1469,6 +1562,7 @@ def xlog1py(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x log1p(y), or 0 if x is 0 and y is not NaN.
 
@@ -1477,7 +1571,7 @@ def xlog1py(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("xlog1py", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("xlog1py", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1489,6 +1583,7 @@ def digamma(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Derivative of lgamma at x.
 
@@ -1497,7 +1592,7 @@ def digamma(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("digamma", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("digamma", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1509,6 +1604,7 @@ def log_ndtr(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """log(normcdf(x)), accurate in both tails.
 
@@ -1517,7 +1613,7 @@ def log_ndtr(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("log_ndtr", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("log_ndtr", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1529,6 +1625,7 @@ def i0e(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """exp(-|x|) cyl_bessel_i0(x), without overflow.
 
@@ -1537,7 +1634,7 @@ def i0e(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("i0e", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("i0e", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1549,6 +1646,7 @@ def i1e(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """exp(-|x|) cyl_bessel_i1(x), without overflow.
 
@@ -1557,7 +1655,7 @@ def i1e(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("i1e", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("i1e", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1569,6 +1667,7 @@ def fast_sinf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of sin(x), meant for |x| <= pi.
 
@@ -1576,7 +1675,7 @@ def fast_sinf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_sinf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_sinf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1588,6 +1687,7 @@ def fast_cosf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of cos(x), meant for |x| <= pi.
 
@@ -1595,7 +1695,7 @@ def fast_cosf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_cosf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_cosf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1607,6 +1707,7 @@ def fast_tanf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of tan(x), meant for |x| <= pi.
 
@@ -1614,7 +1715,7 @@ def fast_tanf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_tanf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_tanf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1626,6 +1727,7 @@ def fast_tanhf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of tanh(x).
 
@@ -1633,7 +1735,7 @@ def fast_tanhf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_tanhf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_tanhf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1645,6 +1747,7 @@ def fast_expf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of exp(x).
 
@@ -1652,7 +1755,7 @@ def fast_expf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_expf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_expf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1664,6 +1767,7 @@ def fast_exp10f(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of exp10(x).
 
@@ -1671,7 +1775,7 @@ def fast_exp10f(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_exp10f", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_exp10f", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1683,6 +1787,7 @@ def fast_logf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of log(x).
 
@@ -1690,7 +1795,7 @@ def fast_logf(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_logf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_logf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1702,6 +1807,7 @@ def fast_log2f(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of log2(x).
 
@@ -1709,7 +1815,7 @@ def fast_log2f(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_log2f", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_log2f", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1721,6 +1827,7 @@ def fast_log10f(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of log10(x).
 
@@ -1728,7 +1835,7 @@ def fast_log10f(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("fast_log10f", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_log10f", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1741,6 +1848,7 @@ def fast_powf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of pow(x, y), for x > 0.
 
@@ -1748,7 +1856,7 @@ def fast_powf(
     (bfloat16, bfloat16) -> bfloat16
     (float32, float32) -> float32
     """
-    return simulate("fast_powf", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_powf", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1761,6 +1869,7 @@ def fast_dividef(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Hardware approximation of x / y, for 2^-126 <= |y| <= 2^126.
 
@@ -1768,7 +1877,7 @@ def fast_dividef(
     (bfloat16, bfloat16) -> bfloat16
     (float32, float32) -> float32
     """
-    return simulate("fast_dividef", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fast_dividef", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1780,12 +1889,13 @@ def rcp64h(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Approximation of 1 / x to about 20 bits, from the high word of x.
 
     (float64) -> float64
     """
-    return simulate("rcp64h", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcp64h", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1797,6 +1907,7 @@ def floor(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Largest whole number not above x.
 
@@ -1805,7 +1916,7 @@ def floor(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("floor", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("floor", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1817,6 +1928,7 @@ def ceil(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Smallest whole number not below x.
 
@@ -1825,7 +1937,7 @@ def ceil(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("ceil", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ceil", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1837,6 +1949,7 @@ def trunc(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Whole part of x.
 
@@ -1845,7 +1958,7 @@ def trunc(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("trunc", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("trunc", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1857,6 +1970,7 @@ def rint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Nearest whole number, ties to even.
 
@@ -1865,7 +1979,7 @@ def rint(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1877,6 +1991,7 @@ def nearbyint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Nearest whole number, ties to even.
 
@@ -1885,7 +2000,7 @@ def nearbyint(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("nearbyint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("nearbyint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1897,6 +2012,7 @@ def round(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Nearest whole number, ties away from zero.
 
@@ -1905,7 +2021,7 @@ def round(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("round", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("round", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1917,6 +2033,7 @@ def llrint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Nearest int64, ties to even; saturates.
 
@@ -1925,7 +2042,7 @@ def llrint(
     (float32) -> int64
     (float64) -> int64
     """
-    return simulate("llrint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("llrint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1937,6 +2054,7 @@ def llround(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Nearest int64, ties away from zero; saturates.
 
@@ -1945,7 +2063,7 @@ def llround(
     (float32) -> int64
     (float64) -> int64
     """
-    return simulate("llround", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("llround", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1958,6 +2076,7 @@ def floor_divide(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x // y as in Python and NumPy: the floor of the exact quotient. For y = 0, floats give x / y and integers 0.
 
@@ -1970,7 +2089,7 @@ def floor_divide(
     (int64, int64) -> int64
     (uint64, uint64) -> uint64
     """
-    return simulate("floor_divide", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("floor_divide", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -1983,6 +2102,7 @@ def mod(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x % y as in Python and NumPy, and torch.remainder: it has the sign of y. For y = 0, NaN or the integer 0.
 
@@ -1995,7 +2115,7 @@ def mod(
     (int64, int64) -> int64
     (uint64, uint64) -> uint64
     """
-    return simulate("mod", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mod", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2008,6 +2128,7 @@ def fmod(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - n y, where n is x / y truncated: it has the sign of x.
 
@@ -2016,7 +2137,7 @@ def fmod(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("fmod", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fmod", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2029,6 +2150,7 @@ def remainder(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - n y, where n is x / y rounded to nearest even. This is IEEE's; torch's and NumPy's remainder is mod.
 
@@ -2037,7 +2159,7 @@ def remainder(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("remainder", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("remainder", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2050,6 +2172,7 @@ def remquo(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> tuple[float, int]:
     """The pair remainder(x, y), quotient; the quotient keeps its sign and its low 3 bits.
 
@@ -2058,7 +2181,7 @@ def remquo(
     (float32, float32) -> float32, int32
     (float64, float64) -> float64, int32
     """
-    return simulate("remquo", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("remquo", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2070,6 +2193,7 @@ def modf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> tuple[float, float]:
     """The pair fractional part, whole part; both have the sign of x.
 
@@ -2078,7 +2202,7 @@ def modf(
     (float32) -> float32, float32
     (float64) -> float64, float64
     """
-    return simulate("modf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("modf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2090,6 +2214,7 @@ def abs(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Absolute value.
 
@@ -2100,7 +2225,7 @@ def abs(
     (int32) -> int32
     (int64) -> int64
     """
-    return simulate("abs", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("abs", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2112,6 +2237,7 @@ def fabs(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """Absolute value of a float.
 
@@ -2120,7 +2246,7 @@ def fabs(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("fabs", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("fabs", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2133,6 +2259,7 @@ def copysign(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The magnitude of x with the sign of y.
 
@@ -2141,7 +2268,7 @@ def copysign(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("copysign", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("copysign", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2154,6 +2281,7 @@ def fmin(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The smaller argument, ignoring a NaN; -0 is below +0.
 
@@ -2162,7 +2290,7 @@ def fmin(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("fmin", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fmin", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2175,6 +2303,7 @@ def fmax(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The larger argument, ignoring a NaN; -0 is below +0.
 
@@ -2183,7 +2312,7 @@ def fmax(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("fmax", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fmax", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2196,6 +2325,7 @@ def fdim(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - y if x > y, else +0.
 
@@ -2204,7 +2334,7 @@ def fdim(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("fdim", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("fdim", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2216,6 +2346,7 @@ def saturatef(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x clamped to [+0, 1]; NaN gives +0.
 
@@ -2223,7 +2354,7 @@ def saturatef(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("saturatef", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("saturatef", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2236,6 +2367,7 @@ def nextafter(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The neighbour of x toward y, in the type of x.
 
@@ -2244,7 +2376,7 @@ def nextafter(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("nextafter", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("nextafter", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2257,6 +2389,7 @@ def ldexp(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x 2^n.
 
@@ -2265,7 +2398,7 @@ def ldexp(
     (float32, int32) -> float32
     (float64, int32) -> float64
     """
-    return simulate("ldexp", [x, n], max_ulp, rtol, atol, range, portable)
+    return simulate("ldexp", [x, n], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2278,6 +2411,7 @@ def scalbn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x 2^n.
 
@@ -2286,7 +2420,7 @@ def scalbn(
     (float32, int32) -> float32
     (float64, int32) -> float64
     """
-    return simulate("scalbn", [x, n], max_ulp, rtol, atol, range, portable)
+    return simulate("scalbn", [x, n], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2298,6 +2432,7 @@ def frexp(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> tuple[float, int]:
     """The pair m, e with x = m 2^e and 0.5 <= |m| < 1; x, 0 for zeros, infinities and NaN.
 
@@ -2306,7 +2441,7 @@ def frexp(
     (float32) -> float32, int32
     (float64) -> float64, int32
     """
-    return simulate("frexp", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("frexp", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2318,6 +2453,7 @@ def ilogb(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """floor(log2 |x|); the least int32 for 0 and NaN, the greatest for infinities.
 
@@ -2326,7 +2462,7 @@ def ilogb(
     (float32) -> int32
     (float64) -> int32
     """
-    return simulate("ilogb", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ilogb", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2338,6 +2474,7 @@ def logb(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """floor(log2 |x|) as a float.
 
@@ -2346,7 +2483,7 @@ def logb(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("logb", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("logb", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2358,6 +2495,7 @@ def signbit(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Nonzero if the sign bit is set.
 
@@ -2366,7 +2504,7 @@ def signbit(
     (float32) -> int32
     (float64) -> int32
     """
-    return simulate("signbit", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("signbit", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2378,6 +2516,7 @@ def isnan(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> bool:
     """Whether x is NaN.
 
@@ -2386,7 +2525,7 @@ def isnan(
     (float32) -> bool
     (float64) -> bool
     """
-    return simulate("isnan", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("isnan", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2398,6 +2537,7 @@ def isinf(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> bool:
     """Whether x is infinite.
 
@@ -2406,7 +2546,7 @@ def isinf(
     (float32) -> bool
     (float64) -> bool
     """
-    return simulate("isinf", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("isinf", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2418,6 +2558,7 @@ def isfinite(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> bool:
     """Whether x is neither infinite nor NaN.
 
@@ -2426,7 +2567,7 @@ def isfinite(
     (float32) -> bool
     (float64) -> bool
     """
-    return simulate("isfinite", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("isfinite", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2438,6 +2579,7 @@ def finitef(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> bool:
     """isfinite for float32 and narrower.
 
@@ -2445,7 +2587,7 @@ def finitef(
     (bfloat16) -> bool
     (float32) -> bool
     """
-    return simulate("finitef", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("finitef", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2457,12 +2599,13 @@ def isfinited(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> bool:
     """isfinite for float64.
 
     (float64) -> bool
     """
-    return simulate("isfinited", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("isfinited", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2476,6 +2619,7 @@ def fma(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y + z, rounded once.
 
@@ -2484,7 +2628,7 @@ def fma(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("fma", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("fma", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2497,6 +2641,7 @@ def add_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x + y, rounded to nearest, ties to even.
 
@@ -2505,7 +2650,7 @@ def add_rn(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("add_rn", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("add_rn", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2518,6 +2663,7 @@ def add_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x + y, rounded toward zero.
 
@@ -2526,7 +2672,7 @@ def add_rz(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("add_rz", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("add_rz", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2539,6 +2685,7 @@ def add_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x + y, rounded down.
 
@@ -2547,7 +2694,7 @@ def add_rd(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("add_rd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("add_rd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2560,6 +2707,7 @@ def add_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x + y, rounded up.
 
@@ -2568,7 +2716,7 @@ def add_ru(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("add_ru", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("add_ru", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2581,6 +2729,7 @@ def sub_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - y, rounded to nearest, ties to even.
 
@@ -2589,7 +2738,7 @@ def sub_rn(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("sub_rn", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("sub_rn", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2602,6 +2751,7 @@ def sub_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - y, rounded toward zero.
 
@@ -2610,7 +2760,7 @@ def sub_rz(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("sub_rz", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("sub_rz", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2623,6 +2773,7 @@ def sub_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - y, rounded down.
 
@@ -2631,7 +2782,7 @@ def sub_rd(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("sub_rd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("sub_rd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2644,6 +2795,7 @@ def sub_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x - y, rounded up.
 
@@ -2652,7 +2804,7 @@ def sub_ru(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("sub_ru", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("sub_ru", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2665,6 +2817,7 @@ def mul_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y, rounded to nearest, ties to even.
 
@@ -2673,7 +2826,7 @@ def mul_rn(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("mul_rn", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mul_rn", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2686,6 +2839,7 @@ def mul_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y, rounded toward zero.
 
@@ -2694,7 +2848,7 @@ def mul_rz(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("mul_rz", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mul_rz", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2707,6 +2861,7 @@ def mul_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y, rounded down.
 
@@ -2715,7 +2870,7 @@ def mul_rd(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("mul_rd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mul_rd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2728,6 +2883,7 @@ def mul_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y, rounded up.
 
@@ -2736,7 +2892,7 @@ def mul_ru(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("mul_ru", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mul_ru", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2749,6 +2905,7 @@ def div_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x / y, rounded to nearest, ties to even.
 
@@ -2757,7 +2914,7 @@ def div_rn(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("div_rn", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("div_rn", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2770,6 +2927,7 @@ def div_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x / y, rounded toward zero.
 
@@ -2778,7 +2936,7 @@ def div_rz(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("div_rz", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("div_rz", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2791,6 +2949,7 @@ def div_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x / y, rounded down.
 
@@ -2799,7 +2958,7 @@ def div_rd(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("div_rd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("div_rd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2812,6 +2971,7 @@ def div_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x / y, rounded up.
 
@@ -2820,7 +2980,7 @@ def div_ru(
     (float32, float32) -> float32
     (float64, float64) -> float64
     """
-    return simulate("div_ru", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("div_ru", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2834,6 +2994,7 @@ def fma_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y + z, rounded to nearest, ties to even.
 
@@ -2842,7 +3003,7 @@ def fma_rn(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("fma_rn", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("fma_rn", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2856,6 +3017,7 @@ def fma_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y + z, rounded toward zero.
 
@@ -2864,7 +3026,7 @@ def fma_rz(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("fma_rz", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("fma_rz", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2878,6 +3040,7 @@ def fma_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y + z, rounded down.
 
@@ -2886,7 +3049,7 @@ def fma_rd(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("fma_rd", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("fma_rd", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2900,6 +3063,7 @@ def fma_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x y + z, rounded up.
 
@@ -2908,7 +3072,7 @@ def fma_ru(
     (float32, float32, float32) -> float32
     (float64, float64, float64) -> float64
     """
-    return simulate("fma_ru", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("fma_ru", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2920,6 +3084,7 @@ def rcp_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / x, rounded to nearest, ties to even.
 
@@ -2928,7 +3093,7 @@ def rcp_rn(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rcp_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcp_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2940,6 +3105,7 @@ def rcp_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / x, rounded toward zero.
 
@@ -2948,7 +3114,7 @@ def rcp_rz(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rcp_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcp_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2960,6 +3126,7 @@ def rcp_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / x, rounded down.
 
@@ -2968,7 +3135,7 @@ def rcp_rd(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rcp_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcp_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -2980,6 +3147,7 @@ def rcp_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / x, rounded up.
 
@@ -2988,7 +3156,7 @@ def rcp_ru(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("rcp_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rcp_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3000,6 +3168,7 @@ def sqrt_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The square root of x, rounded to nearest, ties to even.
 
@@ -3008,7 +3177,7 @@ def sqrt_rn(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sqrt_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sqrt_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3020,6 +3189,7 @@ def sqrt_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The square root of x, rounded toward zero.
 
@@ -3028,7 +3198,7 @@ def sqrt_rz(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sqrt_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sqrt_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3040,6 +3210,7 @@ def sqrt_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The square root of x, rounded down.
 
@@ -3048,7 +3219,7 @@ def sqrt_rd(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sqrt_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sqrt_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3060,6 +3231,7 @@ def sqrt_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The square root of x, rounded up.
 
@@ -3068,7 +3240,7 @@ def sqrt_ru(
     (float32) -> float32
     (float64) -> float64
     """
-    return simulate("sqrt_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("sqrt_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3080,6 +3252,7 @@ def rsqrt_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """1 / sqrt(x), rounded to nearest.
 
@@ -3087,7 +3260,7 @@ def rsqrt_rn(
     (bfloat16) -> bfloat16
     (float32) -> float32
     """
-    return simulate("rsqrt_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("rsqrt_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3099,12 +3272,13 @@ def double2float_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded to nearest, ties to even.
 
     (float64) -> float32
     """
-    return simulate("double2float_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2float_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3116,12 +3290,13 @@ def double2float_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded toward zero.
 
     (float64) -> float32
     """
-    return simulate("double2float_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2float_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3133,12 +3308,13 @@ def double2float_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded down.
 
     (float64) -> float32
     """
-    return simulate("double2float_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2float_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3150,12 +3326,13 @@ def double2float_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded up.
 
     (float64) -> float32
     """
-    return simulate("double2float_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2float_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3167,6 +3344,7 @@ def float2int_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded to nearest, ties to even; saturates.
 
@@ -3174,7 +3352,7 @@ def float2int_rn(
     (bfloat16) -> int32
     (float32) -> int32
     """
-    return simulate("float2int_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2int_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3186,6 +3364,7 @@ def float2int_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded toward zero; saturates.
 
@@ -3193,7 +3372,7 @@ def float2int_rz(
     (bfloat16) -> int32
     (float32) -> int32
     """
-    return simulate("float2int_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2int_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3205,6 +3384,7 @@ def float2int_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded down; saturates.
 
@@ -3212,7 +3392,7 @@ def float2int_rd(
     (bfloat16) -> int32
     (float32) -> int32
     """
-    return simulate("float2int_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2int_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3224,6 +3404,7 @@ def float2int_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded up; saturates.
 
@@ -3231,7 +3412,7 @@ def float2int_ru(
     (bfloat16) -> int32
     (float32) -> int32
     """
-    return simulate("float2int_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2int_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3243,6 +3424,7 @@ def float2uint_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded to nearest, ties to even; saturates.
 
@@ -3250,7 +3432,7 @@ def float2uint_rn(
     (bfloat16) -> uint32
     (float32) -> uint32
     """
-    return simulate("float2uint_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2uint_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3262,6 +3444,7 @@ def float2uint_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded toward zero; saturates.
 
@@ -3269,7 +3452,7 @@ def float2uint_rz(
     (bfloat16) -> uint32
     (float32) -> uint32
     """
-    return simulate("float2uint_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2uint_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3281,6 +3464,7 @@ def float2uint_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded down; saturates.
 
@@ -3288,7 +3472,7 @@ def float2uint_rd(
     (bfloat16) -> uint32
     (float32) -> uint32
     """
-    return simulate("float2uint_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2uint_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3300,6 +3484,7 @@ def float2uint_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded up; saturates.
 
@@ -3307,7 +3492,7 @@ def float2uint_ru(
     (bfloat16) -> uint32
     (float32) -> uint32
     """
-    return simulate("float2uint_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2uint_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3319,6 +3504,7 @@ def float2ll_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded to nearest, ties to even; saturates.
 
@@ -3326,7 +3512,7 @@ def float2ll_rn(
     (bfloat16) -> int64
     (float32) -> int64
     """
-    return simulate("float2ll_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ll_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3338,6 +3524,7 @@ def float2ll_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded toward zero; saturates.
 
@@ -3345,7 +3532,7 @@ def float2ll_rz(
     (bfloat16) -> int64
     (float32) -> int64
     """
-    return simulate("float2ll_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ll_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3357,6 +3544,7 @@ def float2ll_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded down; saturates.
 
@@ -3364,7 +3552,7 @@ def float2ll_rd(
     (bfloat16) -> int64
     (float32) -> int64
     """
-    return simulate("float2ll_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ll_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3376,6 +3564,7 @@ def float2ll_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded up; saturates.
 
@@ -3383,7 +3572,7 @@ def float2ll_ru(
     (bfloat16) -> int64
     (float32) -> int64
     """
-    return simulate("float2ll_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ll_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3395,6 +3584,7 @@ def float2ull_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded to nearest, ties to even; saturates.
 
@@ -3402,7 +3592,7 @@ def float2ull_rn(
     (bfloat16) -> uint64
     (float32) -> uint64
     """
-    return simulate("float2ull_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ull_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3414,6 +3604,7 @@ def float2ull_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded toward zero; saturates.
 
@@ -3421,7 +3612,7 @@ def float2ull_rz(
     (bfloat16) -> uint64
     (float32) -> uint64
     """
-    return simulate("float2ull_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ull_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3433,6 +3624,7 @@ def float2ull_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded down; saturates.
 
@@ -3440,7 +3632,7 @@ def float2ull_rd(
     (bfloat16) -> uint64
     (float32) -> uint64
     """
-    return simulate("float2ull_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ull_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3452,6 +3644,7 @@ def float2ull_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded up; saturates.
 
@@ -3459,7 +3652,7 @@ def float2ull_ru(
     (bfloat16) -> uint64
     (float32) -> uint64
     """
-    return simulate("float2ull_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float2ull_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3471,12 +3664,13 @@ def double2int_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded to nearest, ties to even; saturates.
 
     (float64) -> int32
     """
-    return simulate("double2int_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2int_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3488,12 +3682,13 @@ def double2int_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded toward zero; saturates.
 
     (float64) -> int32
     """
-    return simulate("double2int_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2int_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3505,12 +3700,13 @@ def double2int_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded down; saturates.
 
     (float64) -> int32
     """
-    return simulate("double2int_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2int_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3522,12 +3718,13 @@ def double2int_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int32, rounded up; saturates.
 
     (float64) -> int32
     """
-    return simulate("double2int_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2int_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3539,12 +3736,13 @@ def double2uint_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded to nearest, ties to even; saturates.
 
     (float64) -> uint32
     """
-    return simulate("double2uint_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2uint_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3556,12 +3754,13 @@ def double2uint_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded toward zero; saturates.
 
     (float64) -> uint32
     """
-    return simulate("double2uint_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2uint_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3573,12 +3772,13 @@ def double2uint_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded down; saturates.
 
     (float64) -> uint32
     """
-    return simulate("double2uint_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2uint_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3590,12 +3790,13 @@ def double2uint_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint32, rounded up; saturates.
 
     (float64) -> uint32
     """
-    return simulate("double2uint_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2uint_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3607,12 +3808,13 @@ def double2ll_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded to nearest, ties to even; saturates.
 
     (float64) -> int64
     """
-    return simulate("double2ll_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ll_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3624,12 +3826,13 @@ def double2ll_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded toward zero; saturates.
 
     (float64) -> int64
     """
-    return simulate("double2ll_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ll_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3641,12 +3844,13 @@ def double2ll_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded down; saturates.
 
     (float64) -> int64
     """
-    return simulate("double2ll_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ll_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3658,12 +3862,13 @@ def double2ll_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as int64, rounded up; saturates.
 
     (float64) -> int64
     """
-    return simulate("double2ll_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ll_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3675,12 +3880,13 @@ def double2ull_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded to nearest, ties to even; saturates.
 
     (float64) -> uint64
     """
-    return simulate("double2ull_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ull_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3692,12 +3898,13 @@ def double2ull_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded toward zero; saturates.
 
     (float64) -> uint64
     """
-    return simulate("double2ull_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ull_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3709,12 +3916,13 @@ def double2ull_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded down; saturates.
 
     (float64) -> uint64
     """
-    return simulate("double2ull_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ull_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3726,12 +3934,13 @@ def double2ull_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """x as uint64, rounded up; saturates.
 
     (float64) -> uint64
     """
-    return simulate("double2ull_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2ull_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3743,12 +3952,13 @@ def int2float_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded to nearest, ties to even.
 
     (int32) -> float32
     """
-    return simulate("int2float_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("int2float_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3760,12 +3970,13 @@ def int2float_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded toward zero.
 
     (int32) -> float32
     """
-    return simulate("int2float_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("int2float_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3777,12 +3988,13 @@ def int2float_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded down.
 
     (int32) -> float32
     """
-    return simulate("int2float_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("int2float_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3794,12 +4006,13 @@ def int2float_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded up.
 
     (int32) -> float32
     """
-    return simulate("int2float_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("int2float_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3811,12 +4024,13 @@ def uint2float_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded to nearest, ties to even.
 
     (uint32) -> float32
     """
-    return simulate("uint2float_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("uint2float_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3828,12 +4042,13 @@ def uint2float_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded toward zero.
 
     (uint32) -> float32
     """
-    return simulate("uint2float_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("uint2float_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3845,12 +4060,13 @@ def uint2float_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded down.
 
     (uint32) -> float32
     """
-    return simulate("uint2float_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("uint2float_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3862,12 +4078,13 @@ def uint2float_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded up.
 
     (uint32) -> float32
     """
-    return simulate("uint2float_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("uint2float_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3879,12 +4096,13 @@ def ll2float_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded to nearest, ties to even.
 
     (int64) -> float32
     """
-    return simulate("ll2float_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2float_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3896,12 +4114,13 @@ def ll2float_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded toward zero.
 
     (int64) -> float32
     """
-    return simulate("ll2float_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2float_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3913,12 +4132,13 @@ def ll2float_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded down.
 
     (int64) -> float32
     """
-    return simulate("ll2float_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2float_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3930,12 +4150,13 @@ def ll2float_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded up.
 
     (int64) -> float32
     """
-    return simulate("ll2float_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2float_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3947,12 +4168,13 @@ def ull2float_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded to nearest, ties to even.
 
     (uint64) -> float32
     """
-    return simulate("ull2float_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2float_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3964,12 +4186,13 @@ def ull2float_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded toward zero.
 
     (uint64) -> float32
     """
-    return simulate("ull2float_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2float_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3981,12 +4204,13 @@ def ull2float_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded down.
 
     (uint64) -> float32
     """
-    return simulate("ull2float_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2float_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -3998,12 +4222,13 @@ def ull2float_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float32, rounded up.
 
     (uint64) -> float32
     """
-    return simulate("ull2float_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2float_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4015,12 +4240,13 @@ def int2double_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded to nearest, ties to even.
 
     (int32) -> float64
     """
-    return simulate("int2double_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("int2double_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4032,12 +4258,13 @@ def uint2double_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded to nearest, ties to even.
 
     (uint32) -> float64
     """
-    return simulate("uint2double_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("uint2double_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4049,12 +4276,13 @@ def ll2double_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded to nearest, ties to even.
 
     (int64) -> float64
     """
-    return simulate("ll2double_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2double_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4066,12 +4294,13 @@ def ll2double_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded toward zero.
 
     (int64) -> float64
     """
-    return simulate("ll2double_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2double_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4083,12 +4312,13 @@ def ll2double_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded down.
 
     (int64) -> float64
     """
-    return simulate("ll2double_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2double_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4100,12 +4330,13 @@ def ll2double_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded up.
 
     (int64) -> float64
     """
-    return simulate("ll2double_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ll2double_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4117,12 +4348,13 @@ def ull2double_rn(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded to nearest, ties to even.
 
     (uint64) -> float64
     """
-    return simulate("ull2double_rn", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2double_rn", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4134,12 +4366,13 @@ def ull2double_rz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded toward zero.
 
     (uint64) -> float64
     """
-    return simulate("ull2double_rz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2double_rz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4151,12 +4384,13 @@ def ull2double_rd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded down.
 
     (uint64) -> float64
     """
-    return simulate("ull2double_rd", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2double_rd", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4168,12 +4402,13 @@ def ull2double_ru(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """x as float64, rounded up.
 
     (uint64) -> float64
     """
-    return simulate("ull2double_ru", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ull2double_ru", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4185,12 +4420,13 @@ def int_as_float(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The float32 with these bits.
 
     (int32) -> float32
     """
-    return simulate("int_as_float", [bits], max_ulp, rtol, atol, range, portable)
+    return simulate("int_as_float", [bits], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4202,12 +4438,13 @@ def uint_as_float(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The float32 with these bits.
 
     (uint32) -> float32
     """
-    return simulate("uint_as_float", [bits], max_ulp, rtol, atol, range, portable)
+    return simulate("uint_as_float", [bits], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4219,12 +4456,13 @@ def float_as_int(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The bits of a float32, signed.
 
     (float32) -> int32
     """
-    return simulate("float_as_int", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float_as_int", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4236,12 +4474,13 @@ def float_as_uint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The bits of a float32, unsigned.
 
     (float32) -> uint32
     """
-    return simulate("float_as_uint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("float_as_uint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4253,12 +4492,13 @@ def longlong_as_double(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The float64 with these bits.
 
     (int64) -> float64
     """
-    return simulate("longlong_as_double", [bits], max_ulp, rtol, atol, range, portable)
+    return simulate("longlong_as_double", [bits], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4270,12 +4510,13 @@ def double_as_longlong(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The bits of a float64, signed.
 
     (float64) -> int64
     """
-    return simulate("double_as_longlong", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double_as_longlong", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4288,12 +4529,13 @@ def hiloint2double(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> float:
     """The float64 with these high and low words.
 
     (int32, int32) -> float64
     """
-    return simulate("hiloint2double", [hi, lo], max_ulp, rtol, atol, range, portable)
+    return simulate("hiloint2double", [hi, lo], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4305,12 +4547,13 @@ def double2hiint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The high word of a float64.
 
     (float64) -> int32
     """
-    return simulate("double2hiint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2hiint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4322,12 +4565,13 @@ def double2loint(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The low word of a float64.
 
     (float64) -> int32
     """
-    return simulate("double2loint", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("double2loint", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4339,6 +4583,7 @@ def clz(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Number of leading zero bits.
 
@@ -4347,7 +4592,7 @@ def clz(
     (int64) -> int32
     (uint64) -> int32
     """
-    return simulate("clz", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("clz", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4359,6 +4604,7 @@ def popc(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Number of set bits.
 
@@ -4367,7 +4613,7 @@ def popc(
     (int64) -> int32
     (uint64) -> int32
     """
-    return simulate("popc", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("popc", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4379,6 +4625,7 @@ def ffs(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Position of the lowest set bit, from 1; 0 if there is none.
 
@@ -4387,7 +4634,7 @@ def ffs(
     (int64) -> int32
     (uint64) -> int32
     """
-    return simulate("ffs", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("ffs", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4399,6 +4646,7 @@ def brev(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """The bits of x in reverse order.
 
@@ -4407,7 +4655,7 @@ def brev(
     (int64) -> int64
     (uint64) -> uint64
     """
-    return simulate("brev", [x], max_ulp, rtol, atol, range, portable)
+    return simulate("brev", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4421,13 +4669,14 @@ def byte_perm(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Four of the eight bytes of y:x, one per selector nibble.
 
     (int32, int32, int32) -> int32
     (uint32, uint32, uint32) -> uint32
     """
-    return simulate("byte_perm", [x, y, selector], max_ulp, rtol, atol, range, portable)
+    return simulate("byte_perm", [x, y, selector], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4440,6 +4689,7 @@ def mulhi(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """High half of the full product.
 
@@ -4448,7 +4698,7 @@ def mulhi(
     (int64, int64) -> int64
     (uint64, uint64) -> uint64
     """
-    return simulate("mulhi", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mulhi", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4461,6 +4711,7 @@ def umulhi(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """High half of the full product, reading both as unsigned.
 
@@ -4469,7 +4720,7 @@ def umulhi(
     (int64, int64) -> int64
     (uint64, uint64) -> uint64
     """
-    return simulate("umulhi", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("umulhi", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4482,13 +4733,14 @@ def mul24(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """Low 32 bits of the product of the low 24 bits of x and y.
 
     (int32, int32) -> int32
     (uint32, uint32) -> uint32
     """
-    return simulate("mul24", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("mul24", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4502,13 +4754,14 @@ def sad(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """|x - y| + z.
 
     (int32, int32, uint32) -> int32
     (uint32, uint32, uint32) -> uint32
     """
-    return simulate("sad", [x, y, z], max_ulp, rtol, atol, range, portable)
+    return simulate("sad", [x, y, z], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4521,13 +4774,14 @@ def hadd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """(x + y) >> 1, without overflow.
 
     (int32, int32) -> int32
     (uint32, uint32) -> uint32
     """
-    return simulate("hadd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("hadd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function
@@ -4540,10 +4794,11 @@ def rhadd(
     atol: float | None = None,
     range: Any = None,
     portable: bool = False,
+    stored_as: Any = None,
 ) -> int:
     """(x + y + 1) >> 1, without overflow.
 
     (int32, int32) -> int32
     (uint32, uint32) -> uint32
     """
-    return simulate("rhadd", [x, y], max_ulp, rtol, atol, range, portable)
+    return simulate("rhadd", [x, y], max_ulp, rtol, atol, range, portable, stored_as)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
@@ -73,7 +72,7 @@ def elementwise(function: Any, signature: Signature, request: Request | None = N
 
     load, store = array_access(signature)
     arguments = [f"args[{index}]" for index in range(len(signature.args))]
-    keywords = {f"asked_{key}": value for key, value in (asdict(request) if request else {}).items() if value != ()}
+    keywords = {f"asked_{key}": value for key, value in (request.keywords if request else {}).items()}
     arguments += [f"{name.removeprefix('asked_')}={name}" for name in keywords]
     scope = {"__name__": __name__, "cuda": cuda, "load": load, "store": store, "function": function, **keywords}
     exec(_KERNEL.format(arguments=", ".join(arguments)), scope)

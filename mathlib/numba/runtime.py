@@ -13,6 +13,7 @@ from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
 from mathlib.core.formats import FORMATS, integer, parse_dtype
 from mathlib.core.request import Request
 from mathlib.dispatch.interpreter import interpret
+from mathlib.dispatch.requests import softcap, stored
 from mathlib.numba.arguments import resolve
 
 try:
@@ -51,9 +52,11 @@ def require_simulator(name: str) -> None:
 def simulate(name: str, args: Sequence[Any], *keywords: Any) -> Any:
     """`keywords` are those of a request."""
     require_simulator(name)
-    signature = resolve(FUNCTIONS[name], [_argument(name, arg) for arg in args])
+    function, given = FUNCTIONS[name], [_argument(name, arg) for arg in args]
+    request = softcap.knowing_the_cap(function, given, Request.of(*keywords))
+    signature = stored.widened_overload(function, resolve(function, given), request)
     arrays = [np.array([arg]) if isinstance(arg, np.generic) else arg for arg in args]
-    results = interpret(FUNCTIONS[name], signature, arrays, Request.of(*keywords), ["cuda"], stacklevel=3)
+    results = interpret(function, signature, arrays, request, ["cuda"], stacklevel=3)
     return tuple(result[0] for result in results) if len(results) > 1 else results[0][0]
 
 

@@ -142,6 +142,8 @@ def gelu_tanh_grad(x: ArrayLike) -> NDArray[Any]:
     """Derivative of gelu_tanh at x."""
 def mish_grad(x: ArrayLike) -> NDArray[Any]:
     """Derivative of mish at x."""
+def softcap(s: ArrayLike, cap: ArrayLike) -> NDArray[Any]:
+    """cap tanh(s / cap): a score, kept smoothly between -cap and cap."""
 def logit(p: ArrayLike) -> NDArray[Any]:
     """log(p / (1 - p)): the inverse of sigmoid."""
 def logaddexp(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:

@@ -207,7 +207,7 @@ def _beyond_luck(lower: Measurement, higher: Measurement, high: _Figure) -> bool
     """
     samples = lower.coverage == higher.coverage == "sampled" and lower.setup.ranges == higher.setup.ranges
     has_other_edge_cases = len(higher.setup.arg_types) > 1 and higher.inputs > lower.inputs
-    if not samples or has_other_edge_cases or high.measure == "abs":
+    if not samples or has_other_edge_cases or high.measure in ("abs", "stored"):
         return False
     beyond = sum(higher.tally.histogram[histogram_bin(lower.max_steps) + 1 :]) if high.measure else high.value
     return beyond >= 30 and beyond / higher.inputs * min(lower.inputs, _MOST_DRAWS) >= 100

@@ -53,6 +53,8 @@ def amount(error: float, measure: str) -> str:
         return f"{steps(int(error))} step{'s' * (error != 1)}"
     if measure == "ulp":
         return f"{ulps(error)} ULP"
+    if measure == "stored":  # A neighbour must not be shown as a whole step off.
+        return f"{ulps(min(error, 0.9999) if error < 1 else error)} steps after the rounding"
     return f"{scientific(error)} {'absolute' if measure == 'abs' else 'relative'}"
 
 
@@ -203,7 +205,7 @@ def gate_notes(result: Measurement) -> list[str]:
         note += f" on the inputs {result.coverage} only"
     if result.special_mismatches:
         note += " on a special value"
-    beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
+    beyond = " beyond atol" * (gate.atol > 0 and gate.measure in ("ulp", "rel"))
     if (case := result.gate_case) and beyond and math.isfinite(case.got - case.expected) and case.abs <= gate.atol:
         note += f"; no error beyond atol is above {amount(case.gated, gate.measure)}"
     elif case:

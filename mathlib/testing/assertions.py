@@ -11,7 +11,7 @@ from mathlib.accuracy.results.tally import Case
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import decimal_and_hex
 
-_UNITS = {"ulp": "ULP", "rel": "relative", "abs": "absolute"}
+_UNITS = {"ulp": "ULP", "rel": "relative", "abs": "absolute", "stored": "steps, after the rounding"}
 _ASKS_FOR_A_SAMPLE = ("samples", "search", "budget")
 
 
@@ -41,16 +41,19 @@ def assert_accurate(
     max_ulp: float | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    stored_as: Any = None,
     **options: Any,
 ) -> Measurement:
     """As `assert_max_ulp`, for any tolerances: each result must meet `max_ulp` or `rtol`, or err by at most `atol`.
 
     With `rtol`, `atol` defaults to 2^-100 (float64: 2^-1000; float16: its least subnormal), so tiny results may flush.
+    With `stored_as`, each result is rounded to that type, and must then be a neighbour of the exact value.
     """
     __tracebackhide__ = True
-    if max_ulp is None and rtol is None and atol is None and options.get("request") is None:
-        raise UsageError("assert_accurate needs a tolerance: add max_ulp, rtol or atol, as in rtol=2**-9.")
-    return _checked(accuracy.measure(fn, against=against, max_ulp=max_ulp, rtol=rtol, atol=atol, **options), options)
+    tolerances = {"max_ulp": max_ulp, "rtol": rtol, "atol": atol, "stored_as": stored_as}
+    if all(each is None for each in tolerances.values()) and options.get("request") is None:
+        raise UsageError("assert_accurate needs a tolerance: add max_ulp, rtol or atol, or stored_as.")
+    return _checked(accuracy.measure(fn, against=against, **tolerances, **options), options)
 
 
 def _checked(result: Measurement, options: dict[str, Any]) -> Measurement:
@@ -83,7 +86,7 @@ def _failures(result: Measurement) -> Iterator[str]:
         if gate.measure == "ulp" and case.ulp <= gate.bound:
             yield f"{result.misrounded:,} results are not correctly rounded:"
         else:
-            beyond = " beyond atol" * (gate.atol > 0 and gate.measure != "abs")
+            beyond = " beyond atol" * (gate.atol > 0 and gate.measure in ("ulp", "rel"))
             yield f"The largest error{beyond} is {case.gated!r} {_UNITS[gate.measure]}:"
         yield from _describe(case)
     if result.special_mismatches and not blows_up:

@@ -8,7 +8,6 @@ import hashlib
 import linecache
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -164,7 +163,7 @@ def checked(
 @internals.builtin
 def requested(function: Any, args: Any, request: Any, _semantic: internals.Semantic = None) -> Any:
     """In a kernel: call a library function with a request that is given as text."""
-    keywords = asdict(Request.parse(getattr(request, "value", request)))
+    keywords = Request.parse(getattr(request, "value", request)).keywords
     return getattr(function, "value", function)(*args, **keywords, _semantic=_semantic)
 
 

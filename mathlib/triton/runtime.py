@@ -11,15 +11,15 @@ import triton.language as tl
 
 from mathlib.algorithms.primitives.conversions import clamp
 from mathlib.catalog import FUNCTIONS, Function, Signature
-from mathlib.core.codes import Conversion, Decoding, check_operands
+from mathlib.core.codes import Conversion, Decoding, check_operands, decoding
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import F64, U64, DType, find_dtype, integer
+from mathlib.core.formats import F64, NARROW, U64, DType, find_dtype, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.core.targets import parse_target
 from mathlib.dispatch import BACKENDS, bind, clamp_limits, codes, resolve_overload
 from mathlib.dispatch.interpreter import interpret
 from mathlib.dispatch.overloads import no_overload
-from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests import selection, softcap, stored
 from mathlib.ir import Program, trace
 from mathlib.triton import constants, fusion, internals
 from mathlib.triton.dtypes import from_triton
@@ -46,7 +46,11 @@ def call(
         raise UsageError(f"{name} takes ieee_rounding=True or approx=True, not both.")
     function = FUNCTIONS["fast_dividef" if approx else name]
     args = [_argument(function.name, operand) for operand in operands]
-    signature = resolve_overload(function, [_described(function, arg, args) for arg in args])
+    if request is not None and request.stored_as is not None:
+        args = [_decoded(arg, semantic) for arg in args]
+    described = [_described(function, arg, args) for arg in args]
+    signature = stored.widened_overload(function, resolve_overload(function, described), request)
+    request = softcap.knowing_the_cap(function, described, request)
     if ieee_rounding and signature.has_wide_numbers:  # the float32 quotient would be rounded a second time
         function = FUNCTIONS["div_rn"]
     result_types = [integer(dtype.bits, signed=True) if signed else dtype for dtype in signature.results]
@@ -127,6 +131,12 @@ def _argument(name: str, operand: Any) -> tl.tensor | int | float:
         f"mathlib.triton.{name} takes a kernel's tensors and Python numbers, not {type(value).__name__}. "
         f"Outside a @triton.jit kernel, use mathlib.reference.{name}."
     )
+
+
+def _decoded(arg: Any, semantic: Semantic) -> Any:
+    """No overload takes a float8, so it becomes a float32."""
+    fmt = find_dtype(arg.dtype) if isinstance(arg, tl.tensor) else None
+    return convert(decoding, [arg], semantic, format=fmt) if fmt in NARROW else arg
 
 
 def _described(function: Function, arg: Any, args: Sequence[Any]) -> DType | int | float:

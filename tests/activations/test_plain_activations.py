@@ -53,7 +53,7 @@ def test_flushing_spares_every_normal_result_in_the_tail(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_float32_code_has_a_claim_and_no_float64(name, backend):
     signature = signature_in(name, F32)
-    assert {claim.bound for claim in claims(name, signature, backend)} == {4}
+    assert {claim.bound for claim in claims(name, signature, backend)} == {16 if name == "softcap" else 4}
     assert F64 not in {var.dtype for step in bind(name, signature.args, backend).program.walk() for var in step.results}
 
 

@@ -10,7 +10,8 @@ from dataclasses import astuple, replace
 from mathlib.algorithms.primitives.conversions import to_float32
 from mathlib.algorithms.primitives.through_float32 import round_once
 from mathlib.catalog import Function, Signature
-from mathlib.core.formats import F32, SIXTEEN_BIT, Format
+from mathlib.catalog.activations import SOFTCAP
+from mathlib.core.formats import F32, F64, SIXTEEN_BIT, Format
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.core.targets import Target
 from mathlib.cpp.emitter import definition, indent, result_type, type_name
@@ -42,7 +43,9 @@ def _chooser(function: Function, signature: Signature, backend: str, definitions
     *special, elsewhere = selection.targets(backend)
 
     def steps(target: Target, portable: bool = False) -> tuple[str, ...]:
-        return tuple(_steps(function, signature, selection.ladder(function, signature, target, portable), definitions))
+        ladder = selection.ladder(function, signature, target, portable)
+        last = selection.last_resort(function, signature, backend, portable)
+        return tuple(_steps(function, signature, ladder, last, definitions))
 
     body = steps(elsewhere)
     conditions: dict[tuple[str, ...], list[str]] = {}
@@ -73,7 +76,7 @@ def _chooser(function: Function, signature: Signature, backend: str, definitions
 
 
 def growth_fields(facts: Growth) -> str:
-    return ", ".join(str(each).lower() if isinstance(each, bool) else _number(each) for each in astuple(facts))
+    return ", ".join(str(each).lower() if isinstance(each, int) else _number(each) for each in astuple(facts))
 
 
 def test(guarantee: Request, fmt: Format) -> str:
@@ -86,12 +89,17 @@ def test(guarantee: Request, fmt: Format) -> str:
 
 
 def _steps(
-    function: Function, signature: Signature, ladder: Sequence[Implementation], definitions: Definitions
+    function: Function,
+    signature: Signature,
+    ladder: Sequence[Implementation],
+    last: Implementation | None,
+    definitions: Definitions,
 ) -> Iterator[str]:
     call = f"{function.name}({', '.join(map(str, signature.args))})"
     plain = f"return {function.name}({', '.join(function.params)});"
-    if not ladder:
-        yield f"{{ MATHLIB_NO_BOUND({call}); {plain} }}"
+    no_bound = f"{{ MATHLIB_NO_BOUND({call}); {plain} }}"
+    if not ladder and not last:
+        yield no_bound
         return
     (fmt,) = signature.results
     assert isinstance(fmt, Format)
@@ -104,9 +112,21 @@ def _steps(
         else:
             result = f"rounded_to_{type_name(fmt)}({name}({', '.join(f'widened({each})' for each in function.params)}))"
         yield f"if constexpr ({tests}) return {result}; else"
+    if last:
+        name = function.name if signature.dtype == F64 else _define(last.binding, definitions)
+        stored = f"ask.asked.stored_as.given && ask.{test(last.guarantees[0].bound, fmt)}"
+        yield f"if constexpr ({stored}) return {name}({', '.join(function.params)}); else"
+    if not ladder:
+        yield no_bound
+        return
     guarantees = [each.bound for offer in ladder for each in offer.guarantees]
     best = min(guarantees, key=lambda each: (bool(each.range), each.max_ulp or math.inf, each.rtol or math.inf))
-    yield f'{{ MATHLIB_UNMET({call}, "{as_keywords(replace(best, portable=False))}"); {plain} }}'
+    cure = as_keywords(replace(best, portable=False))
+    if signature.dtype in SIXTEEN_BIT:
+        cure += f". For a float to store as {fmt}, ask for stored_as = Format::{fmt}"
+    elif function is SOFTCAP:
+        cure += ". With atol, give the range of the cap, as in range = {{-inf, inf}, {50, 50}}"
+    yield f'{{ MATHLIB_UNMET({call}, "{cure}"); {plain} }}'
 
 
 def _described(guarantee: Guarantee) -> str:

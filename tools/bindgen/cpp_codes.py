@@ -13,7 +13,7 @@ from tools.bindgen.cpp_definitions import needing_ieee
 
 def recipes() -> list[str]:
     lines = ["namespace mathlib {", ""]
-    for name, members in (("Format", CODED), ("Rounding", ROUNDINGS), ("Rule", RULES)):
+    for name, members in (("Rounding", ROUNDINGS), ("Rule", RULES)):
         lines += [f"enum class {name} {{", *(f"  {member}," for member in members), "};"]
     lines += [
         "",

@@ -6,11 +6,12 @@ from functools import cache
 
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.numbers import keeps_numbers
-from mathlib.core.formats import F32, FORMATS, I32, SIXTEEN_BIT, DType, Format
+from mathlib.core.formats import F32, F64, FORMATS, I32, SIXTEEN_BIT, DType, Format
+from mathlib.core.request import Request
 from mathlib.cpp.callers import cpp_type, returns_first_result
 from mathlib.cpp.emitter import indent, type_name
 from mathlib.dispatch import BACKENDS
-from mathlib.dispatch.requests import selection
+from mathlib.dispatch.requests import selection, stored
 
 
 def entry_point(function: Function) -> list[str]:
@@ -26,7 +27,11 @@ def entry_point(function: Function) -> list[str]:
             checks.append(f"detail::integral<{_type_param(param)}>()")
             passed.append(f"detail::clamp_to_int({param})" if fixed == I32 else f"detail::{type_name(fixed)}({param})")
 
-    overload = f"detail::Overload<{_mask({signature.dtype for signature in signatures})}, {', '.join(promoted)}>"
+    has_request = function.exact or any(isinstance(signature.results[0], Format) for signature in signatures)
+    mask = _mask({signature.dtype for signature in signatures})
+    if any(stored.widened_overload(function, each, Request(stored_as=F64)) != each for each in signatures):
+        mask = f"detail::widening<Written...>({mask})"
+    overload = f"detail::Overload<{mask}, {', '.join(promoted)}>"
     template = [f"class {_type_param(param)}" for param in function.params]
     params = [f"{_type_param(param)} {param}" for param in function.params]
     for index in range(returns_first_result(function), len(function.outputs)):
@@ -38,7 +43,7 @@ def entry_point(function: Function) -> list[str]:
         f"using Call = {overload};",
         f'static_assert({" && ".join(checks)}, "mathlib::{function.name} takes {offered}");',
     ]
-    if function.exact or any(isinstance(signature.results[0], Format) for signature in signatures):
+    if has_request:
         template.append("class... Written")
         params.append("Request<Written>... request")
         if takes_requests(function):
@@ -108,6 +113,7 @@ def _mask(dtypes: set[DType]) -> str:
 def takes_requests(function: Function) -> bool:
     return any(
         selection.ladder(function, signature, target, False)
+        or selection.last_resort(function, signature, backend, False)
         for backend in BACKENDS
         for target in selection.targets(backend)
         for signature in function.signatures

@@ -11,10 +11,12 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from mathlib.accuracy.judging import stored
 from mathlib.accuracy.judging.gating import overflow_threshold
 from mathlib.accuracy.judging.narrow import truth_in_range
 from mathlib.accuracy.judging.screening import MISROUNDED_ULP
 from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle
+from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.floats import steps_between
 from mathlib.core.formats import NARROW, DType, Format
@@ -70,6 +72,8 @@ class CaseMaker:
         gate = self._oracle.gate
         if gate is None:
             return case
+        if gate.stored_as:
+            return replace(case, gated=_stored_error(gate, gate.stored_as, case.got, exact))
         if gate.measure == "rel":
             return replace(case, gated=_finite(error / abs(exact)) if exact else math.inf if error else 0.0)
         misrounded = gate.measure == "ulp" and case.steps > 0
@@ -78,6 +82,9 @@ class CaseMaker:
     def _tolerated_overflow(self, got: float, expected: float, exact: Fraction | None, fmt: Format) -> float | None:
         """The relative error of a result on the wrong side of overflow, if the gate allows that much."""
         gate = self._oracle.gate
+        if gate and gate.stored_as and got * expected > 0 and got != expected:
+            figure = _stored_error(gate, gate.stored_as, got, exact or expected)
+            return figure if figure <= gate.bound else None
         if not (gate and gate.measure == "rel" and exact and got * expected > 0 and got != expected):
             return None
         size = abs(exact)
@@ -91,6 +98,16 @@ class CaseMaker:
         steps = abs(got - expected)
         case = Case(args, got, expected, str(expected), float(steps), steps, float(steps))
         return self._with_gated(case, Fraction(steps), Fraction(expected))
+
+
+def _stored_error(gate: Gate, fmt: Format, got: float, exact: Fraction | float) -> float:
+    """Rounding the figure to a float never moves it across the gate's bound."""
+    _, most = stored.limits(fmt)
+    kept, exact = stored.rounded(got, fmt), Fraction(min(max(exact, -most), most))
+    error = Fraction(float(kept)) - exact
+    figure = abs(error) / Fraction(float(stored.unit(gate, kept, (error > 0) == (kept > 0))))
+    passes = figure < 1 or figure <= gate.bound or abs(error) <= gate.atol
+    return min(_finite(figure), gate.bound) if passes else max(_finite(figure), math.nextafter(gate.bound, math.inf))
 
 
 def _plain(scalar: Any, dtype: DType) -> float:

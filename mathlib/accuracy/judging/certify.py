@@ -98,6 +98,8 @@ class _Certifier:
     def _gate_disagreement(self, screened: float, case: Case) -> float:
         if self._host.gate and self._host.gate.measure == "ulp":
             return _disagreement(screened, case)
+        if self._host.gate and self._host.gate.stored_as:
+            return abs(min(screened, 1e300) - min(case.gated, 1e300)) / max(1, min(screened, 1e300))
         # Below an ULP or so, a screen promises its error in ULP and not as a fraction of the error.
         return abs(screened - case.gated) / max(screened, case.gated) if case.ulp > 1 and case.gated < 1 else 0.0
 

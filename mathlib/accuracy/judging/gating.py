@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from mathlib.accuracy.judging import stored
 from mathlib.accuracy.judging.screening import WEAK
 from mathlib.accuracy.results.gate import Gate
 from mathlib.core.floats import Array
@@ -30,6 +31,8 @@ def overflow_threshold(fmt: Format) -> Fraction:
 
 def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expected: Array, ulps: Array) -> Standing:
     """All arrays are float64. `ulps` has two rows: the least and the greatest possible error in ULP."""
+    if gate.stored_as:
+        return _stand_stored(gate, gate.stored_as, value, error, got, expected)
     size, absolute = np.abs(value), np.abs(got - value)
     doubt, relative_doubt = error + size * 2.0**-51, np.where(error > 0, error / size, 0)
     relative = np.where(absolute > 0, absolute / size, 0)
@@ -50,6 +53,18 @@ def stand(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expec
     figure = np.where(np.isinf(got), np.maximum(float(overflow_threshold(fmt) / 2) - size / 2, 0) / (size / 2), figure)
     unsure |= overflows & (np.abs(figure - gate.bound) <= 2 * relative_doubt + 2.0**-50)
     return Standing(figure, excused, overflows & (figure <= gate.bound), unsure)
+
+
+def _stand_stored(gate: Gate, fmt: Format, value: Array, error: Array, got: Array, expected: Array) -> Standing:
+    _, most = stored.limits(fmt)
+    kept, exact = stored.rounded(got, fmt), np.clip(value, -most, most)
+    unit = stored.unit(gate, kept, (kept > exact) == (kept > 0))
+    absolute, doubt = np.abs(kept - exact), np.where(np.abs(value) - error > most, 0, error + np.abs(exact) * 2.0**-51)
+    doubt = np.where(np.isinf(value), 0, doubt)
+    figure, ordinary = absolute / unit, np.isfinite(got) & np.isfinite(expected)
+    overflows = (np.isinf(got) != np.isinf(expected)) & (got * value > 0)
+    unsure = (ordinary | overflows) & (np.abs(figure - gate.bound) <= doubt / unit)
+    return Standing(figure, ordinary & (absolute + doubt <= gate.atol), overflows & (figure <= gate.bound), unsure)
 
 
 def stand_exactly(gate: Gate, steps: Array, expected: Array) -> Standing:

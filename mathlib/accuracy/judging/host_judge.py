@@ -166,7 +166,7 @@ class HostJudge:
             if (standing := errors.standing) and oracle.gate:
                 ordinary = math.isfinite(case.got) and math.isfinite(case.expected)
                 standing.error[row] = case.gated
-                standing.is_excused[row] = ordinary and oracle.gate.atol > 0 and case.abs <= oracle.gate.atol
+                standing.is_excused[row] = ordinary and oracle.gate.excuses(case.abs)
                 standing.overflows_tolerably[row] = not (
                     ordinary or mismatched or repr(case.got) == repr(case.expected)
                 )

@@ -8,12 +8,12 @@ from typing import get_args
 
 from mathlib.accuracy.candidates.apply_source import apply_kernel, array_macros, defines, storage_type
 from mathlib.accuracy.gpu import THREADS
-from mathlib.accuracy.judging import screening
+from mathlib.accuracy.judging import screening, stored
 from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.results.gate import Gate, GateMeasure
-from mathlib.core.formats import I32, NARROW, DType, Format
+from mathlib.core.formats import F32, I32, NARROW, DType, Format
 
 _RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS", "MISROUNDED_ULP")
 
@@ -68,7 +68,11 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
 
 
 def _gate_constants(gate: Gate | None) -> dict[str, object]:
+    kept = (gate and gate.stored_as) or F32
     return {
+        "STORED_P": kept.precision,
+        "STORED_EMIN": kept.emin,
+        **dict(zip(("STORED_BEYOND", "STORED_MOST"), stored.limits(kept), strict=True)),
         "GATED": gate is not None,
         **{f"GATES_{name.upper()}": bool(gate and gate.measure == name) for name in get_args(GateMeasure)},
         "GATES_ROUNDING": bool(gate and gate.needs_correct_rounding),

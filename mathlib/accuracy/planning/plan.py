@@ -41,6 +41,7 @@ from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.user_code import Expression
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import NARROW
+from mathlib.dispatch.requests import stored
 from mathlib.ir import Program
 from mathlib.languages import LANGUAGES
 
@@ -89,6 +90,8 @@ def plan(query: Query) -> Plan:
 
 def _items(query: Query) -> Iterator[_Item]:
     def library_item(overload: Overload, from_group: bool = False) -> _Item:
+        results = stored.widened_overload(overload.function, overload.signature, query.request).results
+        overload = replace(overload, signature=replace(overload.signature, results=results))
         return _Item(overload, reference_for_library(overload, query.against, query.result_dtype), None, from_group)
 
     dtypes = parse_dtypes(query.dtypes)

@@ -77,7 +77,7 @@ def reference_for_library(overload: Overload, against: Any, result_dtype: Any) -
             "result_dtype is for your own function, which may convert."
         )
     if against is None:
-        return Reference(overload.label, overload)
+        return _of_catalog(overload.label, overload)
     if name := _catalog_name(against):
         for other in named_overloads(name, (signature.dtype,)):
             if (other.signature, other.output) == (signature, overload.output):

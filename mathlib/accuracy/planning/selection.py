@@ -30,7 +30,7 @@ class Overload:
         if self.function.outputs:
             return self.function.outputs[self.output]
         main = next(each for each in self.function.signatures if each.dtype == self.signature.dtype)
-        return "" if self.signature == main else self.signature.args[-1].name
+        return "" if self.signature.args == main.args else self.signature.args[-1].name
 
     @property
     def label(self) -> str:

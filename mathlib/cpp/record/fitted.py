@@ -137,7 +137,7 @@ def _instruction(name: str, use: Operation) -> str:
     return f'{head} {{ asm("{str(use.detail).replace("$", "%")}" : "=f"(a) : {inputs}); return a; }}'
 
 
-def _lines(name: str, fmt: Format, routines: Sequence[Routine]) -> list[str]:
+def _lines(name: str, fmt: Format, routines: Sequence[Routine], returns_float32: bool = False) -> list[str]:
     text = _OPENING.format(name=name).split("\n")
     for routine in routines:
         if routine.backend == "cuda":

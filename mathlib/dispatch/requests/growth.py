@@ -9,8 +9,10 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
+from mathlib.core.floats import nearest_ends
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
+from mathlib.core.request import Request
 
 _LOG2_E, _LOG2_10 = 1.442696, 3.321929
 """Rounded up, so that a limit made from them is never too low."""
@@ -29,9 +31,16 @@ class Growth:
     falling: float = 0.0
     stays_normal: bool = False
     """No result lies between 0 and the least normal number."""
+    argument: int = 0
+    """The position of x."""
+
+    def greatest_under(self, request: Request, fmt: Format) -> float:
+        """A limit on |f| in the request's range. A later argument may be a number, which `fmt` does not round."""
+        promised = request.range_of(self.argument)
+        return max(self.greatest(nearest_ends(promised, fmt)), self.greatest(promised) if self.argument else 0.0)
 
     def greatest(self, interval: Interval) -> float:
-        """A limit on |f(x)| for the first argument in `interval`. mathlib/request.hpp does the same."""
+        """A limit on |f(x)| for x in `interval`. mathlib/request.hpp does the same."""
         lo, hi = interval
         limit = min(self.cap, self.offset + max(-lo, hi))
         exponent = max(self.rising * hi, -self.falling * lo if self.falling else 0.0, 0.0)
@@ -63,6 +72,7 @@ def growth(name: str, fmt: Format) -> Growth:
         "sinh cyl_bessel_i1": Growth(rising=_LOG2_E, falling=_LOG2_E),
         "cosh cyl_bessel_i0": Growth(rising=_LOG2_E, falling=_LOG2_E, stays_normal=True),
         "gelu gelu_tanh silu mish": Growth(offset=0.0),
+        "softcap": Growth(offset=0.0, argument=1),
         "sigmoid_grad": Growth(cap=0.25),
         "tanh_grad i0e i1e": Growth(cap=1.0),
         "silu_grad gelu_grad gelu_tanh_grad mish_grad": Growth(cap=1.13),

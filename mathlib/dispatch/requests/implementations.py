@@ -34,7 +34,7 @@ class Implementation:
     """What one target has on offer for one overload."""
 
     variant: Variant | None
-    """None for an exact function, whose plain call serves."""
+    """None if it is a plain call, or is built on another function."""
     binding: Binding
     cost: float
     guarantees: tuple[Guarantee, ...]
@@ -49,6 +49,10 @@ class Implementation:
     @property
     def portable(self) -> bool:
         return any(each.bound.portable for each in self.guarantees)
+
+
+def priced(program: Program, target: Target) -> float:
+    return BACKENDS[target.backend].architecture(target.arch).costs.of(program)
 
 
 def architectures(backend: str) -> tuple[str, ...]:
@@ -78,7 +82,7 @@ def implementation(variant: Variant, target: Target) -> Implementation | None:
         return None
     signature = Signature(tuple(var.dtype for var in program.params), tuple(var.dtype for var in program.results))
     binding = Binding(lookup(variant.function), signature, target.backend, "composed", program, variant.name)
-    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
+    cost = priced(program, target)
     return Implementation(variant, binding, cost, tuple(_guarantees(variant, program, target)))
 
 
@@ -87,7 +91,7 @@ def program_of(variant: Variant, target: Target, with_corrections: bool = True) 
     if variant.only_on and not {target.backend, str(target)} & set(variant.only_on):
         return None
     backend = BACKENDS[target.backend]
-    arch = _first_with_the_same_instructions(target)
+    arch = first_with_the_same_instructions(target)
     program = _traced(variant, backend.name, arch, None)
     if program is None:
         return None
@@ -101,7 +105,7 @@ def program_of(variant: Variant, target: Target, with_corrections: bool = True) 
 
 
 @cache
-def _first_with_the_same_instructions(target: Target) -> str | None:
+def first_with_the_same_instructions(target: Target) -> str | None:
     """Such architectures share the work of tracing."""
     backend = BACKENDS[target.backend]
     alike = next(each for each in backend.architectures if each.hardware == backend.architecture(target.arch).hardware)

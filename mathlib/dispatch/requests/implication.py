@@ -36,7 +36,7 @@ def implies(guarantee: Request, request: Request, fmt: Format, growth: Growth) -
         return True
 
     # Only rtol lets a result near overflow fall on either side, so it says nothing of other measures there.
-    greatest = growth.greatest(nearest_ends(request.range_of(0), fmt))
+    greatest = growth.greatest_under(request, fmt)
     if rtol > _LOOSEST or greatest > fmt.max / 1.5:
         return False
     in_ulps = rtol * 2.0**fmt.precision  # |y| is less than 2^p ULP

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from mathlib.core.floats import nearest_ends
 from mathlib.core.formats import Format
 from mathlib.core.request import EVERYWHERE, KEYWORDS, Request, spelled
 from mathlib.dispatch.requests.growth import Growth
@@ -25,7 +24,8 @@ def nearest(request: Request, guarantees: Iterable[Request], fmt: Format, growth
 
 def as_keywords(request: Request) -> str:
     """As a Triton or Numba kernel writes it."""
-    parts = [f"{name}={spelled(value)}" for name, value in request.tolerances.items()]
+    parts = [f'stored_as="{request.stored_as}"'] * bool(request.stored_as)
+    parts += [f"{name}={spelled(value)}" for name, value in request.tolerances.items()]
     ends = ([spelled(end) if math.isfinite(end) else "None" for end in each or EVERYWHERE] for each in request.range)
     if pairs := [f"({lo}, {hi})" for lo, hi in ends]:
         parts.append(f"range={pairs[0]}" if len(pairs) == 1 else f"range=({', '.join(pairs)})")
@@ -51,7 +51,7 @@ def _relaxed(request: Request, guarantee: Request, fmt: Format, growth: Growth) 
     if request.max_ulp is not None:
         ways.append(loosened(guarantee.atol_in(fmt), max_ulp=max(ulps, request.max_ulp)))
     elif request.rtol is None:
-        ways.append(loosened(max(floor, rtol * growth.greatest(nearest_ends(narrowed.range_of(0), fmt)))))
+        ways.append(loosened(max(floor, rtol * growth.greatest_under(narrowed, fmt))))
     yield from (each for each in ways if implies(guarantee, each, fmt, growth))
 
 

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 from mathlib.algorithms import variants
-from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.primitives.conversions import from_float64, to_float32, to_float64
 from mathlib.algorithms.primitives.through_float32 import round_once
 from mathlib.algorithms.vendor import through_vendor
-from mathlib.catalog import Function, Signature
+from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, DType, Format
+from mathlib.core.formats import F32, F64, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import EVERYWHERE, Request, spelled
+from mathlib.core.storage import before_rounding
 from mathlib.core.targets import Target
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.replay import replay
-from mathlib.dispatch.requests import exact, store
+from mathlib.dispatch.requests import exact, softcap, store, stored
 from mathlib.dispatch.requests.growth import growth
 from mathlib.dispatch.requests.implementations import (
     Guarantee,
@@ -25,6 +27,8 @@ from mathlib.dispatch.requests.implementations import (
     architectures,
     implementation,
     implementations,
+    is_ieee_only,
+    priced,
 )
 from mathlib.dispatch.requests.implication import after_rounding, implies
 from mathlib.dispatch.requests.refusal import as_keywords, nearest
@@ -42,7 +46,10 @@ def as_request(given: Request | float) -> Request:
 
 
 def select(name: str, arg_types: Sequence[DType], target: Target, request: Request | float) -> Binding:
-    """The cheapest implementation of the overload with these argument types that meets the request on `target`."""
+    """The cheapest implementation of the overload with these argument types that meets the request on `target`.
+
+    Under `stored_as` its results are float32 or float64, whatever the arguments are.
+    """
     return _select(name, tuple(arg_types), target, as_request(request))
 
 
@@ -71,15 +78,61 @@ def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Re
     plain = bind(name, arg_types, target.backend)
     function, signature = plain.function, plain.signature
     check_ranges(function, request)
+    wide = stored.widened_overload(function, signature, request)
+    if wide != signature:
+        return _taking(_select(name, wide.args, target, request), arg_types)
+    result = signature.results[0]
+    needed = before_rounding(request, result) if isinstance(result, Format) else request
     for offer in ladder(function, signature, target, request.portable):
-        if function.exact and exact.meets(function, signature, request):
+        if function.exact and exact.meets(function, signature, needed):
             return offer.binding
-        if not function.exact and _meets(offer.guarantees, request, offer.binding):
+        if not function.exact and _meets(offer.guarantees, needed, offer.binding):
             return offer.binding
+    last = last_resort(function, signature, target.backend, request.portable) if request.stored_as else None
+    if last and _meets(last.guarantees, needed, plain):
+        return last.binding
     call = f"{function.name}({', '.join(map(str, arg_types))})"
-    raise UnsupportedError(
-        f"no implementation of {call} meets {as_keywords(request)} on {target}: {_cure(plain, target, request)}"
-    )
+    cure = softcap.missing_range(function, request) or _stored_cure(plain, last, request)
+    cure = cure or _cure(plain, target, request)
+    raise UnsupportedError(f"no implementation of {call} meets {as_keywords(request)} on {target}: {cure}")
+
+
+@cache
+def last_resort(function: Function, signature: Signature, backend: str, portable: bool) -> Implementation | None:
+    """The plain float64 call, which serves `stored_as` where nothing is proven. No flush option touches float64."""
+    double = stored.widened_overload(function, signature, Request(stored_as=F64))
+    is_unserved = signature.dtype == F32 and not ladder(function, signature, Target(backend), False)
+    if function.exact or not (signature == double or is_unserved):
+        return None
+    bound = stored.stated_bound(function, double, backend)
+    if bound is None:
+        return None
+    programs = {each: bind(function.name, double.args, each).program for each in BACKENDS}
+    is_portable = len(set(programs.values())) == 1 and is_ieee_only(programs[backend])
+    if portable and not is_portable:
+        return None
+    binding = bind(function.name, double.args, backend)
+    if is_unserved:  # A float32 ULP is 2^29 of float64's, and rounding at most doubles an absolute error.
+        wide = _taking(binding, signature.args).program
+        program = trace(lambda ops, *args: from_float64(ops, replay(ops, wide, *args)[0], F32), signature.args)
+        binding = replace(binding, signature=signature, program=program, implementation="plain-float64")
+        bound = Request(max_ulp=0.5 + bound.figure * 2.0**-29, atol=bound.atol and 2 * bound.atol)
+    guarantee = Guarantee(replace(bound, portable=is_portable), "the plain float64 call's stated error")
+    return Implementation(None, binding, math.inf, (guarantee,))
+
+
+@cache
+def _taking(wide: Binding, arg_types: tuple[DType, ...]) -> Binding:
+    """The same implementation, for arguments of narrower types."""
+
+    def argument(ops: Ops, x: Value, wanted: DType) -> Value:
+        return x if x.dtype == wanted else to_float64(ops, x) if wanted == F64 else to_float32(x)
+
+    def recipe(ops: Ops, *args: Value) -> list[Value]:
+        pairs = zip(args, wide.signature.args, strict=True)
+        return replay(ops, wide.program, *(argument(ops, *pair) for pair in pairs))
+
+    return replace(wide, signature=Signature(arg_types, wide.signature.results), program=trace(recipe, arg_types))
 
 
 def _meets(guarantees: Iterable[Guarantee], request: Request, binding: Binding) -> bool:
@@ -102,13 +155,22 @@ def offers(function: Function, signature: Signature, target: Target) -> tuple[Im
     found = [o for o in implementations(function.name, signature.dtype, target) if o.binding.signature == signature]
     fmt, count = signature.dtype, len(signature.args)
     single = Signature((F32,) * count, (F32,))
+    if function is softcap.SOFTCAP:
+        tanh = FUNCTIONS["tanh"]
+        tanhs = (each for wide in (F32, F64) for each in _selectable(tanh, Signature((wide,), (wide,)), target))
+        found += softcap.offers(signature, target, tanhs)
     if signature.has_wide_numbers:
         found += _through_float64(function, signature, target)
     all_floats = signature.results == (fmt,) and set(signature.args) <= {fmt, F32}
     if fmt in SIXTEEN_BIT and all_floats and single in function.signatures:
-        useful = {each.name for portable in (False, True) for each in ladder(function, single, target, portable)}
-        found += [_through_float32(o, signature, target) for o in offers(function, single, target) if o.name in useful]
+        found += [_through_float32(each, signature, target) for each in _selectable(function, single, target)]
     return tuple(sorted(found, key=lambda offer: offer.cost))
+
+
+def _selectable(function: Function, signature: Signature, target: Target) -> list[Implementation]:
+    """The offers that some request selects, with all of their guarantees."""
+    useful = {each.name for portable in (False, True) for each in ladder(function, signature, target, portable)}
+    return [each for each in offers(function, signature, target) if each.name in useful]
 
 
 def ladder(function: Function, signature: Signature, target: Target, portable: bool) -> tuple[Implementation, ...]:
@@ -119,6 +181,7 @@ def ladder(function: Function, signature: Signature, target: Target, portable: b
 @cache
 def _representative(name: str, target: Target) -> Target:
     """Architectures in one row of a back end's table make one choice, unless a proof or a variant names one of them."""
+    name = "tanh" if name == softcap.SOFTCAP.name else name
     named = {proof.holds_on for proof in store.records(name).proofs.values()}
     named.update(place for fmt in FORMATS for each in variants().get((name, fmt), ()) for place in each.only_on)
     row = (Target(target.backend, arch) for arch in BACKENDS[target.backend].architecture(target.arch).names)
@@ -144,7 +207,7 @@ def _ladder(function: Function, signature: Signature, target: Target, portable: 
 
 def _exact_offer(function: Function, signature: Signature, target: Target) -> Implementation:
     binding = bind(function.name, signature.args, target.backend, pointer_outputs=False)
-    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(binding.program)
+    cost = priced(binding.program, target)
     bound = Request(max_ulp=exact.rounding_error(function, signature), portable=True)
     return Implementation(None, binding, cost, (Guarantee(bound, exact.BASIS),))
 
@@ -180,8 +243,7 @@ def _through_float32(single: Implementation, signature: Signature, target: Targe
     )
     program = _wrapped(single.binding.program, signature)
     binding = replace(single.binding, signature=signature, program=program, implementation=f"float32/{single.name}")
-    cost = BACKENDS[target.backend].architecture(target.arch).costs.of(program)
-    return Implementation(single.variant, binding, cost, guarantees, single.binding)
+    return Implementation(single.variant, binding, priced(program, target), guarantees, single.binding)
 
 
 def _through_float64(function: Function, signature: Signature, target: Target) -> Iterator[Implementation]:
@@ -201,6 +263,15 @@ def _wrapped(program: Program, signature: Signature) -> Program:
     return trace(recipe, signature.args)
 
 
+def _stored_cure(plain: Binding, last: Implementation | None, request: Request) -> str | None:
+    if last and request.stored_as == F64:
+        ulps = spelled(last.guarantees[0].bound.figure)
+        return f"in float64 only the plain call is on offer, and it states {ulps} ULP. Call it without stored_as."
+    if request.stored_as and request.portable and last_resort(plain.function, plain.signature, plain.backend, False):
+        return "in float64 only the vendor's function is on offer. Call it without portable."
+    return None
+
+
 def _cure(plain: Binding, target: Target, request: Request) -> str:
     function, signature = plain.function, plain.signature
     if function.exact:
@@ -213,7 +284,7 @@ def _cure(plain: Binding, target: Target, request: Request) -> str:
         return f"no bound is proven for all inputs, so none is on offer. Call it without {keyword}."
 
     fmt = _format(signature)
-    choices = []
+    request, choices = before_rounding(request, fmt), []
     for portable in (True, False) if request.portable else (False,):
         guarantees = [each.bound for rung in ladder(function, signature, target, portable) for each in rung.guarantees]
         choices += nearest(replace(request, portable=portable), guarantees, fmt, growth(function.name, fmt))
@@ -221,6 +292,8 @@ def _cure(plain: Binding, target: Target, request: Request) -> str:
         return f"no bound is proven in that range. `mathlib show {function.name}` lists those that are."
     first, *others = dict.fromkeys(map(as_keywords, choices))
     offered = f"nearest request that can be met is `{first}`{''.join(f', or `{each}`' for each in others[:2])}."
+    if fmt in SIXTEEN_BIT:
+        offered += f' That counts the rounding to {fmt}. To store the result as {fmt}, ask for `stored_as="{fmt}"`.'
     if (ulps := choices[0].max_ulp) and choices[0] == replace(request, max_ulp=ulps, rtol=None):
         remark = ", which is correct rounding" * (ulps == 0.5)
         return f"the best bound on offer is {spelled(ulps)} ULP{remark}. The {offered}"

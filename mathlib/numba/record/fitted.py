@@ -92,14 +92,15 @@ _SPELLING = Spelling(
 )
 
 
-def _lines(name: str, fmt: Format, routines: Sequence[Routine]) -> list[str]:
+def _lines(name: str, fmt: Format, routines: Sequence[Routine], returns_float32: bool = False) -> list[str]:
     nvidia = next((each for each in routines if each.backend == "cuda"), None)
-    body = ["return _like(_portable(float32(x)), x)"]
+    like = "float32(x)" if returns_float32 else "x"
+    body = [f"return _like(_portable(float32(x)), {like})"]
     # Numba makes a float64 of any sum with a literal, and the simulator a Python float.
     takes = ("float32", "float16", "bfloat16", "float64", "float") if fmt == F32 else (fmt.name,)
     support = _SUPPORT.format(name=name, fmt=fmt, takes=takes).splitlines()
     if nvidia:
-        fast = "return _like(_cuda(float32(x)), x)"
+        fast = f"return _like(_cuda(float32(x)), {like})"
         test = f"if _compute_capability() >= {10 * nvidia.least_capability}:"
         body = [test, f"    {fast}", *body] if len(routines) > 1 else [fast]
         support += _FOR_NVIDIA.splitlines()

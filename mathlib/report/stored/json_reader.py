@@ -14,6 +14,7 @@ from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval, Measure, Region
 from mathlib.core.errors import UsageError
 from mathlib.core.request import spelled
+from mathlib.core.storage import STORAGE_FORMATS
 from mathlib.report.report import Report
 from mathlib.report.stored.json_node import MalformedError, Node
 from mathlib.report.stored.json_writer import SCHEMA
@@ -128,7 +129,9 @@ def _setup(node: Node) -> Setup:
 
 
 def _gate(node: Node) -> Gate:
-    return Gate(node["measure"].choice(get_args(GateMeasure)), node["bound"].figure(), node["atol"].figure())
+    measure, formats = node["measure"].choice(get_args(GateMeasure)), {fmt.name: fmt for fmt in STORAGE_FORMATS}
+    stored_as = formats[node["stored_as"].choice(tuple(formats))] if measure == "stored" else None
+    return Gate(measure, node["bound"].figure(), node["atol"].figure(), stored_as)
 
 
 def _tally(node: Node) -> Tally:

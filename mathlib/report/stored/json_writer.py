@@ -102,6 +102,7 @@ def _gate(result: Measurement) -> dict[str, Any] | None:
         "measure": gate.measure,
         "bound": _figure(gate.bound),
         "atol": _figure(gate.atol),
+        **({"stored_as": gate.stored_as.name} if gate.stored_as else {}),
         "passed": result.passes_gate,
         "error": _figure(result.gate_error),
         "worst": _case(result.gate_case),

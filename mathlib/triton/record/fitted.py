@@ -51,7 +51,7 @@ def _function(name: str, params: str, body: Sequence[str], decorator: str = "jit
     return ["", "", f"@triton.{decorator}", f"def {name}({params}):", *indented(body)]
 
 
-def _lines(name: str, fmt: Format, routines: Sequence[Routine]) -> list[str]:
+def _lines(name: str, fmt: Format, routines: Sequence[Routine], returns_float32: bool = False) -> list[str]:
     *specific, last = routines
     if fmt == F32:
         takes, cure = "x.dtype.is_floating() and x.dtype.primitive_bitwidth <= 32", "a float of at most 32 bits"
@@ -69,7 +69,7 @@ def _lines(name: str, fmt: Format, routines: Sequence[Routine]) -> list[str]:
         body += [f"{'if' if each is specific[0] else 'elif'} {test}:", f"    y = _{name}_{each.name}(wide)"]
     fallback = f"y = _{name}_{last.name}(wide)"
     body += ["else:", f"    {fallback}"] if specific else [fallback]
-    body += _TO_BFLOAT16 if fmt == BF16 else ["return y.to(x.dtype)"]
+    body += _TO_BFLOAT16 if fmt == BF16 else ["return y" if returns_float32 else "return y.to(x.dtype)"]
     text = [*_IMPORTS, *_function(name, "x", body), *(line for each in routines for line in _routine(name, each))]
     return text + _function(f"_{name}_bits", "a, dtype: tl.constexpr", _BITS) * (f"_{name}_bits(" in "".join(text))
 

@@ -14,8 +14,38 @@ struct Standing {
 // Even an estimate that is sure to round rightly may be two float64 ULP off.
 __device__ inline double absolute_doubt(double error, double size) { return fma(fabs(size), 0x1p-51, error); }
 
+// The step of the gate's stored_as at a finite x. stored.py says what follows in words.
+__device__ inline double stored_step(double x) {
+  int exponent = clamp(exponent_of(x), STORED_EMIN, 1023) - (STORED_P - 1);
+  return power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+}
+
+__device__ inline Standing stand_stored(Word got, const Estimate& exact, const Place& place) {
+  Standing s{};
+  s.is_ordinary = Result::is_finite(got) && Result::is_finite(place.expected);
+  double result = Result::value(got), size = P == 53 ? scaled(fabs(exact.hi), exact.scale) : fabs(exact.hi);
+  bool overflows = Result::is_finite(got) != Result::is_finite(place.expected) && result * exact.hi > 0;
+  if (!s.is_ordinary && !overflows) return s;
+
+  double error = P == 53 ? scaled(exact.error, exact.scale) : exact.error;
+  double doubt = size == infinity() || size - error > STORED_MOST ? 0 : absolute_doubt(error, fmin(size, STORED_MOST));
+  // The rounded result is taken as positive.
+  double kept = fmin(fabs(result), STORED_BEYOND), step = stored_step(kept);
+  double value = (result < 0) == (exact.hi < 0) ? fmin(size, STORED_MOST) : -fmin(size, STORED_MOST);
+  kept = rint(kept / step) * step;
+  step = stored_step(kept > value && kept > 0 ? from_bits(bits_of(kept) - 1) : kept);
+  double unit = fmax(step, ATOL / BOUND), absolute = fabs(kept - value);
+  s.error = absolute / unit;
+  s.is_excused = s.is_ordinary && absolute + doubt <= ATOL;
+  s.counts = s.is_ordinary && !s.is_excused;
+  s.overflows_tolerably = overflows && s.error <= BOUND;
+  s.is_unsure = fabs(s.error - BOUND) <= doubt / unit;
+  return s;
+}
+
 __device__ inline Standing stand(Word got, const Estimate& exact, const Place& place, double ulp, double least_ulp,
                                  double absolute, bool on_edge) {
+  if constexpr (GATES_STORED) return stand_stored(got, exact, place);
   Standing s{};
   double relative_doubt = exact.error > 0 ? exact.error / fabs(exact.hi) : 0;
   s.is_ordinary = Result::is_finite(got) && Result::is_finite(place.expected);

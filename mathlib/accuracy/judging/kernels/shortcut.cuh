@@ -3,7 +3,7 @@
 
 namespace sweep {
 
-constexpr bool HAS_SHORTCUT = P < 53 && !DIRECTED;
+constexpr bool HAS_SHORTCUT = P < 53 && !DIRECTED && !GATES_STORED;
 
 struct Misses {
   u32 by_one = 0, by_two = 0;

@@ -11,6 +11,13 @@ namespace detail {
 
 MATHLIB_CONSTEXPR bool is_narrow(Format format) { return format != Format::float16 && format != Format::bfloat16; }
 
+// A format that is refused goes on as another, so that the static_assert is its only error.
+template <Format format> MATHLIB_CONSTEXPR Format coded() {
+  constexpr bool is_wide = format == Format::float32 || format == Format::float64;
+  static_assert(!is_wide, "mathlib::encode, decode and block_scale take a format of at most 16 bits");
+  return is_wide ? Format::float16 : format;
+}
+
 // Exactly, as float or double. A type that is refused goes on as float, so that the static_assert is its only error.
 template <class Arg> MATHLIB_FUNCTION auto widened(Arg x) {
   constexpr unsigned kind = kind_of<Arg>();
@@ -31,7 +38,7 @@ template <Format format, Rounding rounding = Rounding::nearest, bool saturate = 
 MATHLIB_FUNCTION auto encode(ArgX x) {
   constexpr bool is_random = rounding == Rounding::stochastic;
   static_assert(!is_random, "mathlib::encode with Rounding::stochastic needs a second argument: 32 random bits");
-  using Tag = detail::codes::Encoding<format, is_random ? Rounding::nearest : rounding,
+  using Tag = detail::codes::Encoding<detail::coded<format>(), is_random ? Rounding::nearest : rounding,
                                       saturate || detail::always_clamps(format)>;
   return apply(Tag{}, detail::widened(x));
 }
@@ -42,7 +49,8 @@ template <Format format, Rounding rounding = Rounding::nearest, bool saturate = 
 MATHLIB_FUNCTION auto encode(ArgX x, ArgRandom random) {
   static_assert(rounding == Rounding::stochastic, "mathlib::encode takes random bits only with Rounding::stochastic");
   static_assert(detail::integral<ArgRandom>() && sizeof(ArgRandom) >= 4, "mathlib::encode needs 32 random bits");
-  using Tag = detail::codes::Encoding<format, Rounding::stochastic, saturate || detail::always_clamps(format)>;
+  using Tag = detail::codes::Encoding<detail::coded<format>(), Rounding::stochastic,
+                                      saturate || detail::always_clamps(format)>;
   return apply(Tag{}, detail::widened(x), detail::u32(random));
 }
 #endif
@@ -51,7 +59,7 @@ MATHLIB_FUNCTION auto encode(ArgX x, ArgRandom random) {
 /// The value of a code, exactly. Bits above the format's width are ignored.
 template <Format format, class ArgCode> MATHLIB_FUNCTION float decode(ArgCode code) {
   static_assert(detail::integral<ArgCode>(), "mathlib::decode takes a code as an integer");
-  return apply(detail::codes::Decoding<format>{}, code);
+  return apply(detail::codes::Decoding<detail::coded<format>()>{}, code);
 }
 #endif
 
@@ -62,7 +70,7 @@ template <Format format, Rule rule = Rule::floor, class ArgAmax>
 MATHLIB_FUNCTION unsigned char block_scale(ArgAmax amax) {
   constexpr bool is_scale = format == Format::float8_e8m0fnu;
   static_assert(!is_scale, "mathlib::block_scale takes the format of the elements, not that of the scale");
-  return apply(detail::codes::Scaling<is_scale ? Format::float16 : format, rule>{}, detail::widened(amax));
+  return apply(detail::codes::Scaling<is_scale ? Format::float16 : detail::coded<format>(), rule>{}, detail::widened(amax));
 }
 #endif
 

@@ -94,6 +94,13 @@ MATHLIB_CONSTEXPR unsigned serving(unsigned offered, unsigned given) {
   return lowest(offered & (given & (is_i32 | is_u32) ? is_integer : is_i64 | is_u64));
 }
 
+// Under stored_as, a call computes in float or double, and in double for float64.
+template <class... Written> MATHLIB_CONSTEXPR unsigned widening(unsigned offered) {
+  bool is_stored = (Written().stored_as.given || ...), is_double = ((Written().stored_as.format == Format::float64) || ...);
+  unsigned wide = offered & (is_double ? is_f64 : is_f32 | is_f64);
+  return is_stored && wide ? wide | (offered & is_integer) : offered;
+}
+
 // The caller's own spelling of a type, such as __half or long, if an argument has it.
 template <unsigned Wanted, class Otherwise, class... Args> struct Spelling { using type = Otherwise; };
 template <unsigned Wanted, class Otherwise, class First, class... Rest>
@@ -157,4 +164,15 @@ template <class Arg> MATHLIB_FUNCTION i32 clamp_to_int(Arg a) {
 }
 
 }  // namespace detail
+
+/// For a kernel that is a template: MATHLIB_REQUEST(stored_as = mathlib::format_of<Out>()).
+template <class Ty> MATHLIB_CONSTEXPR Format format_of() {
+  constexpr unsigned kind = detail::kind_of<Ty>();
+  static_assert((kind & detail::is_float) != 0, "mathlib::format_of takes a float of 16 bits or more: name any other Format");
+  return kind == detail::is_f16    ? Format::float16
+         : kind == detail::is_bf16 ? Format::bfloat16
+         : kind == detail::is_f32  ? Format::float32
+                                   : Format::float64;
+}
+
 }  // namespace mathlib

@@ -4,6 +4,7 @@
 #include "operations.hpp"
 
 /// The keywords of a Triton or Numba call, with constant values. `inf` leaves an end of a range open.
+///   mathlib::gelu(x, MATHLIB_REQUEST(stored_as = Format::bfloat16))
 ///   mathlib::exp2(x, MATHLIB_REQUEST(rtol = 0x1p-9, range = {-inf, 0}))
 ///   mathlib::fdiv(x, y, MATHLIB_REQUEST(max_ulp = 2, atol = 1e-30, range = {{-inf, inf}, {1, 1e30}}))
 // C++17 takes no float as a template argument, so the values travel as the constructor of a local type.
@@ -19,7 +20,20 @@
 #define MATHLIB_OPEN 0x1.fffffffffffffp+1023
 
 namespace mathlib {
+
+enum class Format {
+  float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz, float8_e8m0fnu, float6_e2m3fn, float6_e3m2fn,
+  float4_e2m1fn, float16, bfloat16, float32, float64,
+};
+
 namespace detail {
+
+struct Storage {
+  bool given = false;
+  Format format = Format::float32;
+  MATHLIB_CONSTEXPR Storage() {}
+  MATHLIB_CONSTEXPR Storage(Format format) : given(true), format(format) {}
+};
 
 struct Interval {
   double lo = -MATHLIB_OPEN, hi = MATHLIB_OPEN;
@@ -37,10 +51,12 @@ struct Ranges {
 };
 
 struct Keywords {
+  using Format = ::mathlib::Format;
   double inf = MATHLIB_OPEN;
   double max_ulp = -inf, rtol = -inf, atol = -inf;  // -inf where none is given
   Ranges range;
   bool portable = false;
+  Storage stored_as;
 
   MATHLIB_CONSTEXPR bool given(double tolerance) const { return tolerance != -inf; }
   MATHLIB_CONSTEXPR bool sound(double tolerance) const { return !given(tolerance) || tolerance >= 0; }
@@ -54,8 +70,11 @@ template <long long Num, long long Den> struct UlpRatio : Keywords {
 }  // namespace detail
 
 template <class Written> struct Request {
-  static_assert(Written().given(Written().max_ulp) || Written().given(Written().rtol) || Written().given(Written().atol),
-                "a request needs a tolerance: add max_ulp, rtol or atol, as in rtol = 0x1p-9");
+  static_assert(Written().given(Written().max_ulp) || Written().given(Written().rtol) || Written().given(Written().atol) ||
+                    Written().stored_as.given,
+                "a request needs a tolerance: add max_ulp, rtol or atol, as in rtol = 0x1p-9, or stored_as");
+  static_assert(!Written().stored_as.given || !(Written().given(Written().max_ulp) || Written().given(Written().rtol)),
+                "stored_as takes the place of max_ulp and rtol: give one of them");
   static_assert(!Written().given(Written().max_ulp) || !Written().given(Written().rtol),
                 "give max_ulp or rtol, not both: atol goes with either");
   static_assert(Written().sound(Written().rtol) && Written().sound(Written().atol), "rtol and atol must be 0 or more");
@@ -71,7 +90,8 @@ constexpr MaxUlp<1, 2> correctly_rounded{};
 
 namespace detail {
 
-// What follows repeats mathlib/dispatch/requests/implication.py and growth.py, which give the reasons.
+// What follows repeats mathlib/dispatch/requests/implication.py and growth.py, and mathlib/core/storage.py, which
+// give the reasons.
 
 MATHLIB_CONSTEXPR double greater(double a, double b) { return a > b ? a : b; }
 MATHLIB_CONSTEXPR double lesser(double a, double b) { return a < b ? a : b; }
@@ -103,9 +123,27 @@ MATHLIB_CONSTEXPR Limits limits(bf16) { return {8, 0x1p-133, 0x1.fep+127, 0x1p-1
 MATHLIB_CONSTEXPR Limits limits(f32) { return {24, 0x1p-149, 0x1.fffffep+127, 0x1p-100}; }
 MATHLIB_CONSTEXPR Limits limits(f64) { return {53, 0x1p-1074, MATHLIB_OPEN, 0x1p-1000}; }
 
+// The ordinary request that a result of this type must meet.
+MATHLIB_CONSTEXPR Keywords before_rounding(Keywords asked, Limits result) {
+  if (!asked.stored_as.given) return asked;
+  // In the order of Format.
+  const int precisions[] = {4, 3, 4, 3, 1, 4, 3, 2, 11, 8, 24, 53};
+  const double least[] = {0x1p-9, 0x1p-16, 0x1p-10, 0x1p-17, 0x1p-127, 0x1p-3, 0x1p-4, 0x1p-1, 0x1p-24, 0x1p-133, 0x1p-149, 0};
+  int row = int(asked.stored_as.format);
+  if (precisions[row] >= result.precision) {
+    asked.max_ulp = 4;
+    asked.atol = greater(asked.atol, asked.stored_as.format == Format::float32 ? 0x1p-121 : 0);
+  } else {
+    asked.rtol = 1 / two_to_the(precisions[row] + 1);
+    asked.atol = greater(asked.atol / 2, greater(least[row] * 0x1.fffffffffffffp-2, 0x1p-100));
+  }
+  return asked;
+}
+
 struct Growth {
   double cap = MATHLIB_OPEN, offset = MATHLIB_OPEN, rising = 0, falling = 0;
   bool stays_normal = false;
+  int argument = 0;
 
   MATHLIB_CONSTEXPR double greatest(Interval x) const {
     double limit = offset == MATHLIB_OPEN ? cap : lesser(cap, offset + lesser(greater(-x.lo, x.hi), MATHLIB_OPEN));
@@ -137,7 +175,8 @@ struct Question {
   MATHLIB_CONSTEXPR bool relative(double rtol, double floor, Ranges proven = {}) const {
     if (!absolute(floor, proven)) return false;
     if (rtol <= asked.rtol) return true;
-    double greatest = growth.greatest(format.nearest(asked.range.of[0]));
+    Interval promised = asked.range.of[growth.argument];
+    double greatest = greater(growth.greatest(format.nearest(promised)), growth.argument ? growth.greatest(promised) : 0);
     if (rtol > 0.25 || greatest > format.max / 1.5) return false;
     return rtol * greatest <= atol() || rtol * two_to_the(format.precision) <= asked.max_ulp;
   }
@@ -156,13 +195,14 @@ template <class Written> MATHLIB_CONSTEXPR bool excused() { return false; }
 template <class Written> MATHLIB_CONSTEXPR bool excused() { return true; }
 #endif
 
-#define MATHLIB_ASK(type, arguments, ...)                                     \
-  constexpr Question ask{Written(), limits(type{}), Growth{__VA_ARGS__}};     \
+#define MATHLIB_ASK(type, arguments, ...)                                                                  \
+  constexpr Question ask{before_rounding(Written(), limits(type{})), limits(type{}), Growth{__VA_ARGS__}}; \
   static_assert(ask.asked.range.count == 1 || ask.asked.range.count == arguments, \
                 "give one range for all arguments, or one for each")
 // For an exact function that rounds. max_ulp = 0.5 asks for correct rounding in the function's own direction.
 #define MATHLIB_ROUNDS(type, error)                                                                   \
-  static_assert(Written().max_ulp >= 0.5 || Question{Written(), limits(type{}), Growth{}}.ulps(error), \
+  static_assert(Written().max_ulp >= 0.5 || Written().stored_as.given ||                              \
+                    Question{Written(), limits(type{}), Growth{}}.ulps(error),                        \
                 "this function's result is rounded: the best bound on offer is max_ulp = 0.5")
 #define MATHLIB_NO_BOUND(call) \
   static_assert(excused<Written>(), "mathlib::" #call " has no proven max_ulp, rtol or atol on this target")
