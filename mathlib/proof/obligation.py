@@ -85,7 +85,7 @@ class Verdict:
     worst: int | None = None
     """The ordinal of the input with the greatest error that was seen."""
     failures: list[int] = field(default_factory=list)
-    """Ordinals of inputs that surely fail. Where there are very many, only some are listed."""
+    """Ordinals of inputs that surely fail. Unless the verdict `is_complete`, there may be more."""
     is_complete: bool = True
     """False if inputs were left out, because enough failures had been found in this or in another obligation."""
 

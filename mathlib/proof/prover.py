@@ -24,9 +24,6 @@ from mathlib.proof.host import HostLook
 from mathlib.proof.obligation import Enclosed, Obligation, Run, Verdict
 from mathlib.proof.stretches import Stretches
 
-MOST_LISTED = 128
-"""If no more inputs than this are in doubt at once, every one of them that fails is listed."""
-
 _HOST_RUN, _DEVICE_RUN = 1 << 23, 1 << 25
 _BATCH = 1 << 16
 _MOST_THREADS = 16
@@ -59,11 +56,13 @@ class Prover:
         runs: Sequence[Run] | None = None,
         tolerated: int = 0,
     ) -> list[Verdict]:
-        """Over every input, or over some of `self.runs`. An obligation is dropped soon after it has failed at more
-        than `tolerated` inputs."""
+        """Over every input, or over some of `self.runs`.
+
+        Up to `tolerated` failures are all listed. With more, an obligation is soon dropped, and only some are listed.
+        """
         runs = self.runs if runs is None else runs
         if self.fmt != F32:
-            return [self.at(each, np.concatenate([np.arange(*run) for run in runs])) for each in obligations]
+            return [self.at(each, np.concatenate([np.arange(*run) for run in runs]), tolerated) for each in obligations]
         if self._device:
             return self._on_device(self._device, obligations, advance, runs, tolerated)
         return [self._on_host(each, advance, runs, tolerated) for each in obligations]
@@ -74,13 +73,13 @@ class Prover:
         first, last = ordinal_span(self._span, self.fmt)
         return np.unique(np.r_[first, np.random.default_rng(0).integers(first, last + 1, _SAMPLES), last])
 
-    def at(self, obligation: Obligation, ordinals: Array) -> Verdict:
+    def at(self, obligation: Obligation, ordinals: Array, tolerated: int = 0) -> Verdict:
         """The close look."""
         with np.errstate(invalid="ignore"):
             results = obligation.code.results(from_ordinals(ordinals, self.fmt))
-        return self.of_results(obligation.request, ordinals, results)
+        return self.of_results(obligation.request, ordinals, results, tolerated)
 
-    def of_results(self, request: Request, ordinals: Array, results: Sequence[Array]) -> Verdict:
+    def of_results(self, request: Request, ordinals: Array, results: Sequence[Array], tolerated: int = 0) -> Verdict:
         """mpmath gives the value at every input that does not pass by its estimate, and at the worst that do."""
         x, bound = to_float64(from_ordinals(ordinals, self.fmt)), _bound(request)
         judge = _judge(self._rules(request), parse_dtype(results[0].dtype), len(results))
@@ -96,24 +95,24 @@ class Prover:
 
         doubted = np.flatnonzero(figures > bound)
         is_listed = True
-        if len(doubted) > MOST_LISTED:  # Code that is plainly wrong is not worth mpmath's time at every input.
+        if len(doubted) > tolerated:  # Code that is plainly wrong is not worth mpmath's time at every input.
             some = doubted[np.linspace(0, len(doubted) - 1, _SOME_FAILURES).astype(int)]
             failed = settle(np.union1d(some, figures.argmax()))
             is_listed = not len(failed)
         if is_listed:
             failed = settle(doubted)
         worst = failed if len(failed) else np.argsort(figures)[-_SOME_FAILURES:]
-        settle(worst[: 0 if len(failed) else None])
+        settle(worst)
         place = worst[figures[worst].argmax()]
         figure = figures[place] if len(failed) else figures.max()
-        return Verdict(float(figure), int(ordinals[place]), ordinals[failed[:MOST_LISTED]].tolist(), is_listed)
+        return Verdict(float(figure), int(ordinals[place]), ordinals[failed].tolist(), is_listed)
 
     def _rules(self, request: Request) -> Rules:
         return Rules(request, self.fmt, self._exact.signed_zeros)
 
-    def _with_doubts(self, obligation: Obligation, passed: Verdict, doubts: Array) -> Verdict:
+    def _with_doubts(self, obligation: Obligation, passed: Verdict, doubts: Array, tolerated: int) -> Verdict:
         for start in range(0, len(doubts), _BATCH):
-            passed.add(self.at(obligation, doubts[start : start + _BATCH]))
+            passed.add(self.at(obligation, doubts[start : start + _BATCH], tolerated))
             if not passed.is_complete:
                 break
         return passed
@@ -122,7 +121,7 @@ class Prover:
         self, obligation: Obligation, advance: Callable[[float], None], runs: Sequence[Run], tolerated: int
     ) -> Verdict:
         assert isinstance(obligation.code, Enclosed)
-        total, request = self.at(obligation, self.samples), obligation.request
+        total, request = self.at(obligation, self.samples, tolerated), obligation.request
         if len(total.failures) > tolerated:
             return Verdict(total.figure, total.worst, total.failures, is_complete=False)
         look = HostLook(obligation.code, self._rules(request), self._stretches(request), total.figure)
@@ -130,7 +129,7 @@ class Prover:
         def over(run: Run) -> Verdict:
             found = Verdict()
             for passed, doubts in look.over(run):
-                found.add(self._with_doubts(obligation, passed, doubts))
+                found.add(self._with_doubts(obligation, passed, doubts, tolerated))
                 if not found.is_complete:
                     break
             return found
@@ -162,7 +161,7 @@ class Prover:
         for done, run in enumerate(runs, 1):
             found = look.over(run, [(judge, _bound(each.request)) for each, judge in judges.items()])
             for each, (passed, doubts) in zip(list(judges), found, strict=True):
-                totals[each].add(self._with_doubts(each, passed, doubts))
+                totals[each].add(self._with_doubts(each, passed, doubts, tolerated))
                 if done % 8 == 0 and len(totals[each].failures) > tolerated:
                     totals[each].is_complete = False
                     del judges[each]
