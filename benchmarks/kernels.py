@@ -30,9 +30,14 @@ def _attention(
         scores = tl.dot(queries, tl.load(k + start + tile).T)
         if mode == "soft cap":
             scores = function(scores * (scale / cap))
-        factor: tl.constexpr = cap * log2_e if mode == "soft cap" else scale * log2_e if mode == "exp2" else scale
+            factor = cap * log2_e
+        elif mode == "score":
+            scores, factor = function(scores, scale)
+            factor *= log2_e
+        else:
+            factor = scale * log2_e if mode == "exp2" else scale
         new_top = tl.maximum(top, tl.max(scores, 1) * factor)
-        if mode == "soft cap":
+        if mode == "soft cap" or mode == "score":
             weights, decay = tl.exp2(scores * factor - new_top[:, None]), tl.exp2(top - new_top)
         else:
             weights, decay = function(scores * factor - new_top[:, None]), function(top - new_top)
@@ -44,7 +49,11 @@ def _attention(
 
 @dataclass(frozen=True)
 class Attention:
-    """Flash attention. The function is the softmax's `exp` or `exp2`, or the tanh of a `soft cap`."""
+    """Flash attention. The function is the softmax's `exp` or `exp2`, or the tanh of a `soft cap`.
+
+    In the mode `score`, it takes the dot products and their scale, and gives two factors of the capped scores. The
+    second is a constant, which costs nothing: it joins log2(e).
+    """
 
     mode: str
     heads: int = 32

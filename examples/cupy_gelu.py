@@ -8,7 +8,7 @@ import mathlib
 gelu = cupy.ElementwiseKernel(
     "T x",
     "T y",
-    "y = mathlib::gelu(x)",
+    "y = mathlib::gelu(x, MATHLIB_REQUEST(stored_as = mathlib::format_of<T>()))",
     "gelu",
     preamble="#include <mathlib.hpp>",
     options=mathlib.cupy_options(),

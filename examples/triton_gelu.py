@@ -12,7 +12,9 @@ def bias_gelu(x_ptr, bias_ptr, out_ptr, columns, BLOCK: tl.constexpr):
     inside = column < columns
     x = tl.load(x_ptr + row * columns + column, mask=inside) + tl.load(bias_ptr + column, mask=inside)
     # The usual x (1 + erf(x / sqrt 2)) / 2 cancels to 0 below x = -5.5 in float32, and is NaN at -inf.
-    tl.store(out_ptr + row * columns + column, ml.gelu(x), mask=inside)
+    # stored_as takes the cheapest code that is right for the output's type, whichever that is.
+    y = ml.gelu(x, stored_as=out_ptr.dtype.element_ty)
+    tl.store(out_ptr + row * columns + column, y, mask=inside)
 
 
 def main():

@@ -8,45 +8,42 @@ import mathlib.triton as ml
 
 BLOCK = 1024
 
-# The error allowed in the float32 activation: about half an ULP of the type that is stored. None is the plain call.
-RTOL = {torch.bfloat16: 2**-9, torch.float16: 2**-12, torch.float32: None}
+DTYPES = (torch.bfloat16, torch.float16, torch.float32)
 
 
 @triton.jit
-def activation(gate, KIND: tl.constexpr, RTOL: tl.constexpr):
-    return ml.silu(gate, rtol=RTOL) if KIND == "swiglu" else ml.gelu(gate, rtol=RTOL)
+def activation(gate, KIND: tl.constexpr, STORED: tl.constexpr):
+    return ml.silu(gate, stored_as=STORED) if KIND == "swiglu" else ml.gelu(gate, stored_as=STORED)
 
 
 @triton.jit
-def slope(gate, KIND: tl.constexpr, RTOL: tl.constexpr):
-    return ml.silu_grad(gate, rtol=RTOL) if KIND == "swiglu" else ml.gelu_grad(gate, rtol=RTOL)
+def slope(gate, KIND: tl.constexpr, STORED: tl.constexpr):
+    return ml.silu_grad(gate, stored_as=STORED) if KIND == "swiglu" else ml.gelu_grad(gate, stored_as=STORED)
 
 
 @triton.jit
-def glu_forward(gate_ptr, up_ptr, out_ptr, size, KIND: tl.constexpr, RTOL: tl.constexpr, BLOCK: tl.constexpr):
+def glu_forward(gate_ptr, up_ptr, out_ptr, size, KIND: tl.constexpr, BLOCK: tl.constexpr):
     at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside = at < size
     gate = tl.load(gate_ptr + at, mask=inside).to(tl.float32)
     up = tl.load(up_ptr + at, mask=inside).to(tl.float32)
-    tl.store(out_ptr + at, activation(gate, KIND, RTOL) * up, mask=inside)
+    tl.store(out_ptr + at, activation(gate, KIND, out_ptr.dtype.element_ty) * up, mask=inside)
 
 
 @triton.jit
-def glu_backward(
-    gate_ptr, up_ptr, d_out_ptr, d_gate_ptr, d_up_ptr, size, KIND: tl.constexpr, RTOL: tl.constexpr, BLOCK: tl.constexpr
-):
+def glu_backward(gate_ptr, up_ptr, d_out_ptr, d_gate_ptr, d_up_ptr, size, KIND: tl.constexpr, BLOCK: tl.constexpr):
     at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside = at < size
     gate = tl.load(gate_ptr + at, mask=inside).to(tl.float32)
     up = tl.load(up_ptr + at, mask=inside).to(tl.float32)
     d_out = tl.load(d_out_ptr + at, mask=inside).to(tl.float32)
-    tl.store(d_gate_ptr + at, d_out * up * slope(gate, KIND, RTOL), mask=inside)
-    tl.store(d_up_ptr + at, d_out * activation(gate, KIND, RTOL), mask=inside)
+    tl.store(d_gate_ptr + at, d_out * up * slope(gate, KIND, d_gate_ptr.dtype.element_ty), mask=inside)
+    tl.store(d_up_ptr + at, d_out * activation(gate, KIND, d_up_ptr.dtype.element_ty), mask=inside)
 
 
 def launch(kernel, kind, *tensors):
     size = tensors[0].numel()
-    kernel[(triton.cdiv(size, BLOCK),)](*tensors, size, kind, RTOL[tensors[0].dtype], BLOCK)
+    kernel[(triton.cdiv(size, BLOCK),)](*tensors, size, kind, BLOCK)
 
 
 class GatedLinearUnit(torch.autograd.Function):
@@ -54,7 +51,7 @@ class GatedLinearUnit(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx, gate, up, kind):
-        if (gate.shape, gate.dtype) != (up.shape, up.dtype) or gate.dtype not in RTOL:
+        if (gate.shape, gate.dtype) != (up.shape, up.dtype) or gate.dtype not in DTYPES:
             raise ValueError("gate and up need one shape, and one type of float16, bfloat16 and float32")
         gate, up = gate.contiguous(), up.contiguous()
         out = torch.empty_like(gate)
@@ -96,7 +93,7 @@ def main():
         geglu: lambda gate, up: gate * torch.special.erfc(-gate * 0.5**0.5) / 2 * up,
     }
     for unit, yardstick in in_torch.items():
-        for dtype in RTOL:
+        for dtype in DTYPES:
             tensors = [(scale * torch.randn(5, 1000, device=device)).to(dtype) for scale in (3, 1, 1)]
             wanted = results(yardstick, *(tensor.double() for tensor in tensors))
             info = torch.finfo(dtype)

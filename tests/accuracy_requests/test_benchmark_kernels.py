@@ -28,11 +28,14 @@ def assert_close(got, expected):
     assert np.linalg.norm(got - expected) < 2**-7 * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize(("mode", "function"), [("exp", "exp_rtol"), ("exp2", "tl_exp2"), ("soft cap", "tanh_rtol")])
+@pytest.mark.parametrize(
+    ("mode", "function"),
+    [("exp", "exp_rtol"), ("exp2", "tl_exp2"), ("soft cap", "tanh_rtol"), ("score", "softcap_unscaled")],
+)
 def test_attention(real, mode, function):
     q, k, v, out = run(real.Attention(mode, heads=2, length=256), getattr(real, function))
     scores = q @ k.transpose(0, 2, 1) / 128**0.5
-    weights = np.exp(50 * np.tanh(scores / 50) if mode == "soft cap" else scores)
+    weights = np.exp(50 * np.tanh(scores / 50) if mode in ("soft cap", "score") else scores)
     assert_close(out, weights @ v / weights.sum(2, keepdims=True))
 
 

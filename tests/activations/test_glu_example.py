@@ -23,5 +23,5 @@ def test_both_units_match_autograd_in_every_type(device):
 @pytest.mark.parametrize("backend", TARGETS)
 def test_the_backward_kernel_compiles(backend):
     pytest.importorskip("torch")
-    kernel, constants = runpy.run_path(str(EXAMPLE))["glu_backward"], {"KIND": "geglu", "RTOL": 2**-9, "BLOCK": 128}
+    kernel, constants = runpy.run_path(str(EXAMPLE))["glu_backward"], {"KIND": "geglu", "BLOCK": 128}
     assert compiled(kernel, backend, {"size": "i32"}, constants).kernel.startswith(b"\x7fELF")

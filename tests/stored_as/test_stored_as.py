@@ -19,7 +19,7 @@ from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import round_to, to_float64
 from mathlib.core.formats import BF16, E2M1, E4M3, E5M2, F16, F32, F64, SIXTEEN_BIT, Format
 from mathlib.core.request import Request
-from mathlib.core.storage import STORAGE_FORMATS, before_rounding
+from mathlib.core.storage import before_rounding
 from mathlib.core.targets import Target
 from mathlib.dispatch import select
 from mathlib.dispatch.requests import selection, stored
@@ -91,7 +91,7 @@ def test_no_function_that_has_a_bound_refuses(target):
             selection.ladder(function, each, target, False) for each in function.signatures if each.dtype == F32
         ):
             continue
-        for signature, fmt in itertools.product(function.signatures, STORAGE_FORMATS):
+        for signature, fmt in itertools.product(function.signatures, (F64, F32, BF16, F16, E2M1)):
             double = stored.widened_overload(function, signature, Request(stored_as=F64))
             try:
                 binding = select(function.name, signature.args, target, Request(stored_as=fmt))

@@ -27,8 +27,6 @@ from mathlib.cpp.emitter import declarations, definition, type_name
 from mathlib.dispatch import select
 
 KERNELS = define("""
-    import torch
-
     @triton.jit
     def gelu(x_ptr, out_ptr):
         i = tl.arange(0, 128)
@@ -42,7 +40,7 @@ KERNELS = define("""
     def spelled(x_ptr, out_ptr):
         i = tl.arange(0, 128)
         x = tl.load(x_ptr + i)
-        y = ml.silu(x, stored_as=torch.bfloat16) + ml.exp(x, stored_as="float8_e4m3fn", range=(None, 9))
+        y = ml.silu(x, stored_as=tl.bfloat16) + ml.exp(x, stored_as="float8_e4m3fn", range=(None, 9))
         tl.store(out_ptr + i, y + ml.pow(x, 2, stored_as=tl.float16) + ml.floor(x, stored_as=x.dtype))
 
     @triton.jit
@@ -70,6 +68,18 @@ def test_one_triton_kernel_serves_every_type(backend, given, kept):
     assert ("f64" in kernel.asm["ttir"]) == ("fp64" in (given, kept))
 
 
+def test_a_torch_dtype_may_be_named_or_passed():
+    torch = pytest.importorskip("torch")
+    kernel = define("""
+        import torch
+
+        @triton.jit
+        def kernel(p, KEPT: tl.constexpr):
+            tl.store(p, ml.exp(tl.load(p), stored_as=KEPT) + ml.log(tl.load(p), stored_as=torch.half))
+    """)["kernel"]
+    assert "ex2.approx" in compiled(kernel, "cuda", constants={"KEPT": torch.float8_e4m3fn}).asm["ptx"]
+
+
 def test_the_interpreter_computes_in_the_wider_type():
     x = np.linspace(-9, 9, 128).astype(ml_dtypes.bfloat16)
     for dtype in (np.float32, np.float64):
@@ -85,7 +95,7 @@ def test_the_interpreter_computes_in_the_wider_type():
 def test_a_soft_cap_is_one_tanh_instruction_on_sm_90(how):
     text = compiled(KERNELS["capped"], "cuda", {"cap": "fp32"}, {"how": how}).asm["ptx"]
     assert text.count("tanh.approx") == 1
-    assert "ex2" not in text and "div" not in text.split(".entry")[1].split("ret;")[0].replace("divisor", "")
+    assert "ex2." not in text and "div." not in text
     x = np.linspace(-200, 200, 128, dtype=np.float32)
     interpret(KERNELS["capped"], x, out := np.empty_like(x), 50.0, how)
     np.testing.assert_allclose(out, 50 * np.tanh(x.astype(np.float64) / 50), rtol=2**-24)

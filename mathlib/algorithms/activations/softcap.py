@@ -19,13 +19,20 @@ from mathlib.ir import Ops, Value
 Tanh = Callable[[Value], Value]
 
 
+def _is_small(s: Value, size: Value) -> Value:
+    """Whether the cap changes s by less than a rounding. That takes in 0 / 0, underflow and an infinite cap."""
+    return abs(s) <= size * 2.0 ** -(s.format.precision // 2 + 1)
+
+
 def _unless_small(s: Value, size: Value, capped: Value) -> Value:
-    """s itself where the cap changes it by less than a rounding. That takes in 0 / 0, underflow and cap = inf."""
-    return s.ops.select(abs(s) <= size * 2.0 ** -(s.format.precision // 2 + 1), s, capped)
+    return s.ops.select(_is_small(s, size), s, capped)
 
 
 def plain(ops: Ops, s: Value, cap: Value) -> Value:
-    return _unless_small(s, abs(cap), abs(cap) * ops.call("tanh", s / abs(cap)))
+    """A small s goes through the product too, so that a kernel that flushes it in the test also flushes the result."""
+    size = abs(cap)
+    is_small = _is_small(s, size)
+    return ops.select(is_small, s, size) * ops.select(is_small, 1.0, ops.call("tanh", s / size))
 
 
 def with_ordinary_cap(c: Context, tanh: Tanh, s: Value, cap: Value) -> Value:
@@ -38,6 +45,13 @@ def with_any_cap(c: Context, tanh: Tanh, s: Value, cap: Value) -> Value:
     size = c.abs(cap)
     inverse = reciprocal(c, c.maximum(size * 0.125, 2.0**-125))
     return _unless_small(s, size, c.mul(tanh(c.mul(c.mul(s, inverse), 0.125)), size))
+
+
+def with_rounded_quotient(c: Context, tanh: Tanh, s: Value, cap: Value) -> Value:
+    """As `with_any_cap`, but the quotient is formed in float64, and so has only one rounding that counts."""
+    size = c.abs(cap)
+    inverse = float64.reciprocal(c.ops, at_least(size, 2.0**-125).to(F64))
+    return _unless_small(s, size, c.mul(tanh((s.to(F64) * inverse).to(F32)), size))
 
 
 def through_float64(c: Context, tanh: Tanh, s: Value, cap: Value) -> Value:

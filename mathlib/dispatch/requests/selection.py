@@ -268,7 +268,7 @@ def _stored_cure(plain: Binding, last: Implementation | None, request: Request) 
         ulps = spelled(last.guarantees[0].bound.figure)
         return f"in float64 only the plain call is on offer, and it states {ulps} ULP. Call it without stored_as."
     if request.stored_as and request.portable and last_resort(plain.function, plain.signature, plain.backend, False):
-        return "in float64 only the vendor's function is on offer. Call it without portable."
+        return "only the plain float64 call is on offer, whose bits may differ between GPUs. Call it without portable."
     return None
 
 

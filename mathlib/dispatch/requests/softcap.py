@@ -69,6 +69,12 @@ def _with_any_cap(rtol: float, atol: float) -> list[Request]:
     ]
 
 
+def _with_rounded_quotient(rtol: float, atol: float) -> list[Request]:
+    """Three roundings. Only for a correctly rounded tanh, which never exceeds 1, so that nothing overflows."""
+    bounds = [Request(max_ulp=3.001, atol=2.0**-121), Request(max_ulp=3.001, range=(None, (_LEAST_CAP, math.inf)))]
+    return bounds if rtol <= _U else []
+
+
 def _through_float64(rtol: float, atol: float) -> list[Request]:
     """The quotient and the product, with 50 good bits or more, leave 2^-48 beside tanh's error."""
     return [Request(max_ulp=0.5 + max(2.0**-16, (rtol + 2.0**-48) * 2.0**25))]
@@ -82,6 +88,7 @@ def _in_float64(rtol: float, atol: float) -> list[Request]:
 _FLOAT32_FORMS = (
     _Form("ordinary-cap", recipes.with_ordinary_cap, _with_ordinary_cap),
     _Form("any-cap", recipes.with_any_cap, _with_any_cap),
+    _Form("rounded-quotient", recipes.with_rounded_quotient, _with_rounded_quotient),
 )
 _THROUGH_FLOAT64 = _Form("float64", recipes.through_float64, _through_float64)
 _IN_FLOAT64 = _Form("any-cap", recipes.in_float64, _in_float64)
@@ -102,6 +109,8 @@ def offers(signature: Signature, target: Target, tanhs: Iterable[Implementation]
             portable = tanh.portable and form is not _IN_FLOAT64
             basis = f"argued from the roundings of the quotient and product, and tanh's bound: {inner.basis}"
             guarantees = tuple(Guarantee(replace(each, portable=portable), basis) for each in form.bounds(rtol, atol))
+            if not guarantees:
+                continue
             place = Target(target.backend, None if portable else first_with_the_same_instructions(target))
             program = _program(form, tanh.binding.program, signature.args, place, portable)
             binding = Binding(SOFTCAP, signature, target.backend, "composed", program, f"{form.name}/{tanh.name}")
