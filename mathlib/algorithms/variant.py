@@ -1,7 +1,7 @@
 """How a family of functions describes its recipes."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -71,6 +71,17 @@ class Plain:
     recipe: Recipe
     claims: tuple[Claim, ...] = ()
     """Its error bounds. 16-bit overloads that are promoted to this one inherit them."""
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A back end's recipe that only some architectures can run. It gives the bits of the one that serves the rest."""
+
+    recipe: Callable[..., Any]
+    runs_on: Callable[[str], bool]
+    """Whether an architecture, such as "90", "100a" or "gfx942", has its instructions."""
+    condition: str
+    """The same test, for the C++ preprocessor."""
 
 
 def correctly_rounded(function: str, fmt: Format, runs_on: RunsOn, recipe: Recipe) -> Variant:

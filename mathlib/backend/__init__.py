@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from mathlib.algorithms.exact.codes import Converter
-from mathlib.algorithms.variant import Recipes
+from mathlib.algorithms.variant import Recipes, Shortcut
 from mathlib.backend.cost import Costs
 from mathlib.backend.symbols import Prototype, SignatureTable
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.claim import Claim
 from mathlib.core.codes import Conversion
+from mathlib.core.formats import DType
 from mathlib.ir import Ops, Recipe, Value
 from mathlib.ir.hardware import Hardware
 
@@ -59,8 +59,10 @@ class Backend:
     """Makes `build` flush float32 subnormals to zero."""
     build: Callable[..., bytes]
     """`build(source, arch, options)` compiles C++ to a binary that CuPy can load."""
-    converters: Mapping[Conversion, Converter] = field(default_factory=dict)
+    converters: Mapping[Conversion, Shortcut] = field(default_factory=dict)
     """The instructions for `encode` and `decode`. Software serves the rest."""
+    shortcuts: Mapping[tuple[str, DType], Shortcut] = field(default_factory=dict)
+    """For plain calls, by function name and `Signature.dtype`."""
     harmed_by_flushing: Mapping[str, Recipe] = field(default_factory=dict)
     """Where flushing reaches only the vendor's code: by symbol, what an exact function calls instead."""
     is_flushing: Callable[[Ops], Value] | None = None

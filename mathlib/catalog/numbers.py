@@ -10,7 +10,7 @@ from mathlib.core.formats import F32, SIXTEEN_BIT, DType, Format
 Argument = DType | int | float
 """A tensor's element type, or a Python number."""
 
-_COMMUTE_WITH_ROUNDING = ("fmin", "fmax", "copysign")
+_COMMUTE_WITH_ROUNDING = ("fmin", "fmax", "minimum", "maximum", "clamp", "copysign")
 
 
 def keeps_numbers(function: Function) -> bool:

@@ -8,6 +8,7 @@ from mathlib.cuda.claims import claims
 from mathlib.cuda.codes import CONVERTERS
 from mathlib.cuda.instructions import ARCHITECTURES
 from mathlib.cuda.naming import symbol
+from mathlib.cuda.ordering import SHORTCUTS
 from mathlib.cuda.recipes import RECIPES
 from mathlib.cuda.unflushed import HARMED_BY_FLUSHING
 
@@ -24,5 +25,6 @@ CUDA = Backend(
     flush_option="--ftz=true",
     build=nvrtc.build,
     converters=CONVERTERS,
+    shortcuts=SHORTCUTS,
     harmed_by_flushing=HARMED_BY_FLUSHING,
 )

@@ -8,7 +8,7 @@ The stochastic instructions use fewer random bits, and the manual leaves open wh
 from collections.abc import Callable
 from functools import partial
 
-from mathlib.algorithms.exact.codes import Converter
+from mathlib.algorithms.variant import Shortcut
 from mathlib.core.codes import Conversion, Decoding, Encoding
 from mathlib.core.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, U16, Format
 from mathlib.ir import Ops, Value
@@ -16,13 +16,13 @@ from mathlib.ir import Ops, Value
 _BLACKWELL = ("100a", "103a", "110a", "120a", "121a")
 
 
-def _since(sm: int, recipe: Callable[..., Value]) -> Converter:
-    return Converter(recipe, lambda arch: int(arch.rstrip("af")) >= sm, f"MATHLIB_SM >= {sm}")
+def since(sm: int, recipe: Callable[..., Value]) -> Shortcut:
+    return Shortcut(recipe, lambda arch: int(arch.rstrip("af")) >= sm, f"MATHLIB_SM >= {sm}")
 
 
-def _on_blackwell(recipe: Callable[..., Value]) -> Converter:
+def _on_blackwell(recipe: Callable[..., Value]) -> Shortcut:
     condition = " || ".join(f"defined(__CUDA_ARCH_FEAT_SM{arch[:-1]}_ALL)" for arch in _BLACKWELL)
-    return Converter(recipe, _BLACKWELL.__contains__, condition)
+    return Shortcut(recipe, _BLACKWELL.__contains__, condition)
 
 
 def _encode(statement: str, fmt: Format, ops: Ops, x: Value) -> Value:
@@ -45,11 +45,11 @@ def _decode_pair(name: str, fmt: Format, ops: Ops, code: Value) -> Value:
     return ops.ptx(statement, [code.to(U16) & ((1 << fmt.bits) - 1)], F32)
 
 
-def _converters() -> dict[Conversion, Converter]:
-    table: dict[Conversion, Converter] = {}
+def _converters() -> dict[Conversion, Shortcut]:
+    table: dict[Conversion, Shortcut] = {}
     for name, fmt in (("e4m3", E4M3), ("e5m2", E5M2)):
-        table[Encoding(fmt)] = _since(89, _encode_pair(name, fmt))
-        table[Decoding(fmt)] = _since(89, partial(_decode_pair, name, fmt))
+        table[Encoding(fmt)] = since(89, _encode_pair(name, fmt))
+        table[Decoding(fmt)] = since(89, partial(_decode_pair, name, fmt))
     for name, fmt in (("e2m3", E2M3), ("e3m2", E3M2), ("e2m1", E2M1)):
         table[Encoding(fmt)] = table[Encoding(fmt, saturate=False)] = _on_blackwell(_encode_pair(name, fmt))
         table[Decoding(fmt)] = _on_blackwell(partial(_decode_pair, name, fmt))
@@ -57,8 +57,8 @@ def _converters() -> dict[Conversion, Converter]:
         for rounding, mode in (("nearest", "rn"), ("zero", "rz")):
             for saturate, clamp in ((True, ".satfinite"), (False, "")):
                 recipe = partial(_encode, f"cvt.{mode}{clamp}.{name}.f32 $0, $1;", fmt)
-                table[Encoding(fmt, rounding, saturate)] = _since(80, recipe)
-    table[Decoding(F16)] = _since(80, lambda ops, code: ops.ptx("cvt.f32.f16 $0, $1;", [code], F32))
+                table[Encoding(fmt, rounding, saturate)] = since(80, recipe)
+    table[Decoding(F16)] = since(80, lambda ops, code: ops.ptx("cvt.f32.f16 $0, $1;", [code], F32))
     return table
 
 

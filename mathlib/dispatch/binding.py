@@ -10,6 +10,7 @@ from typing import Literal
 from mathlib.algorithms import plain_recipes
 from mathlib.algorithms.exact import unflushed
 from mathlib.algorithms.exact.wide_numbers import rounded_once
+from mathlib.algorithms.variant import Shortcut
 from mathlib.backend import Backend
 from mathlib.catalog import FUNCTIONS, Function, Signature, lookup
 from mathlib.catalog.claim import EXACT, Claim
@@ -41,14 +42,32 @@ class Binding:
 
 
 def bind(
-    name: str, arg_types: Sequence[DType], backend: str, *, pointer_outputs: bool = True, flushes: bool | None = None
+    name: str,
+    arg_types: Sequence[DType],
+    backend: str,
+    *,
+    pointer_outputs: bool = True,
+    flushes: bool | None = None,
+    arch: str | None = None,
 ) -> Binding:
     """The binding of the overload with exactly these argument types.
 
     Without `pointer_outputs`, the program calls no symbol that has more than one result. `flushes` says whether
     the kernel flushes subnormals; where that is not known and matters, the program has code for both cases.
+    Without `arch`, it runs on every architecture.
     """
-    return _bind(name, tuple(arg_types), backend, pointer_outputs, flushes)
+    binding = _bind(name, tuple(arg_types), backend, pointer_outputs, flushes)
+    shortcut = BACKENDS[backend].shortcuts.get((binding.function.name, binding.signature.dtype))
+    if shortcut and arch and shortcut.runs_on(arch):
+        return _bind(name, tuple(arg_types), backend, pointer_outputs, flushes, shortcut)
+    return binding
+
+
+def by_shortcut(binding: Binding) -> tuple[Shortcut, Binding] | None:
+    """What some architectures run in place of this binding."""
+    name, signature = binding.function.name, binding.signature
+    shortcut = BACKENDS[binding.backend].shortcuts.get((name, signature.dtype))
+    return (shortcut, _bind(name, signature.args, binding.backend, True, None, shortcut)) if shortcut else None
 
 
 def claims(name: str, signature: Signature, backend: str, output: int = 0) -> tuple[Claim, ...]:
@@ -81,7 +100,12 @@ def resolver_for(backend: str, pointer_outputs: bool) -> Resolver:
 
 @cache
 def _bind(
-    name: str, arg_types: tuple[DType, ...], backend: str, pointer_outputs: bool, flushes: bool | None
+    name: str,
+    arg_types: tuple[DType, ...],
+    backend: str,
+    pointer_outputs: bool,
+    flushes: bool | None,
+    shortcut: Shortcut | None = None,
 ) -> Binding:
     function = lookup(name)
     vendor = _backend(backend, function.name)
@@ -89,7 +113,7 @@ def _bind(
         return _with_wide_numbers(function, arg_types, backend, pointer_outputs, flushes)
     signature = _exact_overload(function, arg_types, backend)
     kind, recipe = _choose(function, signature, vendor, pointer_outputs)
-    program = lower(recipe, arg_types, backend, pointer_outputs=pointer_outputs)
+    program = lower(shortcut.recipe if shortcut else recipe, arg_types, backend, pointer_outputs=pointer_outputs)
     if len(program.operations) == 1 and program.symbols == (vendor.symbol(function, signature),):
         kind = "native"  # a recipe may leave some of its overloads to the vendor
     if function.exact and (cure := _keeping_subnormals(function, signature, program, vendor, flushes)):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from mathlib.algorithms.exact.codes import Converter, software
+from mathlib.algorithms.exact.codes import software
 from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.variant import Shortcut
 from mathlib.core.codes import Conversion, Decoding
 from mathlib.core.formats import F64, U32, DType, Format
 from mathlib.dispatch.binding import BACKENDS
@@ -13,7 +14,7 @@ from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Ops, Program, Value, trace
 
 
-def converter_for(conversion: Conversion, source: DType, backend: str) -> Converter | None:
+def converter_for(conversion: Conversion, source: DType, backend: str) -> Shortcut | None:
     """None for float64, which would be rounded twice on its way through float32."""
     return BACKENDS[backend].converters.get(conversion) if backend in BACKENDS and source != F64 else None
 
@@ -25,7 +26,7 @@ def select(conversion: Conversion, operands: tuple[DType, ...], backend: str, ar
 
 
 @cache
-def program(conversion: Conversion, operands: tuple[DType, ...], converter: Converter | None = None) -> Program:
+def program(conversion: Conversion, operands: tuple[DType, ...], converter: Shortcut | None = None) -> Program:
     """For operands of any types that `check_operands` accepts. Of a wide integer, the low bits count."""
     recipe = converter.recipe if converter else partial(software, conversion)
 

@@ -28,7 +28,7 @@ _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", a
 _OPERATORS |= {ast.FloorDiv: "floor_divide", ast.Mod: "mod"}
 _LOGIC = {ast.And: "and", ast.Or: "or", ast.BitAnd: "and", ast.BitOr: "or"}
 _COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Eq: "eq", ast.NotEq: "ne", ast.Gt: "lt", ast.GtE: "le"}
-_KEYWORDS: dict[str | None, str] = {"a_min": "min", "a_max": "max"}
+_KEYWORDS: dict[str | None, str] = {"a_min": "min", "a_max": "max", "low": "min", "high": "max"}
 _APPROXIMATIONS = {"none": False, "tanh": True, False: False, True: True}
 _COMMENT = re.compile(r"#[^\r\n]*|\\[ \t]*(?=[\r\n])|\N{ZERO WIDTH NO-BREAK SPACE}")
 _TYPOGRAPHY = {"\N{MINUS SIGN}": "-", "\N{MULTIPLICATION SIGN}": "*", "\N{MIDDLE DOT}": "*", "^": "**"}

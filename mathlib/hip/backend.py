@@ -10,6 +10,7 @@ from mathlib.hip.codes import CONVERTERS
 from mathlib.hip.fusion import HARMED_BY_FUSION
 from mathlib.hip.instructions import ARCHITECTURES
 from mathlib.hip.naming import symbol
+from mathlib.hip.ordering import SHORTCUTS
 from mathlib.hip.recipes import RECIPES
 from mathlib.ir import Ops, Value
 
@@ -33,6 +34,7 @@ HIP = Backend(
     flush_option="-fgpu-flush-denormals-to-zero",
     build=hiprtc.build,
     converters=CONVERTERS,
+    shortcuts=SHORTCUTS,
     is_flushing=_is_flushing,
     harmed_by_fusion=HARMED_BY_FUSION,
 )

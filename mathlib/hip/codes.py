@@ -7,7 +7,8 @@ left to the instruction.
 
 from functools import partial
 
-from mathlib.algorithms.exact.codes import Converter, is_nan, is_nan_code
+from mathlib.algorithms.exact.codes import is_nan, is_nan_code
+from mathlib.algorithms.variant import Shortcut
 from mathlib.core.codes import Conversion, Decoding, Encoding
 from mathlib.core.formats import BOOL, E4M3, E4M3_UZ, E5M2, E5M2_UZ, F32, U32, Format
 from mathlib.ir import Ops, Value
@@ -29,8 +30,8 @@ def _decode(name: str, fmt: Format, ops: Ops, code: Value) -> Value:
     return ops.select(is_nan_code(code, fmt), F32.nan_bits, value.bits).bitcast(F32)
 
 
-CONVERTERS: dict[Conversion, Converter] = {
-    conversion: Converter(partial(recipe, name, fmt), arch.__eq__, f"defined(__{arch}__)")
+CONVERTERS: dict[Conversion, Shortcut] = {
+    conversion: Shortcut(partial(recipe, name, fmt), arch.__eq__, f"defined(__{arch}__)")
     for arch, formats in FLOAT8.items()
     for name, fmt in formats.items()
     for conversion, recipe in ((Encoding(fmt), _encode), (Decoding(fmt), _decode))

@@ -23,7 +23,7 @@ from mathlib.dispatch import Binding, bind
 from mathlib.dispatch.requests import selection, softcap, stored
 from mathlib.numba.arguments import resolve
 from mathlib.numba.lowering import arguments, emit
-from mathlib.numba.target import request_target
+from mathlib.numba.target import request_target, sm
 
 _STUBS: set[Callable[..., Any]] = set()
 _VARIES = object()
@@ -143,7 +143,7 @@ def _binding(function: Function, arg_types: Sequence[Any]) -> tuple[Binding, lis
     signature = stored.widened_overload(function, resolve(function, args), request)
     request = softcap.knowing_the_cap(function, args, request)
     if request is None:
-        return bind(function.name, signature.args, "cuda"), args
+        return bind(function.name, signature.args, "cuda", arch=str(sm())), args
     return selection.select(function.name, signature.args, request_target(), request), args
 
 

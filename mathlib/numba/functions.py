@@ -16,23 +16,23 @@ __all__ = [  # noqa: RUF022
     "logaddexp", "xlogy", "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf",
     "fast_tanhf", "fast_expf", "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef",
     "rcp64h", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "llrint", "llround", "floor_divide", "mod",
-    "fmod", "remainder", "remquo", "modf", "abs", "fabs", "copysign", "fmin", "fmax", "fdim", "saturatef", "nextafter",
-    "ldexp", "scalbn", "frexp", "ilogb", "logb", "signbit", "isnan", "isinf", "isfinite", "finitef", "isfinited", "fma",
-    "add_rn", "add_rz", "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd", "sub_ru", "mul_rn", "mul_rz", "mul_rd",
-    "mul_ru", "div_rn", "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz", "fma_rd", "fma_ru", "rcp_rn", "rcp_rz",
-    "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn", "double2float_rn", "double2float_rz",
-    "double2float_rd", "double2float_ru", "float2int_rn", "float2int_rz", "float2int_rd", "float2int_ru",
-    "float2uint_rn", "float2uint_rz", "float2uint_rd", "float2uint_ru", "float2ll_rn", "float2ll_rz", "float2ll_rd",
-    "float2ll_ru", "float2ull_rn", "float2ull_rz", "float2ull_rd", "float2ull_ru", "double2int_rn", "double2int_rz",
-    "double2int_rd", "double2int_ru", "double2uint_rn", "double2uint_rz", "double2uint_rd", "double2uint_ru",
-    "double2ll_rn", "double2ll_rz", "double2ll_rd", "double2ll_ru", "double2ull_rn", "double2ull_rz", "double2ull_rd",
-    "double2ull_ru", "int2float_rn", "int2float_rz", "int2float_rd", "int2float_ru", "uint2float_rn", "uint2float_rz",
-    "uint2float_rd", "uint2float_ru", "ll2float_rn", "ll2float_rz", "ll2float_rd", "ll2float_ru", "ull2float_rn",
-    "ull2float_rz", "ull2float_rd", "ull2float_ru", "int2double_rn", "uint2double_rn", "ll2double_rn", "ll2double_rz",
-    "ll2double_rd", "ll2double_ru", "ull2double_rn", "ull2double_rz", "ull2double_rd", "ull2double_ru", "int_as_float",
-    "uint_as_float", "float_as_int", "float_as_uint", "longlong_as_double", "double_as_longlong", "hiloint2double",
-    "double2hiint", "double2loint", "clz", "popc", "ffs", "brev", "byte_perm", "mulhi", "umulhi", "mul24", "sad",
-    "hadd", "rhadd",
+    "fmod", "remainder", "remquo", "modf", "abs", "fabs", "copysign", "fmin", "fmax", "minimum", "maximum", "clamp",
+    "sign", "fdim", "saturatef", "nextafter", "ldexp", "scalbn", "frexp", "ilogb", "logb", "signbit", "isnan", "isinf",
+    "isfinite", "finitef", "isfinited", "fma", "add_rn", "add_rz", "add_rd", "add_ru", "sub_rn", "sub_rz", "sub_rd",
+    "sub_ru", "mul_rn", "mul_rz", "mul_rd", "mul_ru", "div_rn", "div_rz", "div_rd", "div_ru", "fma_rn", "fma_rz",
+    "fma_rd", "fma_ru", "rcp_rn", "rcp_rz", "rcp_rd", "rcp_ru", "sqrt_rn", "sqrt_rz", "sqrt_rd", "sqrt_ru", "rsqrt_rn",
+    "double2float_rn", "double2float_rz", "double2float_rd", "double2float_ru", "float2int_rn", "float2int_rz",
+    "float2int_rd", "float2int_ru", "float2uint_rn", "float2uint_rz", "float2uint_rd", "float2uint_ru", "float2ll_rn",
+    "float2ll_rz", "float2ll_rd", "float2ll_ru", "float2ull_rn", "float2ull_rz", "float2ull_rd", "float2ull_ru",
+    "double2int_rn", "double2int_rz", "double2int_rd", "double2int_ru", "double2uint_rn", "double2uint_rz",
+    "double2uint_rd", "double2uint_ru", "double2ll_rn", "double2ll_rz", "double2ll_rd", "double2ll_ru", "double2ull_rn",
+    "double2ull_rz", "double2ull_rd", "double2ull_ru", "int2float_rn", "int2float_rz", "int2float_rd", "int2float_ru",
+    "uint2float_rn", "uint2float_rz", "uint2float_rd", "uint2float_ru", "ll2float_rn", "ll2float_rz", "ll2float_rd",
+    "ll2float_ru", "ull2float_rn", "ull2float_rz", "ull2float_rd", "ull2float_ru", "int2double_rn", "uint2double_rn",
+    "ll2double_rn", "ll2double_rz", "ll2double_rd", "ll2double_ru", "ull2double_rn", "ull2double_rz", "ull2double_rd",
+    "ull2double_ru", "int_as_float", "uint_as_float", "float_as_int", "float_as_uint", "longlong_as_double",
+    "double_as_longlong", "hiloint2double", "double2hiint", "double2loint", "clz", "popc", "ffs", "brev", "byte_perm",
+    "mulhi", "umulhi", "mul24", "sad", "hadd", "rhadd",
 ]
 # fmt: on
 
@@ -2313,6 +2313,108 @@ def fmax(
     (float64, float64) -> float64
     """
     return simulate("fmax", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def minimum(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """The smaller argument, or NaN if either is NaN; -0 is below +0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    (int32, int32) -> int32
+    (uint32, uint32) -> uint32
+    (int64, int64) -> int64
+    (uint64, uint64) -> uint64
+    """
+    return simulate("minimum", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def maximum(
+    x: float,
+    y: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """The larger argument, or NaN if either is NaN; -0 is below +0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    (int32, int32) -> int32
+    (uint32, uint32) -> uint32
+    (int64, int64) -> int64
+    (uint64, uint64) -> uint64
+    """
+    return simulate("maximum", [x, y], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def clamp(
+    x: float,
+    low: float,
+    high: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """minimum(maximum(x, low), high): NaN if any is NaN.
+
+    (float16, float16, float16) -> float16
+    (bfloat16, bfloat16, bfloat16) -> bfloat16
+    (float32, float32, float32) -> float32
+    (float64, float64, float64) -> float64
+    (int32, int32, int32) -> int32
+    (uint32, uint32, uint32) -> uint32
+    (int64, int64, int64) -> int64
+    (uint64, uint64, uint64) -> uint64
+    """
+    return simulate("clamp", [x, low, high], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def sign(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """-1, +0 or 1; NaN for NaN.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    (int32) -> int32
+    (int64) -> int64
+    """
+    return simulate("sign", [x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function

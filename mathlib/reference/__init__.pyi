@@ -222,6 +222,14 @@ def fmin(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
     """The smaller argument, ignoring a NaN; -0 is below +0."""
 def fmax(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
     """The larger argument, ignoring a NaN; -0 is below +0."""
+def minimum(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """The smaller argument, or NaN if either is NaN; -0 is below +0."""
+def maximum(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
+    """The larger argument, or NaN if either is NaN; -0 is below +0."""
+def clamp(x: ArrayLike, low: ArrayLike, high: ArrayLike) -> NDArray[Any]:
+    """minimum(maximum(x, low), high): NaN if any is NaN."""
+def sign(x: ArrayLike) -> NDArray[Any]:
+    """-1, +0 or 1; NaN for NaN."""
 def fdim(x: ArrayLike, y: ArrayLike) -> NDArray[Any]:
     """x - y if x > y, else +0."""
 def saturatef(x: ArrayLike) -> NDArray[Any]:

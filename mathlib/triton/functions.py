@@ -31,6 +31,7 @@ __all__ = [
     "byte_perm",
     "cbrt",
     "ceil",
+    "clamp",
     "clz",
     "copysign",
     "cos",
@@ -165,6 +166,8 @@ __all__ = [
     "logit",
     "logsigmoid",
     "longlong_as_double",
+    "maximum",
+    "minimum",
     "mish",
     "mish_grad",
     "mod",
@@ -204,6 +207,7 @@ __all__ = [
     "scalbn",
     "sigmoid",
     "sigmoid_grad",
+    "sign",
     "signbit",
     "silu",
     "silu_grad",
@@ -2967,6 +2971,124 @@ def fmax(
     """
     request = max_ulp, rtol, atol, range, portable, stored_as
     return _call("fmax", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def minimum(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """The smaller argument, or NaN if either is NaN; -0 is below +0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+        (int32, int32) -> int32
+        (uint32, uint32) -> uint32
+        (int64, int64) -> int64
+        (uint64, uint64) -> uint64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("minimum", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def maximum(
+    x: tensor | float,
+    y: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """The larger argument, or NaN if either is NaN; -0 is below +0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+        (int32, int32) -> int32
+        (uint32, uint32) -> uint32
+        (int64, int64) -> int64
+        (uint64, uint64) -> uint64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("maximum", (x, y), request, _semantic, _generator)
+
+
+@device_function
+def clamp(
+    x: tensor | float,
+    low: tensor | float,
+    high: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """minimum(maximum(x, low), high): NaN if any is NaN.
+
+    Overloads:
+        (float16, float16, float16) -> float16
+        (bfloat16, bfloat16, bfloat16) -> bfloat16
+        (float32, float32, float32) -> float32
+        (float64, float64, float64) -> float64
+        (int32, int32, int32) -> int32
+        (uint32, uint32, uint32) -> uint32
+        (int64, int64, int64) -> int64
+        (uint64, uint64, uint64) -> uint64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("clamp", (x, low, high), request, _semantic, _generator)
+
+
+@device_function
+def sign(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """-1, +0 or 1; NaN for NaN.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+        (int32) -> int32
+        (int64) -> int64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("sign", (x,), request, _semantic, _generator)
 
 
 @device_function

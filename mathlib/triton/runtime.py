@@ -157,7 +157,8 @@ def _compile_time(keyword: str, operand: Any) -> Any:
 
 def _program(function: Function, signature: Signature, request: Request | None, options: Any) -> Program:
     flushes = getattr(options, "allow_flush_denorm", None)  # AMD's option
-    binding = bind(function.name, signature.args, options.backend_name, pointer_outputs=False, flushes=flushes)
+    backend, arch = options.backend_name, _architecture(options)
+    binding = bind(function.name, signature.args, backend, pointer_outputs=False, flushes=flushes, arch=arch)
     if request is not None:
         target = parse_target(f"{binding.backend}:{options.arch}")
         selected = selection.select(function.name, signature.args, target, request)

@@ -23,7 +23,7 @@ from mathlib.dispatch import bind
 from mathlib.numba.extension import numba_type
 
 OWN_RECIPES = ["fmod", "mod", "remainder", "remquo", "floor_divide", "modf", "fdim", "nextafter", "ldexp", "frexp"]
-OWN_RECIPES += ["ilogb", "logb", "rsqrt_rn", "div_rz", "div_rd", "div_ru", "fma", "floor"]
+OWN_RECIPES += ["ilogb", "logb", "rsqrt_rn", "div_rz", "div_rd", "div_ru", "fma", "floor", "maximum", "clamp", "sign"]
 
 CASES = [
     ("fmod", (F32, F32), (3.4e38, 2.0**-149), 0.0),

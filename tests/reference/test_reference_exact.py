@@ -68,6 +68,10 @@ def pick(choose):
     return call
 
 
+def keeping_nan(choose):
+    return lambda _, *pair: math.nan if any(map(math.isnan, pair)) else pick(choose)(_, *pair)
+
+
 def next_after(signature, x, y):
     scalar = signature.dtype.numpy.type
     with np.errstate(all="ignore"):
@@ -116,6 +120,10 @@ MODELS = {
     "copysign": lambda _, x, y: math.copysign(x, y),
     "fmin": pick(min),
     "fmax": pick(max),
+    "minimum": keeping_nan(min),
+    "maximum": keeping_nan(max),
+    "clamp": lambda _, x, low, high: keeping_nan(min)(_, keeping_nan(max)(_, x, low), high),
+    "sign": lambda _, x: x if math.isnan(x) else (x > 0) - (x < 0),
     "saturatef": lambda _, x: min(x, 1) if x > 0 else 0,
     "nextafter": next_after,
     "frexp": lambda _, x: math.frexp(x),

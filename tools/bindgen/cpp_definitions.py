@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.formats import F32, SIXTEEN_BIT, Format
-from mathlib.cpp.emitter import definition
-from mathlib.dispatch.binding import bind, claims
+from mathlib.cpp.emitter import declarations, definition
+from mathlib.dispatch.binding import bind, by_shortcut, claims
 from mathlib.ir import Program
 
 
@@ -19,9 +19,18 @@ class Definition:
     """A sentence for each bound, with its basis."""
     needs_ieee: bool = False
     """It must refuse options such as -ffast-math. What a request selects need not: the request's overload does."""
+    shortcut: tuple[str, Program] | None = None
+    """A test for the preprocessor, and the program to run where it holds."""
 
     def code(self, name: str, params: Sequence[str]) -> list[str]:
-        lines = definition(name, self.program, params)
+        lines = self._lines(self.program, name, params)
+        if self.shortcut is None:
+            return lines
+        test, program = self.shortcut
+        return [f"#if {test}", *declarations([program]), *self._lines(program, name, params), "#else", *lines, "#endif"]
+
+    def _lines(self, program: Program, name: str, params: Sequence[str]) -> list[str]:
+        lines = definition(name, program, params)
         return needing_ieee(lines) if self.needs_ieee else lines
 
 
@@ -42,12 +51,14 @@ def plain(function: Function, signature: Signature, backend: str) -> Definition:
         for claim in claims(function.name, signature, backend, index)
     ]
     has_floats = any(isinstance(dtype, Format) for dtype in (*signature.args, *signature.results))
-    program = bind(function.name, signature.args, backend).program
+    binding = bind(function.name, signature.args, backend)
+    program, quicker = binding.program, by_shortcut(binding)
     is_one_instruction = [each.op for each in program.operations] == ["ptx"]
     return Definition(
         program,
         ["Exact: the result that the function defines."] if function.exact else bounds or ["No bound is stated."],
         needs_ieee=has_floats and not is_one_instruction and not _is_the_vendors(function, signature, backend),
+        shortcut=(quicker[0].condition, quicker[1].program) if quicker else None,
     )
 
 

@@ -6,25 +6,11 @@ explicit fused multiply-adds, whose results do not depend on a subnormal.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 from mathlib.algorithms.primitives.conversions import magnitude
 from mathlib.core.codes import Conversion, Decoding, Encoding, Scaling
 from mathlib.core.formats import E8M0, F32, U32, U64, Format, integer
 from mathlib.ir import Ops, Value
 from mathlib.ir.ops import constant_bits
-
-
-@dataclass(frozen=True)
-class Converter:
-    """A back end's recipe for one conversion from or to float32, with exactly the bits of the software's."""
-
-    recipe: Callable[..., Value]
-    runs_on: Callable[[str], bool]
-    """Whether an architecture, such as "90", "100a" or "gfx942", has the instruction."""
-    condition: str
-    """The same test, for the C++ preprocessor."""
 
 
 def software(conversion: Conversion, ops: Ops, *operands: Value) -> Value:

@@ -11,6 +11,7 @@ from functools import partial
 
 from mathlib.algorithms.exact import sixteen_bit
 from mathlib.algorithms.exact.codes import is_nan, software
+from mathlib.algorithms.exact.ordering import with_clamp
 from mathlib.algorithms.exact.sixteen_bit import odd_one
 from mathlib.algorithms.exact.two_results import frexp
 from mathlib.algorithms.primitives.conversions import magnitude, to_float32, to_float64
@@ -24,7 +25,7 @@ _MODES = {"rn": "nearest", "rz": "zero", "rd": "down", "ru": "up"}
 
 _UNHARMED = re.compile(r"trunc|rint|nearbyint|round|llrint|llround|is\w+|finitef|float2\w+_r[nz]|float_as_\w+")
 """These give the same for a subnormal as for a zero of its sign, or only move bits."""
-_SEE_ONLY_THE_SIGN = re.compile(r"floor|ceil|float2\w+_r[du]")
+_SEE_ONLY_THE_SIGN = re.compile(r"floor|ceil|sign|float2\w+_r[du]")
 
 
 def recipe(function: Function, signature: Signature) -> Recipe | None:
@@ -106,6 +107,14 @@ def _fmax(ops: Ops, x: Value, y: Value) -> Value:
     return ops.select(is_nan(y) | (~is_nan(x) & (_ordinal(x) > _ordinal(y))), x, y)
 
 
+def _minimum(ops: Ops, x: Value, y: Value) -> Value:
+    return ops.select(is_nan(x) | (~is_nan(y) & (_ordinal(x) < _ordinal(y))), x, y)
+
+
+def _maximum(ops: Ops, x: Value, y: Value) -> Value:
+    return ops.select(is_nan(x) | (~is_nan(y) & (_ordinal(x) > _ordinal(y))), x, y)
+
+
 def _saturatef(ops: Ops, x: Value) -> Value:
     one = ops.const(1.0, F32).bits
     return ops.select(x.bits <= F32.infinity_bits, ops.select(x.bits < one, x.bits, one), 0).bitcast(F32)
@@ -129,6 +138,7 @@ _ON_BITS: dict[str, Recipe] = {
 _FLOAT32: dict[str, Recipe] = {
     "fmin": _fmin,
     "fmax": _fmax,
+    **with_clamp(_maximum, _minimum),
     "saturatef": _saturatef,
     "modf": _modf,
     "ilogb": partial(_logarithm, "ilogb"),

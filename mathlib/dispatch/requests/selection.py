@@ -206,7 +206,7 @@ def _ladder(function: Function, signature: Signature, target: Target, portable: 
 
 
 def _exact_offer(function: Function, signature: Signature, target: Target) -> Implementation:
-    binding = bind(function.name, signature.args, target.backend, pointer_outputs=False)
+    binding = bind(function.name, signature.args, target.backend, pointer_outputs=False, arch=target.arch)
     cost = priced(binding.program, target)
     bound = Request(max_ulp=exact.rounding_error(function, signature), portable=True)
     return Implementation(None, binding, cost, (Guarantee(bound, exact.BASIS),))

@@ -1,5 +1,7 @@
 """Signs, exponents, neighbours, comparisons and tests. ldexp and fdim, which round, are in `arithmetic`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mathlib.catalog import Signature
@@ -21,6 +23,24 @@ def _abs(signature: Signature, x: Array) -> Array:
 
 def _fmin(x: Array, y: Array) -> Array:
     return np.where((x < y) | np.isnan(y) | ((x == y) & np.signbit(x)), x, y)
+
+
+def _minimum(x: Array, y: Array) -> Array:
+    return np.where((x < y) | (x != x) | ((x == y) & np.signbit(x)), x, y)
+
+
+def _maximum(x: Array, y: Array) -> Array:
+    return np.where((x > y) | (x != x) | ((x == y) & np.signbit(y)), x, y)
+
+
+def _on_any_type(choose: Callable[..., Array], host: str) -> Entry:
+    """float64 would round a large integer."""
+
+    def evaluate(signature: Signature, *args: Array) -> Array:
+        is_float = isinstance(signature.dtype, Format)
+        return choose(*(map(to_float64, args) if is_float else args)).astype(signature.dtype.numpy)
+
+    return OnArrays(evaluate, numpy_host(host))
 
 
 def _nextafter(signature: Signature, x: Array, y: Array) -> Array:
@@ -52,6 +72,10 @@ ENTRIES: dict[str, Entry] = {
     "copysign": OnArrays(_copysign, numpy_host("copysign")),
     "fmin": in_float64(_fmin, numpy_host("fmin")),
     "fmax": in_float64(lambda x, y: -_fmin(-x, -y), numpy_host("fmax")),
+    "minimum": _on_any_type(_minimum, "minimum"),
+    "maximum": _on_any_type(_maximum, "maximum"),
+    "clamp": _on_any_type(lambda x, low, high: _minimum(_maximum(x, low), high), "clip"),
+    "sign": _on_any_type(lambda x: np.where(x == 0, 0, np.sign(x)), "sign"),
     "saturatef": in_float64(lambda x: np.where(x > 0, np.minimum(x, 1), 0)),
     "nextafter": OnArrays(_nextafter, numpy_host("nextafter")),
     "frexp": in_float64(_frexp, numpy_host("frexp")),

@@ -69,4 +69,7 @@ __device__ inline double lesser(double x, double y) {
   return x == y ? from_bits(bits_of(x) | bits_of(y)) : x < y || y != y ? x : y;
 }
 
+// As `lesser`, but a NaN stays one.
+__device__ inline double least(double x, double y) { return x != x ? x : y != y ? y : lesser(x, y); }
+
 }  // namespace sweep
