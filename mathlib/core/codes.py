@@ -7,10 +7,24 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from mathlib.core.errors import UnsupportedError, UsageError, suggestion
-from mathlib.core.formats import E8M0, F32, FORMATS, NARROW, SIXTEEN_BIT, DType, Format, Integer, dtype_name, find_dtype
+from mathlib.core.formats import (
+    E8M0,
+    F32,
+    FORMATS,
+    NARROW,
+    SIXTEEN_BIT,
+    TARGETS_ONLY,
+    DType,
+    Format,
+    Integer,
+    dtype_name,
+    find_format,
+)
 
-CODED = (*NARROW, *SIXTEEN_BIT)
+CODED = (*NARROW, *SIXTEEN_BIT, *TARGETS_ONLY)
 """The formats that `encode` and `decode` take."""
+SCALED = tuple(fmt for fmt in (*NARROW, *SIXTEEN_BIT) if fmt != E8M0)
+"""Those that `block_scale` takes."""
 ROUNDINGS = ("nearest", "zero", "up", "down", "stochastic")
 RULES = ("floor", "ceil")
 
@@ -56,7 +70,7 @@ Conversion = Encoding | Decoding | Scaling
 def encoding(format: object, rounding: object, saturate: object, has_random: bool) -> Encoding:
     fmt, mode = _format("encode", format, CODED), _choice("rounding", rounding, ROUNDINGS)
     if saturate is None:  # mixed-precision training lowers its loss scale when it sees a 16-bit overflow
-        saturate = fmt in NARROW
+        saturate = fmt.bits <= 8
     if saturate not in (True, False):
         raise UsageError(f"saturate must be True or False, not {saturate!r}.")
     if mode == "stochastic" and not has_random:
@@ -71,15 +85,14 @@ def decoding(format: object) -> Decoding:
 
 
 def scaling(format: object, rule: object) -> Scaling:
-    elements = [fmt for fmt in CODED if fmt != E8M0]
-    return Scaling(_format("block_scale", format, elements), _choice("rule", rule, RULES))
+    return Scaling(_format("block_scale", format, SCALED), _choice("rule", rule, RULES))
 
 
 def every_conversion() -> list[Conversion]:
     return [
         *(Encoding(fmt, mode, saturate) for fmt in CODED for mode in ROUNDINGS for saturate in (True, False)),
         *(Decoding(fmt) for fmt in CODED),
-        *(Scaling(fmt, rule) for fmt in CODED if fmt != E8M0 for rule in RULES),
+        *(Scaling(fmt, rule) for fmt in SCALED for rule in RULES),
     ]
 
 
@@ -89,16 +102,18 @@ def check_operands(conversion: Conversion, first: object, random: object = None)
         fmt = conversion.format
         if first != fmt and not (isinstance(first, Integer) and first.bits >= fmt.storage.bits):
             raise UnsupportedError(f"decode takes codes of {fmt} as {fmt.storage} or a wider integer, not as {first}.")
-    elif first not in FORMATS:
-        offered = ", ".join(map(str, FORMATS))
+    elif first not in FORMATS and not (
+        isinstance(conversion, Encoding) and isinstance(first, Integer) and first.bits > 1
+    ):
+        offered = ", ".join(map(str, FORMATS)) + " or an integer" * isinstance(conversion, Encoding)
         raise UnsupportedError(f"{conversion.function} takes {offered}, not {first}. Convert the argument first.")
     if random is not None and not (isinstance(random, Integer) and random.bits >= 32):
         raise UnsupportedError(f"random must be 32 random bits, as uint32 or int32, not {random}.")
 
 
 def _format(function: str, spelling: object, offered: Sequence[Format]) -> Format:
-    fmt = find_dtype(spelling)
-    if not isinstance(fmt, Format) or fmt not in offered:
+    fmt = find_format(spelling)
+    if fmt is None or fmt not in offered:
         names = ", ".join(each.name for each in offered)
         raise UsageError(f"{function} has no format {dtype_name(spelling)!r}. Use one of {names}.")
     return fmt

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mathlib.core.formats import F64, U64, DType, Format, Integer, Rounding
+from mathlib.core.formats import F64, U64, DType, Format, Integer, Rounding, WholeFormat
 from mathlib.core.numbers import Interval
 
 Array = NDArray[Any]
@@ -43,6 +43,8 @@ def round_to(values: ArrayLike, fmt: Format, rounding: Rounding = "rn") -> Array
     with np.errstate(all="ignore"):
         exponent = ulp_exponent(float64, fmt)
         rounded = np.ldexp(TO_WHOLE[rounding](np.ldexp(float64, -exponent)), exponent)
+        if isinstance(fmt, WholeFormat):
+            return np.nan_to_num(np.clip(rounded, fmt.min, fmt.max)).astype(fmt.numpy)
         if not fmt.specials.zero:
             rounded = np.where(float64 > 0, np.maximum(rounded, fmt.min_normal), float64)
         lowest = -fmt.max if rounding in ("rz", "ru") else -np.inf
@@ -70,11 +72,11 @@ def to_ordinals(values: ArrayLike, dtype: DType) -> Array:
     array = np.asarray(values, dtype=dtype.numpy)
     if dtype == U64:
         return np.asarray(array ^ _TOP_BIT).view(np.int64)
-    if not isinstance(dtype, Format):
+    if not isinstance(dtype, Format) or isinstance(dtype, WholeFormat):
         return array.astype(np.int64)
     if dtype.bits <= 8:
         return np.asarray(_ordinals_of_codes(dtype)[array.view(np.uint8) & ((1 << dtype.bits) - 1)])
-    signed = array.view(f"int{dtype.bits}").astype(np.int64)
+    signed = array.view(f"int{dtype.storage.bits}").astype(np.int64) >> dtype.padding
     return np.where(signed < 0, signed ^ (dtype.sign_mask - 1), signed)
 
 
@@ -82,13 +84,13 @@ def from_ordinals(ordinals: ArrayLike, dtype: DType) -> Array:
     array = np.asarray(ordinals, dtype=np.int64)
     if dtype == U64:
         return np.asarray(array.view(np.uint64) ^ _TOP_BIT)
-    if not isinstance(dtype, Format):
+    if not isinstance(dtype, Format) or isinstance(dtype, WholeFormat):
         return array.astype(dtype.numpy)
     if dtype.bits <= 8:
         codes = np.argsort(_ordinals_of_codes(dtype)).astype(np.uint8)
         return np.asarray(codes.take(array - ordinal_limits(dtype)[0], mode="wrap")).view(dtype.numpy)
     signed = np.where(array < 0, array ^ (dtype.sign_mask - 1), array)
-    return signed.astype(f"int{dtype.bits}").view(dtype.numpy)
+    return np.asarray(signed << dtype.padding).astype(f"int{dtype.storage.bits}").view(dtype.numpy)
 
 
 def nearest_ends(span: Interval, dtype: DType) -> Interval:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from mathlib.core.errors import UnsupportedError, UsageError
@@ -32,6 +32,11 @@ class DType:
     def storage(self) -> Integer:
         """The unsigned integer that holds one element of an array of this type."""
         return integer(max(self.bits, 8), signed=False)
+
+    @property
+    def is_coded(self) -> bool:
+        """Kernels hold it as a code of type `storage`, since not every language has the type."""
+        return False
 
     def __repr__(self) -> str:
         return self.name
@@ -80,6 +85,20 @@ class Format(DType):
     bias: int
     specials: Specials
     aliases: tuple[str, ...] = field(default=(), compare=False)
+    padding: int = 0
+    """Bits that lie below the code in memory. They are written as zeros, and ignored when read."""
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        return F32.numpy if self.padding else super().numpy
+
+    @property
+    def storage(self) -> Integer:
+        return integer(max(self.bits + self.padding, 8), signed=False)
+
+    @property
+    def is_coded(self) -> bool:
+        return self not in FORMATS
 
     @property
     def emax(self) -> int:
@@ -138,6 +157,38 @@ class Format(DType):
         return self.sign_mask if self.specials.nan == "negative zero" else self.magnitude_mask
 
 
+@dataclass(frozen=True, repr=False)
+class WholeFormat(Format):
+    """Whole numbers in two's complement, as a quantiser's target. It always saturates, and a NaN becomes 0.
+
+    To rounding and to ULPs it is a floating-point format whose values are all subnormal, and 1 apart.
+    """
+
+    @classmethod
+    def of(cls, bits: int, signed: bool) -> WholeFormat:
+        return cls(integer(bits, signed).name, bits, bits + 1, 1 - bits, replace(FINITE, signed=signed))
+
+    @property
+    def emax(self) -> int:
+        return self.emin
+
+    @property
+    def min(self) -> float:
+        return float(-self.sign_mask)
+
+    @property
+    def max(self) -> float:
+        return float(self.magnitude_mask)
+
+    @property
+    def has_negative_zero(self) -> bool:
+        return False
+
+    @property
+    def nan_bits(self) -> int:
+        return 0
+
+
 F16 = Format("float16", 16, 11, 15, IEEE, ("f16", "fp16", "half"))
 BF16 = Format("bfloat16", 16, 8, 127, IEEE, ("bf16",))
 F32 = Format("float32", 32, 24, 127, IEEE, ("f32", "fp32", "single", "float"))
@@ -167,6 +218,15 @@ BOOL = Integer("bool", 1, False)
 I16, I32, I64 = (integer(bits, signed=True) for bits in (16, 32, 64))
 U8, U16, U32, U64 = (integer(bits, signed=False) for bits in (8, 16, 32, 64))
 
+TF32 = Format("tf32", 19, 11, 127, IEEE, ("tfloat32", "tensorfloat32"), padding=13)
+WHOLE = (
+    INT8 := WholeFormat.of(8, signed=True),
+    UINT8 := WholeFormat.of(8, signed=False),
+    INT4 := WholeFormat.of(4, signed=True),
+)
+TARGETS_ONLY = (TF32, *WHOLE)
+"""Values are rounded to these and read back, but no function takes one, and no block is scaled for one."""
+
 _BY_NAME: dict[str, DType] = {name: fmt for fmt in (*FORMATS, *NARROW) for name in (fmt.name, *fmt.aliases)}
 _BY_NAME |= {dtype.name: dtype for dtype in (BOOL, I16, I32, I64, U8, U16, U32, U64)}
 
@@ -180,6 +240,13 @@ def find_dtype(spelling: object) -> DType | None:
     if isinstance(spelling, DType):
         return spelling
     return _BY_NAME.get(dtype_name(spelling).strip().lower().rpartition(".")[2])
+
+
+def find_format(spelling: object) -> Format | None:
+    """As `find_dtype`, for what a result is rounded to. There uint8 is a format, and not an integer type."""
+    name = dtype_name(spelling).strip().lower().rpartition(".")[2]
+    found = next((fmt for fmt in TARGETS_ONLY if name in (fmt.name, *fmt.aliases)), None) or find_dtype(spelling)
+    return found if isinstance(found, Format) else None
 
 
 def parse_dtype(spelling: object) -> DType:

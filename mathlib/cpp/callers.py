@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import BF16, BOOL, F16, F32, F64, NARROW, SIXTEEN_BIT, DType, Integer
+from mathlib.core.formats import BF16, BOOL, F16, F32, F64, SIXTEEN_BIT, TF32, DType, Integer
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.cpp.emitter import declarations, definition, indent, type_name
 from mathlib.dispatch.requests.selection import as_request
@@ -33,8 +33,8 @@ _VENDOR_16_BIT_NAME = re.compile(
 
 def cpp_type(dtype: DType) -> str:
     """The type as a user of the header writes it. A narrow format is held as its code."""
-    if dtype in NARROW:
-        return "unsigned char"
+    if dtype.is_coded:
+        return "unsigned char" if dtype.bits <= 8 else "unsigned"
     if isinstance(dtype, Integer):
         return "bool" if dtype == BOOL else ("" if dtype.signed else "unsigned ") + _INTEGER_NAMES[dtype.bits]
     return _FLOAT_NAMES[dtype]
@@ -102,6 +102,8 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
         prelude += _cuda_includes([f"cuda_{name}.h" for name in narrow_headers])
     (dtype,) = signature.results
     wanted = cpp_type(dtype)
+    if dtype == TF32:  # a code, or a float
+        wanted = "mathlib::detail::If<mathlib::detail::integral<decltype(r)>(), unsigned, float>::type"
     prelude += [
         f"MATHLIB_FUNCTION auto users_expression({', '.join(map('{} {}'.format, types, params))}) {{ return (",
         '#line 1 "expression"',
@@ -120,7 +122,7 @@ def expression_call(expression: str, params: Sequence[str], signature: Signature
 
 
 def _wrong_type(dtype: DType) -> str:
-    if dtype in NARROW:
+    if dtype.is_coded:
         return f"the expression must give the code of a {dtype} as an integer, as mathlib::encode does."
     wanted = f"{dtype} or float" if dtype in SIXTEEN_BIT else cpp_type(dtype)
     hint = " A literal such as 0.5 makes it double: write 0.5f." if dtype in (F16, BF16, F32) else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from mathlib.algorithms.exact.codes import software
+from mathlib.algorithms.exact.codes import as_float, software
 from mathlib.algorithms.primitives.conversions import to_float32
 from mathlib.algorithms.variant import Shortcut
 from mathlib.core.codes import Conversion, Decoding
@@ -15,8 +15,8 @@ from mathlib.ir import Ops, Program, Value, trace
 
 
 def converter_for(conversion: Conversion, source: DType, backend: str) -> Shortcut | None:
-    """None for float64, which would be rounded twice on its way through float32."""
-    return BACKENDS[backend].converters.get(conversion) if backend in BACKENDS and source != F64 else None
+    """None for a source of 64 bits, which would be rounded twice on its way through float32."""
+    return BACKENDS[backend].converters.get(conversion) if backend in BACKENDS and source.bits < 64 else None
 
 
 def select(conversion: Conversion, operands: tuple[DType, ...], backend: str, arch: str) -> Program:
@@ -33,6 +33,8 @@ def program(conversion: Conversion, operands: tuple[DType, ...], converter: Shor
     def convert(ops: Ops, first: Value, *random: Value) -> Value:
         if isinstance(conversion, Decoding):
             return recipe(ops, first.bits if isinstance(first.dtype, Format) else first.to(conversion.format.storage))
+        if not isinstance(first.dtype, Format):
+            first = as_float(first, keeps_fraction=bool(random))
         return recipe(ops, first if first.dtype == F64 else to_float32(first), *(bits.to(U32) for bits in random))
 
     return simplified(trace(convert, operands))

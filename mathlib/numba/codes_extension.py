@@ -10,7 +10,7 @@ from numba.cuda import types
 from numba.cuda.core import targetconfig
 from numba.cuda.typing import templates
 
-from mathlib.core.codes import Conversion, Decoding, check_operands
+from mathlib.core.codes import Conversion, Scaling, check_operands
 from mathlib.core.errors import UsageError
 from mathlib.core.formats import F64
 from mathlib.dispatch.codes import select
@@ -33,7 +33,7 @@ def register(stub: Callable[..., Any], parse: Callable[..., Conversion]) -> None
 
     def typing(arg_types: list[Any]) -> Any:
         conversion, positions = understand(arg_types)
-        if isinstance(arg_types[0], types.IntegerLiteral) and not isinstance(conversion, Decoding):
+        if isinstance(arg_types[0], types.IntegerLiteral) and isinstance(conversion, Scaling):
             arg_types[0] = numba_type(F64)
         for position in positions:
             arg_types[position] = types.unliteral(arg_types[position])

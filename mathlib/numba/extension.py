@@ -17,7 +17,7 @@ from numba.cuda.typing import templates
 from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.catalog.numbers import Argument
 from mathlib.core.errors import CandidateError, MathlibError, UnsupportedError
-from mathlib.core.formats import BF16, BOOL, NARROW, DType, find_dtype, integer
+from mathlib.core.formats import BF16, BOOL, INT8, TF32, DType, find_dtype, integer
 from mathlib.core.request import KEYWORDS, Request
 from mathlib.dispatch import Binding, bind
 from mathlib.dispatch.requests import selection, softcap, stored
@@ -31,7 +31,7 @@ _VARIES = object()
 
 def numba_type(dtype: DType) -> Any:
     """A narrow format is held as its code."""
-    dtype = dtype.storage if dtype in NARROW else dtype
+    dtype = dtype.storage if dtype.is_coded else dtype
     return {BF16: bfloat16, BOOL: types.boolean}.get(dtype) or getattr(types, dtype.name)
 
 
@@ -206,6 +206,7 @@ def array_access(signature: Signature) -> tuple[Any, Any]:
     """
     loaded = types.BaseTuple.from_types([numba_type(dtype) for dtype in signature.args])
     wanted = result_type(signature)
+    own_types = {(INT8,): [types.int8], (TF32,): [types.float32]}.get(signature.results, [])  # type: ignore[arg-type]
 
     def pointers(context: Any, builder: Any, addresses: Any, index: Any) -> list[Any]:
         kinds = [context.get_data_type(numba_type(dtype)) for dtype in (*signature.args, *signature.results)]
@@ -220,7 +221,8 @@ def array_access(signature: Signature) -> tuple[Any, Any]:
         outputs = pointers(context, builder, *values[:2])[len(signature.args) :]
         results = [values[2]] if len(outputs) == 1 else cgutils.unpack_tuple(builder, values[2])
         for pointer, result, dtype in zip(outputs, results, signature.results, strict=True):
-            builder.store(context.get_value_as_data(builder, numba_type(dtype), result), pointer)
+            data = builder.bitcast(result, pointer.type.pointee) if own_types else result
+            builder.store(context.get_value_as_data(builder, numba_type(dtype), data), pointer)
 
     @intrinsic
     def load(_: Any, addresses: Any, i: Any) -> Any:
@@ -228,9 +230,9 @@ def array_access(signature: Signature) -> tuple[Any, Any]:
 
     @intrinsic
     def store(_: Any, addresses: Any, i: Any, result: Any) -> Any:
-        if types.unliteral(result) != wanted:
+        if types.unliteral(result) not in (wanted, *own_types):
             raise CandidateError(_wrong_result(signature, result))
-        return types.void(addresses, types.int64, wanted), emit_store
+        return types.void(addresses, types.int64, types.unliteral(result)), emit_store
 
     return load, store
 
@@ -242,8 +244,8 @@ def _wrong_result(signature: Signature, result: Any) -> str:
         return f"{found} It must take scalars and return its result."
     if len(signature.results) > 1:
         return f"{found} Return a tuple of those types."
-    if signature.results[0] in NARROW:
-        return f"{found} Return its code, from mathlib.numba.encode or as numba.types.uint8(...)."
+    if signature.results[0].is_coded:
+        return f"{found} Return its code, from mathlib.numba.encode or as numba.types.{result_type(signature)}(...)."
     cast = (
         "numba.cuda.bf16.bfloat16"
         if signature.results[0] == BF16

@@ -16,7 +16,7 @@ from mathlib.core import codes
 from mathlib.core.codes import Conversion, Decoding, Encoding, Scaling
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import Array, to_float64
-from mathlib.core.formats import E8M0, F32, Format, find_dtype, integer
+from mathlib.core.formats import E8M0, F32, Format, WholeFormat, find_format, integer
 
 __all__ = ["block_scale", "decode", "encode"]
 
@@ -28,18 +28,19 @@ def encode(
     saturate: bool | None = None,
     random: ArrayLike | None = None,
 ) -> Any:
-    """The code of x in a narrow or 16-bit format, rounded once: uint8, or uint16 for a 16-bit format.
+    """The code of a float or an integer, rounded once: uint8, or uint16 for a 16-bit format, or uint32 for tf32.
 
     `rounding` is nearest (ties to even), zero, up, down or stochastic. The last rounds away from zero where
     `random` / 2^32 is less than the discarded fraction. `saturate` clamps overflow and infinities to the largest value;
-    without it they give infinity, or NaN where the format has none. By default only the narrow formats saturate.
+    without it they give infinity, or NaN where the format has none. By default the formats of up to 8 bits saturate.
+    int8, uint8 and int4 always do, and turn a NaN into 0.
     """
     conversion = codes.encoding(format, rounding, saturate, random is not None)
     return evaluate(conversion, x, *(() if random is None else (random,)))
 
 
 def decode(code: ArrayLike, format: object) -> Any:
-    """The value of a code, exactly, as float32. Bits above the format's width are ignored."""
+    """The value of a code, exactly, as float32. Bits outside the format are ignored."""
     return evaluate(codes.decoding(format), code)
 
 
@@ -54,7 +55,7 @@ def block_scale(amax: ArrayLike, format: object, rule: str = "floor") -> Any:
 
 def evaluate(conversion: Conversion, *operands: ArrayLike) -> Any:
     arrays = [np.asarray(operand) for operand in operands]
-    if not isinstance(conversion, Decoding) and not hasattr(operands[0], "dtype") and arrays[0].dtype.kind == "i":
+    if isinstance(conversion, Scaling) and not hasattr(operands[0], "dtype") and arrays[0].dtype.kind == "i":
         arrays[0] = arrays[0].astype(np.float64)  # Python's whole numbers
     codes.check_operands(conversion, *map(_type_of, arrays))
     try:
@@ -64,8 +65,10 @@ def evaluate(conversion: Conversion, *operands: ArrayLike) -> Any:
     flat = [array.ravel() for array in arrays]
     with np.errstate(all="ignore"):
         match conversion:
+            case Encoding(WholeFormat() as fmt, rounding):
+                result = _encode_whole(fmt, rounding, _as_float64(flat[0]), *flat[1:])
             case Encoding():
-                result = _encode(conversion, to_float64(flat[0]), *flat[1:])
+                result = _encode(conversion, _as_float64(flat[0]), *flat[1:]) << conversion.format.padding
             case Decoding():
                 result = _decode(conversion.format, flat[0])
             case Scaling():
@@ -76,7 +79,26 @@ def evaluate(conversion: Conversion, *operands: ArrayLike) -> Any:
 def _type_of(array: Array) -> object:
     if array.dtype.kind in "iu":
         return integer(8 * array.itemsize, signed=array.dtype.kind == "i")
-    return find_dtype(array.dtype.name) or array.dtype.name
+    return find_format(array.dtype.name) or array.dtype.name
+
+
+def _as_float64(x: Array) -> Array:
+    """An integer of over 53 bits is rounded to odd, which keeps it on its side of every value and tie."""
+    if x.dtype.kind not in "iu" or x.itemsize < 8:
+        return to_float64(x)
+    high, low = to_float64(x >> 32 << 32), to_float64(x & 0xFFFFFFFF)
+    nearest = high + low
+    lost = high - nearest + low
+    return np.where((lost != 0) & (nearest.view(np.int64) % 2 == 0), np.nextafter(nearest, lost * np.inf), nearest)
+
+
+def _encode_whole(fmt: WholeFormat, rounding: str, x: Array, random: Array | None = None) -> Array:
+    x = np.clip(np.nan_to_num(x), fmt.min, fmt.max)
+    if random is not None:
+        whole = np.trunc(x) + np.sign(x) * (random.astype(np.uint32) * 2.0**-32 < np.abs(x) % 1)
+    else:
+        whole = {"nearest": np.rint, "zero": np.trunc, "up": np.ceil, "down": np.floor}[rounding](x)
+    return np.asarray(whole.astype(np.int64) % (1 << fmt.bits))
 
 
 @cache
@@ -116,6 +138,8 @@ def _encode(encoding: Encoding, x: Array, random: Array | None = None) -> Array:
 @cache
 def _values(fmt: Format) -> Array:
     """The value of every code."""
+    if isinstance(fmt, WholeFormat):
+        return np.roll(np.arange(fmt.min, fmt.max + 1), int(fmt.min))
     nan = np.uint32(F32.nan_bits).view(np.float32)
     values = np.full(fmt.magnitude_mask + 1, nan)
     values[: fmt.max_bits + 1] = _magnitudes(fmt)[:-1]
@@ -130,7 +154,7 @@ def _values(fmt: Format) -> Array:
 
 def _decode(fmt: Format, code: Array) -> Array:
     bits = code.astype(fmt.storage.numpy) if code.dtype.kind in "iu" else code.view(fmt.storage.numpy)
-    return _values(fmt)[bits & ((1 << fmt.bits) - 1)]
+    return _values(fmt)[(bits >> fmt.padding) & ((1 << fmt.bits) - 1)]
 
 
 def _block_scale(scaling: Scaling, amax: Array) -> Array:

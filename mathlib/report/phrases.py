@@ -11,7 +11,7 @@ from mathlib.accuracy.results.measurement import FLUSH_HINT, KERNEL_IS_EXACT, Me
 from mathlib.accuracy.results.tally import Case
 from mathlib.catalog.claim import Claim
 from mathlib.core.floats import c_hex, round_to
-from mathlib.core.formats import F32, NARROW
+from mathlib.core.formats import F32, NARROW, WholeFormat, find_format
 
 MEASURES = "ULP is measured from the exact value, and steps from the correctly rounded one. Errors are rounded up."
 MODELLED = (
@@ -246,8 +246,10 @@ def notes(result: Measurement, with_assumptions: bool = True) -> list[str]:
 
 
 def range_notes(setup: Setup) -> list[str]:
-    fmt = next((each for each in NARROW if each.name == (setup.result_dtype or setup.dtype)), None)
-    return [f"beyond {fmt.max:g}, saturating and overflowing both count as right"] if fmt else []
+    fmt = find_format(setup.result_dtype or setup.dtype)
+    if isinstance(fmt, WholeFormat):
+        return [f"the exact value is clamped to [{fmt.min:g}, {fmt.max:g}]; for a NaN, any result counts as right"]
+    return [f"beyond {fmt.max:g}, saturating and overflowing both count as right"] if fmt and fmt in NARROW else []
 
 
 def totals(words: Iterable[str]) -> str:

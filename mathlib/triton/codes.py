@@ -24,11 +24,12 @@ def encode(
     random: Any = None,
     _semantic: Semantic = None,
 ) -> tl.tensor:
-    """The code of x in a narrow or 16-bit format, rounded once: uint8, or uint16 for a 16-bit format.
+    """The code of a float or an integer, rounded once: uint8, or uint16 for a 16-bit format, or uint32 for tf32.
 
     `rounding` is nearest (ties to even), zero, up, down or stochastic. The last rounds away from zero where
     `random` / 2^32 is less than the discarded fraction. `saturate` clamps overflow and infinities to the largest value;
-    without it they give infinity, or NaN where the format has none. By default only the narrow formats saturate.
+    without it they give infinity, or NaN where the format has none. By default the formats of up to 8 bits saturate.
+    int8, uint8 and int4 always do, and turn a NaN into 0.
     """
     random = random.value if isinstance(random, tl.constexpr) else random
     parse = partial(codes.encoding, has_random=random is not None)
@@ -38,7 +39,7 @@ def encode(
 
 @device_function
 def decode(code: Any, format: Any, _semantic: Semantic = None) -> tl.tensor:
-    """The value of a code, exactly, as float32. Bits above the format's width are ignored."""
+    """The value of a code, exactly, as float32. Bits outside the format are ignored."""
     return _runtime().convert(codes.decoding, [code], _semantic, format=format)
 
 

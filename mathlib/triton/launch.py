@@ -16,7 +16,7 @@ import triton.language as tl
 
 from mathlib.catalog import Function, Signature
 from mathlib.core.errors import CandidateError, MathlibError, UsageError
-from mathlib.core.formats import BOOL, NARROW, DType, Integer, find_dtype
+from mathlib.core.formats import BOOL, F32, DType, Integer, find_dtype, find_format
 from mathlib.core.request import Request
 from mathlib.core.targets import Target, parse_target
 from mathlib.triton import functions, internals
@@ -119,8 +119,8 @@ def explained_errors(function: Any, signature: Signature, kernel: triton.JITFunc
 
 
 def _type_name(dtype: DType) -> str:
-    if dtype in NARROW:
-        return "u8"
+    if dtype.is_coded:
+        return f"u{dtype.storage.bits}"
     if isinstance(dtype, Integer):
         return f"{'i' if dtype.signed or dtype == BOOL else 'u'}{dtype.bits}"
     return str(to_triton(dtype))
@@ -149,10 +149,10 @@ def checked(
             raise CandidateError(f"the function must return a tensor of its arguments' shape, not {result}.")
         got, wanted = from_triton(result.dtype), from_triton(output.dtype.element_ty)
         only_sign_differs = isinstance(got, Integer) and isinstance(wanted, Integer) and got.bits == wanted.bits
-        if find_dtype(name) in NARROW and not only_sign_differs:
-            if find_dtype(result.dtype) != find_dtype(name):
-                raise CandidateError(f"the function returned {got or result.dtype}, not {name} or its uint8 code.")
-            results[index] = _semantic.bitcast(result, tl.uint8)
+        if (fmt := find_format(name)) and fmt.is_coded and not only_sign_differs:
+            if find_dtype(result.dtype) != (F32 if fmt.padding else fmt):
+                raise CandidateError(f"the function returned {got or result.dtype}, not {name} or its {wanted} code.")
+            results[index] = _semantic.bitcast(result, output.dtype.element_ty)
         elif got != wanted and not only_sign_differs:
             raise CandidateError(
                 f"the function returned {got or result.dtype}, not {wanted}. Convert its result with .to(...)."

@@ -97,6 +97,8 @@ def _tensor(arg: Any, is_float: bool, semantic: Semantic) -> tl.tensor:
         return arg
     if isinstance(arg, int) and not is_float:
         return constants.scalar(arg % (1 << U64.bits), U64, semantic)
+    if isinstance(arg, int) and (excess := arg.bit_length() - F64.precision) > 0:
+        arg = (arg >> excess | (arg % (1 << excess) > 0)) << excess  # to odd
     return constants.scalar(arg, F64, semantic)
 
 

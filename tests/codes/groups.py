@@ -9,7 +9,23 @@ import numpy as np
 
 from mathlib.core.codes import CODED, Decoding, Encoding, every_conversion
 from mathlib.core.floats import from_ordinals, round_to, to_ordinals
-from mathlib.core.formats import F32, FORMATS, SIXTEEN_BIT, U16, U32, DType, Format
+from mathlib.core.formats import (
+    BF16,
+    E4M3,
+    F32,
+    FORMATS,
+    I16,
+    I32,
+    I64,
+    INT8,
+    TF32,
+    U8,
+    U32,
+    U64,
+    DType,
+    Format,
+    WholeFormat,
+)
 from mathlib.cpp.emitter import type_name
 from mathlib.reference.codes import evaluate
 
@@ -29,11 +45,14 @@ class Group(NamedTuple):
 def encodings(fmt, source):
     """Every encoding of a format, and then its block scales."""
     conversions = [each for each in every_conversion() if each.format == fmt and not isinstance(each, Decoding)]
+    conversions = [each for each in conversions if isinstance(each, Encoding) or isinstance(source, Format)]
     return Group(f"{source}-{fmt}", tuple(conversions), source, fmt.storage)
 
 
-DECODINGS = Group("decode", tuple(map(Decoding, CODED)), U16, F32)
+DECODINGS = Group("decode", tuple(map(Decoding, CODED)), U32, F32)
 GROUPS = [*(encodings(fmt, source) for source in FORMATS for fmt in CODED), DECODINGS]
+FROM_INTEGERS = [(BF16, I32), (BF16, U64), (TF32, U32), (TF32, I64), (E4M3, I16), (INT8, I32), (INT8, U8)]
+GROUPS += [encodings(*each) for each in FROM_INTEGERS]
 
 
 def is_stochastic(conversion):
@@ -42,9 +61,11 @@ def is_stochastic(conversion):
 
 def magnitudes(fmt):
     """Each finite value without a sign, as ml_dtypes has it, and then the one that would come next."""
+    if isinstance(fmt, WholeFormat):
+        return np.arange(2.0**fmt.bits + 2)
     with np.errstate(invalid="ignore"):
-        values = np.arange(1 << (fmt.bits - fmt.specials.signed), dtype=fmt.storage.numpy).view(fmt.numpy)
-        values = values.astype(np.float64)
+        codes = np.arange(1 << (fmt.bits - fmt.specials.signed), dtype=fmt.storage.numpy) << fmt.padding
+        values = codes.view(fmt.numpy).astype(np.float64)
     values = values[np.isfinite(values)]
     return np.append(values, 2 * values[-1] - (values[-2] if fmt.precision > 1 else 0))
 
@@ -52,17 +73,40 @@ def magnitudes(fmt):
 def boundaries(fmt, source):
     """Every value and tie of the format, every boundary of a block scale, and the special values; with neighbours."""
     table, powers = magnitudes(fmt), 2.0 ** np.arange(-152, 130)
-    points = [table, (table[1:] + table[:-1]) / 2, powers, powers * fmt.max, [0, source.min_normal, np.inf]]
+    step = 101 if fmt == TF32 else 1  # which has too many; both ends are among these
+    ties = (table[1:] + table[:-1]) / 2
+    points = [
+        table[::step],
+        table[-3:],
+        ties[::step],
+        ties[-2:],
+        powers,
+        powers * fmt.max,
+        [0, source.min_normal, np.inf],
+    ]
     centres = to_ordinals(round_to(np.concatenate(points), source), source)
     ordinals = np.append(centres[:, None] + np.arange(-1, 2), [source.nan_bits, source.nan_bits >> 1])
     return from_ordinals(np.concatenate([ordinals, ~ordinals]), source)
 
 
+def integers(dtype, rng):
+    """Short significands at every scale, which are values and ties, with their neighbours and some noise."""
+    short = rng.integers(0, 1 << 13, 1024, np.uint64) << rng.integers(0, dtype.bits - 11, 1024, np.uint64)
+    noisy = short | rng.integers(0, 1 << 12, 1024, np.uint64)
+    ends = np.uint64([0, 1 << (dtype.bits - 1), 127, 128] * 16)
+    sizes = np.concatenate([short - 1, short, short + 1, noisy, ends, ends - 1])
+    return np.concatenate([sizes, -sizes]).astype(dtype.numpy)
+
+
 def inputs(group, extra=1024):
     """x and random bits. Half of the random words lie at or beside the point where the rounding turns."""
     rng, fmt, source = np.random.default_rng(0), group.conversions[0].format, group.source
-    if not isinstance(source, Format) or source in SIXTEEN_BIT:
-        x = np.arange(1 << 16, dtype=np.uint16).view(source.numpy)
+    if isinstance(group.conversions[0], Decoding):  # every code of 16 bits, and in the high half too
+        x = np.arange(1 << 16, dtype=np.uint32) * np.uint32(0x10001)
+    elif source.bits <= 16:
+        x = np.arange(1 << 16).astype(source.storage.numpy).view(source.numpy)
+    elif not isinstance(source, Format):
+        x = integers(source, rng)
     else:
         anywhere = np.frombuffer(rng.bytes(extra * source.bits // 8), source.numpy)
         in_range = round_to(2 ** rng.uniform(fmt.emin - 45, fmt.emax + 1, extra) * rng.choice([-1, 1], extra), source)
@@ -109,7 +153,9 @@ def triton_source(group, note=""):
 
 def triton_types(group):
     names = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"}
-    x, out = (names.get(each.name, f"u{each.bits}") for each in (group.source, group.row))
+    x, out = (
+        names.get(each.name, each.name.replace("int", "i").replace("ui", "u")) for each in (group.source, group.row)
+    )
     return {"x": f"*{x}", "random": "*u32", "out": f"*{out}", "n": "i64"}
 
 

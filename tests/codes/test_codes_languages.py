@@ -20,7 +20,7 @@ import mathlib.numba as ml
 from mathlib import include_dir
 from mathlib.core.codes import Decoding, Encoding, every_conversion
 from mathlib.core.errors import MathlibError, UsageError
-from mathlib.core.formats import BF16, E2M1, E4M3, E4M3_UZ, E5M2, E8M0, F16, F32, F64, U16
+from mathlib.core.formats import BF16, E2M1, E4M3, E4M3_UZ, E5M2, E8M0, F16, F32, F64, I32, INT8, TF32, U32, U64
 from mathlib.core.targets import parse_target
 from mathlib.cuda import nvrtc
 from mathlib.numba.extension import numba_type
@@ -32,8 +32,9 @@ AMD = {"v_cvt_pk_fp8_f32", "v_cvt_pk_bf8_f32", "v_cvt_f32_fp8", "v_cvt_f32_bf8"}
 NVIDIA_TARGETS = {"sm_80": set(), "sm_89": FLOAT8, "sm_90": FLOAT8, "sm_100a": BLACKWELL, "sm_120a": BLACKWELL}
 INSTRUCTIONS = NVIDIA_TARGETS | {"gfx90a": set(), "gfx942": AMD, "gfx950": AMD}
 
-FROM_FLOAT32 = Group("", tuple(each for each in every_conversion() if not isinstance(each, Decoding)), F32, U16)
+FROM_FLOAT32 = Group("", tuple(each for each in every_conversion() if not isinstance(each, Decoding)), F32, U32)
 FROM_OTHERS = [encodings(E4M3, BF16), encodings(E4M3_UZ, F16), encodings(E2M1, F64)]
+FROM_OTHERS += [encodings(INT8, F32), encodings(TF32, I32), encodings(BF16, U64)]
 
 
 def instructions(assembly):
@@ -73,7 +74,8 @@ def test_cpp_compiles_for_amd(target):
     [
         ("encode<Format::float16, Rounding::stochastic>(1.f)", "needs a second argument"),
         ("encode<Format::float16>(1.f, 1u)", "only with Rounding::stochastic"),
-        ("encode<Format::float16>(1)", "take float16, bfloat16, float or double"),
+        ("block_scale<Format::float16>(1)", "takes float16, bfloat16, float or double"),
+        ("block_scale<Format::int8>(1.f)", "a signed float of up to 16 bits"),
         ("decode<Format::float16>(1.f)", "as an integer"),
     ],
 )
@@ -106,7 +108,7 @@ def test_numba_takes_globals_and_positional_options():
     [
         (lambda x, n: ml.encode(x, "float8"), "float8_e4m3fn"),
         (lambda x, n: ml.encode(x, "e4m3", saturate=n > 0), "saturate must be known at compile time"),
-        (lambda x, n: ml.encode(n, "e4m3"), "not int32"),
+        (lambda x, n: ml.block_scale(n, "e4m3"), "not int32"),
         (lambda x, n: ml.encode(x, "e4m3", rounding="stochastic"), "needs random="),
         (lambda x, n: ml.decode(x, "e4m3"), "as uint8"),
     ],
@@ -149,6 +151,9 @@ def statement(line):
         ("ml.decode(ml.encode(x, 'e5m2', 'stochastic', random=0), 'e5m2')", 10),
         ("ml.decode(ml.encode(9, 'e5m2', 'stochastic', random=-1 - i), 'e5m2')", 8),
         ("ml.decode(ml.encode(x, tl.bfloat16, 'stochastic', random=tl.randint(1, i)), tl.bfloat16)", 9),
+        ("ml.decode(ml.encode(259 + 0 * i, tl.bfloat16), tl.bfloat16)", 260),
+        ("ml.decode(ml.encode(2**62 + 2**54 + 1, tl.bfloat16), tl.bfloat16)", 2**62 + 2**55),
+        ("ml.decode(ml.encode(-x, tl.int8).to(tl.int8), tl.int8) + ml.decode(ml.encode(-x, tl.uint8), tl.uint8)", -9),
         ("ml.decode(ml.block_scale(tl.max(x), 'e2m1'), 'e8m0') + ml.decode(7, 'e2m1')", 8),
     ],
 )
@@ -164,7 +169,7 @@ def test_numbers_scalars_and_the_types_of_triton(line, wanted):
     [
         ("ml.encode(x, tl.float8e4b15)", "no format 'fp8e4b15'.*float8_e4m3fn"),
         ("ml.encode(x, 'e4m3', saturate=x > 0)", "saturate must be known at compile time"),
-        ("ml.encode(i, 'e4m3')", "not int32"),
+        ("ml.block_scale(i, 'e4m3')", "not int32"),
         ("ml.encode(x, 'e4m3', 'stochastic', random=tl.rand(1, i))", "32 random bits"),
         ("ml.decode(x.to(tl.float8e5), 'e4m3')", "not as float8_e5m2"),
     ],

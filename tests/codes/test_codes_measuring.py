@@ -13,12 +13,12 @@ import mathlib
 from mathlib.accuracy import array_reference
 from mathlib.core.errors import CandidateError, UsageError
 from mathlib.core.floats import round_to, to_float64
-from mathlib.core.formats import BF16, E2M1, E2M3, E4M3, E4M3_UZ, E5M2, E8M0, NARROW
+from mathlib.core.formats import BF16, E2M1, E2M3, E4M3, E4M3_UZ, E5M2, E8M0, INT4, INT8, NARROW, TF32, UINT8
 from mathlib.reference import decode, encode
 from mathlib.report import Report, render
 
 each_judge = pytest.mark.parametrize("judge", JUDGES)
-ONE_OF_EACH_KIND = [E4M3, E5M2, E4M3_UZ, E8M0, E2M1]
+ONE_OF_EACH_KIND = [E4M3, E5M2, E4M3_UZ, E8M0, E2M1, INT8]
 
 
 def faults(result):
@@ -43,6 +43,32 @@ def test_every_wrong_code_is_counted(judge, fmt):
 
 
 @each_judge
+def test_an_integer_result_must_round_and_saturate(judge):
+    def quantiser(fmt, rounding=np.rint, limit=None):
+        def function(x):
+            whole = np.clip(rounding(np.nan_to_num(to_float64(x))), *(limit or (fmt.min, fmt.max)))
+            return whole.astype(np.int64).astype(fmt.numpy)
+
+        return judged(judge, function, "x", "bfloat16", result_dtype=fmt.numpy)
+
+    assert [(faults(each), each.max_ulp) for each in map(quantiser, (UINT8, INT4))] == [(0, 0.5)] * 2
+    assert quantiser(INT8, np.trunc).max_ulp == 1 - 2**-8
+    assert quantiser(INT8, limit=(-128, 128)).max_ulp == 255
+    assert quantiser(INT8, limit=(-127, 127)).max_ulp == 1
+
+
+@each_judge
+def test_a_float32_result_counts_as_the_tf32_that_a_tensor_core_reads(judge):
+    def third(x):
+        return to_float64(x) / 3
+
+    rounded = judged(judge, lambda x: encode(third(x), TF32), "x/3", "bfloat16", result_dtype="tf32")
+    assert faults(rounded) == 0 and math.isclose(rounded.max_ulp, 1 / 3)
+    cut = judged(judge, lambda x: third(x).astype(np.float32), "x/3", "bfloat16", result_dtype="tf32")
+    assert faults(cut) > 0 and math.isclose(cut.max_ulp, 2 / 3)
+
+
+@each_judge
 def test_overflowing_too_early_and_losing_a_nan_are_mismatches(judge):
     def early(x):
         return np.where(abs(to_float64(x)) > 448, np.uint8(0x7F), encode(x, E4M3))
@@ -61,7 +87,7 @@ def test_ties_that_go_away_from_zero_fail_correct_rounding(judge):
     assert faults(result) == 2 * len([0.25, 1.25, 2.5, 5]) and result.misrounded
 
 
-@pytest.mark.parametrize("fmt", [E4M3_UZ, E2M3, E8M0], ids=str)
+@pytest.mark.parametrize("fmt", [E4M3_UZ, E2M3, E8M0, INT8, TF32], ids=str)
 @pytest.mark.parametrize(
     "against", ["sinh", "sinh(x)", mpmath.sinh, array_reference(np.sinh)], ids=["name", "formula", "mpmath", "array"]
 )
@@ -143,6 +169,10 @@ def test_other_kinds_of_function_on_the_gpu():
     assert gelu.passes_gate and gelu.is_complete
     right = [
         ("mathlib::encode<mathlib::Format::float4_e2m1fn>(x)", "float32", E2M1),
+        ("mathlib::encode<mathlib::Format::tf32>(x)", "float32", TF32),
+        (triton_function("ml.decode(ml.encode(x, 'tf32'), 'tf32')"), "float32", TF32),
+        (triton_function("ml.encode(x, 'int8').to(tl.int8)"), "float32", INT8),
+        (cuda.jit(device=True)(lambda x: ml.decode(ml.encode(x, "tf32"), "tf32")), "float32", TF32),
         ("__nv_cvt_float_to_fp8(x, __NV_SATFINITE, __NV_E5M2)", "float32", E5M2),
         (cuda.jit(device=True)(lambda x: ml.encode(x, "e2m3")), "float16", E2M3),
         (triton_function("x.to(tl.float32)"), E5M2, "float32"),

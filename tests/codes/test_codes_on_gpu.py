@@ -2,6 +2,7 @@
 
 from unittest import mock
 
+import ml_dtypes
 import numpy as np
 import pytest
 from codes import groups
@@ -10,9 +11,10 @@ from codes.thorough import by_default
 from triton_kernels.kernels import define
 
 from mathlib import include_dir
+from mathlib.accuracy.candidates.apply_source import storage_type
 from mathlib.catalog import Signature
-from mathlib.core.codes import CODED
-from mathlib.core.formats import BF16, E2M1, E4M3, F32, U32
+from mathlib.core.codes import CODED, SCALED
+from mathlib.core.formats import BF16, E2M1, E4M3, F32, INT8, U32, WHOLE
 from mathlib.cuda import nvrtc
 from mathlib.triton import launch
 from mathlib.triton.internals import compile_binary
@@ -29,18 +31,23 @@ extern "C" __global__ void oracle(float* xs, unsigned* random, CODE* out, long l
   for (int step = 1 << (BITS - 1); step; step /= 2)
     if (below + step <= LAST && table[below + step] <= size) below += step;
   double fraction = (size - table[below]) / (table[below + 1] - table[below]);
-  bool tie_goes_up = below % 2 || !SIGN;
+  bool tie_goes_up = below % 2 || PRECISION == 1;
   bool away[5] = {fraction > 0.5 || (fraction == 0.5 && tie_goes_up), false, fraction > 0 && !negative,
                   fraction > 0 && negative, random[i] < fraction * 0x1p32};
   for (int mode = 0; mode < 5; mode++)
     for (int exact = 0; exact < 2; exact++) {
+#ifdef LOWEST  // whole numbers: the table goes on beyond both limits
+      double whole = copysign(table[below + away[mode]], x);
+      out[(2 * mode + exact) * n + i] = isnan(x) ? 0 : int(fmin(fmax(whole, LOWEST), HIGHEST)) & ((1 << WIDTH) - 1);
+#else
       int code = below + (away[mode] || isinf(x));
       if (code > LAST && !(exact && HAS_NAN)) code = LAST;
       if (!SIGN && (x < 0 || (x == 0 && exact))) code = NAN_CODE;
       if (negative && (code || NEGATIVE_ZERO)) code |= SIGN;
-      out[(2 * mode + exact) * n + i] = isnan(x) ? NAN_CODE : code;
+      out[(2 * mode + exact) * n + i] = unsigned(isnan(x) ? NAN_CODE : code) << PADDING;
+#endif
     }
-  if (SIGN) {
+  if (HAS_SCALES) {
     int floor = size ? ilogb(size) - ilogb(table[LAST]) : -999, ceil = floor + (size > ldexp(table[LAST], floor));
     out[10 * n + i] = isfinite(x) ? min(max(floor + 127, 0), 254) : 255;
     out[11 * n + i] = isfinite(x) ? min(max(ceil + 127, 0), 254) : 255;
@@ -106,16 +113,28 @@ def in_numba(group):
 LANGUAGES = [in_cpp, in_cpp_software, in_triton, in_triton_software, in_numba]
 
 
-@pytest.mark.parametrize("fmt", by_default([E4M3], CODED))
+def oracle_source(fmt):
+    facts = {
+        "CODE": storage_type(fmt),
+        "BITS": fmt.bits + 1,
+        "LAST": magnitudes(fmt).size - 2,
+        "PADDING": fmt.padding,
+        "PRECISION": fmt.precision,
+    }
+    facts |= {"SIGN": fmt.sign_mask, "NAN_CODE": fmt.nan_bits, "HAS_NAN": int(fmt.has_nan)}
+    facts |= {"NEGATIVE_ZERO": int(fmt.has_negative_zero), "HAS_SCALES": int(fmt in SCALED)}
+    if fmt in WHOLE:
+        limits = ml_dtypes.iinfo(fmt.numpy)
+        facts |= {"LOWEST": float(limits.min), "HIGHEST": float(limits.max), "WIDTH": limits.bits}
+    return "".join(f"#define {name} {value}\n" for name, value in facts.items()) + ORACLE
+
+
+@pytest.mark.parametrize("fmt", by_default([E4M3, INT8], CODED))
 def test_every_float32(fmt):
     import cupy
 
     group, table, count = encodings(fmt, F32), magnitudes(fmt), 1 << 26
-    facts = {"CODE": f"unsigned {'char' if fmt.bits <= 8 else 'short'}", "BITS": fmt.bits, "LAST": table.size - 2}
-    facts |= {"SIGN": fmt.sign_mask, "NAN_CODE": fmt.nan_bits, "HAS_NAN": int(fmt.has_nan)}
-    facts |= {"NEGATIVE_ZERO": int(fmt.has_negative_zero)}
-    source = "".join(f"#define {name} {value}\n" for name, value in facts.items()) + ORACLE
-    oracle = loaded(nvrtc.build(source, launch.current_target().arch), "oracle")
+    oracle = loaded(nvrtc.build(oracle_source(fmt), launch.current_target().arch), "oracle")
     kernels = {language.__name__: language(group) for language in LANGUAGES}
     differs = cupy.ElementwiseKernel("uint64 a, uint64 b", "raw int32 flag", "if (a != b) flag[0] = 1", "differs")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from codes.groups import boundaries, magnitudes
 
-from mathlib.core.codes import CODED
+from mathlib.core.codes import SCALED
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.floats import (
     from_ordinals,
@@ -22,8 +22,8 @@ from mathlib.core.floats import (
 from mathlib.core.formats import E2M1, E4M3, E4M3_UZ, E5M2, E5M2_UZ, E8M0, F32, F64, NARROW, parse_dtype
 from mathlib.reference import block_scale, decode, encode
 
-each_format = pytest.mark.parametrize("fmt", CODED, ids=str)
-each_signed_format = pytest.mark.parametrize("fmt", [fmt for fmt in CODED if fmt != E8M0], ids=str)
+each_format = pytest.mark.parametrize("fmt", [*SCALED, E8M0], ids=str)
+each_signed_format = pytest.mark.parametrize("fmt", SCALED, ids=str)
 
 
 @each_format
@@ -165,7 +165,9 @@ def test_the_spellings_of_triton_and_torch():
         (lambda: encode(1.0, E4M3, "stochastic", random=0.5), UnsupportedError, "32 random bits"),
         (lambda: encode(1.0, E4M3, "stochastic", random=np.uint16(1)), UnsupportedError, "32 random bits"),
         (lambda: encode([1, 2], E4M3, "stochastic", random=[1, 2, 3]), UsageError, "cannot broadcast"),
-        (lambda: encode(np.uint8(1), E4M3), UnsupportedError, "not uint8"),
+        (lambda: encode(np.True_, E4M3), UnsupportedError, "or an integer, not bool"),
+        (lambda: block_scale(np.uint8(1), E4M3), UnsupportedError, "not uint8"),
+        (lambda: block_scale(1.0, "int8"), UsageError, "no format 'int8'"),
         (lambda: decode(1.0, E4M3), UnsupportedError, "as uint8"),
         (lambda: decode(np.uint8(1), "bfloat16"), UnsupportedError, "as uint16"),
         (lambda: block_scale(1.0, E8M0), UsageError, "no format 'float8_e8m0fnu'"),

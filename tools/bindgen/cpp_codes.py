@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from mathlib.core.codes import CODED, ROUNDINGS, RULES, Conversion, Decoding, Encoding, every_conversion
-from mathlib.core.formats import F32, F64, U32, DType
+from mathlib.algorithms.exact.codes import as_float
+from mathlib.core.codes import CODED, ROUNDINGS, RULES, SCALED, Conversion, Decoding, Encoding, every_conversion
+from mathlib.core.floats import c_hex
+from mathlib.core.formats import F32, F64, I32, I64, U32, U64, DType
+from mathlib.core.storage import STORAGE_FORMATS
 from mathlib.cpp.emitter import declarations, definition, type_name
 from mathlib.dispatch import BACKENDS
 from mathlib.dispatch.codes import converter_for, program
-from mathlib.ir import Program
+from mathlib.ir import Program, trace
 from tools.bindgen.cpp_definitions import needing_ieee
 
 
@@ -25,27 +28,48 @@ def recipes() -> list[str]:
         "template <Format, Rule> struct Scaling {};",
         "",
     ]
+    for dtype in (I32, U32, I64, U64):
+        lines += definition("as_float", trace(lambda _, n: as_float(n, keeps_fraction=False), [dtype]), ["n"])
     for function in ("encode", "decode", "block_scale"):
         lines.append(f"#if MATHLIB_ALL || defined(MATHLIB_USE_{function})")
         for conversion in every_conversion():
             if conversion.function == function and _is_distinct(conversion):
                 lines += [line for operands in _overloads(conversion) for line in _overload(conversion, operands)]
         lines += ["#endif", ""]
-    return [*lines, "}  // namespace detail::codes", "", *_clamping(), "}  // namespace mathlib"]
+    return [*lines, "}  // namespace detail::codes", "", "}  // namespace mathlib"]
 
 
 def _is_distinct(conversion: Conversion) -> bool:
     return not isinstance(conversion, Encoding) or conversion.saturate == conversion.clamps
 
 
-def _clamping() -> list[str]:
-    always = " || ".join(f"format == Format::{fmt}" for fmt in CODED if Encoding(fmt, saturate=False).clamps)
+def formats() -> list[str]:
+    """`Format`, and what the rest of the header needs to know of each."""
+    every = (*CODED, F32, F64)
+    kinds = {
+        "is_narrow": [fmt for fmt in CODED if fmt.bits <= 8],
+        "always_clamps": [fmt for fmt in CODED if Encoding(fmt, saturate=False).clamps],
+        "has_block_scale": SCALED,
+        "is_storable": STORAGE_FORMATS,
+    }
+    lines = ["namespace mathlib {", "", "enum class Format {", *(f"  {fmt}," for fmt in every), "};", ""]
+    lines += ["namespace detail {", ""]
+    for name, members in kinds.items():
+        tests = " || ".join(f"format == Format::{fmt}" for fmt in members)
+        lines += [f"MATHLIB_CONSTEXPR bool {name}(Format format) {{", f"  return {tests};", "}"]
     return [
-        "namespace detail {",
-        "MATHLIB_CONSTEXPR bool always_clamps(Format format) {",
-        f"  return {always};",
+        *lines,
+        "",
+        "struct Grid { int precision; double least; };",
+        "MATHLIB_CONSTEXPR Grid grid_of(Format format) {",
+        "  const Grid rows[] = {",
+        *(f"    {{{fmt.precision}, {c_hex(max(fmt.min_subnormal, F64.min_normal))}}},  // {fmt}" for fmt in every),
+        "  };",
+        "  return rows[int(format)];",
         "}",
+        "",
         "}  // namespace detail",
+        "}  // namespace mathlib",
     ]
 
 

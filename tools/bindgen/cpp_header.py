@@ -34,6 +34,7 @@ _OPENING = """\
 def files() -> dict[Path, str]:
     header = [_OPENING]
     parts = {
+        "formats": _file("The number formats, for request.hpp and codes.hpp.", cpp_codes.formats()),
         "codes": _file("The bodies of encode, decode and block_scale, for codes.hpp.", cpp_codes.recipes()),
         "widening": _file(
             "What a 16-bit call puts around a float32 implementation.",

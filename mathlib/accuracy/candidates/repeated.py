@@ -56,4 +56,4 @@ def _nan_test(dtype: DType) -> tuple[int, int]:
     """A mask, and the greatest masked bits that are not those of a NaN."""
     if not isinstance(dtype, Format) or dtype.bits < 16:
         return 0, 0
-    return dtype.magnitude_mask, dtype.infinity_bits
+    return dtype.magnitude_mask << dtype.padding, dtype.infinity_bits << dtype.padding

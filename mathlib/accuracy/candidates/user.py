@@ -14,7 +14,7 @@ from mathlib.accuracy.gpu import Gpu
 from mathlib.accuracy.user_code import compilable, loaded, name_of
 from mathlib.core.errors import CandidateError, MissingToolError, UsageError
 from mathlib.core.floats import Array
-from mathlib.core.formats import NARROW, DType
+from mathlib.core.formats import DType
 from mathlib.languages import LANGUAGES
 
 ARRAY_LIBRARIES = ("numpy", "cupy", "torch", "jax")
@@ -80,7 +80,7 @@ class ArrayCandidate(Candidate):
             if np.ma.is_masked(result):
                 raise CandidateError(f"{name} returned masked elements, which have no value. Use .filled(np.nan).")
             got = str(result.dtype).removeprefix("torch.")
-            if got != dtype.name and not (dtype in NARROW and got == "uint8"):
+            if got not in (dtype.name, *(dtype.numpy.name, dtype.storage.name) * dtype.is_coded):
                 cure = "It must compute in float64." if self.is_reference else "Convert the result before returning it."
                 raise _WrongDtypeError(f"{name} returned the dtype {got}, not {dtype}. {cure}")
         return tuple(unwrap(result, dtype) for result, dtype in zip(results, wanted, strict=True))
@@ -120,7 +120,7 @@ def _plain_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:
 
 def _held_as(xp: Any, dtype: DType) -> Any:
     """CuPy has no narrow formats, so it holds their codes."""
-    return (dtype.storage if dtype in NARROW and xp is not np else dtype).numpy
+    return (dtype.storage if dtype.is_coded and xp is not np else dtype).numpy
 
 
 def _torch_arrays(xp: Any) -> tuple[Any, _Convert, _Convert]:

@@ -19,7 +19,7 @@ from mathlib.accuracy.oracles.oracle import CatalogOracle, Oracle
 from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.floats import steps_between
-from mathlib.core.formats import NARROW, DType, Format
+from mathlib.core.formats import DType, Format
 from mathlib.reference.precise import dyadic
 from mathlib.reference.truth import Truth
 
@@ -45,7 +45,7 @@ class CaseMaker:
         if not isinstance(dtype, Format):
             return self._integer_case(scalars, args, int(got)), False
         truth = self._truth(args, tuple(math.copysign(1, scalar) for scalar in scalars))
-        rounded, value = truth_in_range(truth, got, dtype) if dtype in NARROW else truth
+        rounded, value = truth_in_range(truth, got, dtype) if dtype.bits <= 8 else truth
         expected = _plain(rounded, dtype)
         exact = _fraction(value) if value is not None else None
         text = _decimal(value, exact, expected)

@@ -44,7 +44,7 @@ from mathlib.core.floats import (
     to_ordinals,
     ulp_exponent,
 )
-from mathlib.core.formats import NARROW, DType, Format
+from mathlib.core.formats import DType, Format
 
 _BATCH = 1 << 16
 _BIN_ENDS = np.array([0, *(1 << k for k in range(64))], np.uint64)
@@ -103,6 +103,8 @@ class HostJudge:
 
     def _judge(self, ordinals: Array, got: Array, counts: Array, screened: bool) -> Screening:
         dtype, arrays = self._oracle.result, self._space.arrays(ordinals)
+        if isinstance(dtype, Format) and dtype.padding:
+            got = from_ordinals(to_ordinals(got, dtype), dtype)
         with np.errstate(all="ignore"):
             errors = self._errors(arrays, got, screened)
             expected = errors.expected
@@ -156,7 +158,7 @@ class HostJudge:
             return _Errors(expected, steps, steps, np.full(count, -1.0), np.zeros(count, bool), standing)
         estimate = oracle.estimate(arrays) if screened else None
         value, error = estimate or (np.zeros(count), np.full(count, np.inf))
-        if oracle.result in NARROW:
+        if oracle.result.bits <= 8:
             value, error = estimate_in_range(value, error, to_float64(got), oracle.result)
         errors, doubtful = _screen(value, error, got, oracle.result, oracle.rounding, oracle.gate)
         for row in np.flatnonzero(doubtful):

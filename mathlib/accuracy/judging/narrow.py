@@ -2,6 +2,7 @@
 
 Beyond the format's range, both of the OCP's conversions are right: the nearest finite value, and the infinity or NaN
 that overflow gives. An error is measured from that finite value. A format with no NaN may give anything for one.
+An integer format must saturate, so the exact result is clamped to its range.
 """
 
 import math
@@ -10,12 +11,16 @@ import numpy as np
 
 from mathlib.accuracy.judging.gating import overflow_threshold
 from mathlib.core.floats import Array
-from mathlib.core.formats import Format
+from mathlib.core.formats import Format, WholeFormat
 from mathlib.reference.truth import Truth, exactly
 
 
 def estimate_in_range(value: Array, error: Array, got: Array, fmt: Format) -> tuple[Array, Array]:
     """The estimate to judge the float64 `got` by. Beside an end of the range it is unknown, which calls for mpmath."""
+    if isinstance(fmt, WholeFormat):
+        is_free = np.isnan(value) & (error < math.inf)
+        is_outside = np.isinf(value) | (value - error > fmt.max) | (value + error < fmt.min)
+        return np.where(is_free, got, np.clip(value, fmt.min, fmt.max)), np.where(is_free | is_outside, 0, error)
     size, top = np.abs(value) if fmt.specials.signed else value, float(overflow_threshold(fmt))
     bottom = -math.inf if fmt.specials.zero else fmt.min_normal / 2
     is_known = (error < math.inf) | np.isinf(value)
@@ -33,6 +38,11 @@ def truth_in_range(truth: Truth, got: float, fmt: Format) -> Truth:
     rounded = truth.rounded
     if math.isnan(rounded):
         return truth if fmt.has_nan else exactly(got)
+    if isinstance(fmt, WholeFormat):
+        exact = rounded if truth.value is None else truth.value
+        if not fmt.min <= exact <= fmt.max:
+            return exactly(fmt.max if exact > 0 else fmt.min)
+        return truth._replace(rounded=rounded + 0.0)
     is_low = not fmt.specials.zero and rounded < fmt.min_normal
     if abs(rounded) <= fmt.max and not is_low:
         return truth._replace(rounded=0.0) if rounded == 0 and not fmt.has_negative_zero else truth

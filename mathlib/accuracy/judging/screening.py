@@ -11,13 +11,13 @@ import numpy as np
 
 from mathlib.accuracy.inputs.boxes import Boxes
 from mathlib.core.floats import Array
-from mathlib.core.formats import BF16, F32
+from mathlib.core.formats import BF16, F32, TF32
 
 WEAK = 1e-3
 """A screen is not used where it may be off by this many ULP, and by this fraction of the error or half its value."""
 SETTLED_STEPS = 16
 """A result further off than this is misrounded whichever way a near tie falls, so mpmath is not asked."""
-FLUSHABLE = frozenset({F32, BF16})
+FLUSHABLE = frozenset({F32, BF16, TF32})
 """Flush-to-zero touches only float32's subnormals, which bfloat16 shares."""
 FLUSH_SLACK = 4
 """Steps by which a flushing function may miss the value at zero, or the least normal number, and count as flushed."""

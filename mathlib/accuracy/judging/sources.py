@@ -13,7 +13,7 @@ from mathlib.accuracy.oracles.arrays import ArrayOracle
 from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.results.gate import Gate, GateMeasure
-from mathlib.core.formats import F32, I32, NARROW, DType, Format
+from mathlib.core.formats import F32, I32, NARROW, DType, Format, WholeFormat
 
 _RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS", "MISROUNDED_ULP")
 
@@ -82,6 +82,10 @@ def _gate_constants(gate: Gate | None) -> dict[str, object]:
 
 
 def _sweep_type(dtype: DType) -> str:
+    if isinstance(dtype, WholeFormat):
+        return f"Whole<{dtype.bits}, {dtype.min:g}, {dtype.max:g}>"
+    if isinstance(dtype, Format) and dtype.padding:
+        return f"Padded<{dtype.bits}, {dtype.precision}, {dtype.padding}>"
     if isinstance(dtype, Format) and dtype in NARROW:
         codes = (dtype.max_bits, dtype.sign_mask, dtype.nan_bits if dtype.has_nan else -1)
         facts = (dtype.precision, dtype.emin, *codes, dtype.specials.infinity, dtype.specials.zero)

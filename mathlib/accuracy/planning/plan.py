@@ -40,7 +40,6 @@ from mathlib.accuracy.results.measurement import Setup
 from mathlib.accuracy.running.job import Job
 from mathlib.accuracy.user_code import Expression
 from mathlib.core.errors import UnsupportedError, UsageError
-from mathlib.core.formats import NARROW
 from mathlib.dispatch.requests import stored
 from mathlib.ir import Program
 from mathlib.languages import LANGUAGES
@@ -165,7 +164,7 @@ def _may_flush(item: _Item, query: Query, gate: Gate | None) -> bool:
         return False  # A compiler's default must not loosen a gate. Under rtol, it is atol that lets results flush.
     signature = item.overload.signature
     result = signature.results[item.overload.output]
-    return result not in NARROW and not FLUSHABLE.isdisjoint((*signature.args, result))
+    return result.bits > 8 and not FLUSHABLE.isdisjoint((*signature.args, result))
 
 
 def _result_dtype(overload: Overload) -> str | None:

@@ -30,7 +30,18 @@ from mathlib.catalog import Signature
 from mathlib.catalog.function import row
 from mathlib.core.errors import UsageError
 from mathlib.core.floats import from_ordinals, to_float64
-from mathlib.core.formats import F32, F64, FORMATS, NARROW, DType, Format, parse_dtype
+from mathlib.core.formats import (
+    F32,
+    F64,
+    FORMATS,
+    NARROW,
+    TARGETS_ONLY,
+    DType,
+    Format,
+    dtype_name,
+    find_format,
+    parse_dtype,
+)
 from mathlib.formula import Formula, parse
 from mathlib.formula.definitions import ARITIES
 from mathlib.formula.tree import VARIABLES
@@ -71,7 +82,10 @@ def references_for_own_code(against: Any, dtypes: tuple[DType, ...] | None, resu
 
 def reference_for_library(overload: Overload, against: Any, result_dtype: Any) -> Reference:
     signature = overload.signature
-    if result_dtype is not None and parse_dtype(result_dtype) != signature.results[overload.output]:
+    if (
+        result_dtype is not None
+        and (find_format(result_dtype) or parse_dtype(result_dtype)) != signature.results[overload.output]
+    ):
         raise UsageError(
             f"{overload.label} of {signature.dtype} returns {signature.results[overload.output]}. "
             "result_dtype is for your own function, which may convert."
@@ -119,7 +133,7 @@ def choose_oracle(reference: Reference, planned: PlannedCandidate, space: Space,
 
 def _kernel_oracle(reference: Reference, space: Space, query: Query, venue: Venue) -> KernelOracle:
     """It is planned as if it were the code under test."""
-    if (result := reference.overload.signature.results[0]) in NARROW:
+    if (result := reference.overload.signature.results[0]).is_coded:
         raise UsageError(f"a kernel cannot be the reference for {result} results. Convert both to float32.")
     plain = replace(query, via=None, implementation=None)
     kernel = user_candidate(reference.definition, reference.overload, space, plain, venue)
@@ -168,9 +182,13 @@ def _arity(function: Any, constants: Mapping[str, Any]) -> int:
 
 
 def _result_format(result_dtype: Any) -> Format | None:
-    result = None if result_dtype is None else parse_dtype(result_dtype)
-    if result is not None and not isinstance(result, Format):
-        raise UsageError(f"result_dtype must be a floating-point type, such as float32, not {result}.")
+    result = None if result_dtype is None else find_format(result_dtype)
+    if result_dtype is not None and result is None:
+        names = ", ".join(fmt.name for fmt in (*FORMATS, *NARROW, *TARGETS_ONLY))
+        raise UsageError(
+            f"result_dtype must be a floating-point type or a small integer, not {dtype_name(result_dtype)!r}. "
+            f"Use one of {names}."
+        )
     return result
 
 

@@ -12,7 +12,7 @@ from mathlib.accuracy.results.shards import Shards
 from mathlib.accuracy.results.tally import Case, Tally
 from mathlib.catalog.claim import Claim, Interval
 from mathlib.core.errors import UsageError
-from mathlib.core.formats import Format, find_dtype
+from mathlib.core.formats import WHOLE, find_format
 
 Coverage = Literal["exhaustive", "sampled", "searched"]
 Verdict = Literal["within", "exceeded", "mismatch", "undocumented", "not started"]
@@ -281,5 +281,5 @@ class Measurement:
 
 
 def _is_tiny(number: float, dtype: str) -> bool:
-    fmt = find_dtype(dtype)
-    return isinstance(fmt, Format) and 0 < abs(number) <= fmt.min_normal
+    fmt = find_format(dtype)
+    return fmt is not None and fmt not in WHOLE and 0 < abs(number) <= fmt.min_normal

@@ -1,14 +1,15 @@
 """`encode`, `decode` and `block_scale` in software, for any row of `core.formats`.
 
-They work on bit patterns, so a kernel's flush and fusion options cannot reach them. The only float operations are two
-explicit fused multiply-adds, whose results do not depend on a subnormal.
+They work on bit patterns, so a kernel's flush and fusion options cannot reach them. The few float operations are
+explicit fused multiply-adds, comparisons and exact conversions, whose results do not depend on a subnormal.
 """
 
 from __future__ import annotations
 
-from mathlib.algorithms.primitives.conversions import magnitude
+from mathlib.algorithms.primitives.conversions import at_least, at_most, magnitude
+from mathlib.algorithms.primitives.sums import shifter
 from mathlib.core.codes import Conversion, Decoding, Encoding, Scaling
-from mathlib.core.formats import E8M0, F32, U32, U64, Format, integer
+from mathlib.core.formats import E8M0, F32, F64, I32, I64, U32, U64, Format, WholeFormat
 from mathlib.ir import Ops, Value
 from mathlib.ir.ops import constant_bits
 
@@ -16,12 +17,32 @@ from mathlib.ir.ops import constant_bits
 def software(conversion: Conversion, ops: Ops, *operands: Value) -> Value:
     """A float operand is float32 or float64, a code has its format's storage type, and random bits are uint32."""
     match conversion:
+        case Encoding(WholeFormat() as fmt, rounding):
+            return _encode_whole(fmt, rounding, *operands)
         case Encoding():
             return _encode(conversion, ops, *operands)
+        case Decoding(WholeFormat() as fmt):
+            return _decode_whole(fmt, *operands)
         case Decoding():
             return _decode(conversion.format, ops, *operands)
         case Scaling():
             return _block_scale(conversion, ops, *operands)
+
+
+def as_float(n: Value, keeps_fraction: bool) -> Value:
+    """A float that every format of at most 11 bits of precision rounds as it would the integer n.
+
+    Low bits that the float has no room for are folded into the bit above them. That leaves 16 bits or more in a
+    float32. With `keeps_fraction` it leaves the 32 further bits that stochastic rounding sees, in a float64.
+    """
+    if n.dtype.bits < 32 or (n.dtype.bits == 32 and keeps_fraction):
+        return n.to(F32 if n.dtype.bits < 32 else F64)
+    fmt, dropped = (F32, (8,)) if n.dtype.bits == 32 else (F64, (5, 11))
+    size = (abs(n) if n.dtype in (I32, I64) else n).bits
+    low, least = n.ops.const(0, size.dtype), fmt.precision
+    for count in dropped:
+        low, least = n.ops.select(size >= 1 << least, (1 << count) - 1, low), fmt.precision + count
+    return ((n.bits | ((n.bits & low) + low)) & ~low).bitcast(n.dtype).to(fmt)
 
 
 def is_nan(x: Value) -> Value:
@@ -70,7 +91,24 @@ def _encode(encoding: Encoding, ops: Ops, x: Value, random: Value | None = None)
     if not fmt.specials.zero and not encoding.clamps:
         code = ops.select(magnitude(x).eq(0), fmt.nan_bits, code)
     code = ops.select(is_negative, code | fmt.sign_mask if fmt.specials.signed else fmt.nan_bits, code)
-    return ops.select(is_nan(x), fmt.nan_bits, code).to(fmt.storage)
+    code = ops.select(is_nan(x), fmt.nan_bits, code)
+    return (code << fmt.padding if fmt.padding else code).to(fmt.storage)
+
+
+def _encode_whole(fmt: WholeFormat, rounding: str, x: Value, random: Value | None = None) -> Value:
+    ops = x.ops
+    if rounding == "nearest":  # A subnormal gives 0, flushed or not. The sum's low bits are in two's complement.
+        code = ops.fma(at_most(at_least(x, fmt.min), fmt.max), 1.0, shifter(x.format)).bits.to(U32)
+    else:
+        is_negative = x.bits >= x.format.sign_mask
+        size = _rounded_by_shifting(x, fmt, rounding, is_negative, random)
+        size = _at_most(size, ops.select(is_negative, ops.const(int(-fmt.min), size.dtype), int(fmt.max))).to(U32)
+        code = ops.select(is_negative, -size, size)
+    return ops.select(is_nan(x), fmt.nan_bits, code & ((1 << fmt.bits) - 1)).to(fmt.storage)
+
+
+def _decode_whole(fmt: WholeFormat, code: Value) -> Value:
+    return (((code.to(I32) & ((1 << fmt.bits) - 1)) ^ fmt.sign_mask) - fmt.sign_mask).to(F32)
 
 
 def _is_well_inside_float32(fmt: Format) -> bool:
@@ -150,7 +188,7 @@ def _rounded_at_random(position: Value, shift: Value | int, random: Value) -> Va
 
 
 def _decode(fmt: Format, ops: Ops, code: Value) -> Value:
-    code = code.to(U32)
+    code = code.to(U32) >> fmt.padding if fmt.padding else code.to(U32)
     size = code & fmt.magnitude_mask
     bits = (size << (F32.precision - fmt.precision)) + ((F32.bias - fmt.bias) << (F32.precision - 1))
     if fmt.emin < F32.emin:
@@ -174,6 +212,6 @@ def _block_scale(scaling: Scaling, ops: Ops, amax: Value) -> Value:
     carry = 0
     if scaling.rule == "ceil":  # carries into the exponent if amax's fraction exceeds that of the largest value
         carry = one - 1 - constant_bits(fmt.max, source) % one
-    exponent = ((size + carry) >> (source.precision - 1)).to(integer(32, signed=True))
+    exponent = ((size + carry) >> (source.precision - 1)).to(I32)
     code = _at_most(_at_least(exponent + (E8M0.bias - source.bias - fmt.emax), 0), E8M0.max_bits)
     return ops.select(size >= source.infinity_bits, E8M0.nan_bits, code).to(E8M0.storage)

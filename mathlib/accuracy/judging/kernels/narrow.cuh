@@ -36,4 +36,33 @@ struct Narrow : Float<16, P, LEAST_EXPONENT, 511> {
   }
 };
 
+// Integers from LOW to HIGH, as the subnormals of a format whose least value is 1.
+template <int BITS, int LOW, int HIGH> struct Whole : Float<16, BITS + 1, BITS> {
+  using Wide = Float<16, BITS + 1, BITS>;
+  static constexpr u32 MASK = (1 << BITS) - 1;
+
+  __device__ static int whole(u32 x) { return x & Wide::SIGN ? -(int)(x & Wide::MAGNITUDE) : (int)x; }
+  __device__ static double value(u32 x) { return whole(x); }
+  __device__ static u32 to_code(u32 x) { return whole(x) & MASK; }
+
+  __device__ static u32 from_code(u32 code) {
+    int number = (int)((code - LOW) & MASK) + LOW;
+    return number < 0 ? Wide::SIGN | -number : number;
+  }
+
+  __device__ static Estimate in_range(const Estimate& exact, u32 got) {
+    if (exact.hi != exact.hi) return exact.error < infinity() ? Estimate{value(got), 0, 0, 0} : exact;
+    if (exact.hi >= LOW && exact.hi <= HIGH) return exact;
+    double limit = exact.hi > 0 ? HIGH : LOW;
+    bool is_sure = fabs(exact.hi) == infinity() || fabs(exact.hi - limit) > exact.error;
+    return {limit, 0, 0, is_sure ? 0 : exact.error};
+  }
+};
+
+// tf32, which is stored with bits below it that do not count.
+template <int BITS, int P, int PADDING> struct Padded : Float<BITS, P> {
+  __device__ static u32 from_code(u32 code) { return code >> PADDING; }
+  __device__ static u32 to_code(u32 x) { return x << PADDING; }
+};
+
 }  // namespace sweep

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operations.hpp"
+#include "generated/formats.hpp"
 
 /// The keywords of a Triton or Numba call, with constant values. `inf` leaves an end of a range open.
 ///   mathlib::gelu(x, MATHLIB_REQUEST(stored_as = Format::bfloat16))
@@ -20,11 +21,6 @@
 #define MATHLIB_OPEN 0x1.fffffffffffffp+1023
 
 namespace mathlib {
-
-enum class Format {
-  float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz, float8_e8m0fnu, float6_e2m3fn, float6_e3m2fn,
-  float4_e2m1fn, float16, bfloat16, float32, float64,
-};
 
 namespace detail {
 
@@ -75,6 +71,7 @@ template <class Written> struct Request {
                 "a request needs a tolerance: add max_ulp, rtol or atol, as in rtol = 0x1p-9, or stored_as");
   static_assert(!Written().stored_as.given || !(Written().given(Written().max_ulp) || Written().given(Written().rtol)),
                 "stored_as takes the place of max_ulp and rtol: give one of them");
+  static_assert(detail::is_storable(Written().stored_as.format), "stored_as takes neither an integer format nor tf32");
   static_assert(!Written().given(Written().max_ulp) || !Written().given(Written().rtol),
                 "give max_ulp or rtol, not both: atol goes with either");
   static_assert(Written().sound(Written().rtol) && Written().sound(Written().atol), "rtol and atol must be 0 or more");
@@ -126,16 +123,13 @@ MATHLIB_CONSTEXPR Limits limits(f64) { return {53, 0x1p-1074, MATHLIB_OPEN, 0x1p
 // The ordinary request that a result of this type must meet.
 MATHLIB_CONSTEXPR Keywords before_rounding(Keywords asked, Limits result) {
   if (!asked.stored_as.given) return asked;
-  // In the order of Format.
-  const int precisions[] = {4, 3, 4, 3, 1, 4, 3, 2, 11, 8, 24, 53};
-  const double least[] = {0x1p-9, 0x1p-16, 0x1p-10, 0x1p-17, 0x1p-127, 0x1p-3, 0x1p-4, 0x1p-1, 0x1p-24, 0x1p-133, 0x1p-149, 0};
-  int row = int(asked.stored_as.format);
-  if (precisions[row] >= result.precision) {
+  Grid stored = grid_of(asked.stored_as.format);
+  if (stored.precision >= result.precision) {
     asked.max_ulp = 4;
     asked.atol = greater(asked.atol, asked.stored_as.format == Format::float32 ? 0x1p-121 : 0);
   } else {
-    asked.rtol = 1 / two_to_the(precisions[row] + 1);
-    asked.atol = greater(asked.atol / 2, greater(least[row] * 0x1.fffffffffffffp-2, 0x1p-100));
+    asked.rtol = 1 / two_to_the(stored.precision + 1);
+    asked.atol = greater(asked.atol / 2, greater(stored.least * 0x1.fffffffffffffp-2, 0x1p-100));
   }
   return asked;
 }
