@@ -127,7 +127,7 @@ def test_result_types_on_hip(half, bfloat):
         ("sin(&f)", "sin takes"),
         ("tanh(f, mathlib::max_ulp<1, 4>)", r"no mathlib::tanh\(float32\) meets .* the best on offer is max_ulp=0.5"),
         ("tanh(f, mathlib::max_ulp<0>)", "must be positive"),
-        ("y1(d, mathlib::max_ulp<1>)", "has no proven max_ulp"),
+        ("rcp64h(d, mathlib::max_ulp<1>)", "has no proven max_ulp"),
     ],
 )
 def test_a_refusal_says_what_would_work(call, message):

@@ -44,7 +44,7 @@ def test_all_but_a_few_standard_functions_are_on_offer(target):
     for function in STANDARD:
         for fmt in (F16, BF16, F32):
             bounds = [ulp_bound(offer) for offer in implementations(function.name, fmt, target) if ulp_bound(offer)]
-            is_refused = function.name in ("j0", "j1", "y0", "y1") or (function.name, fmt) == ("lgamma", F32)
+            is_refused = function.name in ("lgamma", "j0", "j1", "y0", "y1") and fmt == F32
             assert not bounds if is_refused else min(bounds) < 0.501
 
 

@@ -4,6 +4,8 @@ A formula takes float64 arguments and gives a float64, special values included. 
 there is nothing to flush.
 """
 
+from collections.abc import Mapping
+
 from mathlib.algorithms.primitives.conversions import from_float64, to_float64
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import F32, F64, I32, SIXTEEN_BIT, DType, Format
@@ -28,6 +30,11 @@ def rounded(formula: Recipe) -> Recipe:
 def in_every_format(function: str, formula: Recipe) -> list[Variant]:
     """Correctly rounded, for a formula of one argument."""
     return [correctly_rounded(function, fmt, "ieee64", rounded(formula)) for fmt in FORMATS]
+
+
+def in_16_bits(formulas: Mapping[str, Recipe]) -> list[Variant]:
+    """Correctly rounded, by function. 30 good bits are plenty."""
+    return [correctly_rounded(name, fmt, "ieee64", rounded(formulas[name])) for name in formulas for fmt in SIXTEEN_BIT]
 
 
 def of_two_arguments(function: str, formula: Recipe, second: DType | None = None) -> list[Variant]:

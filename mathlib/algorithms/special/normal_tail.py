@@ -144,7 +144,7 @@ def _scaled_tail(t: mpf) -> mpf:
 _ERFCX = Polynomial("erfcx, float64", _scaled_tail, (-1, 1), 52, F64)
 
 
-def _erfcx_of_size(ops: Ops, size: Value) -> Value:
+def erfcx_of_size(ops: Ops, size: Value) -> Value:
     """For a finite size >= 0."""
     t = float64.quotient(ops, ops.fma(size, 2.0, -2 * _CENTRE), ops.fma(size, 2.0, 2 * _CENTRE))
     return float64.quotient(ops, _ERFCX(t), ops.fma(size, 2.0, 1.0))
@@ -152,13 +152,13 @@ def _erfcx_of_size(ops: Ops, size: Value) -> Value:
 
 def erfcx(ops: Ops, x: Value) -> Value:
     """erfcx -x = 2 exp(x^2) - erfcx x. The square of a float32 is exact."""
-    of_size, size = _erfcx_of_size(ops, at_most(abs(x), 2.0**200)), at_most(abs(x), 12.0)
+    of_size, size = erfcx_of_size(ops, at_most(abs(x), 2.0**200)), at_most(abs(x), 12.0)
     return ops.select(x < 0.0, ops.fma(float64.power(ops, size * size, *float64.LOG2_E), 2.0, -of_size), of_size)
 
 
 def erfc(ops: Ops, x: Value) -> Value:
     size = at_most(abs(x), 12.0)
-    decay, scaled = float64.power(ops, -(size * size), *float64.LOG2_E), _erfcx_of_size(ops, size)
+    decay, scaled = float64.power(ops, -(size * size), *float64.LOG2_E), erfcx_of_size(ops, size)
     return ops.select(x < 0.0, ops.fma(-decay, scaled, 2.0), decay * scaled)
 
 
@@ -166,7 +166,7 @@ def normcdf(ops: Ops, x: Value) -> Value:
     """Only erfcx sees the rounded x / sqrt(2), and it varies slowly."""
     size = at_most(abs(x), 17.0)
     decay = float64.power(ops, size * size * -0.5, *float64.LOG2_E)
-    scaled = _erfcx_of_size(ops, size * _SQRT_HALF) * 0.5
+    scaled = erfcx_of_size(ops, size * _SQRT_HALF) * 0.5
     return ops.select(x > 0.0, ops.fma(-decay, scaled, 1.0), decay * scaled)
 
 
