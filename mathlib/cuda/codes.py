@@ -11,12 +11,12 @@ from functools import partial
 from mathlib.algorithms.variant import Shortcut
 from mathlib.core.codes import Conversion, Decoding, Encoding
 from mathlib.core.formats import BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, U16, Format
-from mathlib.ir import Ops, Value
+from mathlib.ir import Ops, Recipe, Value
 
 _BLACKWELL = ("100a", "103a", "110a", "120a", "121a")
 
 
-def since(sm: int, recipe: Callable[..., Value]) -> Shortcut:
+def since(sm: int, recipe: Recipe) -> Shortcut:
     return Shortcut(recipe, lambda arch: int(arch.rstrip("af")) >= sm, f"MATHLIB_SM >= {sm}")
 
 

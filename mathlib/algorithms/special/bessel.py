@@ -18,7 +18,7 @@ from mathlib.algorithms.primitives.rounding import sign_set
 from mathlib.algorithms.primitives.through_float64 import in_16_bits
 from mathlib.algorithms.primitives.zeros import mended_beside
 from mathlib.core.formats import F64
-from mathlib.ir import Ops, Value
+from mathlib.ir import Ops, Recipe, Value
 
 _FAR = 3.75
 _NEAR_SQUARES, _FAR_SQUARES = (0, _FAR**2), (0, _FAR**-2)
@@ -108,5 +108,5 @@ def _second_kind(order: int, ops: Ops, x: Value) -> Value:
     return ops.select(x > 0.0, y, ops.select(x.eq(0.0), ops.const(-math.inf, F64), math.nan))
 
 
-FORMULAS = {"j0": j0, "j1": j1, "y0": partial(_second_kind, 0), "y1": partial(_second_kind, 1)}
+FORMULAS: dict[str, Recipe] = {"j0": j0, "j1": j1, "y0": partial(_second_kind, 0), "y1": partial(_second_kind, 1)}
 VARIANTS = in_16_bits(FORMULAS)
