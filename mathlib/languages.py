@@ -4,6 +4,7 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from mathlib.language import Language
@@ -20,7 +21,7 @@ def _record(folder: str) -> Language:
     return sys.modules[name].LANGUAGE
 
 
-LANGUAGES = {name: _record(name) for name in ("triton", "numba", "cpp")}
+LANGUAGES = {name: _record(name) for name in ("triton", "numba", "cute", "cpp")}
 """`fit` writes the first, or the first that has the output's suffix."""
 
 ENGINE_LANGUAGE = next(each for each in LANGUAGES.values() if each.package is None)
@@ -36,4 +37,6 @@ def find_language(spelling: str) -> Language | None:
 def language_of(function: Any) -> Language | None:
     """None for a plain Python function."""
     home = type(function).__module__
+    if isinstance(function, FunctionType) and hasattr(function, "__wrapped__"):  # a decorator that gives a function
+        home = function.__globals__.get("__name__", "")
     return next((each for each in LANGUAGES.values() if home.startswith(each.function_modules)), None)

@@ -37,14 +37,14 @@ def measure(
     """Measure the error of a library function, or of your own.
 
     Args:
-        function: A catalog name. Or, with `against`: a `@triton.jit` function, a Numba device function, a CUDA C++
+        function: A catalog name. Or, with `against`: a Triton, Numba or CuTe DSL device function, a CUDA C++
             expression in `x` (and `y`...), or an elementwise function of CuPy, torch, JAX or NumPy arrays.
         against: A catalog name; a formula in x, y, z and w, such as `"x*tanh(log1p(exp(x)))"`; a function of mpmath
             numbers; an `array_reference`; or another kernel: a Triton or Numba function, or a `kernel_reference`.
         dtype: float32 unless named.
         target: cuda, hip or cpu, with or without an architecture. By default the GPU that is present.
         emulate: Run AMD's ocml without an AMD GPU.
-        via: cpp, triton or numba for a library function; numpy, cupy, torch or jax for a function of arrays.
+        via: cpp, triton, numba or cute for a library function; numpy, cupy, torch or jax for a function of arrays.
         ftz: Compile with flush-to-zero, and count flushed float32 and bfloat16 subnormals apart. None is the
             compiler's default, under which a gate excuses no flushing.
         range: A closed interval `(lo, hi)`, or a list with one for each argument.

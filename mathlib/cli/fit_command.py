@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", help="of the device function (default: the output file's)")
     parser.add_argument("--dtype", metavar="D", default="float32", help="float32 (default), bfloat16 or float16")
     parser.add_argument("-o", "--output", metavar="FILE", help="a .py or .hpp file (default: standard output)")
-    parser.add_argument("--via", type=word, help="triton (default for .py), numba or cpp")
+    parser.add_argument("--via", type=word, help="triton (default for .py), numba, cute or cpp")
     parser.add_argument(
         "--target",
         metavar="T",

@@ -92,7 +92,7 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--via",
         type=word,
-        help="cpp (default), triton, numba, or torch for its own version; for your function: numpy, cupy, torch, jax",
+        help="cpp (default), triton, numba, cute, or torch for its own version; for yours: numpy, cupy, torch, jax",
     )
     group.add_argument(
         "--ftz",

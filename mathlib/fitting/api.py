@@ -89,7 +89,7 @@ def fit(
         portable: The same as `target="portable"`.
         stored_as: In place of `max_ulp` and `rtol`: the type that the float32 result will be rounded to.
         target: One or several of cuda, hip, an architecture such as sm_75, and portable. By default cuda and hip.
-        via: triton, numba or cpp. By default cpp for a .hpp output, and otherwise triton.
+        via: triton, numba, cute or cpp. By default cpp for a .hpp output, and otherwise triton.
         output: The file to write, once the code is proven. One that exists must be as `fit` wrote it.
         time_limit: Seconds that the search may take.
         progress: Called with what is being done, and which fraction of that is finished.

@@ -39,12 +39,12 @@ def type_of(dtype: DType) -> ir.Type:
     return _FLOAT_TYPES.get(dtype) or ir.IntType(dtype.bits)
 
 
-def _is_signed(dtype: DType) -> bool:
+def is_signed(dtype: DType) -> bool:
     return isinstance(dtype, Integer) and dtype.signed
 
 
 @cache
-def _in_place_of(substitute: Substitute, op: str, result: DType, *operands: DType) -> Program:
+def in_place_of(substitute: Substitute, op: str, result: DType, *operands: DType) -> Program:
     """It has no results if the operation stays."""
     return trace(lambda _, *args: [y for y in [substitute(op, result, *args)] if y is not None], operands)
 
@@ -79,7 +79,7 @@ class _Emitter:
             case "bitcast":
                 return [b.bitcast(args[0], type_of(dtype))]
         sources = [var.dtype for var in operation.operands]
-        if self._substitute and (instead := _in_place_of(self._substitute, op, dtype, *sources)).results:
+        if self._substitute and (instead := in_place_of(self._substitute, op, dtype, *sources)).results:
             return emit(b, instead, args)
         return [
             self._convert(args[0], sources[0], dtype) if op == "convert" else self._arithmetic(op, args, sources[0])
@@ -109,7 +109,7 @@ class _Emitter:
         b = self.builder
         if isinstance(dtype, Format):
             methods, compare = _FLOAT_METHODS, b.fcmp_unordered if op == "ne" else b.fcmp_ordered
-        elif _is_signed(dtype):
+        elif is_signed(dtype):
             methods, compare = _SIGNED_METHODS, b.icmp_signed
         else:
             methods, compare = _UNSIGNED_METHODS, b.icmp_unsigned
@@ -133,11 +133,11 @@ class _Emitter:
         if isinstance(source, Format) and isinstance(destination, Format):
             return (b.fpext if destination.bits > source.bits else b.fptrunc)(value, wanted)
         if isinstance(source, Format):  # Out of range this gives poison, which a recipe may only select away.
-            return (b.fptosi if _is_signed(destination) else b.fptoui)(value, wanted)
+            return (b.fptosi if is_signed(destination) else b.fptoui)(value, wanted)
         if isinstance(destination, Format):
-            return (b.sitofp if _is_signed(source) else b.uitofp)(value, wanted)
+            return (b.sitofp if is_signed(source) else b.uitofp)(value, wanted)
         if destination.bits > source.bits:
-            return (b.sext if _is_signed(source) else b.zext)(value, wanted)
+            return (b.sext if is_signed(source) else b.zext)(value, wanted)
         return b.trunc(value, wanted)
 
     def _if(self, operation: Operation, condition: ir.Value) -> list[ir.Value]:

@@ -29,7 +29,7 @@ class Language:
     distribution: str | None = None
     """What installs `package`."""
     function_modules: tuple[str, ...] = ()
-    """A user's function is in this language if the module of its type begins with one of these."""
+    """A user's function is in this language if the module of its type or decorator begins with one of these."""
     stubs: Callable[[], str] | None = None
     """Writes the text of the folder's functions.py."""
     unfused: str | None = None

@@ -1,5 +1,9 @@
 """What the generated Python stubs of every language have in common."""
 
+import textwrap
+
+from mathlib.catalog import FUNCTIONS, Function
+
 _WIDTH = 120
 
 REQUEST_PARAMS = (
@@ -17,3 +21,13 @@ def definition(name: str, params: list[str], returns: str) -> str:
         return line
     body = f"    {joined}" if len(joined) + 4 <= _WIDTH else "\n".join(f"    {param}," for param in params)
     return f"def {name}(\n{body}\n) -> {returns}:"
+
+
+def exports() -> str:
+    names = textwrap.fill(" ".join(f'"{name}",' for name in FUNCTIONS), _WIDTH - 4)
+    return f"# fmt: off\n__all__ = [  # noqa: RUF022\n{textwrap.indent(names, '    ')}\n]\n# fmt: on\n"
+
+
+def docstring(function: Function) -> str:
+    overloads = "".join(f"    {signature}\n" for signature in function.signatures)
+    return f'    """{function.doc}\n\n{overloads}    """\n'

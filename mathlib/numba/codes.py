@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from mathlib.core import codes
-from mathlib.numba.runtime import Stub, config, require_simulator
+from mathlib.numba import compilers
+from mathlib.numba.runtime import Stub, require_simulator
 from mathlib.reference import codes as reference
 
 
@@ -15,10 +16,7 @@ def _in_kernels(on_host: Stub, parse: Callable[..., codes.Conversion]) -> Stub:
         require_simulator(on_host.__name__)
         return on_host(*args, **keywords)
 
-    if not config.ENABLE_CUDASIM:
-        from mathlib.numba.codes_extension import register
-
-        register(stub, parse)
+    compilers.register(stub, parse)
     return cast(Stub, stub)
 
 

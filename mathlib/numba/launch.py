@@ -14,8 +14,7 @@ from mathlib.core.errors import CandidateError, MathlibError, MissingToolError
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
 from mathlib.dispatch.requests import selection
-from mathlib.numba import functions
-from mathlib.numba.runtime import config
+from mathlib.numba import compilers, functions
 
 __all__ = ["device_function", "library", "user", "version"]
 
@@ -84,7 +83,7 @@ def kernel_types(signature: Signature) -> tuple[Any, ...]:
 
 
 def _require_gpu() -> None:
-    if config.ENABLE_CUDASIM:
+    if compilers.IS_SIMULATED:
         raise MissingToolError("Numba's simulator cannot be measured. Unset NUMBA_ENABLE_CUDASIM.")
     if not cuda.is_available():
         raise MissingToolError("Numba finds no NVIDIA GPU, and runs on no other. `mathlib doctor` says what is there.")

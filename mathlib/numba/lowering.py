@@ -1,20 +1,10 @@
-"""Programs and their arguments as the LLVM IR that NVVM accepts."""
+"""What Numba's compilers need in place of some operations."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-
-from llvmlite import ir
-
-from mathlib.algorithms.primitives.conversions import clamp
-from mathlib.catalog import Signature
-from mathlib.catalog.numbers import Argument
-from mathlib.core.formats import BF16, F16, F32, F64, SIXTEEN_BIT, U32, DType
-from mathlib.dispatch import clamp_limits
-from mathlib.dispatch.interpreter import as_array
-from mathlib.ir import Ops, Program, Value, llvm, trace
-from mathlib.numba.target import sm
+from mathlib.core.formats import BF16, F16, F32, F64, U32, DType
+from mathlib.ir import Value
+from mathlib.ir.llvm import Substitute
 
 _FIRST_SM_WITH_BFLOAT16 = 80
 _RELATIONS = {"lt": "lt", "le": "le", "eq": "eq", "ne": "neu"}
@@ -27,8 +17,8 @@ _CONVERSIONS: dict[tuple[DType, DType], str] = {
 }
 
 
-def emit(builder: ir.IRBuilder, program: Program, args: Sequence[ir.Value]) -> list[ir.Value]:
-    return llvm.emit(builder, program, args, _in_ptx if sm() >= _FIRST_SM_WITH_BFLOAT16 else _in_older_ptx)
+def substitute_for(arch: str) -> Substitute:
+    return _in_ptx if int(arch.rstrip("af")) >= _FIRST_SM_WITH_BFLOAT16 else _in_older_ptx
 
 
 def _in_ptx(op: str, result: DType, *args: Value) -> Value | None:
@@ -48,26 +38,3 @@ def _in_ptx(op: str, result: DType, *args: Value) -> Value | None:
 
 def _in_older_ptx(op: str, result: DType, *args: Value) -> Value | None:
     return None if result == BF16 else _in_ptx(op, result, *args)
-
-
-def arguments(
-    builder: ir.IRBuilder, given: Sequence[Argument], values: Sequence[ir.Value], signature: Signature
-) -> list[ir.Value]:
-    """The values of a call, converted to the types of its overload. A constant's value is not read."""
-    converted = []
-    for position, (arg, value, wanted) in enumerate(zip(given, values, signature.args, strict=False)):
-        if isinstance(arg, DType):
-            converted += emit(builder, trace(partial(_converted, signature, position), [arg]), [value])
-        else:
-            constant = partial(Ops.const, number=as_array(arg, wanted).item(), dtype=wanted)
-            converted += emit(builder, trace(constant, []), [])
-    return converted
-
-
-def _converted(signature: Signature, position: int, ops: Ops, value: Value) -> Value:
-    wanted = signature.args[position]
-    if limits := clamp_limits(signature, position, value.dtype):
-        value = clamp(value, *limits)
-    if wanted in SIXTEEN_BIT and value.dtype != wanted:
-        value = value.to(F32)
-    return value.to(wanted)

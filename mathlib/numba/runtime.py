@@ -9,43 +9,24 @@ import numpy as np
 
 from mathlib.catalog import FUNCTIONS
 from mathlib.catalog.numbers import Argument
-from mathlib.core.errors import MissingModuleError, UnsupportedError, UsageError
+from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import FORMATS, integer, parse_dtype
 from mathlib.core.request import Request
 from mathlib.dispatch.interpreter import interpret
 from mathlib.dispatch.requests import softcap, stored
+from mathlib.numba import compilers
 from mathlib.numba.arguments import resolve
-
-try:
-    import numba_cuda  # noqa: F401  (Numba's own, older CUDA target has the same import name)
-    from numba.cuda.core import config
-except ImportError as error:
-    raise MissingModuleError(
-        f'mathlib.numba needs numba-cuda ({error}). Install the numba extra, as in `pip install ".[numba]"` in a clone.'
-    ) from error
-
-if not config.ENABLE_CUDASIM and not hasattr(np, "row_stack"):
-    # NumPy 2.5 dropped a name that numba-cuda reads as it loads, and its makers do not plan to follow
-    # (https://github.com/NVIDIA/numba-cuda/issues/907). The name is lent for that one import.
-    vars(np)["row_stack"] = lambda arrays: np.vstack(arrays)
-    try:
-        import numba.cuda.np.arrayobj  # noqa: F401
-    finally:
-        del vars(np)["row_stack"]
 
 Stub = TypeVar("Stub", bound=Callable[..., Any])
 
 
 def device_function(stub: Stub) -> Stub:
-    if not config.ENABLE_CUDASIM:
-        from mathlib.numba import extension
-
-        extension.register(stub)
+    compilers.register(stub, FUNCTIONS[stub.__name__])
     return stub
 
 
 def require_simulator(name: str) -> None:
-    if not config.ENABLE_CUDASIM:
+    if not compilers.IS_SIMULATED:
         raise UsageError(f"mathlib.numba.{name} runs only inside @cuda.jit. On the host, use mathlib.reference.{name}.")
 
 

@@ -1,4 +1,4 @@
-"""The GPU that Numba is compiling for, and whether the code can reach any other."""
+"""The GPU that numba-cuda is compiling for, and whether the code can reach any other."""
 
 import traceback
 
@@ -9,14 +9,14 @@ from mathlib.core.targets import Target
 from mathlib.cuda.instructions import UNMEASURED_TWIN
 
 
-def sm() -> int:
-    major, minor, *_ = targetconfig.ConfigStack().top().compute_capability
-    return 10 * major + minor
+def architecture() -> str:
+    """As in "90" or "100a"."""
+    return "".join(map(str, targetconfig.ConfigStack().top().compute_capability))
 
 
 def request_target() -> Target:
     """Bounds that were measured on one GPU must stay out of PTX that a driver may compile for a later one."""
-    arch = str(sm())
+    arch = architecture().rstrip("af")
     return Target("cuda", arch if _stays_on_this_gpu() else UNMEASURED_TWIN.get(arch, arch))
 
 

@@ -7,7 +7,7 @@ import triton.language as tl
 
 from mathlib.core.formats import DType
 from mathlib.ir.program import Block, Operation, Program, Var
-from mathlib.triton.grouping import can_group, for_group
+from mathlib.language.grouping import can_group, for_group, inputs_read
 from mathlib.triton.internals import Handle, Semantic, TritonBuilder
 
 _LONG_PROGRAM, _LARGE_TILE = 70, 64
@@ -36,16 +36,6 @@ def translate(
     else:
         results = perform(builder, *handles)
     return list(map(builder.tensor, results, result_types or dtypes))
-
-
-def _inputs(operation: Operation) -> list[Var]:
-    """The variables that an instruction, or any block inside it, takes from outside."""
-    used = list(operation.operands)
-    for block in operation.blocks:
-        defined = {*block.params, *(var for inner in block.operations for var in inner.results)}
-        needed = [*(var for inner in block.operations for var in _inputs(inner)), *block.results]
-        used += [var for var in needed if var not in defined]
-    return list(dict.fromkeys(used))
 
 
 def _has_loop(operation: Operation) -> bool:
@@ -77,7 +67,7 @@ class _Translator:
 
     def _element_by_element(self, operation: Operation) -> list[Handle]:
         """Triton branches only on scalars, so this one step leaves the tensor level."""
-        inputs = _inputs(operation)
+        inputs = inputs_read(operation)
         size = self._builder.group_size if can_group(operation) else 1
         body = for_group(operation, inputs, size) if size > 1 else Block(tuple(inputs), (operation,), operation.results)
         return self._builder.for_each_element(

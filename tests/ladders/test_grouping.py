@@ -14,8 +14,8 @@ triton = pytest.importorskip("triton")
 import triton.language as tl  # noqa: E402
 
 import mathlib.triton as ml  # noqa: E402
+from mathlib.language.grouping import can_group, for_group  # noqa: E402
 from mathlib.triton import internals  # noqa: E402
-from mathlib.triton.grouping import can_group, for_group  # noqa: E402
 
 
 def halvings(ops, x, limit):

@@ -46,6 +46,6 @@ def test_it_works_with_a_numpy_that_has_no_row_stack():
 
 def test_without_numba_cuda_the_error_names_the_extra():
     guarded = "try: import mathlib.numba\nexcept ImportError as error: print(error)"
-    done = python(f"import sys; sys.modules['numba_cuda'] = None\n{guarded}")
+    done = python(f"import sys; sys.modules.update(numba_cuda=None, numba_cuda_mlir=None)\n{guarded}")
     assert done.stdout.startswith("mathlib.numba needs numba-cuda"), done.stderr
     assert 'pip install ".[numba]"' in done.stdout

@@ -5,12 +5,22 @@ elements of a tensor, so it can ask once whether any of them needs the loop.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from mathlib.core.formats import F32
 from mathlib.dispatch.replay import replay
 from mathlib.ir import Operation, Ops, Program, Value, Var, trace
 from mathlib.ir.ops import intrinsic
+
+
+def inputs_read(operation: Operation) -> list[Var]:
+    """The variables that an instruction, or any block inside it, takes from outside."""
+    used = list(operation.operands)
+    for block in operation.blocks:
+        defined = {*block.params, *(var for inner in block.operations for var in inner.results)}
+        needed = [*(var for inner in block.operations for var in inputs_read(inner)), *block.results]
+        used += [var for var in needed if var not in defined]
+    return list(dict.fromkeys(used))
 
 
 def _interleaved(by_element: Iterable[Sequence[Value]]) -> list[Value]:
@@ -53,3 +63,26 @@ def for_group(loop: Operation, inputs: Sequence[Var], size: int) -> Program:
         return results
 
     return trace(recipe, [var.dtype for var in inputs for _ in range(size)])
+
+
+@cache
+def for_elements(program: Program, size: int) -> Program:
+    """A whole program for `size` elements, with its loops grouped. Values are listed as in `for_group`."""
+
+    def recipe(ops: Ops, *args: Value) -> list[Value]:
+        columns: dict[Var, Sequence[Value]] = {}
+
+        def split(values: Sequence[Value]) -> list[Sequence[Value]]:
+            return [values[start : start + size] for start in range(0, len(values), size)]
+
+        def perform(operation: Operation, _: object) -> list[Sequence[Value]]:
+            inputs = inputs_read(operation)
+            if size > 1 and can_group(operation):
+                given = [value for var in inputs for value in columns[var]]
+                return split(replay(ops, for_group(operation, inputs, size), *given))
+            alone = Program(tuple(inputs), (operation,), operation.results)
+            return split(_interleaved(replay(ops, alone, *(columns[var][i] for var in inputs)) for i in range(size)))
+
+        return [value for column in program.run(perform, columns, *split(args)) for value in column]
+
+    return trace(recipe, [var.dtype for var in program.params for _ in range(size)])
