@@ -28,7 +28,7 @@ def test_a_bound_is_no_tighter_than_what_is_documented_or_measured(name, plain_c
     signature = Signature((F32,) * len(FUNCTIONS[name].params), (F32,))
     stated = dict(zip(("cuda", "hip"), DOCUMENTED[name], strict=True))
     for backend, ulps in stated.items():
-        (claim,) = claims(name, signature, backend, 0, "cpp")
+        (claim,) = claims(name, signature, backend)
         assert ulps >= claim.bound + 0.5 * (claim.measure == "steps")
     measured = [each for each in plain_calls if each.function == name]
     assert measured
