@@ -5,8 +5,9 @@ from pathlib import Path
 
 from mathlib.core.files import digest_of
 
-# Every layer that a call can reach. The references are here because they fold calls on constants.
-_LAYERS = ("core", "ir", "catalog", "algorithms", "backend", "cuda", "hip", "reference", "dispatch", "triton")
+# Every layer that a call can reach. The references are here because they fold calls on constants, and torch
+# because Inductor's caches are keyed by the same hash.
+_LAYERS = ("core", "ir", "catalog", "algorithms", "backend", "cuda", "hip", "reference", "dispatch", "triton", "torch")
 
 
 @functools.cache

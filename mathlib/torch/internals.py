@@ -1,0 +1,202 @@
+"""Every use of the private API of Dynamo, AOTAutograd and Inductor.
+
+The hooks are put in once and stay. Each acts only on a graph that holds our operator, or that is being compiled with
+our pass in Inductor's settings, so another torch.compile in the process passes through them unchanged.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule
+
+from mathlib.core.errors import MissingToolError, UsageError
+from mathlib.torch.call import call, source
+from mathlib.torch.policy import Policy, target_of
+
+
+def _missing(hook: str) -> MissingToolError:
+    return MissingToolError(
+        f'backend="mathlib" needs {hook}, which torch {torch.__version__} lacks. It is tested with torch 2.11 and '
+        '2.13. Install one of those, or use backend="inductor".'
+    )
+
+
+def _private(path: str) -> Any:
+    """What `module:attribute` names."""
+    module, _, attribute = path.partition(":")
+    try:
+        return attrgetter(attribute)(importlib.import_module(module))
+    except (ImportError, AttributeError) as error:
+        raise _missing(f"{module}.{attribute}") from error
+
+
+if torch.__version__ < "2.11.0.dev0":
+    raise _missing("the Inductor of torch 2.11 or later")
+
+_config = _private("torch._inductor:config")
+_CustomGraphPass = _private("torch._inductor.custom_graph_pass:CustomGraphPass")
+_V = _private("torch._inductor.virtualized:V")
+_is_known = _private("torch.fx.experimental.symbolic_shapes:statically_known_true")
+_PASS = "joint_custom_post_pass"
+
+_IMPORT = "import mathlib.triton as ml\n"
+_SOFTMAX_IMPORT = "from mathlib.torch.softmax import accumulate as mathlib_softmax_step\n"
+_STOCK_STEP = "triton_helpers.online_softmax_combine("
+_SOFTMAX_STEP = re.compile(
+    rf"(?P<sum>\w+)_max_next, (?P=sum)_sum_next = {re.escape(_STOCK_STEP)}\s*\w+, \w+, (?P<x>\w+), \w+\s*\)\s*"
+    r"(?P=sum)_max = (?:tl\.where\((?P<mask>.+), (?P=sum)_max_next, (?P=sum)_max\)|(?P=sum)_max_next)\s*"
+    r"(?P=sum)_sum = .*"
+)
+
+
+def is_long_row(length: Any) -> bool:
+    """Inductor holds a shorter row in registers, and exponentiates it only once."""
+    return not _is_known(length <= 1024)
+
+
+def has_many_long_rows(x: torch.Tensor) -> bool:
+    """With few rows, Inductor shares each among several blocks, and torch 2.11 then has no online softmax."""
+    return is_long_row(x.shape[-1]) and not _is_known(x.numel() < 512 * x.shape[-1])
+
+
+def uses_gpu(module: GraphModule, inputs: Sequence[Any]) -> bool:
+    values = [*inputs, *(node.meta.get("example_value") for node in module.graph.nodes)]
+    return any(isinstance(value, torch.Tensor) and target_of(value.device) is not None for value in values)
+
+
+def inductor_settings(mode: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """As backend="inductor" reads and checks them."""
+    return dict(_private("torch:_TorchCompileInductorWrapper")(mode, options, None).config)
+
+
+def reset() -> None:
+    _private("torch._inductor.cudagraph_trees:reset_cudagraph_trees")()
+
+
+def compile_as_stock(module: GraphModule, inputs: Sequence[Any], settings: Mapping[str, Any]) -> Callable[..., Any]:
+    return _private("torch._inductor.compile_fx:compile_fx")(module, inputs, config_patches=settings)
+
+
+@dataclass
+class _JointPass(_CustomGraphPass):  # type: ignore[misc, valid-type]
+    """Our rewriting, after any passes of the user's own. Its `uuid` is part of every cache key."""
+
+    rewrite: Callable[[Graph, Policy], None]
+    policy: Policy
+    earlier: Sequence[Any]
+
+    def __call__(self, graph: Graph) -> None:
+        for each in self.earlier:
+            each(graph)
+        self.rewrite(graph, self.policy)
+
+    def uuid(self) -> Any:
+        """None turns the caches off. A graph that came from one would have nothing to explain."""
+        from mathlib.triton.fingerprint import fingerprint
+
+        earlier = [each.uuid() if isinstance(each, _CustomGraphPass) else None for each in self.earlier]
+        if self.policy.options.explain or None in earlier:
+            return None
+        return f"mathlib {fingerprint()} {self.policy.options} {earlier}"
+
+
+def compile_with(
+    module: GraphModule,
+    inputs: Sequence[Any],
+    settings: Mapping[str, Any],
+    policy: Policy,
+    decompositions: Callable[[Mapping[Any, Any], Policy], Mapping[Any, Any]],
+    rewrite: Callable[[Graph, Policy], None],
+) -> Callable[..., Any]:
+    _install_hooks()
+    with _config.patch(settings):
+        if _config.cuda_backend != "triton" or not getattr(_config, "use_joint_graph_passes", True):
+            raise UsageError(
+                'backend="mathlib" needs Inductor\'s cuda_backend="triton" and use_joint_graph_passes=True, which '
+                'are its defaults. Restore them, or use backend="inductor".'
+            )
+        table = decompositions(_private("torch._inductor.decomposition:select_decomp_table")(), policy)
+        earlier = _private(f"torch._inductor.config:{_PASS}") or []
+    joint_pass = _JointPass(rewrite, policy, earlier if isinstance(earlier, list | tuple) else [earlier])
+    compile_fx = _private("torch._inductor.compile_fx:compile_fx")
+    return compile_fx(module, inputs, config_patches={**settings, _PASS: joint_pass}, decompositions=table)
+
+
+@functools.cache
+def _install_hooks() -> None:
+    codegen = "torch._inductor.codegen.triton"
+    kernel, overrides = _private(f"{codegen}:TritonKernel"), _private(f"{codegen}:TritonOverrides")
+    imports = _private(f"{codegen}:TritonKernel.gen_common_triton_imports").__func__
+    write_kernel = _private(f"{codegen}:TritonKernel.codegen_kernel")
+    write_assembly = _private(f"{codegen}:TritonOverrides.inline_asm_elementwise")
+    register_lowering = _private("torch._inductor.lowering:register_lowering")
+    pointwise_operators = _private("torch._functorch.partitioners:pointwise_ops")
+    if _STOCK_STEP not in inspect.getsource(_private(f"{codegen}:TritonKernel.reduction")):
+        raise _missing(f"a call of {_STOCK_STEP}) in its softmax kernels")
+    if pointwise_operators() is not pointwise_operators():
+        raise _missing("one shared list of pointwise operators in its partitioner")
+
+    def with_our_import(cls: type) -> str:
+        return imports(cls) + _IMPORT * _graph_has_calls()
+
+    def write_our_kernel(self: Any, *args: Any, **keywords: Any) -> str:
+        text = write_kernel(self, *args, **keywords)
+        if _graph_has_calls() and not re.search(r"\bml\.\w+\(", text):
+            text = text.replace(_IMPORT, "")  # so that this kernel is Inductor's own, and shares its caches
+        joint_pass = getattr(_config, _PASS)
+        if isinstance(joint_pass, _JointPass) and target_of(_V.graph.get_current_device_or_throw()) is not None:
+            text = with_one_exponential(text, joint_pass.policy)
+        return text
+
+    def write_call_or_assembly(*inputs: Any, asm: str, **keywords: Any) -> Any:
+        return asm.format(*inputs) if asm.startswith("ml.") else write_assembly(*inputs, asm=asm, **keywords)
+
+    # Else the partitioner would save our result for the backward pass, where it recomputes Inductor's.
+    pointwise_operators().append(call.overloadpacket)
+    register_lowering(call, type_promotion_kind=None)(_lower)
+    kernel.gen_common_triton_imports = classmethod(with_our_import)
+    kernel.codegen_kernel = write_our_kernel
+    overrides.inline_asm_elementwise = staticmethod(write_call_or_assembly)
+
+
+def _lower(x: Any, function: str, rtol: float) -> Any:
+    """Inductor has no operation for a call, but all its analyses know how to pass over inline assembly."""
+    ops, dtype = _private("torch._inductor.virtualized:ops"), x.get_dtype()
+
+    def element(value: Any) -> Any:
+        wide = ops.to_dtype(value, torch.float32)
+        return ops.to_dtype(ops.inline_asm_elementwise(wide, asm=source(function, rtol), dtype=torch.float32), dtype)
+
+    return _private("torch._inductor.lowering:make_pointwise")(element)(x)
+
+
+def _graph_has_calls() -> bool:
+    module = getattr(_V.graph, "module", None)
+    graphs = [] if module is None else [each.graph for each in module.modules() if isinstance(each, GraphModule)]
+    return any(graph.find_nodes(op="call_function", target=call) for graph in graphs)
+
+
+def with_one_exponential(kernel: str, policy: Policy) -> str:
+    """A kernel's source, with our step in each online softmax that accumulates in float32."""
+
+    def our_step(stock: re.Match[str]) -> str:
+        state = f"{stock['sum']}_max, {stock['sum']}_sum"
+        if not re.search(rf"{stock['sum']}_sum = tl\.zeros\(.*, tl\.float32\)", kernel):
+            return stock[0]
+        policy.note("the sum of a softmax", torch.float32, "one ml.exp2 an element, within rtol=2**-21, for two exp")
+        x = f"tl.where({stock['mask']}, {stock['x']}, float('-inf'))" if stock["mask"] else stock["x"]
+        return f"{state} = mathlib_softmax_step({state}, {x})"
+
+    changed, count = _SOFTMAX_STEP.subn(our_step, kernel)
+    if count != kernel.count(_STOCK_STEP):
+        raise _missing("the form of online softmax that mathlib knows")
+    return kernel if changed == kernel else changed.replace("import triton\n", f"import triton\n{_SOFTMAX_IMPORT}", 1)
