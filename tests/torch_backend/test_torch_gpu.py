@@ -241,8 +241,8 @@ def test_the_entry_point_and_compile_workers():
 
     x = normal(1024, 4096)
     with torch._inductor.config.patch(compile_threads=2):
-        AsyncCompile.use_process_pool()
-        AsyncCompile._ready_future.result(timeout=120)
+        AsyncCompile.wakeup()
+        AsyncCompile.wait_pool_ready()
         counters.clear()
         y, code = with_code(torch.compile(lambda x: F.gelu(x).softmax(-1), backend="mathlib"), x)
         shutdown_compile_workers()
