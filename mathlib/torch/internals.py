@@ -16,9 +16,10 @@ from operator import attrgetter
 from typing import Any
 
 import torch
-from torch.fx import Graph, GraphModule
+from torch.fx import Graph, GraphModule, Node
 
 from mathlib.core.errors import MissingToolError, UsageError
+from mathlib.core.targets import Target
 from mathlib.torch.call import call, source
 from mathlib.torch.policy import Policy, target_of
 
@@ -56,6 +57,14 @@ _SOFTMAX_STEP = re.compile(
     r"(?P=sum)_max = (?:tl\.where\((?P<mask>.+), (?P=sum)_max_next, (?P=sum)_max\)|(?P=sum)_max_next)\s*"
     r"(?P=sum)_sum = .*"
 )
+_MANY_ROWS = re.compile(
+    r"@triton_heuristics\.reduction\(\s*size_hints=\{'x': (?P<rows>\d+), 'r0_': \d+\},\s*"
+    r"reduction_hint=ReductionHint\.INNER,"
+)
+_LOOP = re.compile(r"(?P<range>tl\.range\(0, r0_numel, R0_BLOCK)\):(?P<body>.*?)mathlib_softmax_step\(", re.DOTALL)
+_TUNED_FOR = Target("cuda", "90")
+_ROW_CONFIG = {"XBLOCK": 1, "R0_BLOCK": 2048, "num_warps": 8, "num_stages": 1}
+_UNROLL = 4
 
 
 def is_long_row(length: Any) -> bool:
@@ -64,8 +73,8 @@ def is_long_row(length: Any) -> bool:
 
 
 def has_many_long_rows(x: torch.Tensor) -> bool:
-    """With few rows, Inductor shares each among several blocks, and torch 2.11 then has no online softmax."""
-    return is_long_row(x.shape[-1]) and not _is_known(x.numel() < 512 * x.shape[-1])
+    """Inductor takes two passes anyway, and may warn of it, if rows are few or their length is dynamic."""
+    return _is_known(x.shape[-1] > 1024) and not _is_known(x.numel() < 512 * x.shape[-1])
 
 
 def uses_gpu(module: GraphModule, inputs: Sequence[Any]) -> bool:
@@ -140,6 +149,7 @@ def _install_hooks() -> None:
     write_assembly = _private(f"{codegen}:TritonOverrides.inline_asm_elementwise")
     register_lowering = _private("torch._inductor.lowering:register_lowering")
     pointwise_operators = _private("torch._functorch.partitioners:pointwise_ops")
+    _private("torch._inductor.runtime.triton_heuristics:fixed_config")
     if _STOCK_STEP not in inspect.getsource(_private(f"{codegen}:TritonKernel.reduction")):
         raise _missing(f"a call of {_STOCK_STEP}) in its softmax kernels")
     if pointwise_operators() is not pointwise_operators():
@@ -153,9 +163,12 @@ def _install_hooks() -> None:
         if _graph_has_calls() and not re.search(r"\bml\.\w+\(", text):
             text = text.replace(_IMPORT, "")  # so that this kernel is Inductor's own, and shares its caches
         joint_pass = getattr(_config, _PASS)
-        if isinstance(joint_pass, _JointPass) and target_of(_V.graph.get_current_device_or_throw()) is not None:
-            text = with_one_exponential(text, joint_pass.policy)
-        return text
+        if not isinstance(joint_pass, _JointPass) or _STOCK_STEP not in text:
+            return text
+        target = target_of(_V.graph.get_current_device_or_throw())
+        text = text if target is None else with_one_exponential(text, joint_pass.policy, _sums_need_plain_exp())
+        is_searching = _config.max_autotune or _config.max_autotune_pointwise or _config.coordinate_descent_tuning
+        return _with_more_loads_in_flight(text) if target == _TUNED_FOR and not is_searching else text
 
     def write_call_or_assembly(*inputs: Any, asm: str, **keywords: Any) -> Any:
         return asm.format(*inputs) if asm.startswith("ml.") else write_assembly(*inputs, asm=asm, **keywords)
@@ -185,16 +198,47 @@ def _graph_has_calls() -> bool:
     return any(graph.find_nodes(op="call_function", target=call) for graph in graphs)
 
 
-def with_one_exponential(kernel: str, policy: Policy) -> str:
+def _sums_need_plain_exp() -> bool:
+    """A logarithm or a 16-bit result hides the last bit of a softmax's sum. A float32 quotient shows it."""
+    online = _private("torch._inductor.inductor_prims:prepare_softmax_online")
+    pairs = _V.graph.module.graph.find_nodes(op="call_function", target=online)
+    for total in (each for pair in pairs for each in pair.users if each.args[1] == 1):
+        users = [user for user in total.users if user.op != "output"]
+        if not users or not all(user.target is torch.ops.aten.log.default or _divides_our_call(user) for user in users):
+            return True
+    return not pairs
+
+
+def _divides_our_call(node: Node) -> bool:
+    return node.target is torch.ops.aten.div.Tensor and getattr(node.args[0], "target", None) is call
+
+
+def _with_more_loads_in_flight(kernel: str) -> str:
+    """With one exponential, a kernel that only reads each row once waits for memory. So give a thread more of the row.
+
+    One that reads a row twice is left as it is: more rows at a time would push each other out of the cache.
+    """
+    heuristic, loop = _MANY_ROWS.search(kernel), _LOOP.search(kernel)
+    if not heuristic or not loop or int(heuristic["rows"]) < 1024 or kernel.count("tl.range(") > 1:
+        return kernel
+    if loop["body"].count("tl.load(") > 1 or loop["body"].count("\n") > 20 or "XBLOCK : tl.constexpr" not in kernel:
+        return kernel
+    kernel = kernel.replace(heuristic[0], f"@triton_heuristics.fixed_config(\n    config={_ROW_CONFIG},")
+    return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={_UNROLL}")
+
+
+def with_one_exponential(kernel: str, policy: Policy, plain_exp: bool) -> str:
     """A kernel's source, with our step in each online softmax that accumulates in float32."""
+
+    exponential = "ml.exp, with the vendor's bits," if plain_exp else "ml.exp2, within rtol=2**-21,"
 
     def our_step(stock: re.Match[str]) -> str:
         state = f"{stock['sum']}_max, {stock['sum']}_sum"
         if not re.search(rf"{stock['sum']}_sum = tl\.zeros\(.*, tl\.float32\)", kernel):
             return stock[0]
-        policy.note("the sum of a softmax", torch.float32, "one ml.exp2 an element, within rtol=2**-21, for two exp")
+        policy.note("the sum of a softmax", torch.float32, f"{exponential} once an element and not twice")
         x = f"tl.where({stock['mask']}, {stock['x']}, float('-inf'))" if stock["mask"] else stock["x"]
-        return f"{state} = mathlib_softmax_step({state}, {x})"
+        return f"{state} = mathlib_softmax_step({state}, {x}, {plain_exp})"
 
     changed, count = _SOFTMAX_STEP.subn(our_step, kernel)
     if count != kernel.count(_STOCK_STEP):

@@ -63,7 +63,7 @@ def _rewrite_operator(node: Node, policy: Policy) -> None:
     if _may_cancel(node):
         policy.note(name, value.dtype, "left alone, because what follows it may cancel")
         return
-    if function == "tanh" and (cap := max((_factor(user) or 0 for user in node.users), default=0)) > 1:
+    if function == "tanh" and (cap := _cap(node)) > 1:
         name, rtol = f"softcap at {cap:g}", policy.capping_rtol(value.dtype, cap)
     if policy.is_worth_it(name, value, function, rtol, [function]):
         _make_call(node, rtol)
@@ -86,32 +86,44 @@ def _factor(node: Node) -> float | None:
     return None
 
 
+def _cap(node: Node) -> float:
+    """The greatest constant by which a value is scaled. Inductor moves a softmax's scale to after its subtraction."""
+    caps = [1.0]
+    for user in node.users:
+        factor = 1.0 if user.target in _COPIES or user.target is aten.sub.Tensor else _factor(user)
+        caps += [factor * _cap(user)] if factor else []
+    return max(caps)
+
+
 def _is_part_of(node: Node, decomposed: Any) -> bool:
     return str(node.meta.get("original_aten")) == str(decomposed)  # torch records a copy of the operator
 
 
-def _uncopied(value: Any) -> Any:
-    return _uncopied(value.args[0]) if isinstance(value, Node) and value.target in _COPIES else value
+def _source(value: Any) -> Any:
+    """What a value is a copy of, perhaps negated."""
+    is_copy = isinstance(value, Node) and (value.target in _COPIES or value.target is aten.neg.default)
+    return _source(value.args[0]) if is_copy else value
 
 
 def _may_cancel(node: Node) -> bool:
-    """Whether the result goes into something like 1 - cos(x), x - sin(x) or acos(cos(x)).
+    """Whether the result goes into something like 1 - cos(x), y - y cos(x), x - sin(x) or acos(cos(x)).
 
     Where a function is close to 1 or to x, rounding costs it little, so our error is not lost in that of rounding.
     The 1 - y^2 in tanh's gradient is let through: it loses only gradients that are nearly 0.
     """
-    argument, reached, pending = _uncopied(node.args[0]), {node}, [node]
+    multiples, pending = {node}, [node]
     while pending:
-        for user in pending.pop().users:
-            if user.target in _SINGULAR_AT_ONE:
+        found = {user for user in pending.pop().users if user.target in _COPIES or user.target in _PRODUCTS}
+        pending += found - multiples
+        multiples |= found
+    related = {_source(operand) for each in multiples for operand in each.all_input_nodes} - multiples
+    for user in {user for each in multiples for user in each.users}:
+        if user.target in _SINGULAR_AT_ONE:
+            return True
+        if user.target in _SUMS and not _is_part_of(user, aten.tanh_backward.default):
+            terms = map(_source, user.args[:2])
+            if any(not isinstance(term, Node) or term.target in _CONSTANTS or term in related for term in terms):
                 return True
-            if user.target in _SUMS and not _is_part_of(user, aten.tanh_backward.default):
-                for term in map(_uncopied, user.args[:2]):
-                    if not isinstance(term, Node) or term.target in _CONSTANTS or term is argument:
-                        return True
-            if (user.target in _COPIES or user.target in _PRODUCTS) and user not in reached:
-                reached.add(user)
-                pending.append(user)
     return False
 
 

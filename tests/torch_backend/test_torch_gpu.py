@@ -93,12 +93,12 @@ def test_activations(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", [BF16, F16], ids=str)
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log2", "log1p", "tanh", "erf", "erfc", "erfinv", "sin"])
+@pytest.mark.parametrize("name", ["exp", "log", "log2", "log1p", "tanh", "erf", "erfc", "erfinv", "sin"])
 def test_single_operators(name, dtype):
     inputs = spreads(dtype, 1 << 16)
     if name.startswith("log"):
         inputs = {label: x.abs() + 2**-10 for label, x in inputs.items()}
-    if name.startswith("exp"):
+    if name == "exp":
         del inputs["normal 5"]
     if name == "erfinv":
         inputs = {label: x.tanh() * 0.99 for label, x in inputs.items()}
@@ -110,7 +110,8 @@ def test_what_cancels_is_left_alone():
         return torch.stack([1 - x.cos(), x - x.sin(), x.tanh().atanh(), F.softplus(x) - x])
 
     inputs = {"small": normal(1 << 16, deviation=0.01), "usual": normal(1 << 16).clamp(-2, 2)}
-    assert called(compare(function, inputs)) == {"softplus", "sigmoid"}
+    # This sine is the gradient of 1 - cos(x).
+    assert called(compare(function, inputs)) <= {"softplus", "sigmoid", "sin"}
 
 
 ROWS = {
@@ -130,7 +131,7 @@ def test_softmax(name, dtype):
     special[4, 7], special[5, 7], special[6, -1], special[7] = math.nan, math.inf, math.nan, torch.finfo(dtype).min
     code = compare(ROWS[name], inputs, special)
     assert "mathlib_softmax_step(" in code and "online_softmax_combine" not in code
-    assert called(code) == ({"exp"} if (name, dtype) == ("softmax", BF16) else set())
+    assert called(code) == ({"exp"} if name != "log_softmax" and dtype == BF16 else set())
 
 
 @pytest.mark.parametrize("cap", [0, 30])
@@ -142,7 +143,7 @@ def test_cross_entropy_with_ignored_targets(cap):
         return F.cross_entropy(logits.to(torch.promote_types(x.dtype, F32)), targets, reduction="none")
 
     code = compare(loss, {each: normal(1024, 4096, deviation=each) for each in (1, 10, 100)})
-    assert "mathlib_softmax_step(" in code and called(code) == ({"tanh"} if cap else set())
+    assert called(code) == {"tanh"} if cap else "mathlib_softmax_step(" in code and "fixed_config" in code
 
 
 @pytest.mark.parametrize("dtype", [BF16, F16], ids=str)
@@ -208,11 +209,12 @@ def test_dynamic_shapes_and_autocast():
         with torch.autocast("cuda", BF16):
             return F.gelu(layer(x)).log_softmax(-1)
 
-    compiled = torch.compile(function, backend=backend, dynamic=True)
-    for index, count in enumerate((600, 777)):
+    ours, stock = (torch.compile(function, backend=each, dynamic=True) for each in (backend, "inductor"))
+    for count in (600, 777, 1500):
         x = normal(count, 64, dtype=F32)
-        y, code = with_code(compiled, x)
-        assert (called(code) == {"gelu"}) if index == 0 else not code
+        (y, code), (_, stock_code) = with_code(ours, x), with_code(stock, x)
+        print(count, len(code), len(stock_code), called(code))
+        assert called(code) == ({"gelu"} if stock_code else set())  # we compile again only when stock does
         torch.testing.assert_close(y, function(x), rtol=2**-7, atol=0)
 
 

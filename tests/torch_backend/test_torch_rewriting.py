@@ -75,10 +75,16 @@ def test_a_float32_operator_between_casts_is_still_float32():
 
 def test_a_cap_tightens_its_tanh():
     assert replaced(lambda x: torch.tanh(x / 64) * 64) == [("tanh", 2**-16)]
+    assert replaced(lambda x: (torch.tanh(x / 64) * 64).float().log_softmax(0)) == [("tanh", 2**-16)]
 
 
 def test_what_may_cancel_is_left_alone():
-    assert replaced(lambda x: (1 - x.cos(), x - x.sin(), x.erf().acos(), (1 - x.tanh() ** 2).sqrt())) == []
+    assert (
+        replaced(
+            lambda x: (1 - x.cos(), x - x.sin(), (x + 1).exp() * x - x, x.erf().acos(), (1 - x.tanh() ** 2).sqrt())
+        )
+        == []
+    )
 
 
 def test_only_a_long_softmax_of_16_bits_gets_a_loose_exp():
@@ -153,6 +159,18 @@ def test_kernels_fuse_our_calls_and_build_for_a_gpu():
     assert "ex2.approx" in build(kernel)
 
 
+def test_a_float32_softmax_sums_the_vendors_exp():
+    (kernel,) = written(lambda x: x.softmax(-1), ((1024, 5000), F32))
+    assert (
+        re.search(r"mathlib_softmax_step\(.*, True\)", kernel) and "libdevice.exp" in kernel and "unroll" not in kernel
+    )
+
+
+def test_a_row_that_is_read_once_is_unrolled():
+    (kernel,) = written(lambda x: x.logsumexp(-1), ((1024, 5000), BF16))
+    assert re.search(r"mathlib_softmax_step\(.*, False\)", kernel) and "fixed_config" in kernel and "unroll" in kernel
+
+
 def test_other_kernels_and_stock_inductor_are_untouched():
     def function(x, y, z):
         return F.gelu(x), F.gelu(y), z.softmax(-1)
@@ -216,7 +234,7 @@ def test_a_missing_hook_is_named(monkeypatch):
     with pytest.raises(MissingToolError, match=r"partitioners\.pointwise_ops.*2\.11 and 2\.13"):
         internals._install_hooks.__wrapped__()
     with pytest.raises(MissingToolError, match="form of online softmax"):
-        internals.with_one_exponential("a = triton_helpers.online_softmax_combine(b)", Policy(Options()))
+        internals.with_one_exponential("a = triton_helpers.online_softmax_combine(b)", Policy(Options()), False)
 
 
 def test_the_entry_point_loads_without_torch():
