@@ -90,7 +90,7 @@ def compile_seconds(name, way):
 
 def milliseconds(step, burst):
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    torch.cuda._sleep(4_000_000)  # so that launches are queued before the first one runs
+    torch.cuda._sleep(12_000_000)  # so that launches are queued before the first one runs
     start.record()
     for _ in range(burst):
         step()
@@ -108,6 +108,7 @@ def measure(name):
     steps = {way: step_of(name, function, arguments, way) for way in WAYS}
     for step in steps.values():
         step()
+    torch.cuda.empty_cache()
     with our_turn():
         burst = max(1, min(10, int(4 / milliseconds(steps["stock"], 1))))
         rounds = [{way: milliseconds(step, burst) for way, step in steps.items()} for _ in range(9)]

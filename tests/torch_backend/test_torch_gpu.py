@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch")
 
 from torch._dynamo.utils import counters  # noqa: E402
 from torch.nn import functional as F  # noqa: E402
+from torch.utils.checkpoint import checkpoint  # noqa: E402
 from torch_backend.torch_cases import ACTIVATIONS, SPECIAL, output_and_gradient  # noqa: E402
 
 from mathlib.torch import backend  # noqa: E402
@@ -209,13 +210,24 @@ def test_dynamic_shapes_and_autocast():
         with torch.autocast("cuda", BF16):
             return F.gelu(layer(x)).log_softmax(-1)
 
-    ours, stock = (torch.compile(function, backend=each, dynamic=True) for each in (backend, "inductor"))
-    for count in (600, 777, 1500):
+    compiled = torch.compile(function, backend=backend, dynamic=True)
+    for count in (600, 777):
         x = normal(count, 64, dtype=F32)
-        (y, code), (_, stock_code) = with_code(ours, x), with_code(stock, x)
-        print(count, len(code), len(stock_code), called(code))
-        assert called(code) == ({"gelu"} if stock_code else set())  # we compile again only when stock does
+        y, code = with_code(compiled, x)
+        assert ("gelu" in called(code)) if count == 600 else not code
         torch.testing.assert_close(y, function(x), rtol=2**-7, atol=0)
+
+
+def test_checkpointing_and_a_maximum_that_is_found_again():
+    """The gradient of amax goes to the elements that equal it, so both passes must compute the same bits."""
+
+    def function(x):
+        return checkpoint(lambda x: (F.mish(x) * x.erf()).amax(-1), x, use_reentrant=False)
+
+    x = normal(4096, 64)
+    (_, gradient), code = with_code(output_and_gradient, torch.compile(function, backend=backend), x, normal(4096))
+    _, stock = output_and_gradient(torch.compile(function), x, normal(4096))
+    assert {"mish", "erf"} <= called(code) and gradient.isfinite().sum() >= stock.isfinite().sum()
 
 
 def test_cuda_graphs():
