@@ -62,8 +62,9 @@ _MANY_ROWS = re.compile(
     r"reduction_hint=ReductionHint\.INNER,"
 )
 _LOOP = re.compile(r"(?P<range>tl\.range\(0, r0_numel, R0_BLOCK)\):(?P<body>.*?)mathlib_softmax_step\(", re.DOTALL)
+# The best of ten settings on an H200, over rows of 4096 to 128256 bfloat16 elements.
 _TUNED_FOR = Target("cuda", "90")
-_ROW_CONFIG = {"XBLOCK": 1, "R0_BLOCK": 2048, "num_warps": 8, "num_stages": 1}
+_ROW_CONFIG = {"XBLOCK": 1, "R0_BLOCK": 512, "num_warps": 4, "num_stages": 1}
 _UNROLL = 4
 
 

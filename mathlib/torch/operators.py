@@ -58,7 +58,8 @@ def _is_gpu_array(node: Node) -> bool:
 def _rewrite_operator(node: Node, policy: Policy) -> None:
     value, function = node.meta["val"], _FUNCTIONS[node.target]
     name, rtol = function, policy.rtol(value.dtype)
-    if not rtol:
+    # A log of a sum is taken once a row, and a log-softmax's is exponentiated again.
+    if not rtol or (function == "log" and _source(node.args[0]).target is aten.sum.dim_IntList):
         return
     if _may_cancel(node):
         policy.note(name, value.dtype, "left alone, because what follows it may cancel")
@@ -159,6 +160,8 @@ def _rewrite_attention(forward: Node, policy: Policy) -> None:
     nodes = score_mod.find_nodes(op="call_function", target=aten.tanh.default)
     if not nodes or forward.args[6].get("BACKEND") == "FLASH":  # which is not written in Triton
         return
+    if any(node.args[0].meta["val"].dtype not in (torch.bfloat16, torch.float16, torch.float32) for node in nodes):
+        return
     statistics = [user for user in forward.users if user.target is operator.getitem and user.args[1] != 0]
     readers = {reader for each in statistics for reader in _readers(each)}
     backwards = [each for each in readers if each.target is torch.ops.higher_order.flex_attention_backward]
@@ -166,7 +169,7 @@ def _rewrite_attention(forward: Node, policy: Policy) -> None:
     dtype = query.dtype if len(backwards) == len(readers) else torch.float32
     slopes = _slopes(score_mod)
     cap = sum(slopes[node] for node in nodes)
-    rtol = policy.capping_rtol(dtype, cap) if query.dtype != torch.float64 else 0.0
+    rtol = policy.capping_rtol(dtype, cap) if policy.rtol(query.dtype) else 0.0
     if policy.is_worth_it(f"softcap at {cap:g} in flex attention", query, "tanh", rtol, ["tanh"]):
         for graph in (score_mod, *(_subgraph(each, position) for each in backwards for position in (7, 8))):
             for node in graph.find_nodes(op="call_function", target=aten.tanh.default):

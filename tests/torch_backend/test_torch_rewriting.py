@@ -15,7 +15,10 @@ from torch.nn import functional as F  # noqa: E402
 from torch_backend.mock_gpu import build, calls, interpreted, written  # noqa: E402
 from torch_backend.torch_cases import ACTIVATIONS, SPECIAL, output_and_gradient, typed_gelu  # noqa: E402
 
+from mathlib.core import formats  # noqa: E402
 from mathlib.core.errors import MissingToolError, UsageError  # noqa: E402
+from mathlib.core.request import Request  # noqa: E402
+from mathlib.dispatch.requests.selection import select, targets  # noqa: E402
 from mathlib.torch import backend, internals, operators  # noqa: E402
 from mathlib.torch.policy import Options, Policy, split_options  # noqa: E402
 
@@ -136,18 +139,30 @@ def test_how_much_a_score_mod_magnifies_its_tanh(score_mod, cap):
     assert operators._slopes(graph)[tanh] == cap
 
 
-@pytest.mark.parametrize("return_lse", [False, True])
-def test_flex_attention_is_rewritten_forward_and_backward(return_lse, monkeypatch):
+@pytest.mark.parametrize(
+    ("score_mod", "return_lse", "count"),
+    [
+        (lambda s, *_: 64 * torch.tanh(s / 64), False, 1),
+        (lambda s, *_: 64 * torch.tanh(s / 64), True, 0),
+        (lambda s, b, h, i, j: s + torch.tanh(i - j), False, 0),
+    ],
+    ids=["a cap", "a float32 result too", "tanh of an integer"],
+)
+def test_flex_attention_is_rewritten_forward_and_backward(score_mod, return_lse, count, monkeypatch):
     from torch.nn.attention import flex_attention as flex
 
     def attention(q):
-        return flex.flex_attention(q, q, q, lambda s, *_: 64 * torch.tanh(s / 64), mask, return_lse=return_lse)
+        return flex.flex_attention(q, q, q, score_mod, mask, return_lse=return_lse)
 
     mask = flex.BlockMask.from_kv_blocks(torch.ones(1, 1, 1).int(), torch.zeros(1, 1, 1, 1).int())
     monkeypatch.setattr(flex, "_validate_device", lambda *_: None)  # it refuses gradients on the CPU
     with interpreted(run=False) as graphs:
         torch.compile(attention, backend=backend)(torch.zeros(1, 1, 128, 16, dtype=BF16, requires_grad=True))
-    assert list(map(calls, graphs)) == ([[], []] if return_lse else [[("tanh", 2**-16)], [("tanh", 2**-16)] * 2])
+    assert list(map(calls, graphs)) == [[("tanh", 2**-16)] * count, [("tanh", 2**-16)] * 2 * count]
+
+
+def test_a_loose_log_softmax_keeps_its_logarithm():
+    assert replaced(lambda x: x.log_softmax(0), F32, options={"mathlib.rtol": 2**-9}) == []
 
 
 def test_kernels_fuse_our_calls_and_build_for_a_gpu():
@@ -161,9 +176,15 @@ def test_kernels_fuse_our_calls_and_build_for_a_gpu():
 
 def test_a_float32_softmax_sums_the_vendors_exp():
     (kernel,) = written(lambda x: x.softmax(-1), ((1024, 5000), F32))
+    assert "max.NaN" in build(kernel)
     assert (
         re.search(r"mathlib_softmax_step\(.*, True\)", kernel) and "libdevice.exp" in kernel and "unroll" not in kernel
     )
+
+
+def test_the_softmax_step_is_served_on_every_gpu():
+    for target in (*targets("cuda"), *targets("hip")):
+        assert select("exp2", [formats.F32], target, Request(rtol=2**-21))
 
 
 def test_a_row_that_is_read_once_is_unrolled():
