@@ -46,5 +46,5 @@ def pytest_runtest_setup(item):
 def private_caches(tmp_path_factory):
     """No test reads or fills the user's caches."""
     os.environ.pop("MATHLIB_TARGET", None)
-    for variable in ("MATHLIB_CACHE_DIR", "TRITON_CACHE_DIR"):
+    for variable in ("MATHLIB_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"):
         os.environ[variable] = str(tmp_path_factory.mktemp(variable.lower()))
