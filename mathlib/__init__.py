@@ -12,6 +12,7 @@ from mathlib.core.version import __version__
 if TYPE_CHECKING:
     from mathlib import reference, testing
     from mathlib.accuracy import Measurement, array_reference, kernel_reference, measure
+    from mathlib.auditing import audit
     from mathlib.cpp import cupy_options, include_dir
     from mathlib.fitting import fit
 
@@ -20,6 +21,7 @@ __all__ = [
     "Measurement",
     "__version__",
     "array_reference",
+    "audit",
     "cupy_options",
     "fit",
     "include_dir",
@@ -37,6 +39,7 @@ _HOMES = {
     "cupy_options": "cpp",
     "include_dir": "cpp",
     "fit": "fitting",
+    "audit": "auditing",
 }
 
 

@@ -13,7 +13,7 @@ from mathlib.core.version import __version__
 
 __all__ = ["main"]
 
-_COMMANDS = ("report", "list", "show", "eval", "compare", "fit", "doctor")
+_COMMANDS = ("audit", "report", "list", "show", "eval", "compare", "fit", "doctor")
 _NEGATIVE_VALUE = re.compile(r"-([\d.(]|inf|nan|(pi|tau|e|x)\b|(?!o)\w+ *[:(*/+^])", re.IGNORECASE)
 """A number, a range or a formula. -oFILE is an option."""
 _INTERRUPTED = 130

@@ -5,11 +5,9 @@ The file needs nothing from mathlib. Example: mathlib fit "x*tanh(log1p(exp(x)))
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 from mathlib.cli.options import number, word
-from mathlib.cli.output import prints_to_stderr
+from mathlib.cli.output import prints_to_stderr, progress_shown
 from mathlib.core.errors import UsageError
 
 
@@ -44,28 +42,8 @@ def run(args: argparse.Namespace) -> int:
     output = None if args.output == "-" else args.output
     names = ("name", "dtype", "max_ulp", "rtol", "atol", "range", "stored_as", "target", "via")
     options = {key: getattr(args, key) for key in names}
-    with prints_to_stderr(), _progress() as progress:
+    with prints_to_stderr(), progress_shown() as progress:
         result = fit(args.function, **options, output=output, time_limit=args.time_limit, progress=progress)
     print(result, file=sys.stdout if output else sys.stderr)
     print(f"wrote {output}" if output else result.source, end="\n" if output else "")
     return 0
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal. Elsewhere, a line for each step and for each quarter of a proof."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console, last = Console(stderr=True), [""]
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-
-        def show(doing: str, done: float) -> None:
-            bar.update(task, completed=done, description=doing)
-            line = doing + f": {25 * int(4 * done)}%" * (done >= 0.25)
-            if not console.is_terminal and line != last[0]:
-                print(line, file=sys.stderr, flush=True)
-            last[0] = line
-
-        yield show

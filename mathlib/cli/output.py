@@ -6,7 +6,8 @@ import ctypes
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,3 +93,24 @@ def prints_to_stderr() -> Iterator[None]:
         ctypes.CDLL(None).fflush(None)
         os.dup2(saved, _STDOUT)
         os.close(saved)
+
+
+@contextmanager
+def progress_shown(quiet_seconds: float = 0) -> Iterator[Callable[[str, float], None]]:
+    """A bar on a terminal. Elsewhere, a line for each step and each quarter of one, after `quiet_seconds`."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, last = Console(stderr=True), [""]
+    first_line_at = time.monotonic() + quiet_seconds
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+
+        def show(doing: str, done: float) -> None:
+            bar.update(task, completed=done, description=doing)
+            line = doing + f": {25 * int(4 * done)}%" * (done >= 0.25)
+            if not console.is_terminal and line != last[0] and time.monotonic() >= first_line_at:
+                print(line, file=sys.stderr, flush=True)
+            last[0] = line
+
+        yield show

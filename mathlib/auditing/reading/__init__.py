@@ -1,0 +1,1 @@
+"""From a kernel's syntax tree to the expressions in it that are worth judging."""

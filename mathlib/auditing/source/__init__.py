@@ -1,0 +1,1 @@
+"""Python files as text and syntax trees. Nothing here imports or runs them."""
