@@ -37,7 +37,8 @@ class Match:
 
     def text(self, values: list[str], prefix: str, number: Callable[[float], str], request: str = "") -> str:
         identity = self.identity
-        args = [_times(identity.factor, each, number) for each in identity.arguments(values[: len(self.arguments)])]
+        arguments = identity.arguments(values[: len(self.arguments)], lambda x, y: f"{_operand(x)} - {_operand(y)}")
+        args = [_times(identity.factor, each, number) for each in arguments]
         call = f"{prefix}{identity.function}({', '.join(args)}{request})"
         if self.multiplier is None:
             return _times(identity.scale, call, number)

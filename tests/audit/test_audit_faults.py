@@ -32,6 +32,8 @@ FAULTS = {
     "augmented": ("y = tl.exp(x)\ny /= 1 + y", "nan", (88.8,), "ml.sigmoid(x)"),
     "operand": ("y = w / (tl.log(1 + tl.exp(x)) / 2)", "infinity", (88.8,), "0.5 * ml.softplus(x)"),
     "gated": ("e = tl.exp(2 * x)\ny = w * (e - 1) / (e + 1)", "nan", None, "w * ml.tanh(x)"),
+    "softmax": ("y = tl.exp(x) / (tl.exp(x) + tl.exp(w))", "nan", (88.8, 1), "ml.sigmoid(x - w)"),
+    "log_ndtr": ("y = tl.log(0.5 + 0.5 * tl.erf(0.7071 * x))", "infinity", None, "ml.log_ndtr(x)"),
     "logaddexp": ("y = tl.log(tl.exp(x) + tl.exp(w))", "infinity", (88.8, 1), "ml.logaddexp(x, w)"),
     "cancelling": ("y = tl.where(x == 0, 0.5, (1 - tl.cos(x)) / (x * x))", "inaccurate", None, None),
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -17,16 +19,17 @@ from mathlib.auditing.judging.probes import probes_for, spread
 from mathlib.core.floats import Array, to_float64
 from mathlib.core.formats import F32, Format
 from mathlib.formula import Call, Node
+from mathlib.formula.definitions import ARITIES
 from mathlib.formula.tree import variables_of, walk
 
 _FUNCTIONS = {
     1: {
-        **{"rsqrt": 1, "exp": 1, "tanh": 2, "sigmoid": 2, "silu": 2, "softplus": 3, "logsigmoid": 3, "mish": 4},
+        **{"rsqrt": 1, "tanh": 2, "sigmoid": 2, "silu": 2, "softplus": 3, "logsigmoid": 3, "mish": 4},
         **dict.fromkeys(("gelu", "gelu_tanh", "expm1", "log1p", "sinh", "cosh", "asinh", "acosh", "atanh"), 4),
         **dict.fromkeys(("sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad"), 6),
         **dict.fromkeys(("logit", "erf", "erfc", "erfcx", "normcdf", "log_ndtr", "asin", "acos", "atan", "xlogy"), 6),
     },
-    2: dict.fromkeys(("logaddexp", "hypot", "rhypot", "xlog1py"), 6),
+    2: dict.fromkeys(("sigmoid", "logaddexp", "hypot", "rhypot", "xlog1py"), 6),
 }
 """By the number of variables. With each, the count of slow steps beyond which its call is clearly cheaper."""
 
@@ -47,14 +50,20 @@ class Identity:
     factor: float
 
     def code(self, variables: list[Node], fmt: Format) -> Node:
-        args = [operation("mul", fmt, literal(self.factor), each) for each in self.arguments(variables)]
+        arguments = self.arguments(variables, lambda x, y: operation("sub", fmt, x, y))
+        args = [operation("mul", fmt, literal(self.factor), each) for each in arguments]
         return operation("mul", fmt, literal(self.scale), operation(self.function, fmt, *args))
 
-    def arguments(self, variables: list[T]) -> list[T]:
+    def arguments(self, variables: list[T], minus: Callable[[T, T], T]) -> list[T]:
+        """Of two variables, a function of one takes their difference. xlogy takes one variable twice."""
+        if len(variables) > ARITIES[self.function]:
+            return [minus(*variables)]
         return variables * 2 if self.function == "xlogy" else variables
 
     def values(self, inputs: list[Array], stretch: Array | float = 1.0) -> Array:
-        return self.scale * estimated(self.function, [x * self.factor * stretch for x in self.arguments(inputs)])
+        return self.scale * estimated(
+            self.function, [x * self.factor * stretch for x in self.arguments(inputs, operator.sub)]
+        )
 
 
 def slow_steps(code: Node) -> int:
@@ -96,10 +105,10 @@ def _likely_constants(code: Node) -> Array:
     typed = sorted({size for node in walk(code) if (size := abs(value_of(node) or 0)) and size < math.inf})[:8]
     products = [a * b for a, b in itertools.combinations(typed, 2)]
     sizes = [1.0, *typed, *(1 / each for each in typed), *products]
-    distinct: dict[str, float] = {}
+    distinct = list(dict.fromkeys(sizes[: len(typed) + 1]))
     for size in (each * k for k in _USUAL_FACTORS for each in sizes):
-        distinct.setdefault(f"{size:.6g}", size)
-    return np.array(list(distinct.values()))
+        distinct += [size] * all(abs(size - each) > each * _TOLERANCE / 2 for each in distinct)  # 0.7071 sqrt(2) is 1.
+    return np.array(distinct)
 
 
 def _tidy(size: float, likely: Array, doubt: float) -> float:
