@@ -109,7 +109,12 @@ def progress_shown(quiet_seconds: float = 0) -> Iterator[Callable[[str, float], 
         def show(doing: str, done: float) -> None:
             bar.update(task, completed=done, description=doing)
             line = doing + f": {25 * int(4 * done)}%" * (done >= 0.25)
-            if not console.is_terminal and line != last[0] and time.monotonic() >= first_line_at:
+            if (
+                not console.is_terminal
+                and line != last[0]
+                and time.monotonic() >= first_line_at
+                and (last[0] or not quiet_seconds)
+            ):
                 print(line, file=sys.stderr, flush=True)
             last[0] = line
 

@@ -37,6 +37,8 @@ _TOLERANCE = 2.0**-11
 """Of the result, and of the argument. It takes in constants of three or four digits, such as 0.707 and 0.7979."""
 _SAMPLES = np.array([-2.3, -0.7, -0.2, 0.15, 0.4, 0.85, 1.6, 2.2, 3.1])
 _USUAL_FACTORS = (1, 2, 0.5, math.log(2), math.log2(math.e), math.log(2) / 2, math.sqrt(2), math.sqrt(0.5))
+_ERROR_FUNCTIONS = {"erf", "erfc", "erfcx", "normcdf", "log_ndtr", "gelu", "gelu_grad"}
+_SHORTEST_APPROXIMATION = 16
 _MOST_SWEEPS = 3
 T = TypeVar("T")
 
@@ -76,7 +78,10 @@ def slow_steps(code: Node) -> int:
 @functools.lru_cache(maxsize=4096)
 def identify(code: Node, only_cheaper: bool = False) -> Identity | None:
     count = len(variables_of(code))
-    names = [name for name, steps in _FUNCTIONS[count].items() if not only_cheaper or slow_steps(code) > steps]
+    names = [name for name, most in _FUNCTIONS[count].items() if not only_cheaper or slow_steps(code) > most]
+    steps = [name_of(node) for node in walk(code) if isinstance(node, Call)]
+    if len(steps) < _SHORTEST_APPROXIMATION and _ERROR_FUNCTIONS.isdisjoint(steps):
+        names = [name for name in names if name not in _ERROR_FUNCTIONS]  # Trying them would load SciPy.
     with np.errstate(all="ignore"):
         guesses = _guesses(code, names, [_SAMPLES, np.roll(_SAMPLES, 4)][:count]) if names else []
         return next((guess for guess in guesses[:_MOST_SWEEPS] if _holds_throughout(code, guess)), None)

@@ -67,7 +67,8 @@ def _beside_edges(nodes: set[Call], x: Array) -> Array:
     ordinals = to_ordinals(x, F32)[None, :]
     for _ in range(_ROUNDS):
         run = Run([to_float64(from_ordinals(ordinals.ravel(), F32))])
-        states = np.array([np.nan_to_num(np.sign(run[node]) * (1 + np.isinf(run[node])), nan=3) for node in nodes])
+        values = np.array([run[node] for node in nodes])
+        states = np.where(np.isnan(values), 3, np.sign(values) * (1 + np.isinf(values)))
         changes = np.diff(states.reshape(len(nodes), *ordinals.shape), axis=2).any(axis=0)
         lo, hi = ordinals[:, :-1][changes], ordinals[:, 1:][changes]
         nearest = np.argsort(np.abs(np.abs(lo) - to_ordinals(1.0, F32)), kind="stable")[:_MOST_EDGES]

@@ -290,7 +290,7 @@ def _touches_memory(node: ast.AST, kernel: Definition) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=256)
 def _assigned_in(block: ast.stmt) -> set[str]:
     names: set[str] = set()
     for statement in (*getattr(block, "body", ()), *getattr(block, "orelse", ())):

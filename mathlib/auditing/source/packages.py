@@ -14,7 +14,7 @@ from mathlib.auditing.source.dialects import LIBRARIES
 from mathlib.auditing.source.files import python_files_under
 from mathlib.auditing.source.modules import Definition, Import, Module, Scope, UnreadableError
 
-_MODULES_KEPT = 128
+_MODULES_KEPT = 32
 _MOST_HOPS = 16
 
 

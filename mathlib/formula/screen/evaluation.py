@@ -117,11 +117,13 @@ class Estimator:
         (index,), (body,) = variables_of(node), node.args
         x = self._args[index]
 
+        def signed(edge: str) -> BallPair:
+            return pick(with_sign(1.0, x) < 0, _at_edge(node, f"-{edge}"), _at_edge(node, edge))
+
         def at_edge() -> BallPair:
-            zeros, infinities = (
-                pick(with_sign(1.0, x) < 0, _at_edge(node, f"-{edge}"), _at_edge(node, edge)) for edge in ("0.0", "inf")
+            return cases(
+                (x == 0, lambda: signed("0.0")), (x != x, lambda: _at_edge(node, "nan")), lambda: signed("inf")
             )
-            return pick(x == 0, zeros, pick(x != x, _at_edge(node, "nan"), infinities))
 
         def usual() -> BallPair:
             value = self._branch(body)()
