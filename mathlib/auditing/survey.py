@@ -56,7 +56,7 @@ class Surveyor:
 
     def survey(self, paths: Iterable[Path]) -> Survey:
         self._survey, thresholds = Survey(), gc.get_threshold()
-        gc.set_threshold(100_000, 1, 1)  # Scanning the syntax trees again and again took a third of the time.
+        gc.set_threshold(200_000, 2, 1)  # Scanning the syntax trees again and again took a third of the time.
         try:
             for path in paths:
                 self._read(path)

@@ -167,7 +167,8 @@ LANGUAGES = {
             return f""",
     "warp": """
         import warp as wp
-        @wp.func
+        from warp import func as device
+        @device
         def f(x: float):
             return wp.log(1.0 + wp.exp(wp.max(x, -5.0)))""",
 }

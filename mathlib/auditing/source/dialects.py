@@ -64,7 +64,11 @@ DIALECTS = (
     Dialect("cuTile", ("cuda.tile.kernel", "cuda.tile.function"), _REDUCTIONS, inlines_python=True),
 )
 
-MAY_HOLD_KERNELS = re.compile(r"@[ \w.]*(jit|kernel|func|function|macro|dsl_user_op)\b|(jit|kernel|func) as \w")
+SIGNS_OF_KERNELS = (
+    re.compile(r"@[ \w.]*(jit|kernel|func|function|macro|dsl_user_op)\b"),
+    re.compile(r" as (?:(?<=jit as )|(?<=kernel as )|(?<=func as ))"),
+)
+"""A file that has none is only checked for syntax. The second finds a decorator imported under another name."""
 
 LIBRARIES = ("math", "numpy", "triton", "numba", "cutlass", "tilelang", "warp", "helion", "mathlib")
 """Their functions are known by name, and never read, even if their source is at hand."""

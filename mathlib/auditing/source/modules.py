@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from mathlib.auditing.source.dialects import MAY_HOLD_KERNELS, Dialect, dialect_of
+from mathlib.auditing.source.dialects import SIGNS_OF_KERNELS, Dialect, dialect_of
 from mathlib.core.errors import UsageError
 from mathlib.core.numbers import Interval, parse_ranges
 
@@ -111,7 +111,7 @@ class Module:
     @property
     def kernels(self) -> list[Definition]:
         """With its device functions."""
-        if not MAY_HOLD_KERNELS.search(self.text):
+        if not any(sign.search(self.text) for sign in SIGNS_OF_KERNELS):
             return []
         return [each for each in self._definitions if each.dialect] if self.scope else []
 
