@@ -84,7 +84,7 @@ def test_spellings():
     "target", by_default([H100, AMD], [*selection.targets("cuda"), *selection.targets("hip")]), ids=str
 )
 def test_no_function_that_has_a_bound_refuses(target):
-    """The exception is float64 storage where the only float64 code is the vendor's, and is stated to be further off."""
+    """But for functions that need an atol, and float64 storage where the vendor states more than 4 ULP."""
     served = 0
     for function in FUNCTIONS.values():
         if not any(
@@ -96,6 +96,10 @@ def test_no_function_that_has_a_bound_refuses(target):
             try:
                 binding = select(function.name, signature.args, target, Request(stored_as=fmt))
             except UnsupportedError as refusal:
+                if "cancels beside a zero" in str(refusal):
+                    assert fmt in (F64, F32, BF16)
+                    select(function.name, signature.args, target, Request(stored_as=fmt, atol=2**-40))
+                    continue
                 assert fmt == F64, refusal
                 assert stored.stated_bound(function, double, target.backend).max_ulp > 4
                 assert "it states" in str(refusal)

@@ -15,7 +15,7 @@ from mathlib.catalog import FUNCTIONS, Function, Signature
 from mathlib.core.errors import UnsupportedError, UsageError
 from mathlib.core.formats import F32, F64, FORMATS, SIXTEEN_BIT, DType, Format
 from mathlib.core.request import EVERYWHERE, Request, spelled
-from mathlib.core.storage import before_rounding
+from mathlib.core.storage import MAY_FLUSH, before_rounding
 from mathlib.core.targets import Target
 from mathlib.dispatch.binding import BACKENDS, Binding, bind
 from mathlib.dispatch.replay import replay
@@ -101,7 +101,8 @@ def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Re
 def last_resort(function: Function, signature: Signature, backend: str, portable: bool) -> Implementation | None:
     """The plain float64 call, which serves `stored_as` where nothing is proven. No flush option touches float64."""
     double = stored.widened_overload(function, signature, Request(stored_as=F64))
-    is_unserved = signature.dtype == F32 and not ladder(function, signature, Target(backend), False)
+    bounds = (each.bound for rung in ladder(function, signature, Target(backend), False) for each in rung.guarantees)
+    is_unserved = signature.dtype == F32 and all(each.range or each.atol_in(F32) > MAY_FLUSH for each in bounds)
     if function.exact or not (signature == double or is_unserved):
         return None
     bound = stored.stated_bound(function, double, backend)
@@ -264,6 +265,8 @@ def _wrapped(program: Program, signature: Signature) -> Program:
 
 
 def _stored_cure(plain: Binding, last: Implementation | None, request: Request) -> str | None:
+    if last and (atol := last.guarantees[0].bound.atol):
+        return f"it cancels beside a zero, where only an absolute error is known. Add `atol={spelled(2 * atol)}`."
     if last and request.stored_as == F64:
         ulps = spelled(last.guarantees[0].bound.figure)
         return f"in float64 only the plain call is on offer, and it states {ulps} ULP. Call it without stored_as."
