@@ -88,7 +88,9 @@ def test_the_header_selects_what_python_selects_on_nvidia(arch):
 def test_the_header_selects_what_python_selects_on_amd(arch):
     """The header knows the architecture only by its macro, so one compiler target can stand for all."""
     source, requests = twins(Target("hip", arch))
-    assembly = gfx942.assembly(f"#undef __gfx942__\n#define __{arch}__ 1\n{source}", [mathlib.include_dir()], ["-O1"])
+    assembly = gfx942.assembly(
+        f"#undef __gfx942__\n#define __{arch.replace('-', '_')}__ 1\n{source}", [mathlib.include_dir()], ["-O1"]
+    )
     kernels = dict(re.findall(r"^((?:ours|twin)\d+):(.*?)^\.Lfunc_end", assembly, re.S | re.M))
     steps = {name: re.findall(r"^\t([vs]_\w+)", body, re.M) for name, body in kernels.items()}
     assert [each for k, each in enumerate(requests) if steps[f"ours{k}"] != steps[f"twin{k}"]] == []
