@@ -106,13 +106,13 @@ def _kernels(xp: Any) -> tuple[Any, Any]:
     return seeded, xp.ElementwiseKernel("T a, T b, T mask, T infinity", "bool differs", differ, "differ")
 
 
-def _batches(gpu: Gpu, types: Sequence[DType], total: int) -> Iterator[list[Any]]:
+def input_batches(gpu: Gpu, types: Sequence[DType], total: int, seeded: bool = False) -> Iterator[list[Any]]:
     xp, widths = gpu.xp, [dtype.storage.bits for dtype in types]
     for start in range(0, total, _BATCH):
         size, batch = min(_BATCH, total - start), []
         for position, dtype in enumerate(types):
             storage = dtype.storage.numpy
-            if sum(widths) <= 32:
+            if sum(widths) <= 32 and not seeded:
                 batch.append(
                     (xp.arange(start, start + size, dtype=np.uint64) >> sum(widths[:position])).astype(storage)
                 )
@@ -170,7 +170,7 @@ def compare(call: Call, gpu: Gpu, limit: int = 1 << 32) -> tuple[int, str | None
         return ", ".join(map(decimal_and_hex, values))
 
     on_amd = emulated.on_device(gpu)
-    for inputs in _batches(gpu, signature.args, total):
+    for inputs in input_batches(gpu, signature.args, total):
         expected = results(on_amd, inputs)
         for compiler, run in runs.items():
             got = results(run, inputs)

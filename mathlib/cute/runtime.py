@@ -143,10 +143,10 @@ def _perform(name: str, choose: Callable[[str], Program], args: Sequence[Any]) -
     types = [translator.type_of(var.dtype) for var in program.params]
     numerics = [numeric_type(var.dtype) for var in program.results]
     shapes = [arg.shape for arg in args if isinstance(arg, cute.TensorSSA)]
-    shape = internals.broadcast_shape(*shapes) if shapes else None
+    shape = internals.broadcast_shape(*dict.fromkeys(shapes)) if shapes else None
     count = cute.size(shape) if shapes else 1
     columns = [
-        internals.elements(arg.broadcast_to(shape), translator, wanted)
+        internals.elements(arg if arg.shape == shape else arg.broadcast_to(shape), translator, wanted)
         if isinstance(arg, cute.TensorSSA)
         else [internals.as_bits_of(arg.ir_value(), translator, wanted)] * count
         for arg, wanted in zip(args, types, strict=True)

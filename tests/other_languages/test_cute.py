@@ -123,6 +123,15 @@ def test_a_tensor_keeps_its_shape_and_broadcasts():
     assert on_tensor(body, shape=(4, 2)).count("ex2.approx") == 8
 
 
+@pytest.mark.parametrize("shape", [8, (8,), ((2, 2), 2)], ids=str)
+def test_any_form_of_shape_is_kept(shape):
+    def body(x):
+        assert ml.hypot(x, x).shape == x.shape == shape
+        return ml.exp2(x, rtol=2**-9)
+
+    assert on_tensor(body, shape=shape).count("ex2.approx") == 8
+
+
 def test_it_works_as_a_score_mod():
     @cute.jit
     def score_mod(scores, batch_idx, head_idx, q_idx, kv_idx, seqlen_info, aux_tensors):
