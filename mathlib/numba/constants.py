@@ -52,6 +52,18 @@ def _is_marked(keyword: str | None, value: Any) -> bool:
     return _is_python_number(value)
 
 
+def _blank_unread(func_ir: Any, ir: Any, names: set[str]) -> None:
+    """numba-cuda-mlir cannot build a range such as ((None, 0), None), even if nothing reads it."""
+    while names:
+        statements = [each for block in func_ir.blocks.values() for each in block.body]
+        read = {var.name for each in statements for var in each.list_vars() if var is not getattr(each, "target", None)}
+        unread, names = names - read, set()
+        for each in statements:
+            if isinstance(each, ir.Assign) and each.target.name in unread:
+                names |= {var.name for var in each.list_vars() if var is not each.target}
+                each.value = ir.Const(0, each.loc)
+
+
 def mark_constants(root: str, stubs: Container[Callable[..., Any]]) -> None:
     """Add a pass to the front end in the package `root`."""
     errors, ir, rewrites = (import_module(f"{root}.core.{name}") for name in ("errors", "ir", "rewrites"))
@@ -62,7 +74,7 @@ def mark_constants(root: str, stubs: Container[Callable[..., Any]]) -> None:
 
         def match(self, func_ir: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
             constant = partial(_constant_value, func_ir, errors.ConstantInferenceError)
-            self._block, self._constants = block, {}
+            self._function, self._block, self._constants = func_ir, block, {}
             for call in block.find_exprs(op="call"):
                 if inspect.isfunction(callee := constant(call.func)) and callee in stubs:
                     constants = {
@@ -86,4 +98,6 @@ def mark_constants(root: str, stubs: Container[Callable[..., Any]]) -> None:
                     call.kws = [(keyword, marked.get(var.name, var)) for keyword, var in call.kws]
                 body.append(statement)
             block.body = body
+            marked_here = (each for constants in self._constants.values() for each in constants.items())
+            _blank_unread(self._function, ir, {name for name, value in marked_here if isinstance(value, tuple)})
             return block

@@ -37,6 +37,20 @@ def test_constants_requests_and_tuples_are_as_in_numba_cuda(arch):
     assert ".f64" not in ptx_of(only_float32, arch)
 
 
+UP_TO_ZERO = (None, 0.0)
+
+
+def test_a_range_may_be_written_in_any_way():
+    def kernel(x):
+        local = ((None, None), (1, None))
+        x[0] = ml.fdiv(x[0], x[1], rtol=2**-9, range=local) + ml.exp(x[2], rtol=2**-9, range=UP_TO_ZERO)
+        if x[0] > 0:
+            x[1] = ml.fdiv(x[2], x[3], rtol=2**-9, range=local) + ml.exp(x[3], rtol=2**-9, range=(-math.inf, 0))
+        x[2] = ml.fdiv(x[4], x[5], rtol=2**-9, range=(None, (1.0, 100.0)))
+
+    assert ptx_of(kernel).count("ex2.approx") == 2
+
+
 @pytest.mark.parametrize("dtype", [types.float32, types.float64], ids=str)
 def test_it_shares_libdevice_with_the_math_module(dtype):
     names = sorted(set(dir(math)) & set(FUNCTIONS) - {"frexp", "modf", "ldexp", "cbrt", "fma"})
