@@ -56,6 +56,8 @@ def written(part: Term, match: Match, path: str) -> tuple[str, Edit] | None:
     )
     if dialect.module is None or None in texts or not _holds_on_every_path(part, match):
         return None
+    if dialect.refusing_loop and _is_in_loop_with(dialect.refusing_loop, syntax, module):
+        return None
     alias = _alias_of(module, dialect.module)
     free = next((name for name in _ALIASES if not re.search(rf"\b{name}\b", module.text)), "mathlib_")
     constants = _named_constants(part, match.values)
@@ -136,7 +138,7 @@ def _widened(argument: Term, part: Term, text: str | None) -> str | None:
         step.op == "div" and all(each.op in QUICK for each in steps_of(step, [argument])[1:])
         for step in steps_of(part, [argument])
     )
-    wanted = part.dtype or (F32 if divides_first and argument.op != "div" and F32 in dialect.casts else None)
+    wanted = part.dtype or (F32 if divides_first and argument.op != "div" and dialect.widens_quotients else None)
     if text is None or wanted in (None, argument.dtype):
         return text
     own = _alias_of(module, *dialect.own_module)
@@ -167,6 +169,15 @@ def _alias_of(module: Module, *spellings: str) -> str | None:
         ):
             return name
     return None
+
+
+def _is_in_loop_with(keyword: str, syntax: ast.expr | ast.stmt, module: Module) -> bool:
+    return any(
+        isinstance(loop, ast.For)
+        and loop.lineno <= syntax.lineno <= (loop.end_lineno or 0)
+        and any(each.arg == keyword for each in getattr(loop.iter, "keywords", ()))
+        for loop in ast.walk(module.tree)
+    )
 
 
 def _stands_alone(syntax: ast.expr | ast.stmt, module: Module) -> bool:

@@ -20,8 +20,8 @@ from mathlib.ir import Program
 from mathlib.language.calls import binding_for, taking, target_for
 from mathlib.language.grouping import can_group, for_elements
 
-_GROUP = 4
-"""So many elements share the test of a loop that few enter."""
+_IN_STEP, _IN_STEP_WITH_LOOP = 8, 4
+"""So many elements take each step together, or share the test of a loop. One by one, each step waits for the last."""
 
 
 def numeric_type(dtype: DType) -> Any:
@@ -151,7 +151,7 @@ def _perform(name: str, choose: Callable[[str], Program], args: Sequence[Any]) -
         else [internals.as_bits_of(arg.ir_value(), translator, wanted)] * count
         for arg, wanted in zip(args, types, strict=True)
     ]
-    group = _GROUP if any(map(can_group, program.operations)) else 1
+    group = _IN_STEP_WITH_LOOP if any(map(can_group, program.operations)) else _IN_STEP
     results: list[list[Any]] = [[] for _ in numerics]
     for start in range(0, count, group):
         size = min(group, count - start)

@@ -139,3 +139,34 @@ def test_workers_do_not_change_the_result(tmp_path):
     written(tmp_path, {f"k{k}.py": FAULTY if k % 9 == 0 else "" for k in range(70)})
     alone, shared = (mathlib.audit(tmp_path, workers=count) for count in (1, 2))
     assert repr(alone) == repr(shared) and len(alone.errors) == 8
+
+
+IN_CUTE = """import cutlass
+from cutlass import cute
+
+
+@cute.jit
+def capped(x):
+    e = cute.math.exp(2 * x)
+    return (e - 1) / (e + 1)
+
+
+@cute.jit
+def widened(x):
+    return cute.math.log(1.0 + cute.math.exp(x.to(cutlass.Float32)))
+
+
+@cute.jit
+def vectorised(values):
+    for i in cutlass.range(8, vectorize=True):
+        values[i] = cute.math.log(1.0 + cute.math.exp(values[i]))
+"""
+
+
+def test_a_fix_for_cute_dsl_leaves_a_vectorised_loop_alone(tmp_path):
+    (path := tmp_path / "k.py").write_text(IN_CUTE)
+    findings = mathlib.audit(path).findings
+    (patch,) = patches_for(findings)
+    assert len(findings) == 3 and "import mathlib.cute as ml" in patch.new
+    assert "return ml.tanh(x" in patch.new and "return ml.softplus(x.to(cutlass.Float32)" in patch.new
+    assert patch.new.endswith(IN_CUTE[IN_CUTE.index("def vectorised") :])

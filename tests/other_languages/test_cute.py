@@ -9,6 +9,7 @@ import pytest
 
 cutlass = pytest.importorskip("cutlass")
 
+from audit.test_audit_command import IN_CUTE  # noqa: E402
 from cutlass import cute  # noqa: E402
 from cutlass._mlir import ir  # noqa: E402
 from cutlass.cute.runtime import from_dlpack, make_fake_compact_tensor  # noqa: E402
@@ -17,6 +18,7 @@ from languages.test_printer import every_operation  # noqa: E402
 import mathlib  # noqa: E402
 import mathlib.cute as ml  # noqa: E402
 from mathlib.accuracy import user_code  # noqa: E402
+from mathlib.auditing import fixing  # noqa: E402
 from mathlib.catalog import Signature  # noqa: E402
 from mathlib.core.errors import CandidateError, UnsupportedError, UsageError  # noqa: E402
 from mathlib.core.formats import BF16, E4M3, E5M2, F16, F32, F64, I32, I64, INT8  # noqa: E402
@@ -273,3 +275,11 @@ def test_a_gate_takes_a_function_with_constants_and_checks_its_result():
 def test_gates_pass_on_a_gpu():
     assert mathlib.measure(scaled_silu, against="silu", rtol=2**-11, atol=1e-30).passes_gate
     assert mathlib.measure("exp", via="cute", request="max_ulp=0.5").passes_gate
+
+
+def test_what_the_audit_writes_compiles_and_keeps_its_type(tmp_path):
+    (path := tmp_path / "fixed_by_audit.py").write_text(IN_CUTE)
+    fixing.apply(fixing.patches_for(mathlib.audit(path).findings))
+    capped, widened = (user_code.FileFunction(path, name).load() for name in ("capped", "widened"))
+    assert "ml.tanh" in path.read_text() and on_tensor(capped) and on_tensor(capped, cutlass.BFloat16)
+    assert on_tensor(widened, cutlass.Float16, result=cutlass.Float32)

@@ -4,8 +4,8 @@
     python -m tools.mlir_kernels run FILE        # needs the GPU, CuPy and Triton, and the same checkout
 
 Requests whose arguments have 32 bits in all take every value. Other calls take 2^24 inputs: every value of 16 bits,
-or else seeded ones, as in tools.same_bits. Any NaN matches any NaN. It fails if a request or a conversion differs.
-A plain call may differ, since each compiler has its own libdevice, and Triton approximates a division.
+or else seeded ones, as in tools.same_bits. Any NaN matches any NaN. Conversions and requests must agree, except for
+requests that call libdevice, of which each compiler has its own version. Plain calls may also be fused differently.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def in_triton(batch: CallBatch) -> Any:
 def _inputs(gpu: Gpu, batch: CallBatch) -> Iterator[list[Any]]:
     args = batch.signature.args
     bits = sum(dtype.storage.bits for dtype in args)
-    if bits == 32 and batch.calls[0].kind in ("request", "portable"):
+    if bits == 32 and batch.calls[0].kind not in ("plain", "conversion"):
         return same_bits.input_batches(gpu, args, 1 << 32)
     return same_bits.input_batches(gpu, args, min(_SAMPLES, 1 << bits), seeded=bits == 32)
 
@@ -115,7 +115,7 @@ def run_all(compiled: list[tuple[CallBatch, dict[str, tuple[bytes, str]]]]) -> b
                         print(f"{way}, {call.kind}: {call.text} {call.signature} DIFFERS, as at a0 = bits {bits:#x}")
     for (way, kind), total in sorted(checked.items()):
         print(f"{way}, {kind}: {total - differing[way, kind]} of {total} calls give Triton's bits")
-    return all(kind == "plain" for _, kind in differing)
+    return all(kind in ("plain", "libdevice") for _, kind in differing)
 
 
 def main() -> int:

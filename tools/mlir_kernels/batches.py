@@ -20,7 +20,7 @@ class WrittenCall:
     """With the arguments a0, a1 and so on. It is the same in every language."""
     signature: Signature
     kind: str
-    """plain, conversion, request or portable."""
+    """plain or conversion; or for a request, portable, libdevice or hardware."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def requests(target: Target) -> Iterator[WrittenCall]:
                         seen.add(offer.name)
                         keywords = _keywords(replace(offer.guarantees[0].bound, portable=portable))
                         text = f"ml.{name}({_arguments(signature)}, {keywords})"
-                        yield WrittenCall(text, signature, "portable" if offer.portable else "request")
+                        kind = "libdevice" if offer.binding.program.symbols else "hardware"
+                        yield WrittenCall(text, signature, "portable" if offer.portable else kind)
 
 
 def _keywords(request: Request) -> str:

@@ -32,6 +32,10 @@ class Dialect:
     casts: Mapping[Format, str] = field(default_factory=dict)
     """How `--fix` widens a value. `own` is the file's name for `own_module`."""
     own_module: tuple[str, ...] = ()
+    widens_quotients: bool = False
+    """Whether dividing 16-bit floats gives a float32."""
+    refusing_loop: str | None = None
+    """A keyword of a loop's range, with which the loop cannot call mathlib."""
 
 
 _REDUCTIONS = {"max": "reduce_max", "min": "reduce_min"}
@@ -45,6 +49,7 @@ DIALECTS = (
         module="mathlib.triton",
         casts={F32: "{value}.to({own}.float32)", F64: "{value}.to({own}.float64)"},
         own_module=("triton.language", "tl"),
+        widens_quotients=True,
     ),
     Dialect(
         "Numba",
@@ -53,7 +58,15 @@ DIALECTS = (
         module="mathlib.numba",
     ),
     Dialect("Helion", ("helion.kernel", "helion.jit"), _REDUCTIONS | {"sigmoid": "sigmoid"}, inlines_python=True),
-    Dialect("CuTe DSL", ("cute.jit", "cute.kernel", "dsl_user_op"), inlines_python=True),
+    Dialect(
+        "CuTe DSL",
+        ("cute.jit", "cute.kernel", "dsl_user_op"),
+        inlines_python=True,
+        module="mathlib.cute",
+        casts={F32: "{value}.to({own}.Float32)", F64: "{value}.to({own}.Float64)"},
+        own_module=("cutlass",),
+        refusing_loop="vectorize",
+    ),
     Dialect(
         "TileLang",
         ("tilelang.language.prim_func", "tilelang.language.macro", "T.prim_func", "T.macro", "tilelang.jit"),
