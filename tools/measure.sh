@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 cuda="--target cuda"
 hip="--target hip:gfx942 --emulate"
 with_records="sin tan sinpi asin cosh acosh exp exp2 expm1 log2 log1p erf tgamma"
+with_parameters="gammainc gammaincc betainc betaln polygamma zeta iv ive kv kve"
 
 declare -A options=(
   [cuda-float32]="$cuda --dtype float32"
@@ -24,6 +25,9 @@ declare -A options=(
   [cuda-activations-float32]="activations $cuda --dtype float32"
   [cuda-activations-16bit]="activations $cuda --dtype float16 --dtype bfloat16"
   [cuda-activations-float64]="activations $cuda --dtype float64 --samples 2^28"
+  [cuda-bessel-k]="k0 k1 k0e k1e $cuda --dtype float16 --dtype bfloat16 --dtype float32"
+  [cuda-bessel-k-float64]="k0 k1 k0e k1e $cuda --dtype float64 --samples 2^26"
+  [cuda-statistical]="$with_parameters $cuda --dtype float32 --dtype float64 --samples 2^13 --jobs 3"
   [torch-activations]="activations $cuda --via torch --dtype float32 --dtype bfloat16"
   [hip-float32]="$hip --dtype float32"
   [hip-16bit]="$hip --dtype float16 --dtype bfloat16"
@@ -36,6 +40,8 @@ declare -A options=(
   [hip-activations-float32]="activations $hip --dtype float32"
   [hip-activations-16bit]="activations $hip --dtype float16 --dtype bfloat16"
   [hip-activations-float64]="activations $hip --dtype float64 --samples 2^28"
+  [hip-bessel-k]="k0 k1 k0e k1e $hip --dtype float16 --dtype bfloat16 --dtype float32"
+  [hip-statistical]="$with_parameters $hip --dtype float32 --dtype float64 --samples 2^13"
   [hip-norms]="pow.int32 fdiv norm3d rnorm3d norm4d rnorm4d $hip --dtype all"
   [hip-bessel]="jn yn $hip --dtype all --budget 2^26"
 )

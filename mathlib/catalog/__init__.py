@@ -12,6 +12,7 @@ FAMILIES: dict[str, tuple[Function, ...]] = {
     "exponential": elementary.EXPONENTIAL,
     "algebraic": elementary.ALGEBRAIC,
     "special": special.SPECIAL,
+    "statistical": special.STATISTICAL,
     "activations": activations.ALL,
     "fast": elementary.FAST,
     "rounding": exact.ROUNDING,

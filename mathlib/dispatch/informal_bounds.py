@@ -98,6 +98,12 @@ def _recurrence(at: Point) -> float:
     return (8 + order) * 2.0**-52 * height + (at.fmt.min_subnormal if at.fmt == F64 else 0)
 
 
+def _beside_poles(at: Point, power: float, log_factor: float) -> float:
+    """8 epsilon of the result or of the nearest pole's term, and digamma's absolute bound."""
+    log_term = log_factor - power * math.log(abs(math.remainder(at.x, 1)))
+    return 8 * at.epsilon * max(at.size, math.exp(min(log_term, 709.7))) + 2.0**-46 * (power == 1)
+
+
 # AMD documents no bound for the fast functions, so both back ends are held to NVIDIA's.
 _EVERYWHERE = {
     "fast_expf": InformalBound("2 + 1.173 |x| ULP", lambda at: (2 + min(abs(at.x), 200) * 1.173) * at.ulp),
@@ -131,6 +137,14 @@ _EVERYWHERE = {
     "pow": InformalBound(
         "4 ULP for an integer |n| > 8; else (|n| + 2) epsilon relative, except near the ends of the range",
         _integer_power,
+    ),
+    "zeta": InformalBound(
+        "for q < 0, 8 epsilon times the larger of the result and r^-s, where r is the distance to the nearest pole",
+        lambda at: _beside_poles(at, at.args[0], 0),
+    ),
+    "polygamma": InformalBound(
+        "for x < 0, as zeta's times n!, and 2^-46 more for n = 0",
+        lambda at: _beside_poles(at, at.args[0] + 1, math.lgamma(at.args[0] + 1)),
     ),
     # Reflection subtracts terms of about log |x|, or log of the distance to a pole.
     "lgamma": InformalBound(

@@ -9,9 +9,13 @@ A name with an underscore is a primitive that is only asked for tame arguments.
 PRIMITIVES = ("exp", "log", "sqrt", "floor", "sin", "cos", "j0", "j1")
 TAME = (
     *("_expm1", "_log1p", "_sinh", "_cosh", "_tanh", "_atan", "_erf", "_erfinv"),  # near zero
-    *("_erfcx", "_erfcinv", "_lgamma", "_digamma", "_y0", "_y1", "_i0e", "_i1e"),  # above zero
+    *("_erfcx", "_erfcinv", "_lgamma", "_digamma", "_y0", "_y1", "_i0e", "_i1e", "_k0e", "_k1e"),  # above zero
 )
-HELPERS = dict.fromkeys(TAME, 1) | {"near": 4, "parity": 1, "turned": 1, "gelu_argument": 1, "isnan": 1}
+WITH_PARAMETERS = dict.fromkeys(("gammainc", "gammaincc", "betaln", "iv", "ive", "kv", "kve", "_zeta"), 2) | {
+    "betainc": 3
+}
+"""The primitives of several arguments, with their arities. Only the host can estimate them."""
+HELPERS = dict.fromkeys(TAME, 1) | {"_zeta": 2, "near": 4, "parity": 1, "turned": 1, "gelu_argument": 1, "isnan": 1}
 """The arities of the functions that only definitions may call."""
 
 _IS_POLE = "x <= 0 and floor(x) == x"
@@ -76,6 +80,10 @@ UNARY = {
     "i1e": "(-1 if x < 0 else 1) * _i1e(abs(x))",
     "cyl_bessel_i0": "exp(abs(x))*i0e(x)",
     "cyl_bessel_i1": "exp(abs(x))*i1e(x)",
+    "k0e": "_k0e(x)",
+    "k1e": "_k1e(x)",
+    "k0": "nan if x < 0 else exp(-x)*_k0e(x)",
+    "k1": "nan if x < 0 else exp(-x)*_k1e(x)",
     "sigmoid": "1/(1 + exp(-x))",
     "silu": "0 if x == -inf else x*sigmoid(x)",
     "gelu": "0 if x == -inf else x*normcdf(x)",
@@ -116,6 +124,12 @@ BINARY = {
     "atan2": "(0 if x == 0 else atan(sign(x)*sign(y) if (x == inf or x == -inf) and (y == inf or y == -inf) else x/y))"
     " + (0 if copysign(1, y) > 0 else copysign(pi, x))",
     "softcap": "x if y == inf or y == -inf or (x == 0 and y == 0) else y*tanh(x/y)",
+    "zeta": "nan if x < 1 else inf if x == 1 else _zeta(x, y) if y > 0 else nan if y == -inf else "
+    "inf if floor(y) == y else nan if x == inf or floor(x) != x else "
+    "_zeta(x, 1 - y) if parity(x) < 0 and floor(y) + 0.5 == y else "
+    "_zeta(x, y - floor(y)) + parity(x)*(_zeta(x, floor(y) + 1 - y) - _zeta(x, 1 - y))",
+    "polygamma": "nan if x < 0 or x == inf or floor(x) != x else digamma(y) if x == 0 else "
+    "-parity(x)*exp(_lgamma(x + 1))*zeta(x + 1, y)",
     "logaddexp": "log(exp(x) + exp(y))",
     "xlogy": "(y if isnan(y) else 0) if x == 0 else x*log(y)",
     "xlog1py": "(y if isnan(y) else 0) if x == 0 else x*log1p(y)",
@@ -129,5 +143,5 @@ ARITIES = {
     for arity, names in ((1, PRIMITIVES), (1, UNARY), (2, BINARY), (3, TERNARY), (3, ["where"]), (4, QUATERNARY))
     for name in names
     if name not in HELPERS
-}
+} | {name: arity for name, arity in WITH_PARAMETERS.items() if name not in HELPERS}
 """The number of arguments of each function that a formula may call."""

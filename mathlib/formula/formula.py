@@ -15,6 +15,7 @@ from mathlib.core.errors import UsageError
 from mathlib.core.floats import Array, decimal_and_hex, to_float64
 from mathlib.core.formats import Format
 from mathlib.formula import intervals
+from mathlib.formula.definitions import WITH_PARAMETERS
 from mathlib.formula.enclosing import NEGLIGIBLE, NoLimitError, enclose
 from mathlib.formula.intervals import Interval, Raw, UndecidedError, Value, magnitude
 from mathlib.formula.lowering import lower
@@ -23,7 +24,7 @@ from mathlib.formula.screen import lanes, pairs
 from mathlib.formula.screen.evaluation import Estimator, Shortcut, outcome
 from mathlib.formula.screen.lanes import Lane, Symbol, Trace
 from mathlib.formula.screen.shortcuts import find_shortcuts
-from mathlib.formula.tree import Node, tests_for_nan, variables_of
+from mathlib.formula.tree import Call, Node, tests_for_nan, variables_of, walk
 from mathlib.reference.entry import Estimate
 from mathlib.reference.precise import FAR_EXPONENT, Mpf, public_number, round_dyadic
 from mathlib.reference.truth import Truth
@@ -97,6 +98,10 @@ class Formula:
         return value.reshape(broadcast[0].shape), np.where(error > 0, error + np.abs(low), 0).reshape(
             broadcast[0].shape
         )
+
+    @property
+    def can_be_traced(self) -> bool:
+        return not any(isinstance(node, Call) and node.name in WITH_PARAMETERS for node in walk(self.lowered))
 
     def traced(self, arity: int, lookups: Mapping[Node, Shortcut] | None = None) -> Trace:
         """`estimate` as C++. Its lines take `const double* x`, and return an `Estimated`.

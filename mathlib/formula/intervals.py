@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from mpmath import libmp
 
 from mathlib.reference.families.error_functions import scaled_erfc
+from mathlib.reference.modified_cylinder import modified_bessel
 from mathlib.reference.precise import Mpf, mp
 
 Raw = Any
@@ -129,13 +130,13 @@ def exp(a: Value) -> Value:
 def _exp_toward(x: Raw, end: int) -> Raw:
     """The lower or the upper end of an enclosure."""
     if magnitude(x) <= _FAR_BITS:
-        return _padded(libmp.mpf_exp(x, mp.prec + _GUARD_BITS))[end]
+        return padded(libmp.mpf_exp(x, mp.prec + _GUARD_BITS))[end]
     if x[0]:
         return (libmp.fzero, libmp.mpf_shift(libmp.fone, -(1 << _FAR_BITS)))[end]
     return (libmp.mpf_shift(libmp.fone, 1 << _FAR_BITS), libmp.finf)[end]
 
 
-def _padded(value: Raw) -> Interval:
+def padded(value: Raw) -> Interval:
     """From a result with guard bits. mpmath's own directed rounding is not rigorous: it gives 1 + x for exp(x)."""
     if not value[1]:
         return Interval(value, value)
@@ -148,7 +149,7 @@ def log(a: Value) -> Value:
         return -math.inf if a == 0 else math.nan
     if isinstance(a, float):
         return a
-    lo, hi = (_padded(libmp.mpf_log(end, mp.prec + _GUARD_BITS)) for end in a)
+    lo, hi = (padded(libmp.mpf_log(end, mp.prec + _GUARD_BITS)) for end in a)
     return _of((lo.lo, hi.hi))
 
 
@@ -166,7 +167,7 @@ def _sampled(function: Callable[[Mpf], Mpf], x: Raw) -> Interval:
         raise UndecidedError
     with mp.extraprec(_GUARD_BITS):
         value = function(mp.make_mpf(x))
-    return _padded(value._mpf_)
+    return padded(value._mpf_)
 
 
 def _hull(function: Callable[[Mpf], Mpf], a: Interval) -> Interval:
@@ -250,6 +251,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "_y1": _Function(lambda x: mp.bessely(1, x), -math.inf, 0.0, lambda x: 1 / (x * x) + 1, positive=True),
     "_i0e": _Function(lambda x: _scaled_bessel(0, x), 1.0, 0.0, positive=True),
     "_i1e": _Function(lambda x: _scaled_bessel(1, x), 0.0, 0.0, lambda x: 1 / max(x, 1), positive=True),
+    "_k0e": _Function(lambda x: modified_bessel(mp.zero, x, True, True), math.inf, 0.0, positive=True),
+    "_k1e": _Function(lambda x: modified_bessel(mp.one, x, True, True), math.inf, 0.0, positive=True),
     "_expm1": _Function(mp.expm1, 0.0),
     "_log1p": _Function(mp.log1p, 0.0),
     "_sinh": _Function(mp.sinh, 0.0),

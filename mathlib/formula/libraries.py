@@ -82,6 +82,7 @@ LIBRARIES: dict[str, Library] = {
     "jax.scipy.special": _SPECIAL | {"logit": "ml.logit"},
     "scipy.special": _SPECIAL
     | _same("cbrt erfcinv erfcx exp10 exp2 expm1 gamma j0 j1 log1p log_expit psi y0 y1")
+    | _same("betainc gammainc gammaincc k0 k0e k1 k1e")
     | {"logit": "ml.logit", "round": "rint", "softplus": "ml.softplus"}
     | {"gammaln": "(x): x if x == -inf else lgamma(x)"},
     "torch": _TORCH,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mpmath import libmp
 
-from mathlib.formula import intervals
+from mathlib.formula import intervals, with_parameters
 from mathlib.formula.intervals import Interval, Value, magnitude, point
 from mathlib.reference.precise import mp
 
@@ -31,6 +31,8 @@ def apply(name: str, *operands: Split | Value) -> Split | Value:
         if (result := _by_parts(name, parts[0], parts[-1])) is not None:
             return result
     values = list(map(joined, operands))
+    if name in with_parameters.FUNCTIONS:
+        return with_parameters.FUNCTIONS[name](*values)
     return _sum(*values) if name == "add" else intervals.FUNCTIONS[name](*values)
 
 

@@ -11,7 +11,8 @@ __all__ = [  # noqa: RUF022
     "tanh", "asinh", "acosh", "atanh", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "sqrt",
     "rsqrt", "cbrt", "rcbrt", "fdiv", "hypot", "rhypot", "norm3d", "rnorm3d", "norm4d", "rnorm4d", "erf", "erfc",
     "erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv", "lgamma", "tgamma", "j0", "j1", "jn", "y0", "y1", "yn",
-    "cyl_bessel_i0", "cyl_bessel_i1", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus", "logsigmoid", "mish",
+    "cyl_bessel_i0", "cyl_bessel_i1", "gammainc", "gammaincc", "betainc", "betaln", "polygamma", "zeta", "k0", "k1",
+    "k0e", "k1e", "iv", "ive", "kv", "kve", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus", "logsigmoid", "mish",
     "sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad", "softcap", "logit",
     "logaddexp", "xlogy", "xlog1py", "digamma", "log_ndtr", "i0e", "i1e", "fast_sinf", "fast_cosf", "fast_tanf",
     "fast_tanhf", "fast_expf", "fast_exp10f", "fast_logf", "fast_log2f", "fast_log10f", "fast_powf", "fast_dividef",
@@ -1190,6 +1191,311 @@ def cyl_bessel_i1(
     (float64) -> float64
     """
     return simulate("cyl_bessel_i1", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def gammainc(
+    a: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Regularised lower incomplete gamma function P(a, x).
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("gammainc", [a, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def gammaincc(
+    a: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """1 - gammainc(a, x), accurate where that is small.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("gammaincc", [a, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def betainc(
+    a: float,
+    b: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Regularised incomplete beta function, for x from 0 to 1.
+
+    (float16, float16, float16) -> float16
+    (bfloat16, bfloat16, bfloat16) -> bfloat16
+    (float32, float32, float32) -> float32
+    (float64, float64, float64) -> float64
+    """
+    return simulate("betainc", [a, b, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def betaln(
+    a: float,
+    b: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Logarithm of the beta function, for a, b >= 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("betaln", [a, b], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def polygamma(
+    n: int,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """The nth derivative of digamma.
+
+    (int32, float16) -> float16
+    (int32, bfloat16) -> bfloat16
+    (int32, float32) -> float32
+    (int32, float64) -> float64
+    """
+    return simulate("polygamma", [n, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def zeta(
+    s: float,
+    q: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Hurwitz zeta function: the sum of (q + k)^-s over k >= 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("zeta", [s, q], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def k0(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Modified Bessel function of the second kind, order 0.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("k0", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def k1(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Modified Bessel function of the second kind, order 1.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("k1", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def k0e(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """exp(x) k0(x), without undue underflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("k0e", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def k1e(
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """exp(x) k1(x), without undue underflow.
+
+    (float16) -> float16
+    (bfloat16) -> bfloat16
+    (float32) -> float32
+    (float64) -> float64
+    """
+    return simulate("k1e", [x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def iv(
+    v: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Modified Bessel function of the first kind, of real order v >= 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("iv", [v, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def ive(
+    v: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """exp(-|x|) iv(v, x), without undue overflow.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("ive", [v, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def kv(
+    v: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """Modified Bessel function of the second kind, of real order v >= 0.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("kv", [v, x], max_ulp, rtol, atol, range, portable, stored_as)
+
+
+@device_function
+def kve(
+    v: float,
+    x: float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+) -> float:
+    """exp(x) kv(v, x), without undue underflow.
+
+    (float16, float16) -> float16
+    (bfloat16, bfloat16) -> bfloat16
+    (float32, float32) -> float32
+    (float64, float64) -> float64
+    """
+    return simulate("kve", [v, x], max_ulp, rtol, atol, range, portable, stored_as)
 
 
 @device_function

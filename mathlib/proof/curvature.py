@@ -81,6 +81,8 @@ _SLOPES: dict[str, Callable[[Node, Node], Node]] = {
     "_erfcx": lambda u, y: _add(_mul(_mul(u, y), _TWO), _neg(_div(_ONE, _HALF_ROOT_PI))),
     "_lgamma": lambda u, y: call("_digamma", u),
     "_i0e": lambda u, y: _add(call("_i1e", u), _neg(y)),
+    "_k0e": lambda u, y: _add(y, _neg(call("_k1e", u))),
+    "_k1e": lambda u, y: _add(_add(y, _neg(call("_k0e", u))), _neg(_div(y, u))),
     "_i1e": lambda u, y: _add(_add(call("_i0e", u), _neg(y)), _neg(_div(y, u))),
 }
 """The derivative of each primitive y at u."""

@@ -116,6 +116,34 @@ def cyl_bessel_i0(x: ArrayLike) -> NDArray[Any]:
     """Modified Bessel function of the first kind, order 0."""
 def cyl_bessel_i1(x: ArrayLike) -> NDArray[Any]:
     """Modified Bessel function of the first kind, order 1."""
+def gammainc(a: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """Regularised lower incomplete gamma function P(a, x)."""
+def gammaincc(a: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """1 - gammainc(a, x), accurate where that is small."""
+def betainc(a: ArrayLike, b: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """Regularised incomplete beta function, for x from 0 to 1."""
+def betaln(a: ArrayLike, b: ArrayLike) -> NDArray[Any]:
+    """Logarithm of the beta function, for a, b >= 0."""
+def polygamma(n: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """The nth derivative of digamma."""
+def zeta(s: ArrayLike, q: ArrayLike) -> NDArray[Any]:
+    """Hurwitz zeta function: the sum of (q + k)^-s over k >= 0."""
+def k0(x: ArrayLike) -> NDArray[Any]:
+    """Modified Bessel function of the second kind, order 0."""
+def k1(x: ArrayLike) -> NDArray[Any]:
+    """Modified Bessel function of the second kind, order 1."""
+def k0e(x: ArrayLike) -> NDArray[Any]:
+    """exp(x) k0(x), without undue underflow."""
+def k1e(x: ArrayLike) -> NDArray[Any]:
+    """exp(x) k1(x), without undue underflow."""
+def iv(v: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """Modified Bessel function of the first kind, of real order v >= 0."""
+def ive(v: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """exp(-|x|) iv(v, x), without undue overflow."""
+def kv(v: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """Modified Bessel function of the second kind, of real order v >= 0."""
+def kve(v: ArrayLike, x: ArrayLike) -> NDArray[Any]:
+    """exp(x) kv(v, x), without undue underflow."""
 def sigmoid(x: ArrayLike) -> NDArray[Any]:
     """1 / (1 + exp(-x))."""
 def silu(x: ArrayLike) -> NDArray[Any]:

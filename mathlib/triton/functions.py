@@ -27,6 +27,8 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "betainc",
+    "betaln",
     "brev",
     "byte_perm",
     "cbrt",
@@ -121,6 +123,8 @@ __all__ = [
     "fmin",
     "fmod",
     "frexp",
+    "gammainc",
+    "gammaincc",
     "gelu",
     "gelu_grad",
     "gelu_tanh",
@@ -141,9 +145,17 @@ __all__ = [
     "isfinited",
     "isinf",
     "isnan",
+    "iv",
+    "ive",
     "j0",
     "j1",
     "jn",
+    "k0",
+    "k0e",
+    "k1",
+    "k1e",
+    "kv",
+    "kve",
     "ldexp",
     "lgamma",
     "ll2double_rd",
@@ -184,6 +196,7 @@ __all__ = [
     "norm4d",
     "normcdf",
     "normcdfinv",
+    "polygamma",
     "popc",
     "pow",
     "rcbrt",
@@ -252,6 +265,7 @@ __all__ = [
     "y0",
     "y1",
     "yn",
+    "zeta",
 ]
 
 
@@ -1636,6 +1650,367 @@ def cyl_bessel_i1(
     """
     request = max_ulp, rtol, atol, range, portable, stored_as
     return _call("cyl_bessel_i1", (x,), request, _semantic, _generator)
+
+
+@device_function
+def gammainc(
+    a: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Regularised lower incomplete gamma function P(a, x).
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("gammainc", (a, x), request, _semantic, _generator)
+
+
+@device_function
+def gammaincc(
+    a: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """1 - gammainc(a, x), accurate where that is small.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("gammaincc", (a, x), request, _semantic, _generator)
+
+
+@device_function
+def betainc(
+    a: tensor | float,
+    b: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Regularised incomplete beta function, for x from 0 to 1.
+
+    Overloads:
+        (float16, float16, float16) -> float16
+        (bfloat16, bfloat16, bfloat16) -> bfloat16
+        (float32, float32, float32) -> float32
+        (float64, float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("betainc", (a, b, x), request, _semantic, _generator)
+
+
+@device_function
+def betaln(
+    a: tensor | float,
+    b: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Logarithm of the beta function, for a, b >= 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("betaln", (a, b), request, _semantic, _generator)
+
+
+@device_function
+def polygamma(
+    n: tensor | int,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """The nth derivative of digamma.
+
+    Overloads:
+        (int32, float16) -> float16
+        (int32, bfloat16) -> bfloat16
+        (int32, float32) -> float32
+        (int32, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("polygamma", (n, x), request, _semantic, _generator)
+
+
+@device_function
+def zeta(
+    s: tensor | float,
+    q: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Hurwitz zeta function: the sum of (q + k)^-s over k >= 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("zeta", (s, q), request, _semantic, _generator)
+
+
+@device_function
+def k0(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Modified Bessel function of the second kind, order 0.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("k0", (x,), request, _semantic, _generator)
+
+
+@device_function
+def k1(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Modified Bessel function of the second kind, order 1.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("k1", (x,), request, _semantic, _generator)
+
+
+@device_function
+def k0e(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(x) k0(x), without undue underflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("k0e", (x,), request, _semantic, _generator)
+
+
+@device_function
+def k1e(
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(x) k1(x), without undue underflow.
+
+    Overloads:
+        (float16) -> float16
+        (bfloat16) -> bfloat16
+        (float32) -> float32
+        (float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("k1e", (x,), request, _semantic, _generator)
+
+
+@device_function
+def iv(
+    v: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Modified Bessel function of the first kind, of real order v >= 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("iv", (v, x), request, _semantic, _generator)
+
+
+@device_function
+def ive(
+    v: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(-|x|) iv(v, x), without undue overflow.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("ive", (v, x), request, _semantic, _generator)
+
+
+@device_function
+def kv(
+    v: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """Modified Bessel function of the second kind, of real order v >= 0.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("kv", (v, x), request, _semantic, _generator)
+
+
+@device_function
+def kve(
+    v: tensor | float,
+    x: tensor | float,
+    *,
+    max_ulp: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    range: Any = None,
+    portable: bool = False,
+    stored_as: Any = None,
+    _semantic: Any = None,
+    _generator: Any = None,
+) -> tensor:
+    """exp(x) kv(v, x), without undue underflow.
+
+    Overloads:
+        (float16, float16) -> float16
+        (bfloat16, bfloat16) -> bfloat16
+        (float32, float32) -> float32
+        (float64, float64) -> float64
+    """
+    request = max_ulp, rtol, atol, range, portable, stored_as
+    return _call("kve", (v, x), request, _semantic, _generator)
 
 
 @device_function

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from overloads import cases
+from overloads.thinning import is_compiled
 from variants.offers import ulp_bound
 
 from mathlib import include_dir, reference
@@ -31,7 +32,10 @@ class Call(NamedTuple):
 
 def plain_calls(functions=None):
     return [
-        Call(function, signature) for function in functions or FUNCTIONS.values() for signature in function.signatures
+        Call(function, signature)
+        for function in functions or FUNCTIONS.values()
+        for signature in function.signatures
+        if functions or is_compiled(function, signature)
     ]
 
 

@@ -7,7 +7,7 @@ from double_double.arguments import arguments, around, bessel_zeros, neighbours
 from double_double.screens import CASES, OVERLOADS, faults, host_library
 
 from mathlib.accuracy.oracles import double_double
-from mathlib.catalog import Signature
+from mathlib.catalog import FAMILIES, Signature
 from mathlib.core.formats import F64, I64
 from mathlib.report.shipped import shipped_reports
 
@@ -30,6 +30,7 @@ def run(request, tmp_path_factory):
 def test_the_functions_whose_searches_are_shipped_have_a_screen():
     """Any other function is judged on the host until it gets one."""
     searched = {result.function.partition(".")[0] for report in shipped_reports().values() for result in report.results}
+    searched -= {each.name for each in FAMILIES["statistical"] if len(each.params) > 1}  # searched on the host
     assert len(CASES) > 70
     assert [str(case) for case in OVERLOADS if case.name in searched and case.source is None] == []
 

@@ -44,6 +44,8 @@ def test_each_function_agrees_with_its_reference(name):
     columns = [np.roll(np.float32(numbers), 5 * a) for a in range(arity)]
     if name in ("ldexp", "scalbn"):
         columns[1] = np.int32(columns[1])
+    if name == "polygamma":
+        columns[0] = np.int32(columns[0])
     rows = np.transpose(columns).astype(float).tolist()
     np.testing.assert_array_equal([formula.truth(row, F32).rounded for row in rows], getattr(reference, name)(*columns))
     assert_encloses(formula, rows)

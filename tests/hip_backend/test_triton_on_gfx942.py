@@ -6,6 +6,7 @@ overload and every recipe runs. Of those that only widen a 16-bit float and roun
 
 import numpy as np
 import pytest
+from overloads.thinning import is_compiled
 from variants.judge import Judge
 
 pytest.importorskip("triton")
@@ -41,6 +42,7 @@ BINDINGS = thinned(
         bind(function.name, signature.args, "hip", pointer_outputs=False)
         for function in FUNCTIONS.values()
         for signature in function.signatures
+        if is_compiled(function, signature)
     ]
 )
 VARIANTS = thinned(

@@ -9,7 +9,7 @@ from overloads.bounds import OCML_EXCESS
 from toolchains import gfx942
 
 from mathlib import include_dir
-from mathlib.catalog import FUNCTIONS
+from mathlib.catalog import FAMILIES, FUNCTIONS
 from mathlib.core.floats import round_to
 from mathlib.core.formats import F16, F32, F64
 from mathlib.dispatch import bind
@@ -39,6 +39,8 @@ def test_every_overload_agrees_with_its_reference(function):
     for signature in function.signatures:
         if function.exact and [dtype.bits for dtype in signature.args] == [16]:
             inputs = (np.arange(1 << 16, dtype=np.uint16).view(signature.dtype.numpy),)
+        elif function in FAMILIES["statistical"]:  # tests/special aims at their hard cases
+            inputs = cases.inputs(function, signature, INEXACT_COUNT // 10)
         else:
             inputs = cases.inputs(function, signature, EXACT_COUNT if function.exact else INEXACT_COUNT)
         found += problems(function, signature, inputs)

@@ -23,11 +23,10 @@ from mathlib.reference.truth import truth
 gmpy2 = pytest.importorskip("gmpy2")
 from reference import mpfr  # noqa: E402
 
-# MPFR has few of the activations, which test_reference_activations.py holds to their definitions.
+# MPFR has few of these. test_reference_activations.py and tests/special hold them to their definitions.
+NOT_IN_MPFR = (*FAMILIES["activations"], *FAMILIES["statistical"])
 ROUNDED = [
-    name
-    for name, entry in ENTRIES.items()
-    if not isinstance(entry, OnArrays) and FUNCTIONS[name] not in FAMILIES["activations"]
+    name for name, entry in ENTRIES.items() if not isinstance(entry, OnArrays) and FUNCTIONS[name] not in NOT_IN_MPFR
 ]
 MODES = ["rn", "rz", "rd", "ru"]
 

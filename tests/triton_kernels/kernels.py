@@ -6,6 +6,7 @@ import textwrap
 
 import numpy as np
 import triton
+from overloads.thinning import is_compiled
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.experimental.gluon._runtime import GluonASTSource
@@ -18,7 +19,12 @@ from mathlib.triton.dtypes import to_triton
 from mathlib.triton.internals import compile_binary
 
 TARGETS = {"cuda": GPUTarget("cuda", 90, 32), "hip": GPUTarget("hip", "gfx942", 64)}
-OVERLOADS = [(function, signature) for function in FUNCTIONS.values() for signature in function.signatures]
+OVERLOADS = [
+    (function, signature)
+    for function in FUNCTIONS.values()
+    for signature in function.signatures
+    if is_compiled(function, signature)
+]
 IMPORTS = """\
 import triton
 import triton.language as tl

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mathlib.catalog import Function, Signature
+from mathlib.algorithms.primitives.conversions import to_float32
+from mathlib.algorithms.primitives.rounding import fenced
+from mathlib.catalog import FAMILIES, Function, Signature
 from mathlib.core.formats import F32, SIXTEEN_BIT, Format
 from mathlib.cpp.emitter import declarations, definition
-from mathlib.dispatch.binding import bind, by_shortcut, claims
-from mathlib.ir import Program
+from mathlib.dispatch.binding import BACKENDS, bind, by_shortcut, claims
+from mathlib.ir import Ops, Program, Value, trace
 
 
 @dataclass
@@ -21,6 +23,8 @@ class Definition:
     """It must refuse options such as -ffast-math. What a request selects need not: the request's overload does."""
     shortcut: tuple[str, Program] | None = None
     """A test for the preprocessor, and the program to run where it holds."""
+    is_wrapper: bool = False
+    """It calls another overload, which must come before it."""
 
     def code(self, name: str, params: Sequence[str]) -> list[str]:
         lines = self._lines(self.program, name, params)
@@ -50,6 +54,8 @@ def plain(function: Function, signature: Signature, backend: str) -> Definition:
         for index, output in enumerate(function.outputs or [""])
         for claim in claims(function.name, signature, backend, index)
     ]
+    if function in FAMILIES["statistical"] and signature.dtype in SIXTEEN_BIT:
+        return Definition(_calling_float32(function, signature, backend), bounds, needs_ieee=True, is_wrapper=True)
     has_floats = any(isinstance(dtype, Format) for dtype in (*signature.args, *signature.results))
     binding = bind(function.name, signature.args, backend)
     program, quicker = binding.program, by_shortcut(binding)
@@ -60,6 +66,17 @@ def plain(function: Function, signature: Signature, backend: str) -> Definition:
         needs_ieee=has_floats and not is_one_instruction and not _is_the_vendors(function, signature, backend),
         shortcut=(quicker[0].condition, quicker[1].program) if quicker else None,
     )
+
+
+def _calling_float32(function: Function, signature: Signature, backend: str) -> Program:
+    """A 16-bit overload that calls the float32 one by name. A copy in each would double the header."""
+
+    def recipe(ops: Ops, *args: Value) -> Value:
+        widened = [to_float32(arg) if arg.dtype in SIXTEEN_BIT else arg for arg in args]
+        result: Value = ops.extern(function.name, widened, F32)
+        return (fenced(result) if ops.hardware.merges_product_into_float16 else result).to(signature.results[0])
+
+    return trace(recipe, signature.args, hardware=BACKENDS[backend].architecture(None).hardware)
 
 
 def _is_the_vendors(function: Function, signature: Signature, backend: str) -> bool:

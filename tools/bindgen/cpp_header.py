@@ -111,11 +111,13 @@ def _implementations(function: Function, definitions: Mapping[str, Definitions])
     """Each back end's blocks of lines. The same code has the same comment everywhere, so that it can be shared."""
     bounds: dict[Block, dict[str, list[str]]] = {}
     for backend, own in definitions.items():
-        for (name, _), each in own.items():
-            bounds.setdefault(tuple(each.code(name, function.params)), {})[backend] = each.bounds
+        for (name, _), each in sorted(own.items(), key=lambda item: item[1].is_wrapper):
+            # Naming the back end keeps a wrapper out of the shared file, which is read before what it calls.
+            note = [f"// It calls the float32 overload for {backend}."] * each.is_wrapper
+            bounds.setdefault((*note, *each.code(name, function.params)), {})[backend] = each.bounds
     return {
         backend: [
-            *((line,) for line in declarations(each.program for each in own.values())),
+            *((line,) for line in declarations(each.program for each in own.values() if not each.is_wrapper)),
             *((*_comment(stated), *code) for code, stated in bounds.items() if backend in stated),
         ]
         for backend, own in definitions.items()

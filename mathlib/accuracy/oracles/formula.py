@@ -93,7 +93,9 @@ class FormulaOracle:
         return np.where(unsure, 0, value), np.where(unsure, np.inf, error)
 
     def screen(self, backend: str) -> str | None:
-        return _screen(self.formula, len(self.signature.args), self.result, self._tables) if self.is_quick else None
+        if not self.is_quick or not self.formula.can_be_traced:
+            return None
+        return _screen(self.formula, len(self.signature.args), self.result, self._tables)
 
     @property
     def table_data(self) -> Array:

@@ -37,6 +37,11 @@ def in_16_bits(formulas: Mapping[str, Recipe]) -> list[Variant]:
     return [correctly_rounded(name, fmt, "ieee64", rounded(formulas[name])) for name in formulas for fmt in SIXTEEN_BIT]
 
 
+def within_one_ulp(formulas: Mapping[str, Recipe]) -> list[Variant]:
+    """For float32, from formulas with too few good bits for correct rounding."""
+    return [Variant.of(name, F32, "ieee64", rounded(formulas[name]), Request(max_ulp=1)) for name in formulas]
+
+
 def of_two_arguments(function: str, formula: Recipe, second: DType | None = None) -> list[Variant]:
     """So near to correct rounding that a result which the format can hold comes out exactly."""
 

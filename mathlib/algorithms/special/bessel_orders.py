@@ -118,7 +118,7 @@ def _debye_sums(order: Value, root: Value, derivative: bool) -> tuple[Value, Val
     for k in range(_DEBYE_TERMS):
         coefficients = [
             float(c * Fraction(1 + 2 * power, 1 - 2 * power) if derivative else c)
-            for power, c in sorted(_debye_polynomial(k).items())
+            for power, c in sorted(debye_polynomial(k).items())
         ]
         terms.append(_horner(coefficients, p_squared))
     step = -(inverse * inverse)
@@ -133,12 +133,12 @@ def _horner(coefficients: Sequence[Value | float], x: Value) -> Value | float:
 
 
 @cache
-def _debye_polynomial(k: int) -> dict[int, Fraction]:
+def debye_polynomial(k: int) -> dict[int, Fraction]:
     """U_k(p) by power of p, from U_(k+1) = p^2 (1 - p^2) U_k' / 2 + the integral of (1 - 5 p^2) U_k / 8."""
     if k == 0:
         return {0: Fraction(1)}
     polynomial = dict.fromkeys(range(k, 3 * k + 1, 2), Fraction(0))
-    for power, c in _debye_polynomial(k - 1).items():
+    for power, c in debye_polynomial(k - 1).items():
         polynomial[power + 1] += c * (Fraction(power, 2) + Fraction(1, 8 * (power + 1)))
         polynomial[power + 3] -= c * (Fraction(power, 2) + Fraction(5, 8 * (power + 3)))
     return polynomial

@@ -12,6 +12,7 @@ import numpy as np
 from mpmath import libmp
 
 from mathlib.formula import intervals
+from mathlib.formula.definitions import WITH_PARAMETERS
 from mathlib.formula.enclosing import NoLimitError, enclose
 from mathlib.formula.screen import balls, functions, pairs
 from mathlib.formula.screen.balls import ZERO, Ball, unscaled
@@ -101,6 +102,8 @@ class Estimator:
             return functions.exp(a, np.float64(tag))
         if node.name in _ARITHMETIC:
             return _ARITHMETIC[node.name](a, *map(self.of, others))
+        if node.name in WITH_PARAMETERS:
+            return functions.of_several(node.name, a, *map(self.of, others))
         return functions.transcendental(node.name, a)
 
     def _by_order(self, sign: BallPair, *outcomes: Node) -> BallPair:

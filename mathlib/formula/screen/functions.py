@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,6 +27,9 @@ from mathlib.formula.screen.lanes import (
     with_sign,
 )
 from mathlib.formula.screen.pairs import INDETERMINATE, NAN, ONE, UNKNOWN, BallPair, about, add, exactly, whole
+from mathlib.formula.with_parameters import MONOTONIC
+from mathlib.reference.entry import Real
+from mathlib.reference.families import ENTRIES
 
 _SMALL = 2.0**-26
 """Below this, two terms of a Maclaurin series are as good as a library function."""
@@ -77,6 +83,8 @@ _FUNCTIONS = {
     "_erfcinv": _Primitive("erfcinv", lambda y: 1 / y, 1.0, at_zero=math.inf, at_infinity=math.nan),
     "_lgamma": _Primitive("lgamma", lambda x: 1.01 / x + abs(binade(x)) + 2, at_zero=math.inf, at_infinity=math.inf),
     "_digamma": _Primitive("digamma", lambda x: 1.01 * (1 + 1 / x) / x, at_zero=-math.inf, at_infinity=math.inf),
+    "_k0e": _Primitive("k0e", lambda x: 1.01 / (x * larger(1.0, root(x))), at_zero=math.inf),
+    "_k1e": _Primitive("k1e", lambda x: (1.01 / x + 1.27 / root(x)) / x, at_zero=math.inf),
     "_y0": _Primitive("y0", lambda x: 1 / x + 1, at_zero=-math.inf),
     "_y1": _Primitive("y1", lambda x: 1 / (x * x) + 1, at_zero=-math.inf),
 }
@@ -150,6 +158,22 @@ def transcendental(name: str, a: BallPair) -> BallPair:
         return cases(*branches, lambda: _wave(name, x, doubt) if is_wave else _by_library(function, x, doubt))
 
     return cases((a.is_special, special), (a.is_zero, at_zero), finite)
+
+
+def of_several(name: str, *args: BallPair) -> BallPair:
+    """On the host only. A monotonic function lies between its values at the corners; another needs exact arguments."""
+    entry, columns = ENTRIES[name.lstrip("_")], [plain(whole(a)) for a in args]
+    assert isinstance(entry, Real)
+    shape = np.broadcast_shapes(*(np.shape(lane) for column in columns for lane in column))
+    is_known = functools.reduce(operator.and_, (~a.is_special for a in args))
+    ends = []
+    for x, doubt in columns:
+        reach = np.where(doubt > 0, doubt + abs(x) * 4 * ROUNDOFF, 0)
+        is_known = is_known & ((doubt == 0) | (name in MONOTONIC))
+        ends.append([np.broadcast_to(x + side * reach, shape).ravel() for side in ((-1, 1) if reach.any() else (0,))])
+    values, errors = np.swapaxes([entry.fast(*corner) for corner in itertools.product(*ends)], 0, 1)
+    lo, hi = (values - errors).min(axis=0).reshape(shape)[()], (values + errors).max(axis=0).reshape(shape)[()]
+    return cases((is_known & (hi - lo < math.inf), lambda: about((lo + hi) / 2, (hi - lo) * 0.501)), lambda: UNKNOWN)
 
 
 @common_rule

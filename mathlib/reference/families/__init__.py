@@ -15,6 +15,7 @@ from mathlib.reference.families import (
     log_space,
     parts,
     rounding,
+    statistical,
     trigonometric,
 )
 
@@ -26,6 +27,7 @@ _FAMILIES = (
     error_functions,
     gamma,
     bessel,
+    statistical,
     activations,
     log_space,
     rounding,
