@@ -13,6 +13,8 @@ NOT_ABOUT_A_LANGUAGE = {
     "languages.py": "the registry",
     "__init__.py": "the modules that the public names come from",
     "hip/bitcode.py": "a wheel that ships ocml",
+    "auditing/source/dialects.py": "what the audit reads, which includes languages that have no folder",
+    "torch/internals.py": "an option of Inductor",
     "accuracy/results/measurement.py": "the default of a stored field",
     "report/stored/migration.py": "what reports of schema 1 say",
 }
