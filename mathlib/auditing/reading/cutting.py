@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mathlib.auditing.judging.floating import QUICK, literal, operation
@@ -103,7 +103,7 @@ def cuts_of(results: Sequence[tuple[Term, tuple[Guard, ...]]]) -> Iterator[Cut]:
     for term, guards in results:
         for each in (ways, pair_ways):
             each[term].add(Way(frozenset(guards)))
-    for term in _users_first([term for term, _ in results]):
+    for term in _users_first([term for term, _ in results], lambda each: each.holds_math):
         if not (here := _fewest(ways.get(term, ()))):
             continue
         is_test = _uncast(term).is_condition
@@ -125,9 +125,8 @@ def cuts_of(results: Sequence[tuple[Term, tuple[Guard, ...]]]) -> Iterator[Cut]:
 
 def steps_of(root: Term, variables: Sequence[Term]) -> list[Term]:
     """Users first."""
-    return [
-        each for each in _users_first([root], _keys(variables)) if each.is_step and each.key not in _keys(variables)
-    ]
+    stops = _keys(variables)
+    return _users_first([root], lambda each: each.is_step and each.key not in stops)
 
 
 def _onward(term: Term, ways: frozenset[Way]) -> Iterator[tuple[Term, set[Way]]]:
@@ -136,7 +135,7 @@ def _onward(term: Term, ways: frozenset[Way]) -> Iterator[tuple[Term, set[Way]]]
     for position, operand in enumerate(term.operands):
         guard = {(term.operands[0], position == 1)} if term.op == "where" and position else set()
         hides = {"infinity"} if term.op in ("min", "max") or term.is_condition else set()
-        if operand.operands:
+        if operand.holds_math:
             yield operand, {Way(way.guards | guard, way.hides | hides) for way in ways}
 
 
@@ -156,19 +155,16 @@ def _fewest(ways: Collection[Way]) -> frozenset[Way]:
     return frozenset(kept)
 
 
-def _users_first(roots: list[Term], stops: frozenset[int] = frozenset()) -> list[Term]:
+def _users_first(roots: list[Term], is_wanted: Callable[[Term], bool]) -> list[Term]:
     order, seen = [], set()
     waiting = [(root, False) for root in roots]
     while waiting:
         term, is_done = waiting.pop()
         if is_done:
             order.append(term)
-        elif term not in seen:
+        elif term not in seen and is_wanted(term):
             seen.add(term)
-            waiting += [
-                (term, True),
-                *((each, False) for each in term.operands if each.operands and term.key not in stops),
-            ]
+            waiting += [(term, True), *((each, False) for each in term.operands)]
     return order[::-1]
 
 

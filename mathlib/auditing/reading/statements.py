@@ -38,7 +38,7 @@ class KernelReader:
                 reading.terms.restart()
                 function = _Statements(reading, frame, kernel, names)
                 function.use(function.result())
-                yield reading.results if reading.terms.has_slow_step else []
+                yield reading.results
         except (TooLargeError, RecursionError):
             self.skipped.append((site, f"with its helpers, it has over {MAX_TERMS:,} operations or nests too deeply."))
         else:
@@ -88,7 +88,7 @@ class _Statements(Expressions):
         return result
 
     def use(self, value: Value) -> None:
-        self.reading.results += [(term, self.guards) for term in terms_in(value) if term.operands]
+        self.reading.results += [(term, self.guards) for term in terms_in(value) if term.holds_math]
 
     def _block(self, body: list[ast.stmt]) -> bool:
         """Whether control can reach its end."""

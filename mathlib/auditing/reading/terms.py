@@ -74,6 +74,8 @@ class Term:
     detail: Any = None
     is_step: bool = False
     depth: int = 0
+    holds_math: bool = False
+    """Whether a division or a function went into it. Most terms are only indices."""
     fences: frozenset[tuple[Frame | None, Hashable]] = frozenset()
     """Where it was bound to a name that another call of the frame, or with None another path, may bind otherwise."""
     calls: tuple[Site, ...] = ()
@@ -92,6 +94,7 @@ class Term:
 
     def fenced(self, label: Hashable, frame: Frame | None = None) -> Term:
         copy = Term(self.op, self.operands, self.key, self.dtype, self.sources, self.site, self.detail, self.is_step)
+        copy.holds_math = self.holds_math
         copy.depth, copy.fences, copy.calls = self.depth, self.fences | {(frame, label)}, self.calls
         return copy
 
@@ -107,11 +110,10 @@ class Terms:
         self._keys: dict[Hashable, int] = {}
         self._fresh, self._inputs, self._count = itertools.count(), itertools.count(), 0
         self._sources: dict[int, int] = {}
-        self.has_slow_step = False
         self.too_deep: list[Site] = []
 
     def restart(self) -> None:
-        self._count, self.has_slow_step = 0, False
+        self._count = 0
 
     def constant(self, value: float, site: Site | None = None, dtype: Format | None = None) -> Term:
         return Term("constant", (), self._key("constant", repr(value), dtype), dtype, 0, site, value)
@@ -133,7 +135,7 @@ class Terms:
         sources = _union(operands)
         if op in ("input", "unit"):
             sources = self._sources.get(key) or self._sources.setdefault(key, 1 << next(self._inputs))
-        return Term(op, operands, key, dtype, sources, site, detail)
+        return Term(op, operands, key, dtype, sources, site, detail, holds_math=_hold_math(operands))
 
     def step(self, op: str, operands: tuple[Term, ...], site: Site, dtype: Format | None = None) -> Term:
         """`dtype` is given for a cast."""
@@ -152,15 +154,16 @@ class Terms:
         if depth > MAX_DEPTH or _is_no_arithmetic(op, operands):
             self.too_deep += [site] * (depth > MAX_DEPTH and bool(_union(operands)))
             return self.opaque("unknown", operands, site, op, dtype)
-        self.has_slow_step |= op not in QUICK
+        holds_math = op not in QUICK or _hold_math(operands)
         key = self._key(op, dtype, *(each.key for each in operands))
-        return Term(op, operands, key, dtype, _union(operands), site, None, True, depth)
+        return Term(op, operands, key, dtype, _union(operands), site, None, True, depth, holds_math)
 
     def condition(self, term: Term, site: Site) -> Term:
         if term.is_condition:
             return term
         operands = (term, self.constant(0.0))
-        return Term("ne", operands, self._key("ne", term.key), None, term.sources, site, None, True, term.depth + 1)
+        key = self._key("ne", term.key)
+        return Term("ne", operands, key, None, term.sources, site, None, True, term.depth + 1, term.holds_math)
 
     def cast(self, term: Term, dtype: Format | None, site: Site) -> Term:
         """A narrowing cast rounds on purpose, so it ends an expression. `dtype` is None if the source does not say."""
@@ -174,6 +177,10 @@ class Terms:
         if self._count > MAX_TERMS:
             raise TooLargeError
         return self._keys.setdefault(parts, len(self._keys))
+
+
+def _hold_math(operands: tuple[Term, ...]) -> bool:
+    return True in [each.holds_math for each in operands]
 
 
 def _union(operands: tuple[Term, ...]) -> int:
