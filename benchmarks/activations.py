@@ -1,31 +1,49 @@
 """Time activations and their derivatives on an NVIDIA GPU: `python benchmarks/activations.py`.
 
-Each is set against the formula that people usually write, with Triton's default options. Exits 1 unless, at
-rtol=2**-9, the compute-bound gain is at least 2 in the geometric mean and at least 1 for each, and a matmul with a
-gelu, gelu_tanh or silu epilogue takes at most 1.1 times as long as the bare one.
+Each is set against the formula that people usually write, with Triton's default options. Exits 1 unless:
+
+- Compute-bound, no request from rtol=2**-5 to 2**-21, or for 4 ULP, is over 3% slower than a tighter one, than the
+  plain call, or than the usual formula where that meets it.
+- Compute-bound, the gain in the geometric mean is at least 2 at rtol=2**-9, and at least 1 for plain calls.
+- Streaming GLUs with plain calls run at no less than 0.97 of the usual speed, forward and backward.
+- A matmul with a gelu, gelu_tanh or silu epilogue, stored as bfloat16, takes at most 1.1 times as long as the bare one.
 """
 
-import itertools
 import statistics
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import triton
 import triton.language as tl
-from kernels import Matmul
-from timing import Launch, random_bfloat16, setting, time_each
+from kernels import Glu, GluBackward, Matmul
+from timing import Launch, Timing, compile_each, random_bfloat16, setting, time_each
 from triton.language.extra.cuda import libdevice
 
 import mathlib.triton as ml
-from mathlib.core.formats import BF16
+from mathlib import reference
+from mathlib.core.formats import BF16, F32
+from mathlib.core.request import Request
+from mathlib.core.targets import Target
+from mathlib.dispatch import bind, select
+from mathlib.triton import launch
 
-LEAST_MEAN_GAIN, SLOWEST_EPILOGUE, DISAGREEMENT = 2.0, 1.1, 2**-5
-REQUESTS = {
-    "rtol=2**-9": (2**-9, None),
-    "with atol=1e-6": (2**-9, 1e-6),
-    "rtol=2**-12": (2**-12, None),
-    "plain call": (None, None),
+SLOWEST, LEAST_MEAN_GAIN, LEAST_STREAMING, SLOWEST_EPILOGUE, DISAGREEMENT = 1.03, 2.0, 0.97, 1.1, 2**-4
+PLAIN = None
+LADDER = {
+    **{f"2^-{bits}": Request(rtol=2**-bits) for bits in range(5, 22)},
+    "4 ULP": Request(max_ulp=4),
+    "plain": PLAIN,
+}
+"""Each is tighter than those before it."""
+IN_KERNELS = {
+    "bfloat16": Request(stored_as=BF16),
+    "atol=2e-6": Request(stored_as=BF16, atol=2e-6),
+    "float16": Request(stored_as="float16"),
+    "rtol=2^-16": Request(rtol=2**-16),
+    "plain": PLAIN,
 }
 
 
@@ -109,16 +127,24 @@ USUAL = (
     *(sigmoid_grad, tanh_grad, silu_grad, gelu_grad, gelu_tanh_grad, mish_grad),
 )
 EPILOGUES = (gelu, gelu_tanh, silu)
+GLUS = {"SwiGLU": (silu, silu_grad), "GeGLU": (gelu, gelu_grad), "GeGLU, tanh": (gelu_tanh, gelu_tanh_grad)}
+_CALLS: dict[str, triton.JITFunction] = {}
 
 
-def ours(name: str, rtol: float | None, atol: float | None) -> triton.JITFunction:
-    function, relative, absolute = getattr(ml, name), tl.constexpr(rtol), tl.constexpr(atol)
+def ours(usual: triton.JITFunction, request: Request | None, target: Target) -> triton.JITFunction:
+    """Requests that select one program get one function, which is then timed once."""
+    name = usual.__name__
+    binding = select(name, (F32,), target, request) if request else bind(name, (F32,), target.backend)
+    function, given = getattr(ml, name), request.keywords if request else {}
+    ulps, relative, absolute, stored = (tl.constexpr(given.get(k)) for k in ("max_ulp", "rtol", "atol", "stored_as"))
 
     def call(x):
-        return function(x, rtol=relative, atol=absolute)
+        return function(x, max_ulp=ulps, rtol=relative, atol=absolute, stored_as=stored)
 
-    call.__qualname__ = f"{name}_{abs(hash((rtol or 0, atol or 0)))}"  # Triton tells functions apart by name
-    return triton.jit(call)
+    call.__qualname__ = f"{name}_{binding.program.digest}"  # Triton tells functions apart by name
+    if call.__qualname__ not in _CALLS:
+        _CALLS[call.__qualname__] = triton.jit(call)
+    return _CALLS[call.__qualname__]
 
 
 @triton.jit
@@ -148,43 +174,116 @@ class ComputeBound:
         return [random_bfloat16(self.size, deviation=2.0) for _ in range(2)]
 
 
-def _contenders(usual: triton.JITFunction) -> list[triton.JITFunction]:
-    return [usual, *(ours(usual.__name__, *request) for request in REQUESTS.values())]
+@triton.jit
+def _once(source, out, function: tl.constexpr):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(out + i, function(tl.load(source + i)))
 
 
-def cases() -> list[tuple[Any, triton.JITFunction]]:
-    """In the order that `main` reads their timings."""
-    computing = [(ComputeBound(usual.__name__), each) for usual in USUAL for each in _contenders(usual)]
-    epilogues = [identity, *(each for usual in EPILOGUES for each in _contenders(usual))]
-    return computing + [(Matmul(), each) for each in epilogues]
+def usual_errors(target: Target) -> list[float]:
+    """The greatest relative error of each usual formula, on samples. So it may be credited with too much."""
+    import cupy
+
+    zeros = [-1.2784646, -0.7517915, -0.7524614, -1.1924312]  # of the derivatives
+    x = np.r_[np.linspace(-80, 80, 4096 - len(zeros)), zeros].astype(np.float32)
+    launches = [Launch(_once, F32, {"function": usual}, len(x) // 1024) for usual in USUAL]
+    errors = []
+    for usual, each, binary in zip(USUAL, launches, compile_each(launches, target), strict=True):
+        launch.Kernel(binary)(each.programs, cupy.asarray(x), got := cupy.empty_like(x))
+        exact = getattr(reference, usual.__name__)(x).astype(np.float64)
+        distance = np.nan_to_num(np.abs(got.get() - exact), nan=np.inf)
+        errors.append(float(np.max(np.where(distance > 2**-100, distance, 0) / np.maximum(np.abs(exact), 2**-100))))
+    return errors
 
 
-def _row(title: str, first: str, figures: list[float]) -> None:
-    print(f"{title:16}{first:>10}" + "".join(f"{each:16.2f}" for each in figures))
+Row = list[tuple[Any, Any]]
+"""Cases of one workload: the usual code, then ours for each request."""
+Timings = dict[str, list[Timing]]
+
+
+def rows(target: Target) -> dict[str, dict[str, Row]]:
+    """By table and title."""
+
+    def contenders(usual: triton.JITFunction, requests: dict[str, Request | None]) -> list[triton.JITFunction]:
+        return [usual, *(ours(usual, request, target) for request in requests.values())]
+
+    tables: dict[str, dict[str, Row]] = {"ladder": {}, "glu": {}, "epilogue": {"bare": [(Matmul(), identity)]}}
+    for usual in USUAL:
+        tables["ladder"][usual.__name__] = [(ComputeBound(usual.__name__), f) for f in contenders(usual, LADDER)]
+    for title, pair in GLUS.items():
+        values, slopes = (contenders(usual, IN_KERNELS) for usual in pair)
+        tables["glu"][title] = [(Glu(), each) for each in values]
+        tables["glu"][f"{title}, backward"] = [(GluBackward(), each) for each in zip(values, slopes, strict=True)]
+    for usual in EPILOGUES:
+        tables["epilogue"][usual.__name__] = [(Matmul(), each) for each in contenders(usual, IN_KERNELS)]
+    return tables
+
+
+def _timed(tables: dict[str, dict[str, Row]]) -> dict[str, Timings]:
+    """All at once, so that every core has kernels to compile."""
+
+    def key(case: tuple[Any, Any]) -> tuple[Any, ...]:
+        return case[0], *map(id, case[1] if isinstance(case[1], tuple) else case[1:])
+
+    distinct = {key(case): case for table in tables.values() for row in table.values() for case in row}
+    ordered = sorted(distinct, key=lambda each: repr(each[0]), reverse=True)  # A workload's cases take turns.
+    timings = dict(zip(ordered, time_each([distinct[each] for each in ordered], rounds=11), strict=True))
+    return {
+        name: {title: [timings[key(case)] for case in row] for title, row in table.items()}
+        for name, table in tables.items()
+    }
+
+
+def _show(title: str, cells: Any, width: int = 11) -> None:
+    print(
+        f"{title:22}"
+        + "".join(f"{each:{width}.2f}" if isinstance(each, float) else f"{each:>{width}}" for each in cells)
+    )
+
+
+def ladders(timings: Timings, errors: list[float]) -> Iterator[str]:
+    """Each of these three prints a table, and yields the targets that are missed."""
+    print("\nCompute-bound: the usual formula's time over ours, by rtol")
+    _show("", LADDER, 6)
+    gains = []
+    for (name, (usual, *own)), error in zip(timings.items(), errors, strict=True):
+        gains.append([usual.seconds / each.seconds for each in own])
+        _show(name, gains[-1], 6)
+        for position, (label, request) in enumerate(LADDER.items()):
+            meets = request is not None and error <= (request.rtol or 2**-22)
+            if own[position].seconds > SLOWEST * min(each.seconds for each in own[position:] + [usual] * meets):
+                yield f"{name} at {label} is slower than other code that meets it"
+        if not all(each.difference < DISAGREEMENT for each in own):
+            yield f"{name}: the outputs disagree"
+    means = dict(zip(LADDER, map(statistics.geometric_mean, zip(*gains, strict=True)), strict=True))
+    _show("geometric mean", means.values(), 6)
+    yield from (
+        f"the mean gain at {at}" for at, least in (("2^-9", LEAST_MEAN_GAIN), ("plain", 1)) if means[at] < least
+    )
+
+
+def glus(timings: Timings) -> Iterator[str]:
+    print("\nStreaming bfloat16 GLUs: the usual formula's time over ours")
+    _show("", IN_KERNELS)
+    for title, (usual, *own) in timings.items():
+        _show(title, [usual.seconds / each.seconds for each in own])
+        yield from [f"{title} with plain calls"] * (usual.seconds / own[-1].seconds < LEAST_STREAMING)
+
+
+def epilogues(timings: Timings) -> Iterator[str]:
+    bare = timings.pop("bare")[0].seconds
+    print(f"\nMatmul with an epilogue: its time over the bare one's {bare * 1e6:.0f} us")
+    _show("", ["usual", *IN_KERNELS])
+    for name, row in timings.items():
+        _show(name, [each.seconds / bare for each in row])
+        yield from [f"the {name} epilogue"] * (row[1].seconds / bare > SLOWEST_EPILOGUE)
 
 
 def main() -> int:
-    timings, heading = iter(time_each(cases(), rounds=9)), "".join(f"{each:>16}" for each in REQUESTS)
-    gains, missed = [], []
-    print(f"{setting()}\n\nCompute-bound: the usual formula's time over ours\n{'':16}{'usual, us':>10}{heading}")
-    for usual in USUAL:
-        first, *others = itertools.islice(timings, 1 + len(REQUESTS))
-        gains.append([first.seconds / each.seconds for each in others])
-        _row(usual.__name__, f"{first.seconds * 1e6:.0f}", gains[-1])
-        missed += [f"{usual.__name__} is slower"] * (gains[-1][0] < 1)
-        missed += [f"{usual.__name__}: the outputs disagree"] * any(
-            not each.difference < DISAGREEMENT for each in others
-        )
-    means = [statistics.geometric_mean(column) for column in zip(*gains, strict=True)]
-    _row("geometric mean", "", means)
-    missed += ["the mean gain"] * (means[0] < LEAST_MEAN_GAIN)
-
-    bare = next(timings).seconds
-    print(f"\nMatmul with an epilogue: its time over the bare one's {bare * 1e6:.0f} us\n{'':16}{'usual':>10}{heading}")
-    for usual in EPILOGUES:
-        first_ratio, *ratios = (each.seconds / bare for each in itertools.islice(timings, 1 + len(REQUESTS)))
-        _row(usual.__name__, f"{first_ratio:.2f}", ratios)
-        missed += [f"the {usual.__name__} epilogue"] * (ratios[0] > SLOWEST_EPILOGUE)
+    print(setting())
+    target = launch.current_target()
+    tables = _timed(rows(target))
+    missed = [*ladders(tables["ladder"], usual_errors(target)), *glus(tables["glu"]), *epilogues(tables["epilogue"])]
     print("\n" + ("\n".join(f"MISSED: {each}" for each in missed) or "Every target is met."))
     return 1 if missed else 0
 

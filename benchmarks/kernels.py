@@ -133,6 +133,29 @@ class Glu:
 
 
 @triton.jit
+def _glu_backward(gate, value, d_out, d_value, d_gate, function: tl.constexpr, derivative: tl.constexpr):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    x, upstream = tl.load(gate + i).to(tl.float32), tl.load(d_out + i).to(tl.float32)
+    other = tl.load(value + i).to(tl.float32)
+    tl.store(d_value + i, (upstream * function(x)).to(tl.bfloat16))
+    tl.store(d_gate + i, (upstream * other * derivative(x)).to(tl.bfloat16))
+
+
+@dataclass(frozen=True)
+class GluBackward:
+    """Both gradients of `Glu`. It takes a pair: the function and its derivative."""
+
+    size: int = 1 << 26
+
+    def launch(self, functions) -> Launch:
+        constants = dict(zip(("function", "derivative"), functions, strict=True))
+        return Launch(_glu_backward, BF16, constants, self.size // 1024)
+
+    def arrays(self) -> list:
+        return [random_bfloat16(self.size) for _ in range(5)]
+
+
+@triton.jit
 def _rotary(x, out, function: tl.constexpr, heads: tl.constexpr, length: tl.constexpr):
     token, pair = tl.program_id(0) * 16 + tl.arange(0, 16), tl.arange(0, 64)
     frequency = tl.exp2(pair * (-13.287712379549449 / 64))  # 10000^(-pair / 64)

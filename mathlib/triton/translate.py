@@ -10,7 +10,7 @@ from mathlib.ir.program import Block, Operation, Program, Var
 from mathlib.language.grouping import can_group, for_group, inputs_read
 from mathlib.triton.internals import Handle, Semantic, TritonBuilder
 
-_LONG_PROGRAM, _LARGE_TILE = 70, 64
+_LONG_PROGRAM, _LARGE_TILE = 40, 64
 """Operations, and elements for each thread."""
 
 

@@ -9,7 +9,7 @@ from mathlib.algorithms.activations.fitted import FUNCTIONS
 from mathlib.core.formats import BF16, F16, F32
 from mathlib.core.request import Request
 from mathlib.core.targets import Target
-from mathlib.dispatch import BACKENDS, select
+from mathlib.dispatch import BACKENDS, bind, select
 from mathlib.hip.emulator import Emulation
 from tools import fit_variants
 
@@ -29,10 +29,19 @@ def test_every_rung_has_been_fitted():
 def test_a_looser_request_costs_less(name):
     coarse = cost(name, F32, H100, rtol=2**-9, atol=1e-3)
     nine, twelve = (cost(name, F32, H100, rtol=rtol) for rtol in (2**-9, 2**-12))
-    no_tail, whole = (cost(name, F32, H100, max_ulp=4, atol=atol) for atol in (1e-7, 0))
-    assert coarse < nine <= twelve < no_tail < whole
+    five, sixteen, nineteen = (cost(name, F32, H100, rtol=2**-bits) for bits in (5, 16, 19))
+    assert coarse < nine and five < nine <= twelve <= sixteen < nineteen < cost(name, F32, H100, max_ulp=4)
     for fmt in (F16, BF16):
         assert cost(name, fmt, H100, max_ulp=1) < cost(name, fmt, H100, max_ulp=0.5)
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, "logit"])
+def test_four_ulp_costs_no_more_than_the_plain_call(name):
+    plain = bind(name, (F32,), "cuda").program
+    for target in (H100, Target("cuda", "75"), Target("cuda")):
+        assert select(name, (F32,), target, Request(max_ulp=4)).program == plain
+    plain_on_amd = BACKENDS["hip"].architecture(AMD.arch).costs.of(bind(name, (F32,), "hip").program)
+    assert cost(name, F32, AMD, stored_as=F32) <= plain_on_amd or name in ("softplus", "logsigmoid")
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

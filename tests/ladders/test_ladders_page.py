@@ -27,7 +27,9 @@ def good_bits(name, target, portable):
 
 
 def ulps(name, target, portable):
-    return f"{math.ceil(ulp_bound(selected(name, target, Request(max_ulp=16, portable=portable))) * 10) / 10:g}"
+    offer = selected(name, target, Request(max_ulp=16, portable=portable))
+    bound = ulp_bound(offer) or min(each.bound.rtol for each in offer.guarantees) * 2**F32.precision
+    return f"{math.ceil(bound * 10) / 10:g}"
 
 
 def row(name):

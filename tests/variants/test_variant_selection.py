@@ -86,7 +86,7 @@ def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
         ("erf", (F64,), 4, "no bound is proven .* without max_ulp"),
         ("j0", (F32,), 100, "no bound is proven"),
         ("pow", (F32, I32), 0.5, r"pow\(float32, int32\).*0\.5000\d* ULP"),
-        ("sincos", (F32,), 1, "Make it of sin and of cos"),
+        ("sincos", (F32,), 0.4, r"sin\(float32\).*best bound on offer is 0.5 ULP"),
     ],
 )
 def test_a_refusal_names_the_best_on_offer(name, types, request_, message):

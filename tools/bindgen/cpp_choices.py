@@ -36,7 +36,15 @@ def conversions() -> Iterator[str]:
 
 def choosers(function: Function, backend: str, definitions: Definitions) -> list[list[str]]:
     """Each overload's lines. The implementations that they call are added to `definitions`."""
+    if function.name in selection.PARTS:
+        return [_chooser_of_parts(function, signature) for signature in overloads(function)]
     return [_chooser(function, signature, backend, definitions) for signature in overloads(function)]
+
+
+def _chooser_of_parts(function: Function, signature: Signature) -> list[str]:
+    head = f"{result_type(signature.results)} {function.name}({type_name(signature.dtype)} x, Request<Written> request)"
+    calls = ", ".join(f"{part}(x, request)" for part in selection.PARTS[function.name])
+    return [f"template <class Written> MATHLIB_FUNCTION {head} {{", *indent([f"return {{{calls}}};"]), "}"]
 
 
 def _chooser(function: Function, signature: Signature, backend: str, definitions: Definitions) -> list[str]:

@@ -111,7 +111,7 @@ def _mask(dtypes: set[DType]) -> str:
 
 @cache
 def takes_requests(function: Function) -> bool:
-    return any(
+    return function.name in selection.PARTS or any(
         selection.ladder(function, signature, target, False)
         or selection.last_resort(function, signature, backend, False)
         for backend in BACKENDS

@@ -1,6 +1,6 @@
 """What the activations share: quotients, and polynomials that are fitted in both float32 and float64."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mpmath import mp, mpf
@@ -17,9 +17,9 @@ SOURCE = "mathlib's manual (activations.md)"
 FOUR_ULP = Claim(4, "ulp", SOURCE)
 
 
-def within_four_ulp(**recipes: Recipe) -> list[Plain]:
+def within_four_ulp(formats: Sequence[Format] = FORMATS, /, **recipes: Recipe) -> list[Plain]:
     """Each recipe serves the function that it is named for."""
-    return [Plain(name, FORMATS, recipe, (FOUR_ULP,)) for name, recipe in recipes.items()]
+    return [Plain(name, formats, recipe, (FOUR_ULP,)) for name, recipe in recipes.items()]
 
 
 def polynomial(

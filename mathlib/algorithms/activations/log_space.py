@@ -11,6 +11,7 @@ from mathlib.algorithms.primitives.conversions import at_most
 from mathlib.algorithms.primitives.sums import two_sum
 from mathlib.algorithms.variant import Plain
 from mathlib.catalog.claim import Region
+from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
 
@@ -54,7 +55,8 @@ def xlog1py(ops: Ops, x: Value, y: Value) -> Value:
 _NOT_NEGATIVE = ((0.0, math.inf),)
 
 PLAIN = [
-    *within_four_ulp(logit=logit, xlogy=xlogy, xlog1py=xlog1py),
+    *within_four_ulp([F64], logit=logit),
+    *within_four_ulp(xlogy=xlogy, xlog1py=xlog1py),
     *(
         # The two terms cancel where exp(x) + exp(y) is near 1, which takes x and y both below 0.
         Plain(

@@ -10,7 +10,7 @@ from mathlib.algorithms.activations.arithmetic import Zero, over_one_plus, polyn
 from mathlib.algorithms.activations.decay import Decay, decay, decay_of_product, drop, size
 from mathlib.algorithms.primitives.conversions import at_most
 from mathlib.algorithms.primitives.sums import in_floats
-from mathlib.core.formats import F32, F64
+from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
 _LOG1P = polynomial(
@@ -70,54 +70,58 @@ def tanh_grad(ops: Ops, x: Value) -> Value:
     return _over_square(decay(size(x * 2.0))) * (4 * drop(x.format))
 
 
-_SILU_ZERO = Zero.of(
-    "1 + exp(-a) - a",
-    lambda a: 1 + mp.exp(-a) - a,
-    "1.278464542761073795109358739022980155439",
-    slope=-1.25,
-    reach=(-0.63, 0.63),
-)
+def silu_factor(a: mpf) -> mpf:
+    return 1 + mp.exp(-a) - a
+
+
+SILU_ZERO = "1.278464542761073795109358739022980155439"
+_SILU_FACTOR = Zero.of("1 + exp(-a) - a", silu_factor, SILU_ZERO, slope=-1.25, reach=(-0.63, 0.63))
 
 
 def silu_grad(ops: Ops, x: Value) -> Value:
     """At -a it is e (1 + e - a) / (1 + e)^2."""
     a = size(x)
-    e, distance = decay(a), _SILU_ZERO.distance(a)
-    factor = ops.select(abs(distance) < 0.625, _SILU_ZERO.value(distance), (1.0 - a) + e.plain)
+    e, distance = decay(a), _SILU_FACTOR.distance(a)
+    factor = ops.select(abs(distance) < 0.625, _SILU_FACTOR.value(distance), (1.0 - a) + e.plain)
     return reflected(x, _over_square(e, factor))
 
 
-def _slope() -> mpf:
+def gelu_tanh_slope() -> mpf:
     return mp.sqrt(8 / mp.pi)
 
 
-def _cubic() -> mpf:
-    return _slope() * mpf("0.044715")
+def gelu_tanh_cubic() -> mpf:
+    return gelu_tanh_slope() * mpf("0.044715")
 
 
-_GELU_TANH_VANISHES_AT = {F32: 11.125, F64: 21.7}
-_GELU_TANH_ZERO = Zero.of(
-    "1 + exp(-z) - a dz/da for gelu_tanh",
-    lambda a: 1 + mp.exp(-a * (_slope() + _cubic() * a * a)) - a * (_slope() + 3 * _cubic() * a * a),
-    "0.7524614220710162584879544432889160906054",
-    slope=-2.5,
-    reach=(-0.38, 0.38),
+def gelu_tanh_factor(a: mpf) -> mpf:
+    return (
+        1
+        + mp.exp(-a * (gelu_tanh_slope() + gelu_tanh_cubic() * a * a))
+        - a * (gelu_tanh_slope() + 3 * gelu_tanh_cubic() * a * a)
+    )
+
+
+_GELU_TANH_VANISHES_AT = 21.7
+GELU_TANH_ZERO = "0.7524614220710162584879544432889160906054"
+_GELU_TANH_FACTOR = Zero.of(
+    "1 + exp(-z) - a dz/da for gelu_tanh", gelu_tanh_factor, GELU_TANH_ZERO, slope=-2.5, reach=(-0.38, 0.38)
 )
 
 
 def _gelu_tanh_rate(a: Value, times: int = 1) -> tuple[Value, Value]:
     """In two parts, the z / a of gelu_tanh(a) = a sigmoid(z). With `times` = 3, dz/da."""
     ops, precision = a.ops, a.format.precision
-    slope, slope_low = in_floats(_slope, bits=precision - 8)  # so short that its distance from `rate` is exact
-    cubic, cubic_low = in_floats(lambda: times * _cubic(), bits=precision)
+    linear, linear_low = in_floats(gelu_tanh_slope, bits=precision - 8)  # so that linear - rate is exact
+    third, third_low = in_floats(lambda: times * gelu_tanh_cubic(), bits=precision)
     square = a * a
-    rate = ops.fma(square, cubic, slope)
-    low = ops.fma(square, cubic, slope - rate) + ops.fma(square, cubic_low, slope_low)
-    return rate, ops.fma(ops.fma(a, a, -square), cubic, low)
+    rate = ops.fma(square, third, linear)
+    low = ops.fma(square, third, linear - rate) + ops.fma(square, third_low, linear_low)
+    return rate, ops.fma(ops.fma(a, a, -square), third, low)
 
 
 def _gelu_tanh_decay(x: Value) -> tuple[Value, Decay]:
-    a = at_most(abs(x), _GELU_TANH_VANISHES_AT[x.format])
+    a = at_most(abs(x), _GELU_TANH_VANISHES_AT)
     rate, low = _gelu_tanh_rate(a)
     return a, decay_of_product(a, rate, -a * low)
 
@@ -130,13 +134,14 @@ def gelu_tanh(ops: Ops, x: Value) -> Value:
 def gelu_tanh_grad(ops: Ops, x: Value) -> Value:
     """At -a it is e (1 + e - a dz/da) / (1 + e)^2, with e = exp(-z)."""
     a, e = _gelu_tanh_decay(x)
-    (rate, low), distance = _gelu_tanh_rate(a, 3), _GELU_TANH_ZERO.distance(a)
+    (rate, low), distance = _gelu_tanh_rate(a, 3), _GELU_TANH_FACTOR.distance(a)
     is_near = abs(distance) < 0.375
-    first = ops.select(is_near, _GELU_TANH_ZERO.value(distance), ops.fma(-a, rate, 1.0))
+    first = ops.select(is_near, _GELU_TANH_FACTOR.value(distance), ops.fma(-a, rate, 1.0))
     return reflected(x, _over_square(e, first, ops.select(is_near, 0.0, ops.fma(-a, low, e.plain))))
 
 
 PLAIN = within_four_ulp(
+    [F64],
     sigmoid=sigmoid,
     silu=silu,
     gelu_tanh=gelu_tanh,

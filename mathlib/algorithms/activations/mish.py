@@ -9,23 +9,27 @@ from mpmath import mp, mpf
 from mathlib.algorithms.activations.arithmetic import Zero, over_one_plus, polynomial, within_four_ulp
 from mathlib.algorithms.activations.decay import decay, drop, size
 from mathlib.algorithms.activations.logistic import reflected
+from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
 
-def _factor_below(a: mpf) -> mpf:
+def mish_factor(a: mpf) -> mpf:
     e = mp.exp(-a)
     return (1 - a) * (1 + e) + e * (0.5 + e + e * e / 4)
 
 
-def _gradient(x: mpf) -> mpf:
-    return mp.exp(x) * _factor_below(-x) / (1 + mp.exp(x) + mp.exp(2 * x) / 2) ** 2
+def mish_gradient(x: mpf) -> mpf:
+    return mp.exp(x) * mish_factor(-x) / (1 + mp.exp(x) + mp.exp(2 * x) / 2) ** 2
 
 
-_JUST_BELOW = polynomial("mish_grad just below 0", _gradient, (-0.57, 0), lambda x: 1 / _gradient(x), spare_bits=-0.5)
+_JUST_BELOW = polynomial(
+    "mish_grad just below 0", mish_gradient, (-0.57, 0), lambda x: 1 / mish_gradient(x), spare_bits=-0.5
+)
+MISH_ZERO = "1.192431214515495212137588340420739405601"
 _ZERO = Zero.of(
     "the factor of mish_grad",
-    _factor_below,
-    "1.192431214515495212137588340420739405601",
+    mish_factor,
+    MISH_ZERO,
     slope=-1.75,
     reach=(-0.63, 0.63),
 )
@@ -62,4 +66,4 @@ def mish_grad(ops: Ops, x: Value) -> Value:
     return ops.select((x < 0.0) & (distance <= -0.625), _JUST_BELOW(x), general)
 
 
-PLAIN = within_four_ulp(mish=mish, mish_grad=mish_grad)
+PLAIN = within_four_ulp([F64], mish=mish, mish_grad=mish_grad)

@@ -19,17 +19,17 @@ from mathlib.ir import Ops, Value
 
 _VANISHES_AT = {F32: 15.0, F64: 39.0}
 _ONLY_THE_SQUARE_MATTERS = 2.0**40
-_GRAD_ZERO = "0.7517915246935644574579049467795240396645"
+GELU_ZERO = "0.7517915246935644574579049467795240396645"
 
 
-def _scaled_tail(a: mpf) -> mpf:
+def scaled_tail(a: mpf) -> mpf:
     return mp.ncdf(-a) * mp.exp(a * a / 2)
 
 
-_TAIL = half_line("W for normcdf", lambda a: mp.log(2 * (1 + a) * _scaled_tail(a)), middle=2.5)
+_TAIL = half_line("W for normcdf", lambda a: mp.log(2 * (1 + a) * scaled_tail(a)), middle=2.5)
 _GRAD = half_line(
     "V for gelu_grad",
-    lambda a: mp.log(2 * (_scaled_tail(a) - a * mp.npdf(0)) / (mpf(_GRAD_ZERO) - a)),
+    lambda a: mp.log(2 * (scaled_tail(a) - a * mp.npdf(0)) / (mpf(GELU_ZERO) - a)),
     middle=3.0,
     end=39,
 )
@@ -50,7 +50,7 @@ def gelu(ops: Ops, x: Value) -> Value:
 def gelu_grad(ops: Ops, x: Value) -> Value:
     """At -a it is (zero - a) exp(-a^2 / 2 + V(a)) / 2, which keeps its relative accuracy beside the zero."""
     a = at_most(abs(x), _VANISHES_AT[x.format])
-    zero, zero_low = in_floats(lambda: mpf(_GRAD_ZERO), bits=x.format.precision)
+    zero, zero_low = in_floats(lambda: mpf(GELU_ZERO), bits=x.format.precision)
     distance, lost = two_sum(ops.const(zero, x.dtype), -a)
     power, low = decay_of_product(a, a * 0.5, _GRAD(a)), lost + zero_low
     product = distance + ops.fma(distance + low, power.excess, low)
@@ -69,4 +69,4 @@ def log_ndtr(ops: Ops, x: Value) -> Value:
     return ops.select(is_below, ops.fma(x * -0.5, x, correction - logarithm), above)
 
 
-PLAIN = within_four_ulp(gelu=gelu, gelu_grad=gelu_grad, log_ndtr=log_ndtr)
+PLAIN = within_four_ulp([F64], gelu=gelu, gelu_grad=gelu_grad) + within_four_ulp(log_ndtr=log_ndtr)

@@ -194,4 +194,4 @@ VARIANTS = [
     correctly_rounded("acosh", F32, "ieee64", acosh_in_float64),
     correctly_rounded("atanh", F32, "ieee64", atanh_in_float64),
 ]
-FITTED = [Rung("tanh", F32, good_to(bits)) for bits in (10.5, 14)]
+FITTED = [Rung("tanh", F32, good_to(bits)) for bits in (6.5, 10.5, 14)]

@@ -90,7 +90,8 @@ def _near_one(name: str, bits: int, limit: float) -> Polynomial:
 _NEAR_ONE = {
     (scale, bits): _near_one(name, bits, limit)
     for name, scale in _SCALES.items()
-    for bits, limit in {12: 2**-7, 17: 2**-4}.items()
+    for bits, limit in {12: 2**-7, 17: 2**-4, 20: 0.375}.items()
+    if bits < 20 or name == "log"
 }
 
 
@@ -151,6 +152,7 @@ def _log_ladder(name: str, scale: float) -> Iterator[Variant]:
         formulas = dict.fromkeys((12, 17), partial(log_with_series, scale, normal))
         if name == "log":  # for log2, the tangent costs as much as the series
             formulas[9] = partial(log_below_tangent, normal)
+            formulas[20] = formulas[17]
         for bits, formula in formulas.items():
             yield on_instructions(name, formula, bits, exact(bits), only_on=("cuda",))
     for bits in (12, 17):
@@ -290,6 +292,7 @@ VARIANTS = [
     on_instructions("log1p", log1p_at_most_x, 9, good_to(9)),
     *rung_12("log1p", log1p_with_series),
     on_instructions("log1p", log1p_with_series, 17, good_to(17)),
+    on_instructions("log1p", log1p_with_series, 20, good_to(20)),
     on_instructions("log1p", log1p_reduced, FULL, within(1)),
     in_ieee("log1p", log1p_unguarded, 12, good_to(12, (-1 + 2**-24, F32.max))),
     Variant.of("log", F32, "ieee32", partial(log_polynomial, LN2), within(0.917)),

@@ -47,6 +47,10 @@ class Context:
             return self.ops.instruction("abs", x)
         return magnitude(x).bitcast(x.dtype) if self.subnormals else abs(x)
 
+    def neg(self, x: Value) -> Value:
+        """For an operand of another instruction, where LLVM would spend an operation on the ordinary negation."""
+        return self.ops.instruction("neg", x) if self.uses("neg") else -x
+
     def mul(self, a: Value, b: Value | float) -> Value:
         """Its stand-in may flush, and so may that of `fma`. `keep_tiny` makes up for that."""
         return self.ops.instruction("mul", a, b) if self.uses("mul") else a * b

@@ -32,7 +32,11 @@ from mathlib.dispatch.requests.implementations import (
 )
 from mathlib.dispatch.requests.implication import after_rounding, implies
 from mathlib.dispatch.requests.refusal import as_keywords, nearest
+from mathlib.dispatch.simplify import simplified
 from mathlib.ir import Ops, Program, Value, trace
+
+PARTS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
+"""A request of such a function is made of each of its results."""
 
 
 def targets(backend: str) -> list[Target]:
@@ -81,6 +85,8 @@ def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Re
     wide = stored.widened_overload(function, signature, request)
     if wide != signature:
         return _taking(_select(name, wide.args, target, request), arg_types)
+    if function.name in PARTS:
+        return _together(plain, [_select(part, arg_types, target, request) for part in PARTS[function.name]])
     result = signature.results[0]
     needed = before_rounding(request, result) if isinstance(result, Format) else request
     for offer in ladder(function, signature, target, request.portable):
@@ -95,6 +101,16 @@ def _select(name: str, arg_types: tuple[DType, ...], target: Target, request: Re
     cure = softcap.missing_range(function, request) or _stored_cure(plain, last, request)
     cure = cure or _cure(plain, target, request)
     raise UnsupportedError(f"no implementation of {call} meets {as_keywords(request)} on {target}: {cure}")
+
+
+def _together(plain: Binding, parts: Sequence[Binding]) -> Binding:
+    """One program for all the results, in which the work that they share is done once."""
+
+    def recipe(ops: Ops, *args: Value) -> list[Value]:
+        return [result for part in parts for result in replay(ops, part.program, *args)]
+
+    name = " and ".join(dict.fromkeys(part.implementation for part in parts))
+    return replace(plain, kind="composed", program=simplified(trace(recipe, plain.signature.args)), implementation=name)
 
 
 @cache
@@ -280,9 +296,6 @@ def _cure(plain: Binding, target: Target, request: Request) -> str:
     if function.exact:
         return "its result is rounded. The best bound on offer is `max_ulp=0.5`, which is correct rounding."
     if not ladder(function, signature, target, False):
-        if function.name.startswith("sincos"):
-            sin, cos = (function.name.replace("sincos", each) for each in ("sin", "cos"))
-            return f"a request is for one result. Make it of {sin} and of {cos}, which share what work they can."
         keyword = str(request).partition("=")[0]
         return f"no bound is proven for all inputs, so none is on offer. Call it without {keyword}."
 

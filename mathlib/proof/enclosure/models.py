@@ -96,6 +96,7 @@ EXTREMES = {
 }
 _EXACT: dict[str, Callable[..., list[Value]]] = {
     **EXTREMES,
+    "neg": lambda x: [-x],
     "add": lambda x, y: [x + y],
     "mul": lambda x, y: [x * y],
     "fma": lambda x, y, z: [x.ops.fma(x, y, z)],
