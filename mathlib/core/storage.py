@@ -31,7 +31,7 @@ STORAGE_FORMATS = (*reversed(FORMATS), *NARROW)
 WIDE_ULPS = 4.0
 """What `stored_as` float32 or float64 allows."""
 MAY_FLUSH = 2.0**-100
-"""No `stored_as` counts an error of this much."""
+"""A result below this may be flushed to zero. From here up, the promise holds in full."""
 
 
 def storage_format(spelling: object) -> Format:
@@ -53,8 +53,9 @@ def before_rounding(request: Request, result: Format) -> Request:
     if stored.precision >= result.precision:
         flushed = MAY_FLUSH * 2.0**-21 if stored == F32 else 0.0  # 4 ULP of MAY_FLUSH
         return replace(request, stored_as=None, max_ulp=WIDE_ULPS, atol=max(atol, flushed))
-    underflow = max(math.nextafter(stored.min_subnormal / 2, 0), MAY_FLUSH)
-    return replace(request, stored_as=None, rtol=2.0 ** -(stored.precision + 1), atol=max(atol / 2, underflow))
+    rtol = 2.0 ** -(stored.precision + 1)
+    underflow = max(math.nextafter(stored.min_subnormal / 2, 0), MAY_FLUSH * rtol)
+    return replace(request, stored_as=None, rtol=rtol, atol=max(atol / 2, underflow))
 
 
 def computed_in(stored: Format, *given: object) -> Format:

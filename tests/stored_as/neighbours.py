@@ -31,6 +31,6 @@ def is_kept(result, exact, fmt, atol=0.0):
     values, kept = values_of(fmt), stored(result, fmt)
     inside = np.clip(np.nan_to_num(exact), values[0], values[-1])
     below, above = values[np.searchsorted(values, inside, "right") - 1], values[np.searchsorted(values, inside)]
-    is_flushed = np.abs(kept - inside) <= 2.0**-99
+    is_flushed = (np.abs(inside) < 2.0**-100) & (np.abs(kept) <= 2.0**-100)
     passes = (kept == below) | (kept == above) | is_flushed | (np.abs(kept - inside) <= atol)
     return np.where(np.isnan(exact), np.isnan(kept), passes)

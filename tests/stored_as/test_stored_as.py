@@ -33,9 +33,9 @@ ACTIVATION_NAMES = [function.name for function in ACTIVATIONS + DERIVATIVES]
 
 
 def furthest(exact, request, looser=1.0):
-    """The least and the greatest float32 that the request allows, but for its flushing."""
+    """The least and the greatest float32 that the request allows."""
     needed = before_rounding(request, F32)
-    room = np.maximum(needed.rtol * np.abs(exact), needed.atol * (needed.atol > 2.0**-99)) * looser
+    room = np.maximum(needed.rtol * np.abs(exact), needed.atol) * looser
     ends = [round_to(exact - room, F32, "ru"), round_to(exact + room, F32, "rd")]
     # The sums above are rounded, so an end may be a hair too far out.
     return [np.where(np.abs(end - exact) > room, np.nextafter(end, np.float32(exact)), end) for end in ends]
@@ -44,7 +44,6 @@ def furthest(exact, request, looser=1.0):
 @pytest.mark.parametrize("fmt", ROUNDED, ids=str)
 def test_the_request_is_enough_at_and_beside_every_value_and_is_the_loosest(fmt):
     held = values_of(fmt)[1:-1]
-    held = held[(np.abs(held) >= 2.0**-100) | (held == 0)]
     exact = np.concatenate([held, held * (1 + 2.0**-40), held * (1 - 2.0**-40), held[:-1] / 2 + held[1:] / 2])
     assert all(is_kept(end, exact, fmt).all() for end in furthest(exact, Request(stored_as=fmt)))
     fails = ~np.all([is_kept(end, held, fmt) for end in furthest(held, Request(stored_as=fmt), 1.001)], axis=0)

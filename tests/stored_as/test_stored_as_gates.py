@@ -25,7 +25,7 @@ def changed_exp2(at, result):
 CASES = {
     BF16: [
         *[(1, 2 * (1 - 2**-9), True), (1, 2 * (1 - 2**-8), False), (1, 2.0078, True), (1, 2.008, False)],
-        *[(0.5, 1.4103, True), (0.5, 1.4257, True), (0.5, 1.426, False), (-101, 0, True), (-97, 0, False)],
+        *[(0.5, 1.4103, True), (0.5, 1.4257, True), (0.5, 1.426, False), (-101, 0, True), (-100, 0, False)],
         *[(127, math.inf, False), (128, F32.max, True), (1, math.nan, False)],
     ],
     E4M3: [

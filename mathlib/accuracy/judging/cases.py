@@ -20,6 +20,7 @@ from mathlib.accuracy.results.gate import Gate
 from mathlib.accuracy.results.tally import Case
 from mathlib.core.floats import steps_between
 from mathlib.core.formats import DType, Format
+from mathlib.core.storage import MAY_FLUSH
 from mathlib.reference.precise import dyadic
 from mathlib.reference.truth import Truth
 
@@ -104,6 +105,8 @@ def _stored_error(gate: Gate, fmt: Format, got: float, exact: Fraction | float) 
     """Rounding the figure to a float never moves it across the gate's bound."""
     _, most = stored.limits(fmt)
     kept, exact = stored.rounded(got, fmt), Fraction(min(max(exact, -most), most))
+    if abs(exact) < MAY_FLUSH and abs(kept) <= MAY_FLUSH:
+        return 0.0
     error = Fraction(float(kept)) - exact
     figure = abs(error) / Fraction(float(stored.unit(gate, kept, (error > 0) == (kept > 0))))
     passes = figure < 1 or figure <= gate.bound or abs(error) <= gate.atol

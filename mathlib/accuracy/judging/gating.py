@@ -10,6 +10,7 @@ from mathlib.accuracy.judging.screening import WEAK
 from mathlib.accuracy.results.gate import Gate
 from mathlib.core.floats import Array
 from mathlib.core.formats import Format
+from mathlib.core.storage import MAY_FLUSH
 
 
 @dataclass
@@ -64,7 +65,10 @@ def _stand_stored(gate: Gate, fmt: Format, value: Array, error: Array, got: Arra
     figure, ordinary = absolute / unit, np.isfinite(got) & np.isfinite(expected)
     overflows = (np.isinf(got) != np.isinf(expected)) & (got * value > 0)
     unsure = (ordinary | overflows) & (np.abs(figure - gate.bound) <= doubt / unit)
-    return Standing(figure, ordinary & (absolute + doubt <= gate.atol), overflows & (figure <= gate.bound), unsure)
+    may_be_flushed = ordinary & (np.abs(kept) <= MAY_FLUSH) & (np.abs(exact) - doubt < MAY_FLUSH)
+    flushed = may_be_flushed & (np.abs(exact) + doubt < MAY_FLUSH)
+    excused = flushed | (ordinary & (absolute + doubt <= gate.atol))
+    return Standing(figure, excused, overflows & (figure <= gate.bound), (unsure | may_be_flushed) & ~flushed)
 
 
 def stand_exactly(gate: Gate, steps: Array, expected: Array) -> Standing:

@@ -14,6 +14,7 @@ from mathlib.accuracy.oracles.kernel import KernelOracle
 from mathlib.accuracy.oracles.oracle import Oracle
 from mathlib.accuracy.results.gate import Gate, GateMeasure
 from mathlib.core.formats import F32, I32, NARROW, DType, Format, WholeFormat
+from mathlib.core.storage import MAY_FLUSH
 
 _RULES = ("WEAK", "SETTLED_STEPS", "FLUSH_SLACK", "DEFERRED_LIMIT", "COUNTERS", "MISROUNDED_ULP")
 
@@ -70,6 +71,7 @@ def judge_source(oracle: Oracle, backend: str, candidate: str | None, ftz: bool,
 def _gate_constants(gate: Gate | None) -> dict[str, object]:
     kept = (gate and gate.stored_as) or F32
     return {
+        "MAY_FLUSH": MAY_FLUSH,
         "STORED_P": kept.precision,
         "STORED_EMIN": kept.emin,
         **dict(zip(("STORED_BEYOND", "STORED_MOST"), stored.limits(kept), strict=True)),

@@ -1,7 +1,8 @@
 """The error of a result once it is rounded to a gate's `stored_as`. kernels/gate.cuh applies the same rules.
 
 Whatever overflow gives counts as the value one step beyond the format's largest. A format with no infinity may
-saturate, so there both that and the largest value pass for every exact value beyond it.
+saturate, so there both that and the largest value pass for every exact value beyond it. Where the exact value is
+below `MAY_FLUSH`, so may the result be, and that counts as no error.
 """
 
 import sys

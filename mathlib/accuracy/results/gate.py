@@ -8,11 +8,13 @@ from typing import Literal
 
 from mathlib.core.formats import F32, DType, Format
 from mathlib.core.request import Request, spelled
-from mathlib.core.storage import MAY_FLUSH, WIDE_ULPS, before_rounding
+from mathlib.core.storage import WIDE_ULPS, before_rounding
 
 GateMeasure = Literal["ulp", "rel", "abs", "stored"]
 
 _KEYWORDS = {"ulp": "max_ulp", "rel": "rtol", "abs": "atol"}
+_FREES_ZEROS = 2.0**-1000
+"""An `atol` that only lets a zero have either sign."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Gate:
             if stored.bits >= F32.bits and stored == result:
                 return cls.of(before_rounding(request, result), result)
             bound = WIDE_ULPS if stored.bits >= F32.bits else math.nextafter(1, 0)
-            return cls("stored", bound, max(request.atol or 0, 2 * MAY_FLUSH), stored)
+            return cls("stored", bound, max(request.atol or 0, _FREES_ZEROS), stored)
         if request.stored_as:  # An integer result is not rounded again.
             return cls("abs", request.atol or 0.0, request.atol or 0.0)
         atol = request.atol_in(result) if isinstance(result, Format) else request.atol or 0.0
@@ -52,6 +54,6 @@ class Gate:
 
     def __str__(self) -> str:
         if self.stored_as:
-            return f"stored_as={self.stored_as}" + f",atol={spelled(self.atol)}" * (self.atol > 2 * MAY_FLUSH)
+            return f"stored_as={self.stored_as}" + f",atol={spelled(self.atol)}" * (self.atol > _FREES_ZEROS)
         has_atol = self.measure == "rel" or (self.measure == "ulp" and self.atol > 0)
         return f"{_KEYWORDS[self.measure]}={spelled(self.bound)}" + f",atol={spelled(self.atol)}" * has_atol

@@ -36,10 +36,12 @@ __device__ inline Standing stand_stored(Word got, const Estimate& exact, const P
   step = stored_step(kept > value && kept > 0 ? from_bits(bits_of(kept) - 1) : kept);
   double unit = fmax(step, ATOL / BOUND), absolute = fabs(kept - value);
   s.error = absolute / unit;
-  s.is_excused = s.is_ordinary && absolute + doubt <= ATOL;
+  bool may_be_flushed = s.is_ordinary && kept <= MAY_FLUSH && size - doubt < MAY_FLUSH;
+  bool flushed = may_be_flushed && size + doubt < MAY_FLUSH;
+  s.is_excused = flushed || (s.is_ordinary && absolute + doubt <= ATOL);
   s.counts = s.is_ordinary && !s.is_excused;
   s.overflows_tolerably = overflows && s.error <= BOUND;
-  s.is_unsure = fabs(s.error - BOUND) <= doubt / unit;
+  s.is_unsure = !flushed && (may_be_flushed || fabs(s.error - BOUND) <= doubt / unit);
   return s;
 }
 

@@ -129,7 +129,7 @@ MATHLIB_CONSTEXPR Keywords before_rounding(Keywords asked, Limits result) {
     asked.atol = greater(asked.atol, asked.stored_as.format == Format::float32 ? 0x1p-121 : 0);
   } else {
     asked.rtol = 1 / two_to_the(stored.precision + 1);
-    asked.atol = greater(asked.atol / 2, greater(stored.least * 0x1.fffffffffffffp-2, 0x1p-100));
+    asked.atol = greater(asked.atol / 2, greater(stored.least * 0x1.fffffffffffffp-2, 0x1p-100 * asked.rtol));
   }
   return asked;
 }
