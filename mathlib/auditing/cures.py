@@ -15,7 +15,7 @@ from mathlib.auditing.judging.naming import identify
 from mathlib.auditing.reading.cutting import Code, Variables, steps_of
 from mathlib.auditing.reading.terms import Site, Term
 from mathlib.auditing.spelling import Match, written
-from mathlib.auditing.verdicts import Verdict
+from mathlib.auditing.verdicts import Judgement
 from mathlib.formula.tree import VARIABLES
 
 _MOST_PARTS = 12
@@ -32,7 +32,7 @@ class Cure:
     edits: tuple[Edit, ...] = ()
 
 
-def cure_for(verdict: Verdict, path: str) -> Cure | None:
+def cure_for(verdict: Judgement, path: str) -> Cure | None:
     """The largest part whose replacement removes the fault, and that can be written if any can."""
     is_slow, code, unwritten = verdict.fault.kind == "slow", verdict.code, None
     steps = [step for step in steps_of(verdict.root, code.variables) if _may_be_replaced(step, verdict.site)]

@@ -17,7 +17,7 @@ from mathlib.auditing.reading.statements import KernelReader
 from mathlib.auditing.reading.terms import Site, sites_outward
 from mathlib.auditing.source.modules import Definition, Module, UnreadableError
 from mathlib.auditing.source.packages import Packages
-from mathlib.auditing.verdicts import Judging, Verdict, where_to_mend
+from mathlib.auditing.verdicts import Judgement, Judging, where_to_mend
 from mathlib.auditing.wording import finding_of, position
 from mathlib.core.errors import UsageError
 
@@ -97,7 +97,7 @@ class Surveyor:
         for site, reason in reader.skipped:
             self._skip(site, reason)
 
-    def _record(self, found: Verdict, kernel: Definition, seen: set[object]) -> None:
+    def _record(self, found: Judgement, kernel: Definition, seen: set[object]) -> None:
         verdict = where_to_mend(found, self._is_audited)
         if verdict is None:
             return

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mathlib.auditing.judging.cases import Case, Fault
+from mathlib.auditing.judging.cases import Fault, Scenario
 from mathlib.auditing.judging.judge import judge
 from mathlib.auditing.judging.naming import identify
 from mathlib.auditing.reading.cutting import Code, Cut, Variables, steps_of
@@ -24,10 +24,10 @@ _BY_CLAMP = "unless a later clamp, test or loop mends it"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     root: Term
     code: Code
-    case: Case
+    case: Scenario
     fault: Fault
     doubt: str = ""
     """Why what would be an error is only a note."""
@@ -52,7 +52,7 @@ class Judging:
     def __init__(self) -> None:
         self._possible, self._typical = Ranges(POSITIVE_PARAMETERS), Ranges(TYPICAL_PARAMETERS)
 
-    def verdict(self, cut: Cut) -> Verdict | None:
+    def verdict(self, cut: Cut) -> Judgement | None:
         """Raises UsageError if the expression is too large."""
         code = Code(cut.variables)
         node = code.of(cut.root)
@@ -62,10 +62,10 @@ class Judging:
         formats = tuple(each.dtype or F32 for each in cut.variables)
         is_masked = len(cut.variables) == 1 and may_be_masked(cut.variables[0])
 
-        def judged(ranges: Ranges, guards: list[frozenset[tuple[Node, bool]]], doubt: str = "") -> Verdict | None:
-            case = Case(node, formats, tuple(ranges[each] for each in cut.variables), frozenset(guards), is_masked)
+        def judged(ranges: Ranges, guards: list[frozenset[tuple[Node, bool]]], doubt: str = "") -> Judgement | None:
+            case = Scenario(node, formats, tuple(ranges[each] for each in cut.variables), frozenset(guards), is_masked)
             fault = judge(case) if guards else None
-            return Verdict(cut.root, code, case, fault, doubt if fault.level == "error" else "") if fault else None
+            return Judgement(cut.root, code, case, fault, doubt if fault.level == "error" else "") if fault else None
 
         everywhere = [conditions for _, conditions, _ in ways]
         if has_parameter and len(cut.variables) == 2:
@@ -73,7 +73,7 @@ class Judging:
         else:
             widest = judged(self._possible, everywhere, _BY_PARAMETER)
         if widest is None:
-            return None if has_parameter else _if_slow(cut.root, code, Case(node, formats, (ANY,) * len(formats)))
+            return None if has_parameter else _if_slow(cut.root, code, Scenario(node, formats, (ANY,) * len(formats)))
         if len(variables_of(widest.fault.cause)) < len(cut.variables) and not has_parameter:
             return None  # The cut of that one value has it.
         if widest.fault.level == "note" or not cut.root.sources:
@@ -90,7 +90,7 @@ class Judging:
         return verdict
 
 
-def where_to_mend(verdict: Verdict, is_audited: Callable[[Module], bool]) -> Verdict | None:
+def where_to_mend(verdict: Judgement, is_audited: Callable[[Module], bool]) -> Judgement | None:
     """The same fault, in the function that holds its cause and in that function's own terms."""
     frames = [site.frame for site in sites_outward(verdict.cause.site)]
     frame = next((each for each in frames if is_audited(each.module)), None)
@@ -107,9 +107,9 @@ def where_to_mend(verdict: Verdict, is_audited: Callable[[Module], bool]) -> Ver
     code = Code(variables)
     spans = [verdict.fault.spans.get(verdict.code.nodes.get(each) or Constant("nan")) for each in variables]
     if root not in variables and all(spans) and (node := code.of(root)):
-        case = Case(node, tuple(each.dtype or F32 for each in variables), tuple(filter(None, spans)))
+        case = Scenario(node, tuple(each.dtype or F32 for each in variables), tuple(filter(None, spans)))
         if (fault := judge(case)) and fault.level == verdict.fault.level:
-            return Verdict(root, code, case, fault, verdict.doubt)
+            return Judgement(root, code, case, fault, verdict.doubt)
     return verdict if is_audited(verdict.site.frame.module) else None
 
 
@@ -118,18 +118,18 @@ def _site_in(step: Term, frame: Frame | None) -> Site | None:
     return next((site for site in (step.site, *step.calls) if site and site.frame is frame), None)
 
 
-def _holds(step: Term, verdict: Verdict) -> bool:
+def _holds(step: Term, verdict: Judgement) -> bool:
     return verdict.cause in steps_of(step, verdict.code.variables)
 
 
-def _is_error(verdict: Verdict | None) -> bool:
+def _is_error(verdict: Judgement | None) -> bool:
     return verdict is not None and verdict.fault.level == "error"
 
 
-def _if_slow(root: Term, code: Code, case: Case) -> Verdict | None:
+def _if_slow(root: Term, code: Code, case: Scenario) -> Judgement | None:
     if identify(case.code, only_cheaper=True) is None:
         return None
-    return Verdict(root, code, case, Fault("note", "slow", (), math.nan, math.nan, case.code))
+    return Judgement(root, code, case, Fault("note", "slow", (), math.nan, math.nan, case.code))
 
 
 def _as_conditions(guards: frozenset[Guard], variables: tuple[Term, ...]) -> tuple[frozenset[tuple[Node, bool]], bool]:

@@ -13,13 +13,13 @@ from mathlib.auditing.findings import Finding
 from mathlib.auditing.judging.meaning import formula_text
 from mathlib.auditing.reading.terms import Site, Term
 from mathlib.auditing.spelling import source_text, spelling
-from mathlib.auditing.verdicts import Verdict
+from mathlib.auditing.verdicts import Judgement
 from mathlib.formula.tree import VARIABLES
 
 _LONGEST_SOURCE = 100
 
 
-def finding_of(verdict: Verdict, cure: Cure | None, path: str) -> Finding:
+def finding_of(verdict: Judgement, cure: Cure | None, path: str) -> Finding:
     fault, site, formula = verdict.fault, verdict.site, formula_text(verdict.case.code)
     is_slow = fault.kind == "slow"
     return Finding(
@@ -49,7 +49,7 @@ def position(site: Site) -> tuple[int, int]:
     )
 
 
-def _message(verdict: Verdict) -> str:
+def _message(verdict: Judgement) -> str:
     fault = verdict.fault
     inputs = [str(np.float32(x)).removesuffix(".0") for x in fault.inputs]
     place = " and ".join(f"{name} {fault.onward} {x}" for name, x in zip(VARIABLES, inputs, strict=False))
@@ -59,7 +59,7 @@ def _message(verdict: Verdict) -> str:
     return f"{text}, {verdict.doubt}" if verdict.doubt else f"{text}; {remark}" if remark else text
 
 
-def _advice(verdict: Verdict, cure: Cure | None, formula: str | None) -> str:
+def _advice(verdict: Judgement, cure: Cure | None, formula: str | None) -> str:
     if cure is None:
         if formula is None or len(verdict.code.variables) > 1:
             return "No library function equals this."
@@ -69,7 +69,7 @@ def _advice(verdict: Verdict, cure: Cure | None, formula: str | None) -> str:
     return f"{subject} is {cure.formula}." + (f" Write {cure.replacement}." if cure.replacement else "")
 
 
-def _name_of(variable: Term, verdict: Verdict) -> str:
+def _name_of(variable: Term, verdict: Judgement) -> str:
     spelled = spelling(variable, verdict.site, verdict.root)
     if not spelled and variable.site and isinstance(variable.site.syntax, ast.expr | ast.AugAssign):
         spelled = source_text(variable.site)

@@ -105,7 +105,7 @@ def _tensor(arg: Any, is_float: bool, semantic: Semantic) -> tl.tensor:
 def _architecture(options: Any) -> str:
     """From sm_90 on, Triton always compiles for the target that has the architecture's own instructions."""
     if options.backend_name != "cuda":
-        return str(options.arch)
+        return str(getattr(options, "arch", ""))  # A back end that we do not serve may have none.
     sm = int(options.arch.removeprefix("sm"))
     return f"{sm}a" if sm >= 90 else str(sm)
 

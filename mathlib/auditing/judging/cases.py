@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mathlib.auditing.judging.floating import Run
+from mathlib.auditing.judging.floating import FloatValues
 from mathlib.core.floats import Array
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
@@ -19,7 +19,7 @@ Kind = Literal["nan", "infinity", "inaccurate", "lost-tail", "masked", "slow"]
 
 
 @dataclass(frozen=True)
-class Case:
+class Scenario:
     code: Node
     formats: tuple[Format, ...]
     ranges: tuple[Interval, ...]
@@ -29,7 +29,7 @@ class Case:
     is_masked: bool = False
     """Whether a mask may make the variable -inf."""
 
-    def is_used(self, run: Run) -> Array:
+    def is_used(self, run: FloatValues) -> Array:
         used = np.zeros(run[self.code].shape, bool)
         for conditions in self.guards:
             used |= np.all([(run[test] != 0) == holds for test, holds in conditions], axis=0)

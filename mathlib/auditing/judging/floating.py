@@ -69,7 +69,7 @@ def folded(name: str, *args: float) -> float:
         return float(_applied(name, F64, [np.array([arg]) for arg in args], is_exact=False)[0])
 
 
-class Run:
+class FloatValues:
     """The value of each node at some inputs. Unless it `is_exact`, a function may be misrounded beside a tie."""
 
     def __init__(self, inputs: Sequence[Array], is_exact: bool = False) -> None:

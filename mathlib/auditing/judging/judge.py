@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mathlib.auditing.judging.cases import Case, Fault, Kind, Level
-from mathlib.auditing.judging.floating import CONDITIONS, Run, format_of, name_of, rounded
+from mathlib.auditing.judging.cases import Fault, Kind, Level, Scenario
+from mathlib.auditing.judging.floating import CONDITIONS, FloatValues, format_of, name_of, rounded
 from mathlib.auditing.judging.meaning import meaning_of
 from mathlib.auditing.judging.probes import LARGEST_ORDINARY, decimals_inward, probes_for, within
 from mathlib.core.errors import UsageError
@@ -40,7 +40,7 @@ _LOST_TAIL, _FAR_INACCURATE, _FAR_NOT_FINITE, _INACCURATE, _NOT_FINITE = range(1
 
 
 @functools.lru_cache(maxsize=8192)
-def judge(case: Case) -> Fault | None:
+def judge(case: Scenario) -> Fault | None:
     """Raises UsageError if the expression is too large for a formula."""
     with np.errstate(all="ignore"):
         trial = _Trial.of(case, probes_for(case))
@@ -51,13 +51,13 @@ def judge(case: Case) -> Fault | None:
 @dataclass(frozen=True)
 class _Trial:
     inputs: list[Array]
-    run: Run
+    run: FloatValues
     grades: Array
     """Indices into _GRADES. -1 where the result is not used, or has no finite value to compare with."""
 
     @classmethod
-    def of(cls, case: Case, inputs: list[Array], is_exact: bool = False) -> _Trial:
-        run = Run(inputs, is_exact)
+    def of(cls, case: Scenario, inputs: list[Array], is_exact: bool = False) -> _Trial:
+        run = FloatValues(inputs, is_exact)
         got, used = run[case.code], case.is_used(run)
         exact = _exact(case.code, inputs, used & (is_exact | ~np.isfinite(got)), is_exact)
         grades = np.where(used, _graded(case.code, inputs, got, exact), -1)
@@ -72,7 +72,7 @@ class _Trial:
         return [tuple(float(x[place]) for x in self.inputs) for place in places]
 
 
-def _worst(case: Case, trial: _Trial) -> Fault | None:
+def _worst(case: Scenario, trial: _Trial) -> Fault | None:
     grades = [_NOT_FINITE, _INACCURATE, _FAR_NOT_FINITE, _FAR_INACCURATE, _LOST_TAIL]
     if (_strangeness(trial.inputs)[trial.grades == _NOT_FINITE] > 16 * len(trial.inputs)).all():
         grades[:2] = _INACCURATE, _NOT_FINITE  # NaN only at 1e-30 tells less than a wrong digit at 0.01.
@@ -126,7 +126,7 @@ def _graded(code: Node, inputs: Sequence[Array], got: Array, exact: Array) -> Ar
     )
 
 
-def _explained_by_rounding(case: Case, inputs: list[Array], got: Array, exact: Array) -> Array:
+def _explained_by_rounding(case: Scenario, inputs: list[Array], got: Array, exact: Array) -> Array:
     """Whether the value a few ULP away is as far off, or meets a pole or the end of its domain."""
     moved = [
         [
@@ -152,7 +152,7 @@ def _strangeness(inputs: Sequence[Array]) -> Array:
     return sum(np.where(x == 0, 4, np.abs(np.log2(np.abs(x)))) + (x < 0) * 1e-9 for x in inputs)  # type: ignore[return-value]
 
 
-def _tidied(case: Case, point: tuple[float, ...], grade: int) -> tuple[float, ...]:
+def _tidied(case: Scenario, point: tuple[float, ...], grade: int) -> tuple[float, ...]:
     """With each coordinate moved to the most ordinary number of three digits that fails in the same way."""
     for moving in (k for k, x in enumerate(point) if x):
         tried = within(decimals_inward(point[moving]), case.formats[moving], case.ranges[moving])
@@ -163,7 +163,7 @@ def _tidied(case: Case, point: tuple[float, ...], grade: int) -> tuple[float, ..
     return point
 
 
-def _fault(case: Case, witness: tuple[float, ...], grade: int, run: Run, trial: _Trial) -> Fault:
+def _fault(case: Scenario, witness: tuple[float, ...], grade: int, run: FloatValues, trial: _Trial) -> Fault:
     level, kind = _GRADES[grade] or ("note", None)
     got = float(run[case.code][0])
     onward = _onward(case, witness[0], got, trial) if len(witness) == 1 and not math.isfinite(got) else "="
@@ -177,7 +177,7 @@ def _fault(case: Case, witness: tuple[float, ...], grade: int, run: Run, trial: 
     return Fault(level, kind, witness, got, expected, _cause(case.code, witness, grade, run), onward, spans)
 
 
-def _onward(case: Case, witness: float, got: float, trial: _Trial) -> str:
+def _onward(case: Scenario, witness: float, got: float, trial: _Trial) -> str:
     """>= or <=, if every ordinary input beyond the witness gives the same NaN or infinity."""
     (x,) = trial.inputs
     beyond = (x * witness > witness**2) & (np.abs(x) <= LARGEST_ORDINARY) & (trial.grades >= 0)
@@ -186,7 +186,7 @@ def _onward(case: Case, witness: float, got: float, trial: _Trial) -> str:
     return "=" if not is_same or LARGEST_ORDINARY not in np.abs(x[beyond]) else ">=" if witness > 0 else "<="
 
 
-def _cause(code: Node, witness: tuple[float, ...], grade: int, run: Run) -> Node:
+def _cause(code: Node, witness: tuple[float, ...], grade: int, run: FloatValues) -> Node:
     inputs = [np.array([x]) for x in witness]
     operands = code.args if isinstance(code, Call) else ()
     for operand in operands:
@@ -198,8 +198,8 @@ def _cause(code: Node, witness: tuple[float, ...], grade: int, run: Run) -> Node
     return code
 
 
-def _at_mask(case: Case) -> Fault | None:
-    run = Run([np.array([-math.inf])], is_exact=True)
+def _at_mask(case: Scenario) -> Fault | None:
+    run = FloatValues([np.array([-math.inf])], is_exact=True)
     if not case.is_masked or not case.is_used(run)[0] or not math.isnan(run[case.code][0]):
         return None
     expected = float(_exact(case.code, [np.array([-math.inf])], np.ones(1, bool), by_mpmath=True)[0])
@@ -207,7 +207,7 @@ def _at_mask(case: Case) -> Fault | None:
 
 
 @functools.lru_cache(maxsize=1024)
-def is_cured(case: Case, level: Level, old: Node, new: Node) -> bool:
+def is_cured(case: Scenario, level: Level, old: Node, new: Node) -> bool:
     """Whether no fault of this level is left, once `new` replaces the part `old`."""
 
     @functools.cache

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from mathlib.auditing.judging.cases import Case
+from mathlib.auditing.judging.cases import Scenario
 from mathlib.auditing.judging.floating import QUICK, estimated, literal, name_of, operation, value_of
 from mathlib.auditing.judging.meaning import meaning_of
 from mathlib.auditing.judging.probes import probes_for, spread
@@ -124,7 +124,7 @@ def _tidy(size: float, likely: Array, doubt: float) -> float:
 def _holds_throughout(code: Node, identity: Identity) -> bool:
     """At every size of input, whatever guards the code has here, since other callers may have none."""
     count = len(variables_of(code))
-    inputs = probes_for(Case(code, (F32,) * count, ((-(2.0**100), 2.0**100),) * count))
+    inputs = probes_for(Scenario(code, (F32,) * count, ((-(2.0**100), 2.0**100),) * count))
     if count == 1:
         inputs = [np.r_[inputs[0], to_float64(spread(64)[np.abs(spread(64)) < 2.0**100].astype(np.float32))]]
     exact, error = meaning_of(code).estimate(*inputs)

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from mathlib.auditing.judging.cases import Case
-from mathlib.auditing.judging.floating import Run, rounded
+from mathlib.auditing.judging.cases import Scenario
+from mathlib.auditing.judging.floating import FloatValues, rounded
 from mathlib.core.floats import Array, from_ordinals, to_float64, to_ordinals
 from mathlib.core.formats import F32, F64, Format
 from mathlib.core.numbers import Interval
@@ -21,7 +21,7 @@ _SPLITS, _ROUNDS, _MOST_EDGES = 32, 5, 48
 _STEPS_AWAY = np.unique(np.round(2.0 ** np.arange(0, 22, 0.7))).astype(np.int64)
 
 
-def probes_for(case: Case) -> list[Array]:
+def probes_for(case: Scenario) -> list[Array]:
     """A column for each variable."""
     if len(case.ranges) == 2:
         x, y = (within(_for_pairs(), *each) for each in zip(case.formats, case.ranges, strict=True))
@@ -66,7 +66,7 @@ def _beside_edges(nodes: set[Call], x: Array) -> Array:
     """Narrow failures begin where some step overflows, vanishes or changes sign. This closes in on each such place."""
     ordinals = to_ordinals(x, F32)[None, :]
     for _ in range(_ROUNDS):
-        run = Run([to_float64(from_ordinals(ordinals.ravel(), F32))])
+        run = FloatValues([to_float64(from_ordinals(ordinals.ravel(), F32))])
         values = np.array([run[node] for node in nodes])
         states = np.where(np.isnan(values), 3, np.sign(values) * (1 + np.isinf(values)))
         changes = np.diff(states.reshape(len(nodes), *ordinals.shape), axis=2).any(axis=0)

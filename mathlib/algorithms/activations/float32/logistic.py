@@ -8,7 +8,7 @@ from mpmath import mp, mpf
 from mathlib.algorithms.activations.float32.parts import (
     COARSE,
     FINE,
-    Exponential,
+    Exp,
     NearZero,
     drop,
     ladders,
@@ -50,7 +50,7 @@ def _unless_coarse_at_most(c: Context, x: Value, limit: float) -> Value:
 def sigmoid(c: Context, x: Value) -> Value:
     if c.bits != COARSE:
         x = no_more_than(c, no_less_than(c, x, -tail_end(c)), _SATURATED)
-    return lowered(c, reciprocal(c, Exponential.of(c, x, -1, -lift(c)).plus(drop(c))))
+    return lowered(c, reciprocal(c, Exp.of(c, x, -1, -lift(c)).plus(drop(c))))
 
 
 def _gated(c: Context, x: Value, bounded: Value, divisor: Value, saturated: float = _SATURATED) -> Value:
@@ -64,7 +64,7 @@ def _gated(c: Context, x: Value, bounded: Value, divisor: Value, saturated: floa
     return y if c.bits == COARSE else c.ops.select(x < saturated, y, x)
 
 
-def _gated_from_size(c: Context, x: Value, a: Value, grown: Exponential) -> Value:
+def _gated_from_size(c: Context, x: Value, a: Value, grown: Exp) -> Value:
     """max(x, 0) - a / (1 + grown), at `FULL`. A kernel that also calls the derivative computes `grown` once."""
     divisor = grown.normal_value() + drop(c)
     inverse = reciprocal(c, divisor)
@@ -79,18 +79,18 @@ def _size(c: Context, x: Value, limit: float) -> Value:
 def silu(c: Context, x: Value) -> Value:
     if c.bits == FULL:
         a = _size(c, x, tail_end(c))
-        return _gated_from_size(c, x, a, Exponential.of(c, a, 1, -lift(c)))
+        return _gated_from_size(c, x, a, Exp.of(c, a, 1, -lift(c)))
     bounded = no_less_than(c, x, -tail_end(c))
-    return _gated(c, x, bounded, Exponential.of(c, bounded, -1).plus(1.0))
+    return _gated(c, x, bounded, Exp.of(c, bounded, -1).plus(1.0))
 
 
 def mish(c: Context, x: Value) -> Value:
     """With e = exp(-x), it is x / (e + 1/2 + 1 / (4 e + 2)), or x (2 e + 1) / (2 e^2 + 2 e + 1)."""
     ops, bounded, unit = c.ops, no_less_than(c, x, -tail_end(c)), drop(c)
     if c.bits == FULL:
-        e = Exponential.of(c, bounded, -1, -lift(c)).normal_value()
+        e = Exp.of(c, bounded, -1, -lift(c)).normal_value()
         return _gated(c, x, bounded, e + ops.fma(reciprocal(c, e + unit / 2), unit * unit / 4, unit / 2))
-    grown = Exponential.of(c, no_more_than(c, bounded, _SATURATED), 1).value()
+    grown = Exp.of(c, no_more_than(c, bounded, _SATURATED), 1).value()
     more = ops.fma(grown, 0.5, 1.0)
     return bounded * (grown * more * reciprocal(c, ops.fma(grown, more, 1.0)))
 
@@ -103,7 +103,7 @@ _LOG1P = {
 
 def plus_log1p(c: Context, x: Value, line: Value, sign: float) -> Value:
     """line + sign log1p(exp(-|x|))"""
-    e = Exponential.of(c, _unless_coarse_at_most(c, abs(x), tail_end(c)), -1, lift(c)).value(drop(c), 23)
+    e = Exp.of(c, _unless_coarse_at_most(c, abs(x), tail_end(c)), -1, lift(c)).value(drop(c), 23)
     ratio = horner([sign * term for term in _LOG1P[c.bits].coefficients], e)
     return c.fma(e, ratio, line)
 
@@ -116,7 +116,7 @@ def logsigmoid(c: Context, x: Value) -> Value:
     return plus_log1p(c, x, negative_part(c, x), -1)
 
 
-def _over_square(c: Context, e: Exponential) -> Value:
+def _over_square(c: Context, e: Exp) -> Value:
     """e / (1 + e)^2, below `FULL`."""
     total = e.plus(1.0)
     return e.value() * reciprocal(c, total * total)
@@ -126,9 +126,9 @@ def _bell(c: Context, x: Value, rate: int) -> Value:
     """rate^2 e / (1 + e)^2, with e = exp(-rate |x|). At `FULL`, that is rate^2 / (1 / e + 2 + e)."""
     ops, a, unit = c.ops, _unless_coarse_at_most(c, abs(x), tail_end(c) / rate), drop(c)
     if c.bits != FULL:
-        y = _over_square(c, Exponential.of(c, a, -rate))
+        y = _over_square(c, Exp.of(c, a, -rate))
         return y if rate == 1 else y * float(rate * rate)
-    grown = Exponential.of(c, a, rate, -lift(c))
+    grown = Exp.of(c, a, rate, -lift(c))
     divisor = grown.plus(ops.fma(reciprocal(c, grown.value()), unit * unit, 2 * unit))
     return c.mul(reciprocal(c, divisor), rate * rate * unit)
 
@@ -141,7 +141,7 @@ def tanh_grad(c: Context, x: Value) -> Value:
     return _bell(c, x, 2)
 
 
-def _slope_at_full(c: Context, grown: Exponential, size: float, factor: Callable[[Value], Value]) -> Value:
+def _slope_at_full(c: Context, grown: Exp, size: float, factor: Callable[[Value], Value]) -> Value:
     """F / (size (E + 2 + 1 / E)), lifted. `factor` gives F from 1 / (size E), lifted."""
     ops, unit, large = c.ops, drop(c), grown.normal_value(size)
     small = reciprocal(c, large)
@@ -162,13 +162,13 @@ def silu_grad(c: Context, x: Value) -> Value:
     """At -a it is (1 + e - a) e / (1 + e)^2, with e = exp(-a)."""
     ops, a, zero = c.ops, _size(c, x, tail_end(c)), _SILU_FACTOR[c.bits]
     if c.bits != FULL:
-        e = Exponential.of(c, a, -1)
+        e = Exp.of(c, a, -1)
         return reflected(c, x, zero.or_else(a - zero.place[0], e.plus(1.0 - a)) * _over_square(c, e))
 
     def factor(small: Value) -> Value:
         return zero.or_else(a - zero.place[0], ops.fma(small, drop(c), 1.0 - a))
 
-    return reflected(c, x, _slope_at_full(c, Exponential.of(c, a, 1, -lift(c)), 1.0, factor))
+    return reflected(c, x, _slope_at_full(c, Exp.of(c, a, 1, -lift(c)), 1.0, factor))
 
 
 # gelu_tanh(x) = x sigmoid(z), with z = cubic x (x^2 + ratio).
@@ -188,10 +188,10 @@ def _square_plus_ratio(x: Value) -> tuple[Value, Value]:
     return total, x.ops.fma(x, x, _RATIO - total) + _RATIO_LOW
 
 
-def _exp_of_z(c: Context, x: Value, sign: int) -> Exponential:
+def _exp_of_z(c: Context, x: Value, sign: int) -> Exp:
     """exp(sign z), times `drop`."""
     high, low = _square_plus_ratio(x)
-    e = Exponential.of_product(c, x, high, lambda: sign * gelu_tanh_cubic(), -lift(c))
+    e = Exp.of_product(c, x, high, lambda: sign * gelu_tanh_cubic(), -lift(c))
     return e if c.bits == COARSE else replace(e, rest=c.ops.fma(x, low, e.rest))
 
 
@@ -246,7 +246,7 @@ def mish_grad(c: Context, x: Value) -> Value:
     At `FULL`, each side is written as its limit and a small rest: E (1 + x) below the zero, and 1 above it.
     """
     ops, x = c.ops, no_more_than(c, no_less_than(c, x, -tail_end(c)), _SATURATED)
-    exponential = Exponential.of(c, x, 1, lift(c))
+    exponential = Exp.of(c, x, 1, lift(c))
     lifted = exponential.normal_value()
     grown = lifted if c.bits != FULL else lifted * drop(c)
     plus_one, plus_two = (ops.fma(lifted, drop(c), n) if c.bits == FULL else exponential.plus(n) for n in (1.0, 2.0))

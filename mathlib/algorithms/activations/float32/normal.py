@@ -10,7 +10,7 @@ from mpmath import mp, mpf
 from mathlib.algorithms.activations.float32.parts import (
     COARSE,
     FINE,
-    Exponential,
+    Exp,
     drop,
     ladders,
     lift,
@@ -71,10 +71,10 @@ _GRAD = {bits: _in_v("gelu_grad", bits, n, _over_distance, _over_distance) for b
 _GRAD[FULL] = _in_v("gelu_grad", FULL, 24.2, lambda a: _over_offset_distance(a) - 1, _over_offset_distance, _CENTRE)
 
 
-def _parts(c: Context, x: Value) -> tuple[Value, Value, Exponential]:
+def _parts(c: Context, x: Value) -> tuple[Value, Value, Exp]:
     """a, 1 / (a + middle), and the bell curve, lifted."""
     a = no_more_than(c, c.abs(x), _ENDS[c.bits])
-    bell = Exponential.of_product(c, a, a, lambda: mpf(-0.5), lift(c), _OFFSET * (c.bits == FULL))
+    bell = Exp.of_product(c, a, a, lambda: mpf(-0.5), lift(c), _OFFSET * (c.bits == FULL))
     return a, reciprocal(c, a + _MIDDLE), bell
 
 

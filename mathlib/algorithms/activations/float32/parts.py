@@ -65,7 +65,7 @@ def negative_part(c: Context, x: Value) -> Value:
 
 
 @dataclass(frozen=True)
-class Exponential:
+class Exp:
     """2^shift exp(rate (rest + k step)), where `step` is ln 2 / rate and k is whole."""
 
     c: Context
@@ -75,7 +75,7 @@ class Exponential:
     """Has k + shift in its low bits. A `COARSE` one has no k."""
 
     @classmethod
-    def of(cls, c: Context, x: Value, rate: float, shift: int = 0) -> "Exponential":
+    def of(cls, c: Context, x: Value, rate: float, shift: int = 0) -> "Exp":
         """Of rate x, for a rate that is a power of two, or minus one."""
         if c.bits == COARSE:
             return cls(c, rate, x)
@@ -86,7 +86,7 @@ class Exponential:
     @classmethod
     def of_product(
         cls, c: Context, a: Value, b: Value, rate: Callable[[], mpf], shift: int, offset: float = 0.0
-    ) -> "Exponential":
+    ) -> "Exp":
         """Of rate (a b + offset). The product is never rounded, since exp would magnify that. `offset` is short."""
         ops = c.ops
         rounded = ops.fma(a, b, offset) if offset else a * b
