@@ -99,9 +99,11 @@ def test_no_function_that_has_a_bound_refuses(target):
                     assert fmt in (F64, F32, BF16)
                     select(function.name, signature.args, target, Request(stored_as=fmt, atol=2**-40))
                     continue
-                assert fmt == F64, refusal
-                assert stored.stated_bound(function, double, target.backend).max_ulp > 4
-                assert "it states" in str(refusal)
+                if stated := stored.stated_bound(function, double, target.backend):
+                    assert fmt == F64 and stated.max_ulp > 4 and "it states" in str(refusal), refusal
+                else:  # in float64, these have no relative bound beside their zeros
+                    assert F64 in (fmt, signature.dtype), refusal
+                    assert function.name in ("lgamma", "digamma", "j0", "j1", "y0", "y1")
                 continue
             served += 1
             if not function.exact and isinstance(signature.dtype, Format):

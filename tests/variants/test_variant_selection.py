@@ -40,12 +40,12 @@ def test_correctly_rounded_float32_calls_no_vendor_function(target):
 
 
 @pytest.mark.parametrize("target", [H100, Target("hip", "gfx942")], ids=str)
-def test_all_but_a_few_standard_functions_are_on_offer(target):
+def test_every_standard_function_is_on_offer(target):
     for function in STANDARD:
         for fmt in (F16, BF16, F32):
             bounds = [ulp_bound(offer) for offer in implementations(function.name, fmt, target) if ulp_bound(offer)]
-            is_refused = function.name in ("lgamma", "j0", "j1", "y0", "y1") and fmt == F32
-            assert not bounds if is_refused else min(bounds) < 0.501
+            is_only_faithful = function.name in ("lgamma", "j0", "j1", "y0", "y1") and fmt == F32
+            assert min(bounds) < (1 if is_only_faithful else 0.501)
 
 
 def test_a_measurement_of_an_instruction_counts_only_where_it_was_made():
@@ -84,7 +84,7 @@ def test_a_recipe_that_has_changed_is_not_selected(monkeypatch):
         ("exp", (F16,), 0, "best bound on offer is 0.5 ULP"),
         ("exp", (F16,), -1, "best bound on offer is 0.5 ULP"),
         ("erf", (F64,), 4, "no bound is proven .* without max_ulp"),
-        ("j0", (F32,), 100, "no bound is proven"),
+        ("j0", (F64,), 100, "no bound is proven"),
         ("pow", (F32, I32), 0.5, r"pow\(float32, int32\).*0\.5000\d* ULP"),
         ("sincos", (F32,), 0.4, r"sin\(float32\).*best bound on offer is 0.5 ULP"),
     ],

@@ -15,7 +15,7 @@ from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.polynomial import Polynomial
 from mathlib.algorithms.primitives.reduction import inverse_pi_window
 from mathlib.algorithms.primitives.rounding import sign_set
-from mathlib.algorithms.primitives.through_float64 import in_16_bits
+from mathlib.algorithms.primitives.through_float64 import in_16_bits, within_one_ulp
 from mathlib.algorithms.primitives.zeros import mended_beside
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Recipe, Value
@@ -109,4 +109,4 @@ def _second_kind(order: int, ops: Ops, x: Value) -> Value:
 
 
 FORMULAS: dict[str, Recipe] = {"j0": j0, "j1": j1, "y0": partial(_second_kind, 0), "y1": partial(_second_kind, 1)}
-VARIANTS = in_16_bits(FORMULAS)
+VARIANTS = in_16_bits(FORMULAS) + within_one_ulp(FORMULAS)

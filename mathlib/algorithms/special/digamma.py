@@ -12,7 +12,7 @@ from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import with_sign
 from mathlib.algorithms.primitives.polynomial import Polynomial
 from mathlib.algorithms.primitives.sums import in_floats
-from mathlib.algorithms.primitives.through_float64 import in_16_bits
+from mathlib.algorithms.primitives.through_float64 import in_16_bits, within_one_ulp
 from mathlib.algorithms.primitives.zeros import mended_beside
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
@@ -63,4 +63,4 @@ def digamma(ops: Ops, x: Value) -> Value:
 
 
 FORMULAS = {"digamma": digamma}
-VARIANTS = in_16_bits(FORMULAS)
+VARIANTS = in_16_bits(FORMULAS) + within_one_ulp(FORMULAS)

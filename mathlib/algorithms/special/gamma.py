@@ -1,4 +1,4 @@
-"""tgamma, and lgamma of a 16-bit float: correctly rounded, and lgamma also within 1 ULP.
+"""tgamma, and lgamma of a 16-bit float: correctly rounded. lgamma is also offered within 1 ULP, in float32 too.
 
 Neither vendor bounds the error of its lgamma near the negative zeros.
 """
@@ -17,14 +17,15 @@ from mathlib.algorithms.primitives.exponential import LN2
 from mathlib.algorithms.primitives.polynomial import Polynomial, horner
 from mathlib.algorithms.primitives.rounding import sign_set
 from mathlib.algorithms.primitives.through_float32 import COARSE, FINE, H100, ONE_ULP, recipe
-from mathlib.algorithms.primitives.through_float64 import in_every_format
+from mathlib.algorithms.primitives.through_float64 import in_every_format, within_one_ulp
+from mathlib.algorithms.primitives.zeros import mended_beside
 from mathlib.algorithms.variant import Variant, correctly_rounded
 from mathlib.core.formats import F64, Format
 from mathlib.ir import Ops, Recipe, Value
 
 _LOG_SQRT_2PI = 0.9189385332046728
 _SHIFT = 6
-_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
+_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
 
 # lgamma x = (x - 1) (x - 2) P(log2 x) from 1/32 to 8
 _BETWEEN = {
@@ -35,17 +36,16 @@ _BETWEEN = {
 }
 
 
-def lgamma(ops: Ops, x: Value) -> Value:
-    """In float64. With a = |x|, S = Stirling's series for lgamma(a + 6) and Q = (a + 1) ... (a + 5):
+def _lgamma(ops: Ops, x64: Value, terms: int, all_whole_from: float) -> Value:
+    """With a = |x|, S = Stirling's series for lgamma(a + 6) and Q = (a + 1) ... (a + 5):
 
     lgamma a = S - log(a Q), and by reflection lgamma -a = log(pi Q / |sin(pi a)|) - S.
     """
-    x64 = to_float64(ops, x)
     size, is_negative = abs(x64), x64 < 0.0
     rising = reduce(operator.mul, (size + float(step) for step in range(1, _SHIFT)))
     shifted = size + float(_SHIFT)
     inverse = float64.reciprocal(ops, shifted)
-    series = ops.fma(inverse, horner(_STIRLING, inverse * inverse), _LOG_SQRT_2PI - shifted)
+    series = ops.fma(inverse, horner(_STIRLING[:terms], inverse * inverse), _LOG_SQRT_2PI - shifted)
     stirling = ops.fma((shifted - 0.5) * LN2, float64.log2(ops, shifted), series)
 
     turns = abs(size - float64.nearest_whole(size)[0])
@@ -53,8 +53,31 @@ def lgamma(ops: Ops, x: Value) -> Value:
     difference = ops.fma(float64.log2(ops, ops.select(is_negative, reflected, size * rising)), -LN2, stirling)
 
     y = ops.select(x64.eq(1.0) | x64.eq(2.0), 0.0, ops.select(is_negative, -difference, difference))
-    is_pole = (x64 <= 0.0) & (turns.eq(0.0) | (size > 2.0**11))
-    return from_float64(ops, ops.select(is_pole | size.eq(math.inf), math.inf, y), x.format)
+    is_pole = (x64 <= 0.0) & (turns.eq(0.0) | (size > all_whole_from))
+    return ops.select(is_pole | size.eq(math.inf), math.inf, y)
+
+
+def lgamma(ops: Ops, x: Value) -> Value:
+    """For 16 bits, in float64."""
+    return from_float64(ops, _lgamma(ops, to_float64(ops, x), 5, 2.0**11), x.format)
+
+
+_ZEROS = [
+    mended_beside("lgamma", lambda x: mp.log(abs(mp.gamma(x))), place)
+    for place in (
+        "1",
+        "2",
+        "-2.45702473822080062303945414765118",
+        "-2.7476826467274126013914884826915",
+        "-3.143580888349980058694358781820228",
+    )
+]
+"""At the zeros further left lgamma is so steep that no float32 gives a result below 2^-20."""
+
+
+def float32_lgamma(ops: Ops, x: Value) -> Value:
+    y = _lgamma(ops, x, len(_STIRLING), 2.0**24)
+    return ops.branch(abs(y) < 2.0**-12, lambda: reduce(lambda y, mended: mended(x, y), _ZEROS, y), lambda: y)
 
 
 def _of_positive(c: Context, polynomial: Polynomial, x: Value) -> Value:
@@ -122,12 +145,16 @@ def tgamma(ops: Ops, x: Value) -> Value:
     return ops.select(x.eq(0.0), with_sign(ops.const(math.inf, F64), x), ops.select(is_pole, math.nan, y))
 
 
-VARIANTS = in_every_format("tgamma", tgamma) + [
-    variant
-    for fmt in COARSE
-    for variant in (
-        Variant.of("lgamma", fmt, "hardware", coarse_lgamma(fmt, on_hardware=True), ONE_ULP, only_on=H100),
-        Variant.of("lgamma", fmt, "ieee32", coarse_lgamma(fmt, on_hardware=False), ONE_ULP),
-        correctly_rounded("lgamma", fmt, "ieee64", lgamma),
-    )
-]
+VARIANTS = (
+    in_every_format("tgamma", tgamma)
+    + within_one_ulp({"lgamma": float32_lgamma})
+    + [
+        variant
+        for fmt in COARSE
+        for variant in (
+            Variant.of("lgamma", fmt, "hardware", coarse_lgamma(fmt, on_hardware=True), ONE_ULP, only_on=H100),
+            Variant.of("lgamma", fmt, "ieee32", coarse_lgamma(fmt, on_hardware=False), ONE_ULP),
+            correctly_rounded("lgamma", fmt, "ieee64", lgamma),
+        )
+    ]
+)

@@ -7,7 +7,7 @@ from mpmath import mp, mpf
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import at_most, with_sign
 from mathlib.algorithms.primitives.polynomial import Polynomial
-from mathlib.algorithms.primitives.through_float64 import in_16_bits, in_every_format
+from mathlib.algorithms.primitives.through_float64 import in_16_bits, in_every_format, within_one_ulp
 from mathlib.core.formats import F64
 from mathlib.ir import Ops, Value
 
@@ -85,4 +85,5 @@ VARIANTS = [
     *in_every_format("cyl_bessel_i0", i0),
     *in_every_format("cyl_bessel_i1", i1),
     *in_16_bits(SCALED),
+    *within_one_ulp(SCALED),
 ]

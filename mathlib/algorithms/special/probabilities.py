@@ -5,7 +5,7 @@ import math
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import at_most
 from mathlib.algorithms.primitives.exponential import LN2
-from mathlib.algorithms.primitives.through_float64 import in_16_bits
+from mathlib.algorithms.primitives.through_float64 import in_16_bits, within_one_ulp
 from mathlib.algorithms.special.normal_tail import erfcx_of_size
 from mathlib.ir import Ops, Value
 
@@ -36,4 +36,4 @@ def log_ndtr(ops: Ops, x: Value) -> Value:
 
 
 FORMULAS = {"logit": logit, "log_ndtr": log_ndtr}
-VARIANTS = in_16_bits(FORMULAS)
+VARIANTS = in_16_bits(FORMULAS) + within_one_ulp({"log_ndtr": FORMULAS["log_ndtr"]})
