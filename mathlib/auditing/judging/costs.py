@@ -17,14 +17,19 @@ from mathlib.formula.tree import walk
 
 _RTOL_EXPONENTS = (-18, -12)
 _TARGET = Target("cuda", "90")
-_HIDDEN_BY_MEMORY = 30
-"""The operations for which a kernel that streams bfloat16 has time, on an H100."""
+_HIDDEN_BY_MEMORY = 25
+"""The operations for which a kernel that streams bfloat16 has time. On an H200, 22.5 cost 4% and 26 cost 10%."""
 _MADE_OF = {"div": ("rsqrt",), "sigmoid_by_exp": ("exp", "rsqrt"), "pow": ()}
 """A division takes one special-function instruction, as rsqrt does. A power is mostly a square."""
 
 
 def request_for(old: Node, identity: Identity) -> str:
-    """The tightest request that does not slow a streaming kernel, as a last argument. Mostly, none is needed."""
+    """The tightest request that does not slow a streaming kernel, as a last argument. Mostly, none is needed.
+
+    A vendor's own function stays plain, so that it gives the bits that other kernels give.
+    """
+    if dispatch.bind(identity.function, [F32] * ARITIES[identity.function], _TARGET.backend).kind == "native":
+        return ""
     names = [name_of(node) for node in walk(old) if isinstance(node, Call)]
     old_cost = sum(1 if name in QUICK else sum(map(_cost, _MADE_OF.get(name, [name]))) for name in names)
     costs = {"": _cost(identity.function)}
