@@ -178,7 +178,7 @@ LANGUAGES = {
 def test_each_language(tmp_path, language):
     (found,) = audited(tmp_path, LANGUAGES[language]).errors
     assert found.inputs == pytest.approx((88.8,)) and "softplus(" in found.advice
-    assert found.replacement == {"numba": "1.0 * ml.softplus(xs[i])"}.get(language)
+    assert found.replacement == {"numba": "1.0 * ml.softplus(xs[i])", "cute": "ml.softplus(v)"}.get(language)
 
 
 def test_what_is_skipped_is_said(tmp_path):

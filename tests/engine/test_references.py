@@ -167,7 +167,7 @@ def test_every_pair_is_taken_by_default(kind):
     def kernel(x, y):
         return torch.nn.functional.silu(x) * y
 
-    with pytest.raises(AssertionError, match=r"exhaustive, 4,294,967,296 inputs\)\nThe largest error"):
+    with pytest.raises(AssertionError, match=r"exhaustive, 4,294,967,296 inputs\)\nFinite inputs give NaN or infinity"):
         assert_max_ulp(kernel, SWIGLU if kind == "formula" else array_reference(kernel), 1, dtype="bfloat16")
 
 

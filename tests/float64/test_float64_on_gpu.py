@@ -43,7 +43,7 @@ def test_a_difference_is_noticed(monkeypatch):
 
 
 def test_the_inputs_hold_every_edge_case_and_every_binade():
-    ((bits,),) = tool._batches(find_gpu(), [F64], 1 << 20)
+    ((bits,),) = tool.input_batches(find_gpu(), [F64], 1 << 20)
     assert np.isin(tool.edge_cases(F64), bits.get()).all()
     assert np.unique(bits.get() >> np.uint64(52)).size == 4096
     assert np.unique(bits.get()).size > 0.6 * bits.size
