@@ -80,6 +80,7 @@ print(freshness.fault())"""
     assert python(checkout, code).stdout == f"{checkout / INCLUDE}\nout of date\n"
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_builds_with_only_the_declared_dependencies(checkout, tmp_path):
     shutil.rmtree(checkout / INCLUDE / "mathlib/generated")
     (checkout / INCLUDE / "mathlib.hpp").unlink()

@@ -1,8 +1,11 @@
 import shutil
 
+import pytest
+
 from tools import gen_series, generated
 
 
+@pytest.mark.slow
 def test_the_tables_are_what_their_generator_writes():
     assert gen_series.main(["--check"]) == 0
     assert {path.stem for path in gen_series.TABLES.iterdir()} == {header.__name__ for header in gen_series.HEADERS}

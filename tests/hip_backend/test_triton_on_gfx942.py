@@ -107,6 +107,7 @@ def breaks_a_bound(binding, inputs, got):
 
 
 @pytest.mark.parametrize("bindings", batches(VARIANTS))
+@pytest.mark.slow
 def test_variants_even_with_fusion(bindings):
     """Only those that call ocml may change: rarely if they round a wider result, and else within their bounds."""
     calls = [Call.running(fusion.protected(binding)) for binding in bindings]

@@ -35,6 +35,7 @@ def test_a_step_gives_the_output_shown(step, tmp_path):
         (tmp_path / name).write_text(source)
     path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, "PYTHONPATH": path, "PYTHONUNBUFFERED": "1", "CUDA_VISIBLE_DEVICES": ""}
+    environment.pop("COLUMNS", None)  # The page shows tables as a pipe gets them.
     status = 0
     for command, shown in commands(STEPS[step]):
         assert status == 0 or command == "echo $?", "the page does not say that the last command fails"

@@ -93,6 +93,7 @@ def linked(overloads, backend, module="ml"):
 
 
 @pytest.mark.parametrize("overloads", SHARED + ADDED)
+@pytest.mark.slow
 def test_overloads_link_for_hip(overloads):
     assert linked(overloads, "hip").metadata.target.arch == "gfx942"
 

@@ -41,12 +41,13 @@ def test_float16_figures_equal_those_against_float64(in_float64, against, range)
 
 @pytest.mark.parametrize("judge", JUDGES)
 def test_one_planted_fault_is_found_in_the_tail_of_gelu(judge):
+    """The range has over 2^20 inputs, so it is the table that must find the fault."""
     planted = np.float32(-12.001)
 
     def candidate(x):
         return from_ordinals(to_ordinals(round_to(wide_gelu(x), F32), F32) + 3 * (x == planted), F32)
 
-    result = judged(judge, candidate, gelu, "float32", (-12.25, -12), exhaustive=True)
+    result = judged(judge, candidate, gelu, "float32", (-12.25, -11), exhaustive=True)
     assert (result.worst.args, result.max_steps, result.misrounded, result.unsettled) == ((planted,), 3, 1, 0)
 
 
