@@ -7,7 +7,7 @@ from user_reference.references import gelu, reference, relu, silu, softplus
 
 import mathlib
 from mathlib.core.errors import CandidateError, UsageError
-from mathlib.core.floats import from_ordinals, round_to, to_ordinals, ulp_exponent
+from mathlib.core.floats import from_ordinals, to_ordinals, ulp_exponent
 from mathlib.core.formats import F32
 from mathlib.proof.exact import exact_function
 
@@ -45,7 +45,7 @@ def test_one_planted_fault_is_found_in_the_tail_of_gelu(judge):
     planted = np.float32(-12.001)
 
     def candidate(x):
-        return from_ordinals(to_ordinals(round_to(wide_gelu(x), F32), F32) + 3 * (x == planted), F32)
+        return from_ordinals(to_ordinals(mathlib.reference.gelu(x), F32) + 3 * (x == planted), F32)
 
     result = judged(judge, candidate, gelu, "float32", (-12.25, -11), exhaustive=True)
     assert (result.worst.args, result.max_steps, result.misrounded, result.unsettled) == ((planted,), 3, 1, 0)
