@@ -100,7 +100,7 @@ def through_16_bits(ops, x):
     return x.to(F16).to(F32) - x.bits.to(F16.storage).bitcast(BF16).to(F32)
 
 
-@pytest.mark.parametrize("recipe", [every_operation, collatz, through_16_bits, "exp", "log", "sin", "gelu"], ids=str)
+@pytest.mark.parametrize("recipe", [every_operation, collatz, through_16_bits, "exp", "log", "sin", "gelu"])
 def test_the_translator_gives_the_bits_of_the_host_jit(recipe):
     if isinstance(recipe, str):
         request = Request(max_ulp=4, portable=True)
@@ -137,7 +137,7 @@ def test_any_form_of_shape_is_kept(shape):
 def test_it_works_as_a_score_mod():
     @cute.jit
     def score_mod(scores, batch_idx, head_idx, q_idx, kv_idx, seqlen_info, aux_tensors):
-        return ml.softcap(scores, 50.0, rtol=2**-9)
+        return ml.softcap(scores, 50.0, atol=2**-9)
 
     assert on_tensor(lambda x: score_mod(x, *[None] * 6)).count("tanh.approx.f32") == 8
 
