@@ -21,7 +21,7 @@ from mathlib.core.formats import BF16, E2M1, E4M3, E5M2, F16, F32, F64, SIXTEEN_
 from mathlib.core.request import Request
 from mathlib.core.storage import before_rounding
 from mathlib.core.targets import Target
-from mathlib.dispatch import select
+from mathlib.dispatch import bind, select
 from mathlib.dispatch.requests import selection, stored
 from mathlib.hip.emulator import Emulation
 from mathlib.ir import trace
@@ -103,7 +103,7 @@ def test_no_function_that_has_a_bound_refuses(target):
                     assert fmt == F64 and stated.max_ulp > 4 and "it states" in str(refusal), refusal
                 else:  # in float64, these have no relative bound beside their zeros
                     assert F64 in (fmt, signature.dtype), refusal
-                    assert function.name in ("lgamma", "digamma", "j0", "j1", "y0", "y1")
+                    assert function.name in ("lgamma", "j0", "j1", "y0", "y1")
                 continue
             served += 1
             if not function.exact and isinstance(signature.dtype, Format):
@@ -119,6 +119,25 @@ def test_a_narrower_type_costs_no_more_and_bfloat16_gets_quick_code(target):
     for name in ACTIVATION_NAMES:
         assert cost(name, stored_as=E2M1) <= cost(name, stored_as=E4M3) <= cost(name, stored_as=F16)
         assert cost(name, stored_as=BF16) <= cost(name, rtol=2**-12) < cost(name, stored_as=F32)
+
+
+@pytest.mark.parametrize("target", [H100, AMD], ids=str)
+def test_a_special_function_costs_no_more_than_its_plain_call(target):
+    for name, atol in [("gammainc", None), ("kv", None), ("zeta", None), ("betaln", 2**-37), ("polygamma", 2**-44)]:
+        (args,) = (each.args for each in FUNCTIONS[name].signatures if each.dtype == F32)
+        for fmt in (F32, BF16, F16):
+            selected = select(name, args, target, Request(stored_as=fmt, atol=atol))
+            assert selected.program == bind(name, args, target.backend).program
+        if atol:
+            with pytest.raises(UnsupportedError, match="cancels beside a zero"):
+                select(name, args, target, Request(stored_as=BF16))
+
+
+@pytest.mark.parametrize("name", ["fast_expf", "fast_dividef", "jn"])
+def test_a_plain_call_that_may_flush_or_has_gaps_in_its_bound_never_serves(name):
+    (args,) = (each.args for each in FUNCTIONS[name].signatures if each.dtype == F32)
+    with pytest.raises(UnsupportedError, match="no bound"):
+        select(name, args, H100, Request(stored_as=F16))
 
 
 def test_a_16_bit_call_that_is_refused_points_to_stored_as():

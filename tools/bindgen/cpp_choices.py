@@ -11,7 +11,7 @@ from mathlib.algorithms.primitives.conversions import to_float32
 from mathlib.algorithms.primitives.through_float32 import round_once
 from mathlib.catalog import Function, Signature
 from mathlib.catalog.activations import SOFTCAP
-from mathlib.core.formats import F32, F64, SIXTEEN_BIT, Format
+from mathlib.core.formats import F32, SIXTEEN_BIT, Format
 from mathlib.core.request import EVERYWHERE, Request
 from mathlib.core.targets import Target
 from mathlib.cpp.emitter import definition, indent, result_type, type_name
@@ -121,7 +121,8 @@ def _steps(
             result = f"rounded_to_{type_name(fmt)}({name}({', '.join(f'widened({each})' for each in function.params)}))"
         yield f"if constexpr ({tests}) return {result}; else"
     if last:
-        name = function.name if signature.dtype == F64 else _define(last.binding, definitions)
+        is_rounded = last.binding.implementation == selection.PLAIN_FLOAT64
+        name = _define(last.binding, definitions) if is_rounded else function.name
         stored = f"ask.asked.stored_as.given && ask.{test(last.guarantees[0].bound, fmt)}"
         yield f"if constexpr ({stored}) return {name}({', '.join(function.params)}); else"
     if not ladder:

@@ -37,6 +37,8 @@ from mathlib.ir import Ops, Program, Value, trace
 
 PARTS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
 """A request of such a function is made of each of its results."""
+PLAIN_FLOAT64 = "plain-float64"
+"""The name of a float32 implementation that rounds the result of the plain float64 call."""
 
 
 def targets(backend: str) -> list[Target]:
@@ -115,26 +117,26 @@ def _together(plain: Binding, parts: Sequence[Binding]) -> Binding:
 
 @cache
 def last_resort(function: Function, signature: Signature, backend: str, portable: bool) -> Implementation | None:
-    """The plain float64 call, which serves `stored_as` where nothing is proven. No flush option touches float64."""
-    double = stored.widened_overload(function, signature, Request(stored_as=F64))
+    """A plain call that computes in float64, which no flush option touches. It serves `stored_as` if no proof does."""
     bounds = (each.bound for rung in ladder(function, signature, Target(backend), False) for each in rung.guarantees)
     is_unserved = signature.dtype == F32 and all(each.range or each.atol_in(F32) > MAY_FLUSH for each in bounds)
-    if function.exact or not (signature == double or is_unserved):
+    if function.exact or not (signature.dtype == F64 or is_unserved):
         return None
-    bound = stored.stated_bound(function, double, backend)
-    if bound is None:
+    double = stored.widened_overload(function, signature, Request(stored_as=F64))
+    called = next((each for each in (signature, double) if stored.computes_in_float64(function, each, backend)), None)
+    if called is None or (bound := stored.stated_bound(function, called, backend)) is None:
         return None
-    programs = {each: bind(function.name, double.args, each).program for each in BACKENDS}
+    programs = {each: bind(function.name, called.args, each).program for each in BACKENDS}
     is_portable = len(set(programs.values())) == 1 and is_ieee_only(programs[backend])
     if portable and not is_portable:
         return None
-    binding = bind(function.name, double.args, backend)
-    if is_unserved:  # A float32 ULP is 2^29 of float64's, and rounding at most doubles an absolute error.
+    binding = bind(function.name, called.args, backend)
+    if called != signature:  # A float32 ULP is 2^29 of float64's, and rounding at most doubles an absolute error.
         wide = _taking(binding, signature.args).program
         program = trace(lambda ops, *args: from_float64(ops, replay(ops, wide, *args)[0], F32), signature.args)
-        binding = replace(binding, signature=signature, program=program, implementation="plain-float64")
+        binding = replace(binding, signature=signature, program=program, implementation=PLAIN_FLOAT64)
         bound = Request(max_ulp=0.5 + bound.figure * 2.0**-29, atol=bound.atol and 2 * bound.atol)
-    guarantee = Guarantee(replace(bound, portable=is_portable), "the plain float64 call's stated error")
+    guarantee = Guarantee(replace(bound, portable=is_portable), "the stated error of a plain call, in float64")
     return Implementation(None, binding, math.inf, (guarantee,))
 
 
@@ -287,7 +289,7 @@ def _stored_cure(plain: Binding, last: Implementation | None, request: Request) 
         ulps = spelled(last.guarantees[0].bound.figure)
         return f"in float64 only the plain call is on offer, and it states {ulps} ULP. Call it without stored_as."
     if request.stored_as and request.portable and last_resort(plain.function, plain.signature, plain.backend, False):
-        return "only the plain float64 call is on offer, whose bits may differ between GPUs. Call it without portable."
+        return "only a plain call in float64 is on offer, whose bits may differ between GPUs. Call it without portable."
     return None
 
 
