@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mathlib.auditing.findings import Audit, Finding, Place
-from mathlib.auditing.source.files import python_files
+from mathlib.auditing.source.files import files_mentioning, python_files
 from mathlib.auditing.survey import Sighting, Survey, Surveyor
 from mathlib.core.errors import UsageError
 
@@ -45,7 +45,7 @@ def audit(
     for each in survey.sightings:
         if each.finding.level == "error" and each.helper_name:
             helpers.setdefault(each.kernel[0], set()).add(each.helper_name)
-    survey.add(surveyor.survey(sorted(surveyor.packages.mentioning(helpers, files))))
+    survey.add(surveyor.survey(sorted(files_mentioning(helpers, files))))
     return Audit(survey.functions, _findings(survey), tuple(sorted(survey.skipped)))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import gc
 import os
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from pathlib import Path
 from mathlib.auditing.cures import cure_for
 from mathlib.auditing.findings import Finding, Place, Skipped
 from mathlib.auditing.reading.cutting import cuts_of
-from mathlib.auditing.reading.relevance import may_hold_math
+from mathlib.auditing.reading.relevance import CallGraph
 from mathlib.auditing.reading.statements import KernelReader
 from mathlib.auditing.reading.terms import Site, sites_outward
 from mathlib.auditing.source.modules import Definition, Module, UnreadableError
@@ -23,6 +22,9 @@ from mathlib.core.errors import UsageError
 
 Function = tuple[Path, int]
 """The file and line of its definition."""
+
+_MOST_CHARACTERS_HELD = 3_000_000
+"""Of source that stays parsed from one file to the next. A syntax tree is about 60 times the size of its text."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Survey:
 class Surveyor:
     def __init__(self, files: dict[Path, str]) -> None:
         """Only `files` get findings. Others are read for their helpers, and for their calls."""
-        self._files, self.packages, self._survey = files, Packages(), Survey()
+        self._files, self._calls, self._survey = files, CallGraph(Packages()), Survey()
 
     def survey(self, paths: Iterable[Path]) -> Survey:
         self._survey, thresholds = Survey(), gc.get_threshold()
@@ -66,8 +68,10 @@ class Surveyor:
 
     def _read(self, path: Path) -> None:
         name = self._files.get(path)
+        if self._calls.packages.characters_held > _MOST_CHARACTERS_HELD:
+            self._calls = CallGraph(Packages())
         try:
-            module = self.packages.module(path)
+            module = self._calls.packages.module(path)
             if not (kernels := module.kernels) and name:
                 module.check_syntax()
         except UnreadableError as error:
@@ -76,12 +80,17 @@ class Surveyor:
         if name and kernels:
             self._survey.functions += len(kernels)
             self._survey.skipped |= {Skipped(name, *mistake) for mistake in module.pragmas.mistakes}
-        for kernel in kernels:
-            if kernel.dialect and may_hold_math(kernel, kernel.dialect, self.packages):
-                self._read_kernel(kernel)
+        called: set[Definition] = set()
+        for kernel in self._calls.callers_first(kernels):
+            if kernel in called:  # It has been judged at its calls, and so has whatever it calls.
+                called.update(self._calls.callees(kernel))
+            elif self._calls.may_hold_math(kernel):
+                called |= self._read_kernel(kernel)
+        self._survey.called |= {each.place for each in called}
 
-    def _read_kernel(self, kernel: Definition) -> None:
-        reader, judging = KernelReader(self.packages, kernel), Judging()
+    def _read_kernel(self, kernel: Definition) -> set[Definition]:
+        """Returns the helpers that it called."""
+        reader, judging = KernelReader(self._calls, kernel), Judging()
         seen: set[object] = set()
         for results in reader.passes():
             failing = 0
@@ -93,9 +102,9 @@ class Surveyor:
                         self._record(verdict, kernel, seen)
                 except (UsageError, RecursionError):
                     self._skip(cut.root.site, "an expression is too large to judge. See the limits in docs/audit.md.")
-        self._survey.called |= {each.place for each in reader.called if each is not kernel}
         for site, reason in reader.skipped:
             self._skip(site, reason)
+        return reader.called - {kernel}
 
     def _record(self, found: Judgement, kernel: Definition, seen: set[object]) -> None:
         verdict = where_to_mend(found, self._is_audited)
@@ -113,7 +122,7 @@ class Surveyor:
         uses = frozenset(self._place(site) for site in list(sites_outward(verdict.site))[1:2])
         cause = next(site for site in sites if self._is_audited(site.frame.module))
         span = cause.syntax.lineno, cause.syntax.col_offset, *position(cause)
-        is_helper = kernel.scope.module.path in self._files and _returns_value(kernel)
+        is_helper = kernel.scope.module.path in self._files and kernel.returns_value
         self._survey.sightings.append(
             Sighting(finding, (cause.frame.module.path, *span), kernel.place, kernel.syntax.name * is_helper, uses)
         )
@@ -128,10 +137,6 @@ class Surveyor:
     def _skip(self, site: Site | None, reason: str) -> None:
         if site and self._is_audited(site.frame.module) and not _is_ignored(site):
             self._survey.skipped.add(Skipped(self._files[site.frame.module.path], position(site)[0], reason))
-
-
-def _returns_value(function: Definition) -> bool:
-    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function.syntax))
 
 
 def _is_ignored(site: Site) -> bool:

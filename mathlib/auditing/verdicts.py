@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mathlib.auditing.judging.cases import Fault, Scenario
+from mathlib.auditing.judging.floating import QUICK
 from mathlib.auditing.judging.judge import judge
 from mathlib.auditing.judging.naming import identify
 from mathlib.auditing.reading.cutting import Code, Cut, Variables, steps_of
@@ -21,6 +22,10 @@ _BY_PARAMETER = "if a parameter lets it get there"
 _BY_GUARD = "unless a test that the audit cannot follow prevents it"
 _BY_TEST = "because a test sees a rounded value, which may be meant"
 _BY_CLAMP = "unless a later clamp, test or loop mends it"
+_BY_LOOP = "if earlier turns of the loop can leave that value"
+_BY_DIVISOR = "if a divisor can be 0"
+_BY_DIFFERENCE = "though a difference that small is mostly rounding error"
+_LEAST_TRUSTED_DIFFERENCE = 2.0**-14
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,20 @@ class Judging:
             return replace(verdict, doubt=_BY_TEST)
         if verdict and all(verdict.fault.kind in way.hides for way, _ in sure):
             return replace(verdict, doubt=_BY_CLAMP)
-        return verdict
+        return verdict and replace(verdict, doubt=_doubt_of_witness(verdict))
+
+
+def _doubt_of_witness(verdict: Judgement) -> str:
+    """Why the code may never meet the failing input, or may have lost its accuracy before."""
+    variables, inputs = verdict.code.variables, verdict.fault.inputs
+    if len(variables) == 2 and any(each.is_carried for each in variables):
+        return _BY_LOOP
+    if len(variables) == 2:  # As in x / scale * scale. Every quotient fails at 0, so that is the caller's to prevent.
+        is_rational = all(step.op in (*QUICK, "div") for step in steps_of(verdict.root, variables))
+        return _BY_DIVISOR if is_rational and 0 in inputs else ""
+    is_difference = variables[0].op == "sub" and all(each.sources for each in variables[0].operands)
+    is_tiny = verdict.fault.kind == "inaccurate" and 0 < abs(inputs[0]) < _LEAST_TRUSTED_DIFFERENCE
+    return _BY_DIFFERENCE if is_difference and is_tiny else ""
 
 
 def where_to_mend(verdict: Judgement, is_audited: Callable[[Module], bool]) -> Judgement | None:

@@ -10,13 +10,16 @@ import numpy as np
 
 from mathlib.auditing.cures import Cure
 from mathlib.auditing.findings import Finding
+from mathlib.auditing.judging.floating import name_of
 from mathlib.auditing.judging.meaning import formula_text
+from mathlib.auditing.reading.cutting import steps_of
 from mathlib.auditing.reading.terms import Site, Term
 from mathlib.auditing.spelling import source_text, spelling
 from mathlib.auditing.verdicts import Judgement
-from mathlib.formula.tree import VARIABLES
+from mathlib.formula.tree import VARIABLES, walk
 
 _LONGEST_SOURCE = 100
+_PERIODIC = ("sin", "cos", "tan", "sinpi", "cospi", "j0", "j1", "y0", "y1")
 
 
 def finding_of(verdict: Judgement, cure: Cure | None, path: str) -> Finding:
@@ -63,14 +66,19 @@ def _advice(verdict: Judgement, cure: Cure | None, formula: str | None) -> str:
     if cure is None:
         if formula is None or len(verdict.code.variables) > 1:
             return "No library function equals this."
-        return f"No library function equals this. Make one: mathlib fit {shlex.quote(formula)} --max-ulp 4"
+        has_period = any(name_of(node) in _PERIODIC for node in walk(verdict.case.code))
+        options = "--max-ulp 4" + " --atol 1e-6 --range -100:100" * has_period  # A fit cannot follow endless zeros.
+        return f"No library function equals this. Make one: mathlib fit {shlex.quote(formula)} {options}"
     assert cure.part.site is not None
     subject = "This" if cure.part is verdict.root else f"Its part `{_shortened(source_text(cure.part.site))}`"
     return f"{subject} is {cure.formula}." + (f" Write {cure.replacement}." if cure.replacement else "")
 
 
 def _name_of(variable: Term, verdict: Judgement) -> str:
-    spelled = spelling(variable, verdict.site, verdict.root)
+    casts = [step for step in steps_of(verdict.root, verdict.code.variables) if step.op == "cast"]
+    same = [variable, *(each for each in casts if each.operands[0].key == variable.key)]
+    names = filter(None, (spelling(each, verdict.site, verdict.root) for each in same))
+    spelled = min(names, key=len, default=None)
     if not spelled and variable.site and isinstance(variable.site.syntax, ast.expr | ast.AugAssign):
         spelled = source_text(variable.site)
     return _shortened(spelled or "an earlier value")

@@ -62,7 +62,7 @@ def test_a_planted_fault_is_found(planted, name):
     found = planted[1][name]
     assert (found.kind, found.replacement) == (kind, replacement)
     assert witness is None or found.inputs == pytest.approx(witness)
-    assert replacement or "mathlib fit 'where(x == 0, 0.5, (1 - cos(x)) / (x*x))'" in found.advice
+    assert replacement or "mathlib fit 'where(x == 0, 0.5, (1 - cos(x)) / (x*x))' --max-ulp 4 --atol" in found.advice
 
 
 def test_each_witness_fails_in_the_interpreter_until_it_is_fixed(planted, tmp_path):

@@ -40,6 +40,10 @@ PARAMETERS = "limit, FLAG: tl.constexpr"
         "k = (x * 1.442695 + 12582912.0) - 12582912.0\ny = tl.exp2(k) * tl.exp(x - k * 0.693147)",
         "y = tl.exp2(tl.floor(tl.log2(tl.abs(x))))",
         "y = (1 - tl.cos(x)) / (x * x + 1e-30)\nfor _ in range(3):\n    y = y * w",
+        "y = x / w * w",
+        "y = tl.where(x < w, libdevice.log1p(-tl.exp(x - w)), 0)",
+        f"log_probs = ws\nx = tl.load(log_probs + 1)\ny = {SOFTPLUS}",
+        "s = x\nfor i in range(limit):\n    e = tl.exp2(-tl.abs(w))\n    s += e\ny = e * tl.where(s > 0, 1 / s, 0)",
     ],
 )
 def test_no_false_alarm(tmp_path, body):
@@ -106,6 +110,28 @@ def test_a_fix_in_a_helper_holds_for_every_argument(tmp_path):
     helper = "@triton.jit\ndef softplus(x, beta=1.0):\n    return tl.log(1 + tl.exp(beta * x)) / beta"
     (found,) = audited(tmp_path, kernel("y = softplus(x, beta=2.0)", before=helper)).errors
     assert found.replacement == "ml.softplus(beta * x)"
+
+
+def test_math_is_followed_into_a_helper_that_has_none_of_its_own(tmp_path):
+    store = "\n@triton.jit\ndef put(ys, f: tl.constexpr, x):\n    tl.store(ys, f(x))"
+    (found,) = audited(tmp_path, kernel("put(ys, softplus, x)\ny = w", before=HELPER + store)).errors
+    assert found.replacement == "ml.softplus(x)" and found.uses
+    assert audited(tmp_path, kernel("put(ys, softplus, -tl.abs(x))\ny = w", before=HELPER + store)).errors == ()
+
+
+def test_a_helper_that_no_path_reaches_is_not_judged(tmp_path):
+    choice = "\n@triton.jit\ndef act(x, SOFT: tl.constexpr):\n    return softplus(x) if SOFT else tl.exp(x)"
+    assert audited(tmp_path, kernel("y = act(x, False)", before=HELPER + choice)).errors == ()
+    assert len(audited(tmp_path, kernel("y = act(x, True)", before=HELPER + choice)).errors) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "cure"),
+    [("tl.log(libdevice.tgamma(v))", "lgamma"), ("tl.exp(-tl.abs(v)) * libdevice.cyl_bessel_i0(v)", "i0e")],
+)
+def test_special_functions_are_named_with_the_codes_own_variable(tmp_path, value, cure):
+    (found,) = audited(tmp_path, kernel(f"v = tl.load(xs + 2).to(tl.float32)\ny = {value}")).errors
+    assert (found.replacement, found.variables) == (f"ml.{cure}(v)", ("v",))
 
 
 def test_names_rebound_by_the_environment(tmp_path):

@@ -28,6 +28,7 @@ _FUNCTIONS = {
         **dict.fromkeys(("gelu", "gelu_tanh", "expm1", "log1p", "sinh", "cosh", "asinh", "acosh", "atanh"), 4),
         **dict.fromkeys(("sigmoid_grad", "tanh_grad", "silu_grad", "gelu_grad", "gelu_tanh_grad", "mish_grad"), 6),
         **dict.fromkeys(("logit", "erf", "erfc", "erfcx", "normcdf", "log_ndtr", "asin", "acos", "atan", "xlogy"), 6),
+        **dict.fromkeys(("lgamma", "i0e", "i1e"), 6),
     },
     2: dict.fromkeys(("sigmoid", "logaddexp", "hypot", "rhypot", "xlog1py"), 6),
 }
@@ -37,7 +38,12 @@ _TOLERANCE = 2.0**-11
 """Of the result, and of the argument. It takes in constants of three or four digits, such as 0.707 and 0.7979."""
 _SAMPLES = np.array([-2.3, -0.7, -0.2, 0.15, 0.4, 0.85, 1.6, 2.2, 3.1])
 _USUAL_FACTORS = (1, 2, 0.5, math.log(2), math.log2(math.e), math.log(2) / 2, math.sqrt(2), math.sqrt(0.5))
-_ERROR_FUNCTIONS = {"erf", "erfc", "erfcx", "normcdf", "log_ndtr", "gelu", "gelu_grad"}
+_SPECIAL_FAMILIES = (
+    {"erf", "erfc", "erfcx", "normcdf", "log_ndtr", "gelu", "gelu_grad"},
+    {"lgamma", "tgamma"},
+    {"i0e", "i1e", "cyl_bessel_i0", "cyl_bessel_i1"},
+)
+"""Trying one loads SciPy, so a short expression must call a member of the family."""
 _SHORTEST_APPROXIMATION = 16
 _MOST_SWEEPS = 3
 T = TypeVar("T")
@@ -80,8 +86,9 @@ def identify(code: Node, only_cheaper: bool = False) -> Identity | None:
     count = len(variables_of(code))
     names = [name for name, most in _FUNCTIONS[count].items() if not only_cheaper or slow_steps(code) > most]
     steps = [name_of(node) for node in walk(code) if isinstance(node, Call)]
-    if len(steps) < _SHORTEST_APPROXIMATION and _ERROR_FUNCTIONS.isdisjoint(steps):
-        names = [name for name in names if name not in _ERROR_FUNCTIONS]  # Trying them would load SciPy.
+    for family in _SPECIAL_FAMILIES:
+        if len(steps) < _SHORTEST_APPROXIMATION and family.isdisjoint(steps):
+            names = [name for name in names if name not in family]
     with np.errstate(all="ignore"):
         guesses = _guesses(code, names, [_SAMPLES, np.roll(_SAMPLES, 4)][:count]) if names else []
         return next((guess for guess in guesses[:_MOST_SWEEPS] if _holds_throughout(code, guess)), None)

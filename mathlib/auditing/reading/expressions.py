@@ -8,11 +8,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from mathlib.auditing.reading.calls import LibraryCall, Value, as_term, terms_in
+from mathlib.auditing.reading.relevance import CallGraph
 from mathlib.auditing.reading.switches import Switches
 from mathlib.auditing.reading.terms import Frame, Guard, Site, Term, Terms
 from mathlib.auditing.source.dialects import operation_of
 from mathlib.auditing.source.modules import Definition, Scope
-from mathlib.auditing.source.packages import Assigned, External, Meaning, Namespace, Packages
+from mathlib.auditing.source.packages import Assigned, External, Meaning, Namespace
 
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 _LOGIC: dict[type, str] = {ast.And: "and", ast.Or: "or", ast.BitAnd: "and", ast.BitOr: "or"}
@@ -31,7 +32,7 @@ _BUILTINS = ("abs", "min", "max", "float", "int", "pow", "round")
 class Reading:
     """What the readers of one kernel and of its helpers share."""
 
-    packages: Packages
+    calls: CallGraph
     inline: Callable[[Expressions, Definition, list[Value], dict[str, Value], Site], Value]
     terms: Terms = field(default_factory=Terms)
     switches: Switches = field(default_factory=Switches)
@@ -118,7 +119,7 @@ class Expressions:
         return None if isinstance(syntax, ast.Constant) and syntax.value is None else self.term(syntax).key
 
     def _global(self, name: str) -> Value:
-        meanings = self.reading.packages.lookup(self.scope, name)
+        meanings = self.reading.calls.packages.lookup(self.scope, name)
         if len(meanings) == 1 and isinstance(meanings[0], External):
             return meanings[0]
         return self._one_of(meanings, name) if meanings else External(f"builtins.{name}" if name in _BUILTINS else name)
@@ -158,7 +159,7 @@ class Expressions:
             case External(dotted):
                 return External(f"{dotted}.{syntax.attr}")
             case Namespace():
-                return self._one_of(self.reading.packages.member(owner, syntax.attr), syntax.attr)
+                return self._one_of(self.reading.calls.packages.member(owner, syntax.attr), syntax.attr)
             case Term() if syntax.attr == "value" and owner.is_constant:
                 return owner
             case Term() if syntax.attr == "dtype" and owner.dtype:

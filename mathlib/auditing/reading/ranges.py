@@ -21,6 +21,7 @@ _FIXED = {"sin": (-1.0, 1.0), "cos": (-1.0, 1.0), "unit": (0.0, 1 - 2.0**-24), "
 _FIXED |= dict.fromkeys(("hypot", "rhypot", "erfc"), (0.0, math.inf))
 _SAME_VALUES = ("cast", "view", "stored", "assumed")
 _STATISTIC = re.compile(r"(^|_)(row|col|[a-z]?)(lse|logsumexp|max)\d*($|_)", re.IGNORECASE)
+_LOG_PROBABILITY = re.compile(r"(^|_)log_?p(rob)?s?($|_)", re.IGNORECASE)
 _MOST_HOPS = 8
 
 
@@ -41,6 +42,8 @@ class Ranges:
             return (term.detail, term.detail) if term.is_constant else self._parameters
         if op in _FIXED or term.is_condition:
             return _FIXED.get(op, (0.0, 1.0))
+        if op == "input" and _loads_log_probability(term):
+            return -math.inf, 0.0
         if op in ("input", "unknown"):
             return ANY if term.sources else self._parameters
         if op == "where":
@@ -150,6 +153,15 @@ def _subtracts_statistic(term: Term) -> bool:
     subtracted = getattr(syntax, "right", None) or getattr(syntax, "value", None)
     name = getattr(subtracted.value if isinstance(subtracted, ast.Subscript) else subtracted, "id", "")
     return bool(term.operands[1].sources and _STATISTIC.search(name))
+
+
+def _loads_log_probability(term: Term) -> bool:
+    """By the name of the pointer or array, which comes first in the load."""
+    syntax = term.site and term.site.syntax
+    syntax = syntax.args[0] if isinstance(syntax, ast.Call) and syntax.args else syntax
+    while isinstance(syntax, ast.BinOp | ast.Subscript):
+        syntax = syntax.left if isinstance(syntax, ast.BinOp) else syntax.value
+    return bool(_LOG_PROBABILITY.search(getattr(syntax, "id", "")))
 
 
 def _negated(term: Term) -> Term | None:

@@ -11,20 +11,21 @@ from collections.abc import Iterator
 
 from mathlib.auditing.reading.calls import Value, terms_in
 from mathlib.auditing.reading.expressions import Expressions, Reading, fenced
+from mathlib.auditing.reading.relevance import CallGraph, is_math
 from mathlib.auditing.reading.switches import MAX_PASSES
 from mathlib.auditing.reading.terms import MAX_DEPTH, MAX_TERMS, Frame, Guard, Site, Term, TooLargeError, sites_outward
 from mathlib.auditing.source.dialects import TYPES, operation_of
 from mathlib.auditing.source.modules import Definition, assigned_names, parameters
-from mathlib.auditing.source.packages import Packages
+from mathlib.auditing.source.packages import External
 
 MAX_CALL_DEPTH = 12
 
 
 class KernelReader:
-    def __init__(self, packages: Packages, kernel: Definition) -> None:
+    def __init__(self, calls: CallGraph, kernel: Definition) -> None:
         assert kernel.dialect is not None
         self._kernel, self._dialect = kernel, kernel.dialect
-        self._reading = Reading(packages, _inlined)
+        self._reading = Reading(calls, _inlined)
         self.called, self.skipped = self._reading.called, self._reading.skipped
 
     def passes(self) -> Iterator[list[tuple[Term, tuple[Guard, ...]]]]:
@@ -52,7 +53,7 @@ class KernelReader:
     def _arguments(self, frame: Frame) -> dict[str, Value]:
         """A function that touches no memory takes its inputs as arguments. Otherwise they are parameters."""
         syntax, terms = self._kernel.syntax, self._reading.terms
-        touches_memory = any(_touches_memory(node, self._kernel) for node in _walk(syntax))
+        touches_memory = any(_touches_memory(node, self._kernel) for node in self._kernel.nodes())
         defaults = _defaults(syntax)
         names = {}
         for each in parameters(syntax):
@@ -251,6 +252,8 @@ def _inlined(
 ) -> Value:
     reading, syntax = caller.reading, callee.syntax
     reading.called.add(callee)
+    if not (callee.returns_value or reading.calls.may_hold_math(callee) or _brings_math((*args, *keywords.values()))):
+        return None  # It only moves data.
     frame = Frame(callee.scope.module, callee.dialect or caller.frame.dialect, site)
     callers = list(sites_outward(site))
     is_recursive = any(each.syntax is site.syntax for each in callers[1:])
@@ -277,8 +280,12 @@ def _defaults(function: ast.FunctionDef) -> dict[str, ast.expr]:
     return {arg.arg: value for arg, value in [*pairs, *zip(args.kwonlyargs, args.kw_defaults, strict=True)] if value}
 
 
-def _walk(function: ast.FunctionDef) -> Iterator[ast.AST]:
-    return (node for statement in function.body for node in ast.walk(statement))
+def _brings_math(argument: Value) -> bool:
+    if isinstance(argument, tuple):
+        return any(map(_brings_math, argument))
+    if isinstance(argument, Term):
+        return argument.holds_math and bool(argument.sources)
+    return is_math(argument.dotted) if isinstance(argument, External) else isinstance(argument, Definition)
 
 
 def _touches_memory(node: ast.AST, kernel: Definition) -> bool:

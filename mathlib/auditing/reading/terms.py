@@ -89,6 +89,11 @@ class Term:
     def is_condition(self) -> bool:
         return self.op in CONDITIONS
 
+    @property
+    def is_carried(self) -> bool:
+        """From one turn of a loop to the next."""
+        return self.op == "input" and isinstance(self.detail, tuple) and isinstance(self.detail[0], ast.stmt)
+
     def fences_at(self, frame: Frame) -> frozenset[Hashable]:
         return frozenset(label for owner, label in self.fences if owner is frame or owner is None)
 

@@ -148,12 +148,12 @@ def dialect_of(decorator: str) -> Dialect | None:
     return next((each for each in DIALECTS if f".{decorator}".endswith(tuple(f".{d}" for d in each.decorators))), None)
 
 
-def operation_of(dotted: str, dialect: Dialect) -> str | None:
+def operation_of(dotted: str, dialect: Dialect | None = None) -> str | None:
     """What a library's function does, by its name: `fast_expf` and `math.exp` are both exp."""
     library, _, last = dotted.rpartition(".")
     if library.startswith("mathlib") and last == "sigmoid":
         return last
-    return (library != "builtins" and dialect.names.get(last)) or _common_operation(last)
+    return (dialect and library != "builtins" and dialect.names.get(last)) or _common_operation(last)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import fnmatch
 import functools
 import os
+import re
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from mathlib.core.errors import UsageError
@@ -81,3 +83,17 @@ def _excludes(path: Path, version: int) -> list[str]:
     if not isinstance(patterns, list) or not all(isinstance(each, str) for each in patterns):
         raise UsageError(f'[tool.mathlib.audit] in {path} takes only a list of patterns, as in exclude = ["tests"].')
     return patterns
+
+
+def files_mentioning(words: Mapping[Path, set[str]], known: Container[Path]) -> Iterator[Path]:
+    """For each file and its words: the files of its package that hold one of them, and are not `known`."""
+    packages: dict[Path, set[str]] = {}
+    for path, names in words.items():
+        for top in [folder for folder in path.parents if (folder / "__init__.py").is_file()][-1:]:
+            packages.setdefault(top, set()).update(names)
+    for top, names in packages.items():
+        pattern = re.compile(rf"\b({'|'.join(names)})\b".encode())
+        for path in (each.resolve() for each in python_files_under(top)):
+            with suppress(OSError):
+                if path not in known and pattern.search(path.read_bytes()):
+                    yield path

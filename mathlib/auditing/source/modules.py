@@ -79,6 +79,13 @@ class Definition:
     def place(self) -> tuple[Path, int]:
         return self.scope.module.path, self.syntax.lineno
 
+    @cached_property
+    def returns_value(self) -> bool:
+        return any(isinstance(node, ast.Return) and node.value for node in self.nodes())
+
+    def nodes(self) -> Iterator[ast.AST]:
+        return (node for statement in self.syntax.body for node in ast.walk(statement))
+
 
 Binding = Import | Definition | ast.expr | None
 """None where the value cannot be known."""

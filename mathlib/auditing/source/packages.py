@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import ast
 import functools
-import re
-from collections.abc import Container, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mathlib.auditing.source.dialects import LIBRARIES
-from mathlib.auditing.source.files import python_files_under
 from mathlib.auditing.source.modules import Definition, Import, Module, Scope, UnreadableError
 
-_MODULES_KEPT = 32
 _MOST_HOPS = 16
 
 
@@ -45,8 +40,8 @@ Meaning = External | Namespace | Assigned | Definition
 
 class Packages:
     def __init__(self) -> None:
-        self.module = functools.lru_cache(_MODULES_KEPT)(Module)
-        self._found = functools.lru_cache(4 * _MODULES_KEPT)(self._find)
+        self.characters_held = 0
+        self.module, self._found = functools.cache(self._load), functools.cache(self._find)
         self._exists = functools.cache(lambda stem: stem.is_dir() or _file_of(stem).is_file())
 
     def lookup(self, scope: Scope, name: str, hops: int = 0) -> list[Meaning]:
@@ -74,18 +69,10 @@ class Packages:
         found = [each for each in self._inside(owner, name, hops) if each != External(name)]
         return found or [Namespace(owner.stem / name, dotted) if self._exists(owner.stem / name) else External(dotted)]
 
-    def mentioning(self, words: Mapping[Path, set[str]], known: Container[Path]) -> Iterator[Path]:
-        """For each file and its words: the files of its package that hold one of them, and are not `known`."""
-        packages: dict[Path, set[str]] = {}
-        for path, names in words.items():
-            for top in [folder for folder in path.parents if (folder / "__init__.py").is_file()][-1:]:
-                packages.setdefault(top, set()).update(names)
-        for top, names in packages.items():
-            pattern = re.compile(rf"\b({'|'.join(names)})\b".encode())
-            for path in (each.resolve() for each in python_files_under(top)):
-                with suppress(OSError):
-                    if path not in known and pattern.search(path.read_bytes()):
-                        yield path
+    def _load(self, path: Path) -> Module:
+        module = Module(path)
+        self.characters_held += len(module.text)
+        return module
 
     def _inside(self, owner: Namespace, name: str, hops: int) -> list[Meaning]:
         try:
