@@ -1,4 +1,4 @@
-"""Device math for Triton, Numba and CUDA/HIP kernels, with measured accuracy.
+"""Device math for Triton, CuTe DSL, Numba and CUDA/HIP kernels, with measured accuracy.
 
 Names load on first use, so that `import mathlib.triton` does not pay for NumPy, SciPy or mpmath.
 """
