@@ -2,9 +2,12 @@
 
 python benchmarks/cute.py compile FILE    # needs CuTe DSL, and no GPU
 python benchmarks/cute.py run FILE        # needs the GPU, CuPy and Triton
+
+ptxas schedules a kernel differently if "cutlass" is in its name, which is CuTe's default. So both names are timed.
 """
 
 import argparse
+import itertools
 import pickle
 import statistics
 from pathlib import Path
@@ -47,7 +50,7 @@ def triton_launch(name, request):
     return Launch(_in_triton, F32, constants, BLOCKS, {"num_warps": THREADS // 32})
 
 
-def in_cute(name, request):
+def in_cute(name, request, is_renamed):
     import mathlib.cute
     from mathlib.cute.internals import binary, cute, cutlass
 
@@ -71,6 +74,7 @@ def in_cute(name, request):
     def launch(source: cutlass.Int64, out: cutlass.Int64):
         kernel(source, out).launch(grid=(BLOCKS, 1, 1), block=(THREADS, 1, 1))
 
+    kernel.set_name_prefix("", remove_cutlass_symbol=is_renamed)
     compiled = binary(launch, [cutlass.Int64(0), cutlass.Int64(0)], "90a")
     return compiled.cubin, compiled.kernel
 
@@ -80,23 +84,25 @@ def run(cubins):
     import cupy
 
     x = cupy.asarray(np.random.default_rng(0).uniform(0.1, 3, BLOCKS * THREADS * EACH).astype(np.float32))
-    print(f"{setting()}\n\n| Call | Triton, µs | CuTe DSL, µs | Ratio |\n|---|---|---|---|")
-    for (name, request), binary, (cubin, entry) in zip(CALLS, binaries, cubins, strict=True):
-        (module := cupy.cuda.Module()).load(cubin)
-        theirs, ours, outputs = Kernel(binary), module.get_function(entry), [cupy.zeros_like(x), cupy.ones_like(x)]
-        events = [[cupy.cuda.Event() for _ in range(3)] for _ in range(9)]
-        for start, middle, end in events:
+    print(f"{setting()}\n\n| Call | Triton, µs | CuTe DSL over that | Renamed |\n|---|---|---|---|")
+    for (name, request), binary, both in zip(CALLS, binaries, cubins, strict=True):
+        theirs, ours, outputs = Kernel(binary), [], [cupy.full_like(x, k) for k in range(3)]
+        for cubin, entry in both:
+            (module := cupy.cuda.Module()).load(cubin)
+            ours.append(module.get_function(entry))
+        rounds = [[cupy.cuda.Event() for _ in range(4)] for _ in range(9)]
+        for start, middle, *ends in rounds:
             start.record()
             theirs(BLOCKS, x, outputs[0])
             middle.record()
-            ours((BLOCKS,), (THREADS,), (x, outputs[1]))
-            end.record()
-        np.testing.assert_allclose(outputs[1].get()[::97], outputs[0].get()[::97], rtol=1e-4, atol=1e-2)
-        first, second = (
-            1000 * statistics.median(cupy.cuda.get_elapsed_time(*each[side : side + 2]) for each in events)
-            for side in (0, 1)
-        )
-        print(f"| `{name}`, `{request}` | {first:.0f} | {second:.0f} | {second / first:.3f} |", flush=True)
+            for kernel, output, end in zip(ours, outputs[1:], ends, strict=True):
+                kernel((BLOCKS,), (THREADS,), (x, output))
+                end.record()
+        for output in outputs[1:]:
+            np.testing.assert_allclose(output.get()[::97], outputs[0].get()[::97], rtol=1e-4, atol=1e-2)
+        times = [[cupy.cuda.get_elapsed_time(*pair) for pair in itertools.pairwise(events)] for events in rounds]
+        first, usual, renamed = map(statistics.median, zip(*times, strict=True))
+        print(f"| `{name}`, `{request}` | {1000 * first:.0f} | {usual / first:.3f} | {renamed / first:.3f} |")
 
 
 if __name__ == "__main__":
@@ -105,6 +111,6 @@ if __name__ == "__main__":
     parser.add_argument("file", type=Path)
     options = parser.parse_args()
     if options.step == "compile":
-        options.file.write_bytes(pickle.dumps([in_cute(*call) for call in CALLS]))
+        options.file.write_bytes(pickle.dumps([[in_cute(*call, each) for each in (False, True)] for call in CALLS]))
     else:
         run(pickle.loads(options.file.read_bytes()))
