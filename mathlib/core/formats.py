@@ -23,9 +23,10 @@ class DType:
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        import ml_dtypes  # noqa: F401  (registers bfloat16 and the narrow formats with NumPy)
         import numpy as np
 
+        if self.name not in np.sctypeDict:  # ml_dtypes registers the others. Loading it can take a second.
+            import ml_dtypes  # noqa: F401
         return np.dtype(self.name)
 
     @property

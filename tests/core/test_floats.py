@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -81,3 +83,14 @@ def test_the_two_zeros_are_one_step_from_their_neighbours_and_none_apart():
 @given(st.floats())
 def test_hex_is_exact(x):
     assert repr(float.fromhex(c_hex(x))) == repr(x)
+
+
+def test_numpys_own_types_do_not_load_ml_dtypes():
+    script = """
+import sys
+from mathlib.core.formats import BF16, F32
+from mathlib.core.floats import round_to
+assert round_to([0.1], F32).dtype == "float32" and "ml_dtypes" not in sys.modules
+assert round_to([259], BF16).tolist() == [260]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
