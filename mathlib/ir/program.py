@@ -92,6 +92,9 @@ class Block:
 
 @dataclass(frozen=True)
 class Program(Block):
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @property
     def symbols(self) -> tuple[str, ...]:
         """The vendor symbols called, in order of first use."""

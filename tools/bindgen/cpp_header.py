@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from mathlib.catalog import FAMILIES, Function
@@ -16,6 +19,7 @@ from tools.bindgen.cpp_entry_points import entry_point, overloads, takes_request
 Block = tuple[str, ...]
 """The lines of one declaration or function."""
 
+_MOST_WORKERS = 4
 _BOUND = "mathlib::detail::bound"
 _OPENING = """\
 // To compile faster, define MATHLIB_ONLY and, for each function that you call, MATHLIB_USE_<name>.
@@ -43,7 +47,9 @@ def files() -> dict[Path, str]:
     }
     for family, functions in FAMILIES.items():
         header += _if_used(functions, [f'#include "mathlib/generated/{family}.hpp"'])
-        parts |= _family_files(family, functions)
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), initializer=gc.disable) as pool:
+        for each in pool.map(_family_files, FAMILIES):
+            parts |= each
     return {
         **{GENERATED / f"{name}.hpp": text for name, text in parts.items()},
         INCLUDE / "mathlib.hpp": _file("Device math for CUDA and HIP C++17, overloaded by type.", header),
@@ -65,11 +71,11 @@ def _if_used(functions: Iterable[Function], lines: Sequence[str]) -> list[str]:
     return ["#if " + " || \\\n    ".join(rows), *lines, "#endif", ""] if lines else []
 
 
-def _family_files(family: str, functions: Sequence[Function]) -> dict[str, str]:
+def _family_files(family: str) -> dict[str, str]:
     """The family's file, and one for each back end with what it does not share, so that no other need read that."""
     bodies, choosers, entry_points = [], [], []
     own: dict[str, list[str]] = {backend: [] for backend in BACKENDS}
-    for function in functions:
+    for function in FAMILIES[family]:
         shared_bodies, own_bodies, shared_choosers, own_choosers = _overloads(function)
         bodies += _if_used([function], shared_bodies)
         choosers += _if_used([function], shared_choosers)

@@ -12,7 +12,7 @@ from functools import cache
 from mathlib.core.floats import nearest_ends
 from mathlib.core.formats import Format
 from mathlib.core.numbers import Interval
-from mathlib.core.request import Request
+from mathlib.core.request import EVERYWHERE, Request
 
 _LOG2_E, _LOG2_10 = 1.442696, 3.321929
 """Rounded up, so that a limit made from them is never too low."""
@@ -37,7 +37,8 @@ class Growth:
     def greatest_under(self, request: Request, fmt: Format) -> float:
         """A limit on |f| in the request's range. A later argument may be a number, which `fmt` does not round."""
         promised = request.range_of(self.argument)
-        return max(self.greatest(nearest_ends(promised, fmt)), self.greatest(promised) if self.argument else 0.0)
+        rounded = promised if promised == EVERYWHERE else nearest_ends(promised, fmt)
+        return max(self.greatest(rounded), self.greatest(promised) if self.argument else 0.0)
 
     def greatest(self, interval: Interval) -> float:
         """A limit on |f(x)| for x in `interval`. mathlib/request.hpp does the same."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cache
 
 from mathlib.core.floats import nearest_ends, round_to
 from mathlib.core.formats import F16, F32, Format
@@ -56,6 +57,7 @@ def as_relative(guarantee: Request, fmt: Format, growth: Growth) -> tuple[float,
     return rtol, max(atol, math.ceil(guarantee.max_ulp) * fmt.min_subnormal)
 
 
+@cache
 def after_rounding(guarantee: Request, fmt: Format) -> list[Request]:
     """What follows from a float32 guarantee once the result is rounded to a 16-bit format.
 
@@ -92,10 +94,15 @@ def rounded_up(number: float, digits: int) -> float:
 
 
 def _covers(guarantee: Request, request: Request, fmt: Format) -> bool:
-    """In a proof as in a promise, an end takes in its nearest float."""
     positions = range(max(len(guarantee.range), len(request.range)) if guarantee.range else 0)
-    pairs = ([nearest_ends(each.range_of(position), fmt) for each in (guarantee, request)] for position in positions)
-    return all(proven[0] <= promised[0] and promised[1] <= proven[1] for proven, promised in pairs)
+    return all(_contains(guarantee.range_of(position), request.range_of(position), fmt) for position in positions)
+
+
+@cache
+def _contains(proven: Interval, promised: Interval, fmt: Format) -> bool:
+    """In a proof as in a promise, an end takes in its nearest float."""
+    (least, most), (lo, hi) = nearest_ends(proven, fmt), nearest_ends(promised, fmt)
+    return least <= lo and hi <= most
 
 
 def _floats_inside(proven: Interval, fmt: Format) -> Interval:
