@@ -23,8 +23,8 @@ from mathlib.core.errors import UsageError
 Function = tuple[Path, int]
 """The file and line of its definition."""
 
-_MOST_CHARACTERS_HELD = 3_000_000
-"""Of source that stays parsed from one file to the next. A syntax tree is about 60 times the size of its text."""
+_MOST_CHARACTERS_HELD = 1_500_000
+"""Of source that stays parsed from one file to the next. A syntax tree is about 100 times the size of its text."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Surveyor:
         name = self._files.get(path)
         if self._calls.packages.characters_held > _MOST_CHARACTERS_HELD:
             self._calls = CallGraph(Packages())
+            gc.collect()  # The trees are in cycles.
         try:
             module = self._calls.packages.module(path)
             if not (kernels := module.kernels) and name:

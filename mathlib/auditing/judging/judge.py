@@ -139,7 +139,7 @@ def _explained_by_rounding(case: Scenario, inputs: list[Array], got: Array, exac
     columns = [rounded(np.concatenate(column), F32) for column in zip(*moved, strict=True)]
     values, errors = (each.reshape(len(moved), -1) for each in meaning_of(case.code).estimate(*columns))
     shifts = np.where(errors > np.abs(values) * _RTOL, 0, np.abs(values - exact))
-    is_round = np.all([rounded(x, BF16) == x for x in inputs], axis=0)
+    is_round = np.all([np.ldexp(np.frexp(x)[0], BF16.precision) % 1 == 0 for x in inputs], axis=0)
     is_unsteady = ~(shifts <= np.abs(exact) / 2).all(axis=0) & ~is_round & (np.abs(exact) > _NEGLIGIBLE)
     is_unsteady |= (shifts > np.fmax(np.abs(exact), _HUGE)).any(axis=0)
     is_within = np.abs(got - exact) <= np.nansum(shifts, axis=0)
