@@ -1,6 +1,7 @@
 """Which overload a C++ call means, and what is said when there is none."""
 
 import math
+from pathlib import Path
 
 import pytest
 from cpp_header.sources import instructions, ptx
@@ -100,10 +101,12 @@ def test_result_types_on_cuda(includes, half, bfloat):
 
 
 def test_result_types_with_cupys_classes_and_options():
-    from cupy._core.core import assemble_cupy_compiler_options
+    import cupy
 
+    own = Path(cupy.__file__).parent / "_core" / "include"
+    folders = [own, *sorted(own.glob("cupy/_cccl/*/")), find_nvidia_header_directory("cudart")]
     includes = "#include <cupy/float16.cuh>\n#include <cupy/bfloat16.cuh>\n#include <cupy/complex.cuh>\n" + HEADER
-    options = [*assemble_cupy_compiler_options(mathlib.cupy_options()), "-default-device", "-ftz=true"]
+    options = [*mathlib.cupy_options(), *(f"-I{each}" for each in folders), "-default-device", "-ftz=true"]
     assert ".entry" in ptx(includes + typed_calls("float16", "bfloat16"), options=options)
 
 
