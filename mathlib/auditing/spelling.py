@@ -82,7 +82,7 @@ def spelling(term: Term, site: Site, within: Term) -> str | None:
         return isinstance(other, Term) and other.key == term.key and other.fences_at(site.frame) == fences
 
     fences = term.fences_at(site.frame)
-    if names := [name for name, value in site.names.items() if is_same(value)]:
+    if names := [name for name, value in site.moment.names().items() if is_same(value)]:
         used = [node.id for node in ast.walk(site.syntax) if isinstance(node, ast.Name) and node.id in names]
         return [*used, *names][0]
     parts = set(ast.walk(site.syntax)) - {site.syntax}
@@ -106,9 +106,10 @@ def _from_earlier_line(term: Term, site: Site) -> str | None:
         return None
     nodes = list(ast.walk(earlier.syntax))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
-    keys = [[getattr(each.names.get(name), "key", None) for name in names] for each in (earlier, site)]
+    then, now = earlier.moment.names(), site.moment.names()
+    is_unchanged = all(getattr(then.get(name), "key", None) == getattr(now.get(name), "key", None) for name in names)
     is_pure = term.is_step and not any(isinstance(node, ast.Call | ast.Subscript) for node in nodes)
-    return source_text(earlier) if is_pure and keys[0] == keys[1] else None
+    return source_text(earlier) if is_pure and is_unchanged else None
 
 
 def _holds_on_every_path(part: Term, match: Match) -> bool:
@@ -151,11 +152,12 @@ def _named_constants(part: Term, arguments: tuple[Term, ...]) -> dict[float, str
     """A constant that has a name keeps it, so that the kernel still follows when it is changed."""
     assert part.site is not None
     named: dict[float, str] = {}
+    names = part.site.moment.names()
     for step in steps_of(part, arguments):
         if step.site and step.site.frame is part.site.frame and isinstance(syntax := step.site.syntax, ast.BinOp):
             for operand, side in zip(step.operands, (syntax.left, syntax.right), strict=True):
                 if isinstance(side, ast.Name) and operand.is_constant:
-                    is_unchanged = getattr(part.site.names.get(side.id, operand), "key", None) == operand.key
+                    is_unchanged = getattr(names.get(side.id, operand), "key", None) == operand.key
                     named |= {operand.detail: side.id} if is_unchanged else {}
     return named | {1 / value: f"(1 / {name})" for value, name in named.items() if value and 1 / value not in named}
 

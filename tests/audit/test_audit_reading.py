@@ -1,5 +1,6 @@
 """The audit uses what the code shows, and follows it through switches, helpers, packages and languages."""
 
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -243,3 +244,30 @@ def test_a_buffer_that_a_loop_adds_to_is_not_its_last_term(tmp_path):
                 for i in T.Parallel(4):
                     out[k, i] = x[k, i] - T.log(total[i])"""
     assert audited(tmp_path, source).errors == ()
+
+
+def test_memory_grows_no_faster_than_the_number_of_variables(tmp_path):
+    def bytes_a_variable(count):
+        unrolled = "".join(f"v{k} = w + {k}\nif w > {k}:\n    v{k} = w\n" for k in range(count))
+        tracemalloc.start()
+        try:
+            assert len(audited(tmp_path, kernel(f"{unrolled}y = {SOFTPLUS}")).errors) == 1
+            return tracemalloc.get_traced_memory()[1] / count
+        finally:
+            tracemalloc.stop()
+
+    bytes_a_variable(1)  # Loads the audit.
+    assert bytes_a_variable(1000) < 1.25 * bytes_a_variable(100)  # Lists and dicts grow in steps.
+
+
+@pytest.mark.parametrize(
+    ("body", "errors"),
+    [
+        (f"if w > 0:\n    x = -tl.abs(x)\n    y = w\nelse:\n    y = {SOFTPLUS}", 1),
+        (f"x = -tl.abs(x)\nif w > 0:\n    x = w\n    return\ny = {SOFTPLUS}", 0),
+        (f"if w > 0:\n    x = -tl.abs(x)\nelse:\n    return\ny = {SOFTPLUS}", 0),
+        (f"if w > 0:\n    if w > 1:\n        x = -tl.abs(x)\nelse:\n    x = -tl.abs(x)\ny = {SOFTPLUS}", 1),
+    ],
+)
+def test_what_one_side_of_a_test_assigns_stays_on_that_side(tmp_path, body, errors):
+    assert len(audited(tmp_path, kernel(body)).errors) == errors

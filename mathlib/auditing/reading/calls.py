@@ -36,7 +36,7 @@ class LibraryCall:
         return operation_of(self.dotted, self.site.frame.dialect)
 
     def result(self) -> Term:
-        self._inside = Site(self.site.frame, self.site.syntax, self.site.names, is_inside=True)
+        self._inside = Site(self.site.frame, self.site.syntax, self.site.moment, is_inside=True)
         result = self._converted() or self._known(self.operation) or self._unknown()
         if result.site is self._inside:
             result.site = self.site

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
 from mathlib.auditing.reading.calls import LibraryCall, Value, as_term, terms_in
+from mathlib.auditing.reading.local_names import LocalNames
 from mathlib.auditing.reading.relevance import CallGraph
 from mathlib.auditing.reading.switches import Switches
 from mathlib.auditing.reading.terms import Frame, Guard, Site, Term, Terms
@@ -42,17 +43,18 @@ class Reading:
     called: set[Definition] = field(default_factory=set)
     skipped: list[tuple[Site, str]] = field(default_factory=list)
     globals: dict[Assigned, Value] = field(default_factory=dict)
+    assigned_in: dict[ast.stmt, set[str]] = field(default_factory=dict)
 
 
 class Expressions:
     def __init__(self, reading: Reading, frame: Frame, scope: Scope, names: dict[str, Value]) -> None:
         self.reading, self.frame, self.scope, self.terms = reading, frame, scope, reading.terms
-        self.names = names
-        """Never changed in place, since each site keeps the one that it saw."""
+        self.locals = LocalNames(names)
+        self.names: Mapping[str, Value] = self.locals.now
         self.guards: tuple[Guard, ...] = ()
 
     def site(self, syntax: ast.expr | ast.stmt) -> Site:
-        return Site(self.frame, syntax, self.names)
+        return Site(self.frame, syntax, self.locals.moment)
 
     def term(self, syntax: ast.expr) -> Term:
         return self.as_term(self.value(syntax), syntax)

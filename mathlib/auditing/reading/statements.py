@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from mathlib.auditing.reading.calls import Value, terms_in
 from mathlib.auditing.reading.expressions import Expressions, Reading, fenced
+from mathlib.auditing.reading.local_names import Moment
 from mathlib.auditing.reading.relevance import CallGraph, is_math
 from mathlib.auditing.reading.switches import MAX_PASSES
 from mathlib.auditing.reading.terms import MAX_DEPTH, MAX_TERMS, Frame, Guard, Site, Term, TooLargeError, sites_outward
@@ -32,7 +33,7 @@ class KernelReader:
         """The results of each pass, with the conditions under which each is used."""
         reading, kernel = self._reading, self._kernel
         frame = Frame(kernel.scope.module, self._dialect)
-        site, names = Site(frame, kernel.syntax, {}), self._arguments(frame)
+        site, names = Site(frame, kernel.syntax, Moment([], 0)), self._arguments(frame)
         try:
             for _ in reading.switches.passes():
                 reading.results = []
@@ -152,7 +153,7 @@ class _Statements(Expressions):
         return True
 
     def _bind(self, name: str, value: Value) -> None:
-        self.names = {**self.names, name: value}
+        self.locals.bind({name: value})
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         match target:
@@ -188,27 +189,26 @@ class _Statements(Expressions):
                 self._bind(name, self.terms.opaque("input", (old,), self.site(call)))
 
     def _branch(self, statement: ast.If) -> bool:
-        test, before = self.term(statement.test), self.names
+        test, before = self.term(statement.test), self.locals.moment
         if not test.sources:
             goes_on = self._block(statement.body if self.decide(test, statement) else statement.orelse)
-            self.names = self.names | {
-                name: fenced(self.names[name], (statement, name))
-                for name in _assigned_in(statement) & self.names.keys()
-            }
+            assigned = [name for name in sorted(self._assigned_in(statement)) if name in self.names]
+            self.locals.bind({name: fenced(self.names[name], (statement, name)) for name in assigned})
             return goes_on
         test, outer, ends = self.terms.condition(test, self.site(statement)), self.guards, []
         self.use(test)
         for holds, body in ((True, statement.body), (False, statement.orelse)):
-            self.names, self.guards = before, (*outer, (test, holds))
+            self.guards = (*outer, (test, holds))
             if self._block(body):
-                ends.append((self.names, self.guards))
-        self.names, self.guards = ends[0] if len(ends) == 1 else (before, outer)
+                ends.append((self.locals.changed_since(before), self.guards))
+            self.locals.undo(before)
+        changes, self.guards = ends[0] if len(ends) == 1 else ({}, outer)
         if len(ends) == 2:
             (a, _), (b, _) = ends
-            self.names = {
-                name: self._merged(test, a.get(name, b.get(name)), b.get(name, a.get(name)), statement)
-                for name in a | b
-            }
+            for name, only_value in (a | b).items():
+                old = self.names.get(name, only_value)
+                changes[name] = self._merged(test, a.get(name, old), b.get(name, old), statement)
+        self.locals.bind(changes)
         return bool(ends)
 
     def _merged(self, test: Term, a: Value, b: Value, statement: ast.stmt) -> Value:
@@ -223,14 +223,16 @@ class _Statements(Expressions):
 
     def _loop(self, statement: ast.For | ast.While) -> None:
         """The body is read once. What it carries from one turn to the next may be any value."""
-        before, guards, carried = self.names, self.guards, {}
-        for name in sorted(_assigned_in(statement)):
-            if isinstance(old := before.get(name), Term):
+        moment, guards, carried = self.locals.moment, self.guards, {}
+        before: dict[str, Value] = {name: self.names.get(name) for name in sorted(self._assigned_in(statement))}
+        for name, old in before.items():
+            if isinstance(old, Term):
                 op = "input" if old.sources or old.is_constant else "parameter"
                 carried[name] = self.terms.opaque(op, (), None, (statement, name, old.key), old.dtype)
-        self.names = before | carried
+        self.locals.bind(carried)
+        counters = assigned_names(statement.target) if isinstance(statement, ast.For) else list(before)
         if isinstance(statement, ast.For):
-            self.names = self.names | {name: self.terms.parameter(name) for name in assigned_names(statement.target)}
+            self.locals.bind({name: self.terms.parameter(name) for name in counters})
         else:
             self.use(self.term(statement.test))
         self._block(statement.body)
@@ -238,13 +240,21 @@ class _Statements(Expressions):
             if start.key in self.reading.keys_read:
                 self.use((self.terms.opaque("start", (before[name],), None), self.names.get(name)))
             self._bind(name, fenced(self.names.get(name), (statement, name)))
-        counters = set(assigned_names(getattr(statement, "target", statement)))
-        for name, value in self.names.items():
-            if isinstance(value, Term) and value.op == "stored" and value is not before.get(name) and value.site:
+        for name, value in self.locals.changed_since(moment).items():
+            if isinstance(value, Term) and value.op == "stored" and value.site:
                 index = {node.id for node in ast.walk(value.site.syntax) if isinstance(node, ast.Name)}
-                if not counters & index:  # Every turn wrote the same element, so it may have added them all up.
+                if index.isdisjoint(counters):  # Every turn wrote the same element, so it may have added them all up.
                     self._bind(name, self.terms.opaque("stored", value.operands, None))
         self.guards = guards
+
+    def _assigned_in(self, block: ast.stmt) -> set[str]:
+        if block not in self.reading.assigned_in:
+            names = self.reading.assigned_in[block] = set()
+            for statement in (*getattr(block, "body", ()), *getattr(block, "orelse", ())):
+                for target in getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)]):
+                    names.update(assigned_names(target))
+                names |= self._assigned_in(statement)
+        return self.reading.assigned_in[block]
 
 
 def _inlined(
@@ -295,13 +305,3 @@ def _touches_memory(node: ast.AST, kernel: Definition) -> bool:
     return isinstance(node, ast.Attribute) and (
         node.attr in ("store", "copy") or operation_of(node.attr, kernel.dialect) == "load"
     )
-
-
-@functools.lru_cache(maxsize=256)
-def _assigned_in(block: ast.stmt) -> set[str]:
-    names: set[str] = set()
-    for statement in (*getattr(block, "body", ()), *getattr(block, "orelse", ())):
-        for target in getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)]):
-            names.update(assigned_names(target))
-        names |= _assigned_in(statement)
-    return names

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from mathlib.auditing.judging.floating import CONDITIONS, QUICK, folded
+from mathlib.auditing.reading.local_names import Moment
 from mathlib.auditing.source.dialects import Dialect
 from mathlib.auditing.source.modules import Module
 from mathlib.core.formats import F32, F64, SIXTEEN_BIT, Format
@@ -37,8 +38,8 @@ class Frame:
 class Site:
     frame: Frame
     syntax: ast.expr | ast.stmt
-    names: Mapping[str, Any]
-    """The local variables just before it."""
+    moment: Moment
+    """For the local variables just before it."""
     is_inside: bool = False
     """For a step within a library's call, such as the maximum in a clamp, which has no text of its own."""
 
