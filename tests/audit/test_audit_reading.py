@@ -271,3 +271,34 @@ def test_memory_grows_no_faster_than_the_number_of_variables(tmp_path):
 )
 def test_what_one_side_of_a_test_assigns_stays_on_that_side(tmp_path, body, errors):
     assert len(audited(tmp_path, kernel(body)).errors) == errors
+
+
+CUTE = "import cutlass\nimport cutlass.cute as cute\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "errors"),
+    [
+        ("x > 20", 0),
+        ("cutlass.not_(x <= 20)", 0),
+        ("cutlass.or_(x > 20, x < -30)", 0),
+        ("cutlass.and_(x > 20, x < 30)", 1),
+    ],
+)
+def test_cutes_select_is_a_guard(tmp_path, test, errors):
+    source = f"@cute.jit\ndef f(x):\n    return cutlass.select_({test}, x, cute.math.log1p(cute.math.exp(x)))\n"
+    assert len(audited(tmp_path, CUTE + source).errors) == errors
+
+
+@pytest.mark.parametrize(("argument", "errors"), [("bound", 0), ("xs[0]", 1)])
+def test_a_launchers_scalar_argument_is_a_parameter(tmp_path, argument, errors):
+    source = f"""
+@cute.kernel
+def kernel(xs, ys, bound):
+    ys[0] = cute.math.log1p(cute.math.exp({argument}))
+
+@cute.jit
+def launch(xs, ys, bound):
+    kernel(xs, ys, bound).launch(grid=(1, 1, 1), block=(1, 1, 1))
+"""
+    assert len(audited(tmp_path, CUTE + source).errors) == errors

@@ -52,15 +52,16 @@ class KernelReader:
             )
 
     def _arguments(self, frame: Frame) -> dict[str, Value]:
-        """A function that touches no memory takes its inputs as arguments. Otherwise they are parameters."""
+        """They are inputs if the function returns a value and touches no memory. Otherwise they are parameters."""
         syntax, terms = self._kernel.syntax, self._reading.terms
         touches_memory = any(_touches_memory(node, self._kernel) for node in self._kernel.nodes())
+        is_pure = self._kernel.returns_value and not touches_memory
         defaults = _defaults(syntax)
         names = {}
         for each in parameters(syntax):
             annotation = ast.unparse(each.annotation).lower() if each.annotation else ""
             is_setting = "constexpr" in annotation or each.arg in defaults or each.arg in _SETTINGS
-            op = "parameter" if touches_memory or is_setting else "input"
+            op = "input" if is_pure and not is_setting else "parameter"
             dtype = None if annotation == "float" else TYPES.get(annotation.rpartition(".")[2])
             names[each.arg] = terms.opaque(op, (), None, ("argument", each.arg), dtype)
         return names

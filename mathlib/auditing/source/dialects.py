@@ -61,6 +61,7 @@ DIALECTS = (
     Dialect(
         "CuTe DSL",
         ("cute.jit", "cute.kernel", "dsl_user_op"),
+        {"select_": "where", "and_": "and", "or_": "or", "not_": "not"},
         inlines_python=True,
         module="mathlib.cute",
         casts={F32: "{value}.to({own}.Float32)", F64: "{value}.to({own}.Float64)"},
