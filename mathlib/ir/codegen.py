@@ -108,7 +108,8 @@ def assembly(text: str, processor: Processor) -> bytes:
 @cache
 def _jit() -> Any:
     _initialise()
-    return llvm.create_lljit_compiler()
+    # The default linker maps code and constants apart, and aborts the process if they land over 2 GiB from each other.
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
 class NativeFunction:
