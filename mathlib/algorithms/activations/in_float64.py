@@ -4,6 +4,9 @@ import math
 
 from mpmath import mp, mpf
 
+from mathlib.algorithms.activations.logistic import GELU_TANH_ZERO, SILU_ZERO
+from mathlib.algorithms.activations.mish import MISH_ZERO, mish_gradient
+from mathlib.algorithms.activations.normal import GELU_ZERO
 from mathlib.algorithms.primitives import float64
 from mathlib.algorithms.primitives.conversions import at_least, at_most
 from mathlib.algorithms.primitives.exponential import LN2
@@ -56,15 +59,10 @@ def _exact_gelu_tanh_grad(x: mpf) -> mpf:
     return _exact_gate_grad(*(mp.sqrt(8 / mp.pi) * (x + times * mpf(str(_CUBIC)) * x**3) for times in (1, 3)))
 
 
-def _exact_mish_grad(x: mpf) -> mpf:
-    softplus = mp.log1p(mp.exp(x))
-    return mp.tanh(softplus) + x * mp.sigmoid(x) / mp.cosh(softplus) ** 2
-
-
-_SILU_ZERO = mended_beside("silu_grad", lambda x: _exact_gate_grad(x, x), "-1.27846454276107379510935873902298")
-_GELU_ZERO = mended_beside("gelu_grad", lambda x: mp.ncdf(x) + x * mp.npdf(x), "-0.751791524693564457457904946779524")
-_GELU_TANH_ZERO = mended_beside("gelu_tanh_grad", _exact_gelu_tanh_grad, "-0.7524614220710162584879544432889161")
-_MISH_ZERO = mended_beside("mish_grad", _exact_mish_grad, "-1.192431214515495212137588340420739")
+_MEND_SILU_GRAD = mended_beside("silu_grad", lambda x: _exact_gate_grad(x, x), f"-{SILU_ZERO}")
+_MEND_GELU_GRAD = mended_beside("gelu_grad", lambda x: mp.ncdf(x) + x * mp.npdf(x), f"-{GELU_ZERO}")
+_MEND_GELU_TANH_GRAD = mended_beside("gelu_tanh_grad", _exact_gelu_tanh_grad, f"-{GELU_TANH_ZERO}")
+_MEND_MISH_GRAD = mended_beside("mish_grad", mish_gradient, f"-{MISH_ZERO}")
 
 
 def _product_rule(factor: Value, gate: Value, derivative: Value) -> Value:
@@ -74,12 +72,12 @@ def _product_rule(factor: Value, gate: Value, derivative: Value) -> Value:
 def _gelu_grad(ops: Ops, x: Value) -> Value:
     x = _within(x, _NORMAL_FLAT)
     density = _decay(ops, x * x * 0.5) * (1 / math.sqrt(2 * math.pi))
-    return _GELU_ZERO(x, _product_rule(x, normcdf(ops, x), density))
+    return _MEND_GELU_GRAD(x, _product_rule(x, normcdf(ops, x), density))
 
 
 def _gelu_tanh_grad(ops: Ops, x: Value) -> Value:
     x = _within(x, _NORMAL_FLAT)
-    return _GELU_TANH_ZERO(x, _product_rule(_tanh_argument(x, 3), *_logistic(ops, _tanh_argument(x))))
+    return _MEND_GELU_TANH_GRAD(x, _product_rule(_tanh_argument(x, 3), *_logistic(ops, _tanh_argument(x))))
 
 
 VARIANTS = within_one_ulp(
@@ -93,9 +91,9 @@ VARIANTS = within_one_ulp(
         "mish": lambda ops, x: at_least(x, -_FLAT) * _mish_gate(ops, x)[0],
         "sigmoid_grad": lambda ops, x: _logistic(ops, x)[1],
         "tanh_grad": lambda ops, x: _logistic(ops, x * 2.0)[1] * 4.0,
-        "silu_grad": lambda ops, x: _SILU_ZERO(x, _product_rule(_within(x, _FLAT), *_logistic(ops, x))),
+        "silu_grad": lambda ops, x: _MEND_SILU_GRAD(x, _product_rule(_within(x, _FLAT), *_logistic(ops, x))),
         "gelu_grad": _gelu_grad,
         "gelu_tanh_grad": _gelu_tanh_grad,
-        "mish_grad": lambda ops, x: _MISH_ZERO(x, _product_rule(_within(x, _FLAT), *_mish_gate(ops, x))),
+        "mish_grad": lambda ops, x: _MEND_MISH_GRAD(x, _product_rule(_within(x, _FLAT), *_mish_gate(ops, x))),
     }
 )
