@@ -2,14 +2,14 @@
 
     python benchmarks/torch_compile.py [--only REGEX] [--workers N] [--json FILE]
 
-Data is bfloat16. Workers compile in parallel into an empty cache, and take turns on the GPU. The largest rows need
-about 70 GB for their float64 references.
+Data is bfloat16. Each compilation has a new process and empty caches. They run in parallel, and take turns on the GPU.
+The largest rows need about 70 GB for their float64 references.
 """
 
 import argparse
 import contextlib
 import copy
-import gc
+import functools
 import json
 import multiprocessing
 import os
@@ -26,6 +26,8 @@ from torch_models import WORK
 from mathlib.torch import backend
 
 WAYS = {"stock": {}, "fast_math": {"options": {"use_fast_math": True}}, "mathlib": {"backend": backend}}
+LEAST_SAMPLES, MOST_DRAWS = 4096, 32
+"""The RMS error of n values is known to about 1/sqrt(n), so a short gradient is drawn many times."""
 gpu = contextlib.nullcontext()
 waited = 0.0
 
@@ -61,27 +63,34 @@ def converted(function, arguments, dtype):
 
 
 def step_of(name, function, arguments, way=None):
-    """A function that runs the work, and gives its output and then any gradients."""
+    """A function that runs the work, and gives its output and then any gradients. `draw` seeds the upstream one."""
     parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
     if way is not None:
-        os.environ["TRITON_CACHE_DIR"] = os.path.join(os.environ["TORCHINDUCTOR_CACHE_DIR"], way)
         function = torch.compile(function, fullgraph=True, dynamic=False, **WAYS[way])
     if not WORK[name].backward:
-        return lambda: [function(*arguments)]
+        return lambda draw=0: [function(*arguments)]
     leaves = [each.requires_grad_() for each in arguments if each.is_floating_point()] + parameters
-    upstream = []
 
-    def step():
+    @functools.lru_cache(maxsize=1)
+    def upstream(draw, shape, dtype):
+        torch.manual_seed(1 + draw)
+        return torch.randn(shape, device="cuda").bfloat16().to(dtype)
+
+    def step(draw=0):
         output = function(*arguments)
-        if not upstream:
-            torch.manual_seed(1)
-            upstream.append(torch.randn(output.shape, device="cuda").bfloat16().to(output.dtype))
-        return [output.detach(), *torch.autograd.grad(output, leaves, upstream)]
+        return [output.detach(), *torch.autograd.grad(output, leaves, upstream(draw, output.shape, output.dtype))]
 
     return step
 
 
+def use_caches(name, way):
+    """Inductor's and Triton's."""
+    folder = os.path.join(os.environ["BENCHMARK_CACHES"], str(list(WORK).index(name)), way)
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TRITON_CACHE_DIR"] = folder
+
+
 def compile_seconds(name, way):
+    use_caches(name, way)
     step = step_of(name, *made(name), way)
     start = time.perf_counter() - waited
     step()
@@ -89,34 +98,48 @@ def compile_seconds(name, way):
 
 
 def milliseconds(step, burst):
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    torch.cuda._sleep(12_000_000)  # so that launches are queued before the first one runs
-    start.record()
-    for _ in range(burst):
-        step()
-    end.record()
-    end.synchronize()
-    return start.elapsed_time(end) / burst
+    """The GPU sleeps until every launch is queued. Else this would time the host, which is busy compiling."""
+    for cycles in (10**7, 4 * 10**7, 10**8, 4 * 10**8, 10**9):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(cycles)
+        start.record()
+        for _ in range(burst):
+            step()
+        end.record()
+        woke_early = start.query()
+        end.synchronize()
+        if not woke_early:
+            return start.elapsed_time(end) / burst
+    raise RuntimeError("the work waits for the GPU, so it cannot be queued ahead")
 
 
-def errors(results, exact):
-    return [float((got.double() - want).norm() / want.norm()) for got, want in zip(results, exact, strict=True)]
+def errors(steps, exact_step):
+    """For each way, the relative RMS error of the output and of each gradient."""
+    squares, sizes = dict.fromkeys(steps, 0), 0
+    for draw in range(MOST_DRAWS):
+        exact = exact_step(draw)
+        sizes += torch.stack([want.norm() ** 2 for want in exact])
+        for way, step in steps.items():
+            pairs = zip(step(draw), exact, strict=True)
+            squares[way] += torch.stack([(got.double() - want).norm() ** 2 for got, want in pairs])
+        if (draw + 1) * min(want.numel() for want in exact) >= LEAST_SAMPLES:
+            break
+        del exact
+    return {way: (each / sizes).sqrt().tolist() for way, each in squares.items()}
 
 
 def measure(name):
     function, arguments = made(name)
     steps = {way: step_of(name, function, arguments, way) for way in WAYS}
-    for step in steps.values():
+    for way, step in steps.items():
+        use_caches(name, way)
         step()
     torch.cuda.empty_cache()
     with our_turn():
         burst = max(1, min(10, int(4 / milliseconds(steps["stock"], 1))))
         rounds = [{way: milliseconds(step, burst) for way, step in steps.items()} for _ in range(9)]
-        exact = step_of(name, *converted(function, [each.detach() for each in arguments], torch.float64))()
-        found = {
-            way: errors(step(), exact) for way, step in {"eager": step_of(name, function, arguments), **steps}.items()
-        }
-        del exact
+        exact = step_of(name, *converted(function, [each.detach() for each in arguments], torch.float64))
+        found = errors({"eager": step_of(name, function, arguments), **steps}, exact)
         torch.cuda.empty_cache()
     allowed = list(map(max, found["eager"], found["stock"]))
     return {
@@ -132,9 +155,6 @@ def attempt(job, *arguments):
         return job(*arguments)
     except Exception:
         print(*arguments, traceback.format_exc()[-3000:], flush=True)
-    finally:
-        gc.collect()
-        torch.cuda.empty_cache()
 
 
 def show(name, row):
@@ -156,9 +176,10 @@ def main():
     print("over the greater of eager's and stock's, gradients included | our compile time over stock's", flush=True)
 
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-        context = multiprocessing.get_context("spawn")
-        with context.Pool(options.workers, start_worker, [context.RLock()]) as pool:
+        os.environ["BENCHMARK_CACHES"] = cache
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["torch"])
+        with context.Pool(options.workers, start_worker, [context.RLock()], maxtasksperchild=1) as pool:
             compiling = {
                 name: {way: pool.apply_async(attempt, (compile_seconds, name, way)) for way in WAYS} for name in names
             }
