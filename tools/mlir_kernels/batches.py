@@ -21,6 +21,11 @@ class WrittenCall:
     signature: Signature
     kind: str
     """plain or conversion; or for a request, portable, libdevice or hardware."""
+    request: Request | None = None
+
+    @property
+    def name(self) -> str:
+        return self.text.removeprefix("ml.").partition("(")[0]
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,10 @@ def requests(target: Target) -> Iterator[WrittenCall]:
                 for offer in ladder(function, signature, target, portable):
                     if offer.name not in seen:
                         seen.add(offer.name)
-                        keywords = _keywords(replace(offer.guarantees[0].bound, portable=portable))
-                        text = f"ml.{name}({_arguments(signature)}, {keywords})"
+                        request = replace(offer.guarantees[0].bound, portable=portable)
+                        text = f"ml.{name}({_arguments(signature)}, {_keywords(request)})"
                         kind = "libdevice" if offer.binding.program.symbols else "hardware"
-                        yield WrittenCall(text, signature, "portable" if offer.portable else kind)
+                        yield WrittenCall(text, signature, "portable" if offer.portable else kind, request)
 
 
 def _keywords(request: Request) -> str:

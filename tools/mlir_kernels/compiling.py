@@ -12,6 +12,9 @@ from tools.mlir_kernels.batches import CallBatch
 
 Compiled = tuple[bytes, str, str]
 """The cubin, the PTX and the kernel's name."""
+Binaries = dict[str, tuple[bytes, str]]
+"""By compiler, the cubin and the kernel's name."""
+_WITH_GROUPED_LOOPS = ("ml.sin", "ml.cos", "ml.tan")
 
 
 def _defined(source: str, name: str, **scope: Any) -> Any:
@@ -96,3 +99,9 @@ def _numba_source(batch: CallBatch, signature: Signature) -> str:
 
 
 COMPILERS = {"cute": in_cute, "cute-tensors": in_cute_tensors, "numba-cuda-mlir": in_numba_mlir}
+
+
+def in_each_compiler(batch: CallBatch, arch: str) -> Binaries:
+    """Tensors differ from scalars only in their loops."""
+    has_loops = any(call.text.startswith(_WITH_GROUPED_LOOPS) for call in batch.calls)
+    return {way: build(batch, arch)[::2] for way, build in COMPILERS.items() if has_loops or way != "cute-tensors"}
