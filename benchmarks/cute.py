@@ -32,6 +32,8 @@ CALLS = [
 ]
 THREADS, EACH, STEPS, BLOCKS = 128, 8, 512, 132 * 48
 """A thread holds EACH elements, and sums the function of each at STEPS points."""
+FEW_BLOCKS = 132 * 2
+"""As many warps as a matmul or attention kernel has."""
 
 
 @triton.jit
@@ -79,30 +81,51 @@ def in_cute(name, request, is_renamed):
     return compiled.cubin, compiled.kernel
 
 
+def milliseconds(kernels, blocks, x):
+    """Of each kernel, which takes a number of blocks, x and an output. They must give the same sums."""
+    import cupy
+
+    outputs = [cupy.full_like(x, k) for k in range(len(kernels))]
+    rounds = [[cupy.cuda.Event() for _ in range(len(kernels) + 1)] for _ in range(9)]
+    for start, *ends in rounds:
+        kernels[0](BLOCKS, x, outputs[0])  # keeps the GPU busy while the timed launches are queued
+        start.record()
+        for kernel, output, end in zip(kernels, outputs, ends, strict=True):
+            kernel(blocks, x, output)
+            end.record()
+    expected, *others = (output[: blocks * THREADS * EACH : 97].get() for output in outputs)
+    for output in others:
+        np.testing.assert_allclose(output, expected, rtol=1e-4, atol=1e-2)
+    times = [[cupy.cuda.get_elapsed_time(*pair) for pair in itertools.pairwise(events)] for events in rounds]
+    return list(map(statistics.median, zip(*times, strict=True)))
+
+
+def loaded(cubin, entry):
+    import cupy
+
+    (module := cupy.cuda.Module()).load(cubin)
+    kernel = module.get_function(entry)
+    return lambda blocks, *arrays: kernel((blocks,), (THREADS,), arrays)
+
+
 def run(cubins):
     binaries = compile_each([triton_launch(*call) for call in CALLS], Target("cuda", "90"))
     import cupy
 
     x = cupy.asarray(np.random.default_rng(0).uniform(0.1, 3, BLOCKS * THREADS * EACH).astype(np.float32))
-    print(f"{setting()}\n\n| Call | Triton, µs | CuTe DSL over that | Renamed |\n|---|---|---|---|")
+    print(f"{setting()}. CuTe DSL's time over Triton's.\n")
+    print("| Call | Full GPU | Renamed | 8 warps an SM | Renamed |\n|---|--:|--:|--:|--:|")
+    rows = []
     for (name, request), binary, both in zip(CALLS, binaries, cubins, strict=True):
-        theirs, ours, outputs = Kernel(binary), [], [cupy.full_like(x, k) for k in range(3)]
-        for cubin, entry in both:
-            (module := cupy.cuda.Module()).load(cubin)
-            ours.append(module.get_function(entry))
-        rounds = [[cupy.cuda.Event() for _ in range(4)] for _ in range(9)]
-        for start, middle, *ends in rounds:
-            start.record()
-            theirs(BLOCKS, x, outputs[0])
-            middle.record()
-            for kernel, output, end in zip(ours, outputs[1:], ends, strict=True):
-                kernel((BLOCKS,), (THREADS,), (x, output))
-                end.record()
-        for output in outputs[1:]:
-            np.testing.assert_allclose(output.get()[::97], outputs[0].get()[::97], rtol=1e-4, atol=1e-2)
-        times = [[cupy.cuda.get_elapsed_time(*pair) for pair in itertools.pairwise(events)] for events in rounds]
-        first, usual, renamed = map(statistics.median, zip(*times, strict=True))
-        print(f"| `{name}`, `{request}` | {1000 * first:.0f} | {usual / first:.3f} | {renamed / first:.3f} |")
+        kernels = [Kernel(binary), *(loaded(*each) for each in both)]
+        times = [milliseconds(kernels, blocks, x) for blocks in (BLOCKS, FEW_BLOCKS)]
+        rows.append([ours / theirs for theirs, *both_names in times for ours in both_names])
+        show(f"`{name}`, `{request}`", rows[-1])
+    show("Geometric mean", map(statistics.geometric_mean, zip(*rows, strict=True)))
+
+
+def show(label, ratios):
+    print(f"| {label} | {' | '.join(f'{ratio:.3f}' for ratio in ratios)} |")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,12 @@ from mathlib.ir import Program
 from mathlib.language.calls import binding_for, taking, target_for
 from mathlib.language.grouping import can_group, for_elements
 
-_IN_STEP, _IN_STEP_WITH_LOOP = 8, 4
-"""So many elements take each step together, or share the test of a loop. One by one, each step waits for the last."""
+_IN_STEP, _IN_STEP_WITH_LOOP = 2, 4
+"""So many elements take each step together, or share the test of a loop.
+
+ptxas keeps close to this order in a CuTe kernel. One by one, each step waits for the last. With many, all of them
+want the same unit at once.
+"""
 
 
 def numeric_type(dtype: DType) -> Any:
