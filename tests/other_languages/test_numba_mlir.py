@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 pytest.importorskip("numba_cuda_mlir")
@@ -13,6 +14,7 @@ from numba_cuda_mlir import cuda, types
 from numba_cuda_mlir.numba_cuda.core.errors import TypingError
 
 import mathlib.numba as ml
+from mathlib import reference
 from mathlib.catalog import FUNCTIONS
 from tools.mlir_kernels.compiling import numba_mlir_kernel
 
@@ -94,6 +96,32 @@ def test_a_bad_call_is_a_typing_error_with_its_cure():
     for kernel, message in [(too_tight, "max_ulp=0.5"), (whole_array, "Pass one element")]:
         with pytest.raises(TypingError, match=message):
             ptx_of(kernel)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("fastmath", [False, True])
+def test_its_own_launcher_gives_the_values_that_were_asked_for(fastmath):
+    import cupy
+
+    @cuda.jit(device=True)
+    def helper(x):
+        return ml.tanh(x, rtol=2**-15)
+
+    @cuda.jit(fastmath=fastmath)
+    def kernel(x, out):
+        i = cuda.grid(1)
+        out[0, i] = ml.sin(x[i], max_ulp=0.5)
+        out[1, i] = ml.gelu(x[i], rtol=2**-9)
+        out[2, i] = helper(x[i])
+        out[3, i] = ml.erf(x[i])
+
+    x = np.linspace(-9, 9, 1 << 16, dtype=np.float32)
+    out = cupy.full((4, x.size), np.nan, np.float32)
+    kernel[x.size // 256, 256](cupy.asarray(x), out)
+    sine, *others = out.get()
+    np.testing.assert_array_equal(sine, reference.sin(x))
+    for got, name, rtol in zip(others, ("gelu", "tanh", "erf"), (2**-9, 2**-15, 2**-21), strict=True):
+        np.testing.assert_allclose(got, getattr(reference, name)(x.astype(np.float64)), rtol=rtol)
 
 
 _WITHOUT_NUMBA_CUDA = """
