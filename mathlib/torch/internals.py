@@ -50,7 +50,7 @@ _is_known = _private("torch.fx.experimental.symbolic_shapes:statically_known_tru
 _PASS = "joint_custom_post_pass"
 
 _IMPORT = "import mathlib.triton as ml\n"
-_SOFTMAX_IMPORT = "from mathlib.torch.softmax import accumulate as mathlib_softmax_step\n"
+_SOFTMAX_IMPORT = "from mathlib.torch.softmax import accumulate as mathlib_softmax_step, scatter as mathlib_scatter\n"
 _STOCK_STEP = "triton_helpers.online_softmax_combine("
 _SOFTMAX_STEP = re.compile(
     rf"(?P<sum>\w+)_max_next, (?P=sum)_sum_next = {re.escape(_STOCK_STEP)}\s*\w+, \w+, (?P<x>\w+), \w+\s*\)\s*"
@@ -62,10 +62,16 @@ _MANY_ROWS = re.compile(
     r"reduction_hint=ReductionHint\.INNER,"
 )
 _LOOP = re.compile(r"(?P<range>tl\.range\(0, r0_numel, R0_BLOCK)\):(?P<body>.*?)mathlib_softmax_step\(", re.DOTALL)
-# The best of ten settings on an H200, over rows of 4096 to 128256 bfloat16 elements.
+_WHOLE_LOOP = re.compile(
+    r"^    for r0_offset in (?P<range>tl\.range\(0, r0_numel, R0_BLOCK\b.*\)):\n(?P<body>(?:(?: {8}.*)?\n)+)",
+    re.MULTILINE,
+)
+_ROW_LENGTH = re.compile(r"\n    r0_numel = (\d{1,9})\n")  # so that an offset fits an int32
+# Warps, and how often to unroll: the best found on an H200, over rows of 4096 to 128256 bfloat16 elements. Rows of an
+# odd length are loaded one element at a time. A shorter block would make each running sum longer, and less accurate.
 _TUNED_FOR = Target("cuda", "90")
-_ROW_CONFIG = {"XBLOCK": 1, "R0_BLOCK": 512, "num_warps": 4, "num_stages": 1}
-_UNROLL = 4
+_FOR_VECTOR_LOADS, _FOR_SINGLE_LOADS = (4, 4), (8, 8)
+_ROW_BLOCK = 512
 
 
 def is_long_row(length: Any) -> bool:
@@ -169,7 +175,8 @@ def _install_hooks() -> None:
         target = target_of(_V.graph.get_current_device_or_throw())
         text = text if target is None else with_one_exponential(text, joint_pass.policy, _sums_need_plain_exp())
         is_searching = _config.max_autotune or _config.max_autotune_pointwise or _config.coordinate_descent_tuning
-        return _with_more_loads_in_flight(text) if target == _TUNED_FOR and not is_searching else text
+        text = _with_more_loads_in_flight(text) if target == _TUNED_FOR and not is_searching else text
+        return with_scattered_blocks(text)
 
     def write_call_or_assembly(*inputs: Any, asm: str, **keywords: Any) -> Any:
         return asm.format(*inputs) if asm.startswith("ml.") else write_assembly(*inputs, asm=asm, **keywords)
@@ -224,8 +231,26 @@ def _with_more_loads_in_flight(kernel: str) -> str:
         return kernel
     if loop["body"].count("tl.load(") > 1 or loop["body"].count("\n") > 20 or "XBLOCK : tl.constexpr" not in kernel:
         return kernel
-    kernel = kernel.replace(heuristic[0], f"@triton_heuristics.fixed_config(\n    config={_ROW_CONFIG},")
-    return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={_UNROLL}")
+    length = _ROW_LENGTH.search(kernel)
+    warps, unroll = _FOR_SINGLE_LOADS if length and int(length[1]) % 2 else _FOR_VECTOR_LOADS
+    config = {"XBLOCK": 1, "R0_BLOCK": _ROW_BLOCK, "num_warps": warps, "num_stages": 1}
+    kernel = kernel.replace(heuristic[0], f"@triton_heuristics.fixed_config(\n    config={config},")
+    return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={unroll}")
+
+
+def with_scattered_blocks(kernel: str) -> str:
+    """Each loop with our step takes a row's blocks in the order of `scatter`, unless it depends on their order."""
+    length = _ROW_LENGTH.search(kernel)
+
+    def scattered(loop: re.Match[str]) -> str:
+        if not length or "mathlib_softmax_step(" not in loop["body"] or re.search(r"scan\(|advance\(", loop["body"]):
+            return loop[0]
+        return (
+            f"    r0_block = 0\n    for r0_turn in {loop['range']}:\n"
+            f"        r0_offset, r0_block = mathlib_scatter(r0_turn, r0_block, {length[1]}, R0_BLOCK)\n{loop['body']}"
+        )
+
+    return _WHOLE_LOOP.sub(scattered, kernel)
 
 
 def with_one_exponential(kernel: str, policy: Policy, plain_exp: bool) -> str:

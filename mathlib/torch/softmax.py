@@ -1,4 +1,6 @@
-"""The step of an online softmax, which Inductor's kernels call in place of their own."""
+"""The step of an online softmax, which Inductor's kernels call in place of their own, and the order of the steps."""
+
+import math
 
 import triton
 import triton.language as tl
@@ -18,3 +20,33 @@ def accumulate(greatest, total, x, PLAIN_EXP: tl.constexpr):  # type: ignore[no-
     small = tl.minimum(small, 1.0)
     total = tl.where(above > 0, tl.fma(total, small, 1.0), total + small)
     return tl.maximum(greatest, x, propagate_nan=tl.PropagateNan.ALL), total
+
+
+@triton.constexpr_function
+def even_stride(count: int) -> int:
+    """Steps of this length, modulo `count`, reach every place once, and are spread evenly at every moment.
+
+    That takes a fraction stride / count whose continued fraction has small terms, like the golden ratio's.
+    """
+
+    def terms(stride: int, whole: int) -> int:
+        return whole // stride + terms(whole % stride, stride) if stride else 0
+
+    strides = range(count // 3, min(count, count // 3 + 1000))
+    return min((each for each in strides if math.gcd(each, count) == 1), key=lambda each: terms(each, count))
+
+
+@triton.jit
+def scatter(turn, block, LENGTH: tl.constexpr, BLOCK: tl.constexpr):  # type: ignore[no-untyped-def]
+    """The offset in a row to take in place of `turn`, and the `block` for the next call. The first is 0.
+
+    In order, a rising row would shrink the sum at every step, and the errors of those exponentials would add up.
+    Scattered, it has a new maximum as seldom as a random row does. A last, short block keeps its place.
+    """
+    count: tl.constexpr = max(LENGTH // BLOCK, 1)
+    now = block.to(tl.uint32)
+    # The minimum changes nothing, but it shows the compiler that a whole block needs no mask.
+    offset = tl.minimum(now, count - 1).to(tl.int32) * BLOCK
+    ahead = now + even_stride(count)
+    wrapped = tl.minimum(ahead, ahead - count)  # below 0, an unsigned number is huge
+    return tl.where(turn < count * BLOCK, offset, turn), wrapped.to(tl.int32)

@@ -135,6 +135,14 @@ def test_softmax(name, dtype):
     assert called(code) == ({"exp"} if name != "log_softmax" and dtype == BF16 else set())
 
 
+@pytest.mark.parametrize("name", [*ROWS, "cross_entropy"])
+def test_long_sorted_rows_keep_float32_accuracy(name):
+    targets = torch.randint(50257, (2048,), device="cuda")
+    function = ROWS.get(name, lambda x: F.cross_entropy(x, targets, reduction="none"))
+    rising = normal(2048, 50257, dtype=F32).sort(-1).values
+    compare(function, {"rising": rising, "gently": rising / 100, "falling": -rising, "a hump": -rising.abs()})
+
+
 @pytest.mark.parametrize("cap", [0, 30])
 def test_cross_entropy_with_ignored_targets(cap):
     targets = torch.randint(4096, (1024,), device="cuda").masked_fill(normal(1024) > 1, -100)
@@ -244,6 +252,7 @@ def test_cuda_graphs():
 def test_a_matmul_epilogue_under_max_autotune():
     a, b = normal(256, 64), normal(64, 256, deviation=1 / 8)
     options = {"max_autotune": True, "max_autotune_gemm_backends": "TRITON", "test_configs.max_mm_configs": 2}
+    options["benchmark_epilogue_fusion"] = False  # else a timing decides whether to fuse
     y, code = with_code(torch.compile(lambda a, b: F.gelu(a @ b), backend=backend, options=options), a, b)
     (kernel,) = re.findall(r"def triton_(\w+?)_", code)
     assert kernel == "tem" and called(code) == {"gelu"}

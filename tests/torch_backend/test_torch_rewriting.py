@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -187,9 +188,27 @@ def test_the_softmax_step_is_served_on_every_gpu():
         assert select("exp2", [formats.F32], target, Request(rtol=2**-21))
 
 
-def test_a_row_that_is_read_once_is_unrolled():
-    (kernel,) = written(lambda x: x.logsumexp(-1), ((1024, 5000), BF16))
-    assert re.search(r"mathlib_softmax_step\(.*, False\)", kernel) and "fixed_config" in kernel and "unroll" in kernel
+@pytest.mark.parametrize(("length", "unroll"), [(5000, 4), (5001, 8)])
+def test_a_row_that_is_read_once_is_unrolled(length, unroll):
+    (kernel,) = written(lambda x: x.logsumexp(-1), ((1024, length), BF16))
+    assert re.search(r"mathlib_softmax_step\(.*, False\)", kernel)
+    assert "fixed_config" in kernel and f"loop_unroll_factor={unroll}" in kernel
+    assert f"mathlib_scatter(r0_turn, r0_block, {length}, R0_BLOCK)" in kernel
+
+
+def test_every_block_is_taken_once_and_a_sorted_row_seldom_has_a_new_maximum():
+    from mathlib.torch.softmax import even_stride
+
+    for count in range(1, 1025):
+        order = np.arange(count) * even_stride(count) % count
+        assert sorted(order) == list(range(count))
+        shrinks = np.flatnonzero(np.diff(np.maximum.accumulate(order))) + 1
+        assert shrinks.sum() / count <= 4, count  # how often a term is scaled, in the mean. In order, count / 2.
+
+
+def test_a_loop_that_also_scans_keeps_its_order():
+    (kernel,) = written(lambda x: (x.logsumexp(-1), x.cumsum(-1)), ((4096, 5000), F32))
+    assert "mathlib_softmax_step(" in kernel and "scan(" in kernel and "mathlib_scatter(" not in kernel
 
 
 def test_other_kernels_and_stock_inductor_are_untouched():
