@@ -67,11 +67,12 @@ _WHOLE_LOOP = re.compile(
     re.MULTILINE,
 )
 _ROW_LENGTH = re.compile(r"\n    r0_numel = (\d{1,9})\n")  # so that an offset fits an int32
-# Warps, and how often to unroll: the best found on an H200, over rows of 4096 to 128256 bfloat16 elements. Rows of an
-# odd length are loaded one element at a time. A shorter block would make each running sum longer, and less accurate.
+_ROW_STRIDE = re.compile(r"tl\.load\(.* (\d+)\*x\d")
 _TUNED_FOR = Target("cuda", "90")
-_FOR_VECTOR_LOADS, _FOR_SINGLE_LOADS = (4, 4), (8, 8)
-_ROW_BLOCK = 512
+# Inductor's own block. A shorter one would make each running sum longer, and less accurate than Inductor's.
+_ROW_BLOCK = 2048
+# The best found on an H200, over rows of 4096 to 128256 bfloat16 elements.
+_WARPS, _GROUP, _UNROLL = 4, 8, 2
 
 
 def is_long_row(length: Any) -> bool:
@@ -224,18 +225,22 @@ def _divides_our_call(node: Node) -> bool:
 def _with_more_loads_in_flight(kernel: str) -> str:
     """With one exponential, a kernel that only reads each row once waits for memory. So give a thread more of the row.
 
-    One that reads a row twice is left as it is: more rows at a time would push each other out of the cache.
+    It takes that in groups, each with one running sum, which leaves fewer sums to combine at the end.
+    A kernel that reads a row twice is left as it is: more rows at a time would push each other out of the cache.
     """
     heuristic, loop = _MANY_ROWS.search(kernel), _LOOP.search(kernel)
     if not heuristic or not loop or int(heuristic["rows"]) < 1024 or kernel.count("tl.range(") > 1:
         return kernel
     if loop["body"].count("tl.load(") > 1 or loop["body"].count("\n") > 20 or "XBLOCK : tl.constexpr" not in kernel:
         return kernel
-    length = _ROW_LENGTH.search(kernel)
-    warps, unroll = _FOR_SINGLE_LOADS if length and int(length[1]) % 2 else _FOR_VECTOR_LOADS
-    config = {"XBLOCK": 1, "R0_BLOCK": _ROW_BLOCK, "num_warps": warps, "num_stages": 1}
+    # A thread loads four neighbours or more at once, unless the distance between rows misaligns them.
+    run = 1 if any(int(stride) % 4 for stride in _ROW_STRIDE.findall(loop["body"])) else 4
+    kernel = re.sub(r"(mathlib_softmax_step\(.*)\)", rf"\1, RUN={run})", kernel)
+    for state in re.findall(r"mathlib_softmax_step\((\w+)_max", kernel):
+        kernel = re.sub(rf"({state}_(?:max|sum) = tl\.\w+\(\[XBLOCK, R0_BLOCK)\]", rf"\1 // {_GROUP}]", kernel)
+    config = {"XBLOCK": 1, "R0_BLOCK": _ROW_BLOCK, "num_warps": _WARPS, "num_stages": 1}
     kernel = kernel.replace(heuristic[0], f"@triton_heuristics.fixed_config(\n    config={config},")
-    return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={unroll}")
+    return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={_UNROLL}")
 
 
 def with_scattered_blocks(kernel: str) -> str:

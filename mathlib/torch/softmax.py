@@ -9,17 +9,37 @@ import mathlib.triton as ml
 
 
 @triton.jit
-def accumulate(greatest, total, x, PLAIN_EXP: tl.constexpr):  # type: ignore[no-untyped-def]
+def accumulate(greatest, total, x, PLAIN_EXP: tl.constexpr, RUN: tl.constexpr = 1):  # type: ignore[no-untyped-def]
     """Take x into `total`, the sum of exp(element - greatest) so far.
 
-    Either x is the new maximum and the sum shrinks, or x's own term is small. So one exponential serves both.
+    x has an element for each sum or, if it is all from one row, a group of them. A group is made of runs of
+    `RUN` neighbours, evenly spaced. Any length gives the sum. It is quickest if one thread has loaded the group.
     """
-    above = x - greatest
-    small = ml.exp(-tl.abs(above)) if PLAIN_EXP else ml.exp2(tl.abs(above) * -1.4426950408889634, rtol=2**-21)
-    # -inf - -inf is NaN, which this turns into 1. A NaN in x lives on in the maximum.
-    small = tl.minimum(small, 1.0)
-    total = tl.where(above > 0, tl.fma(total, small, 1.0), total + small)
-    return tl.maximum(greatest, x, propagate_nan=tl.PropagateNan.ALL), total
+    if x.shape == total.shape:
+        # Either x is the new maximum and the sum shrinks, or x's own term is small. So one exponential serves both.
+        above = x - greatest
+        # -inf - -inf is NaN, which the minimum turns into 1. A NaN in x lives on in the maximum.
+        small = tl.minimum(_exp(-tl.abs(above), PLAIN_EXP), 1.0)
+        total = tl.where(above > 0, tl.fma(total, small, 1.0), total + small)
+        greatest = _greater(greatest, x)
+    else:
+        size: tl.constexpr = x.numel // total.numel
+        groups = x.reshape(size // RUN, total.numel, RUN).permute(1, 0, 2).reshape(1, total.numel, size)
+        before, greatest = greatest, _greater(greatest, tl.reduce(groups, 2, _greater))
+        shift = tl.maximum(greatest, -3.4028234663852886e38)  # not -inf, for -inf - -inf is NaN
+        terms = _exp(groups - shift[:, :, None], PLAIN_EXP)
+        total = tl.fma(total, _exp(before - shift, PLAIN_EXP), tl.sum(terms, 2))
+    return greatest, total
+
+
+@triton.jit
+def _exp(x, PLAIN: tl.constexpr):  # type: ignore[no-untyped-def]
+    return ml.exp(x) if PLAIN else ml.exp2(x * 1.4426950408889634, rtol=2**-21)
+
+
+@triton.jit
+def _greater(a, b):  # type: ignore[no-untyped-def]
+    return tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
 
 
 @triton.constexpr_function

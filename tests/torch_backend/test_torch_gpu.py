@@ -136,11 +136,14 @@ def test_softmax(name, dtype):
 
 
 @pytest.mark.parametrize("name", [*ROWS, "cross_entropy"])
-def test_long_sorted_rows_keep_float32_accuracy(name):
+def test_long_sorted_or_repetitive_rows_keep_float32_accuracy(name):
     targets = torch.randint(50257, (2048,), device="cuda")
     function = ROWS.get(name, lambda x: F.cross_entropy(x, targets, reduction="none"))
     rising = normal(2048, 50257, dtype=F32).sort(-1).values
-    compare(function, {"rising": rising, "gently": rising / 100, "falling": -rising, "a hump": -rising.abs()})
+    inputs = {"rising": rising, "gently": rising / 100, "falling": -rising, "a hump": -rising.abs()}
+    # Adding the same term again and again rounds the same way each time, so a long running sum would show.
+    inputs["two values"] = normal(2048, 1, dtype=F32) + normal(2048, 1, dtype=F32).abs() * (rising > 1.5)
+    compare(function, inputs)
 
 
 @pytest.mark.parametrize("cap", [0, 30])

@@ -188,12 +188,13 @@ def test_the_softmax_step_is_served_on_every_gpu():
         assert select("exp2", [formats.F32], target, Request(rtol=2**-21))
 
 
-@pytest.mark.parametrize(("length", "unroll"), [(5000, 4), (5001, 8)])
-def test_a_row_that_is_read_once_is_unrolled(length, unroll):
-    (kernel,) = written(lambda x: x.logsumexp(-1), ((1024, length), BF16))
-    assert re.search(r"mathlib_softmax_step\(.*, False\)", kernel)
-    assert "fixed_config" in kernel and f"loop_unroll_factor={unroll}" in kernel
+@pytest.mark.parametrize(("stride", "length", "run"), [(5000, 5000, 4), (5001, 5001, 1), (5008, 5001, 4)])
+def test_a_row_that_is_read_once_is_taken_in_groups(stride, length, run):
+    (kernel,) = written(lambda x: x.narrow(1, 0, length).logsumexp(-1), ((1024, stride), BF16))
+    assert re.search(rf"mathlib_softmax_step\(.*, False, RUN={run}\)", kernel)
+    assert "fixed_config" in kernel and "unroll" in kernel and kernel.count("[XBLOCK, R0_BLOCK // 8]") == 2
     assert f"mathlib_scatter(r0_turn, r0_block, {length}, R0_BLOCK)" in kernel
+    assert "max.NaN" in build(kernel)
 
 
 def test_every_block_is_taken_once_and_a_sorted_row_seldom_has_a_new_maximum():
