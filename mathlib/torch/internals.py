@@ -171,7 +171,7 @@ def _install_hooks() -> None:
         if _graph_has_calls() and not re.search(r"\bml\.\w+\(", text):
             text = text.replace(_IMPORT, "")  # so that this kernel is Inductor's own, and shares its caches
         joint_pass = getattr(_config, _PASS)
-        if not isinstance(joint_pass, _JointPass) or _STOCK_STEP not in text:
+        if not isinstance(joint_pass, _JointPass) or _STOCK_STEP not in text or _has_a_fixed_order(text):
             return text
         target = target_of(_V.graph.get_current_device_or_throw())
         text = text if target is None else with_one_exponential(text, joint_pass.policy, _sums_need_plain_exp())
@@ -243,12 +243,18 @@ def _with_more_loads_in_flight(kernel: str) -> str:
     return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={_UNROLL}")
 
 
+def _has_a_fixed_order(kernel: str) -> bool:
+    """Whether a softmax's blocks cannot be scattered. In order, our step is less accurate on a sorted row."""
+    free = [loop["body"] for loop in _WHOLE_LOOP.finditer(kernel) if not re.search(r"scan\(|advance\(", loop["body"])]
+    return not _ROW_LENGTH.search(kernel) or "".join(free).count(_STOCK_STEP) != kernel.count(_STOCK_STEP)
+
+
 def with_scattered_blocks(kernel: str) -> str:
-    """Each loop with our step takes a row's blocks in the order of `scatter`, unless it depends on their order."""
+    """Each loop with our step takes a row's blocks in the order of `scatter`."""
     length = _ROW_LENGTH.search(kernel)
 
     def scattered(loop: re.Match[str]) -> str:
-        if not length or "mathlib_softmax_step(" not in loop["body"] or re.search(r"scan\(|advance\(", loop["body"]):
+        if not length or "mathlib_softmax_step(" not in loop["body"]:
             return loop[0]
         return (
             f"    r0_block = 0\n    for r0_turn in {loop['range']}:\n"

@@ -207,9 +207,9 @@ def test_every_block_is_taken_once_and_a_sorted_row_seldom_has_a_new_maximum():
         assert shrinks.sum() / count <= 4, count  # how often a term is scaled, in the mean. In order, count / 2.
 
 
-def test_a_loop_that_also_scans_keeps_its_order():
+def test_a_loop_that_also_scans_keeps_inductors_step():
     (kernel,) = written(lambda x: (x.logsumexp(-1), x.cumsum(-1)), ((4096, 5000), F32))
-    assert "mathlib_softmax_step(" in kernel and "scan(" in kernel and "mathlib_scatter(" not in kernel
+    assert "online_softmax_combine(" in kernel and "scan(" in kernel and "mathlib" not in kernel
 
 
 def test_other_kernels_and_stock_inductor_are_untouched():
