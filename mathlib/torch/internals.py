@@ -171,13 +171,12 @@ def _install_hooks() -> None:
         if _graph_has_calls() and not re.search(r"\bml\.\w+\(", text):
             text = text.replace(_IMPORT, "")  # so that this kernel is Inductor's own, and shares its caches
         joint_pass = getattr(_config, _PASS)
-        if not isinstance(joint_pass, _JointPass) or _STOCK_STEP not in text or _has_a_fixed_order(text):
+        if not isinstance(joint_pass, _JointPass) or _STOCK_STEP not in text:
             return text
         target = target_of(_V.graph.get_current_device_or_throw())
         text = text if target is None else with_one_exponential(text, joint_pass.policy, _sums_need_plain_exp())
         is_searching = _config.max_autotune or _config.max_autotune_pointwise or _config.coordinate_descent_tuning
-        text = _with_more_loads_in_flight(text) if target == _TUNED_FOR and not is_searching else text
-        return with_scattered_blocks(text)
+        return _with_more_loads_in_flight(text) if target == _TUNED_FOR and not is_searching else text
 
     def write_call_or_assembly(*inputs: Any, asm: str, **keywords: Any) -> Any:
         return asm.format(*inputs) if asm.startswith("ml.") else write_assembly(*inputs, asm=asm, **keywords)
@@ -231,7 +230,7 @@ def _with_more_loads_in_flight(kernel: str) -> str:
     heuristic, loop = _MANY_ROWS.search(kernel), _LOOP.search(kernel)
     if not heuristic or not loop or int(heuristic["rows"]) < 1024 or kernel.count("tl.range(") > 1:
         return kernel
-    if loop["body"].count("tl.load(") > 1 or loop["body"].count("\n") > 20 or "XBLOCK : tl.constexpr" not in kernel:
+    if loop["body"].count("tl.load(") > 1 or loop["body"].count("\n") > 21 or "XBLOCK : tl.constexpr" not in kernel:
         return kernel
     # A thread loads four neighbours or more at once, unless the distance between rows misaligns them.
     run = 1 if any(int(stride) % 4 for stride in _ROW_STRIDE.findall(loop["body"])) else 4
@@ -243,22 +242,22 @@ def _with_more_loads_in_flight(kernel: str) -> str:
     return kernel.replace(loop["range"], f"{loop['range']}, loop_unroll_factor={_UNROLL}")
 
 
-def _has_a_fixed_order(kernel: str) -> bool:
-    """Whether a softmax's blocks cannot be scattered. In order, our step is less accurate on a sorted row."""
+def _length_to_scatter(kernel: str) -> str | None:
+    """A row's length, if every softmax can take its blocks in any order."""
     free = [loop["body"] for loop in _WHOLE_LOOP.finditer(kernel) if not re.search(r"scan\(|advance\(", loop["body"])]
-    return not _ROW_LENGTH.search(kernel) or "".join(free).count(_STOCK_STEP) != kernel.count(_STOCK_STEP)
-
-
-def with_scattered_blocks(kernel: str) -> str:
-    """Each loop with our step takes a row's blocks in the order of `scatter`."""
     length = _ROW_LENGTH.search(kernel)
+    return length[1] if length and "".join(free).count(_STOCK_STEP) == kernel.count(_STOCK_STEP) else None
+
+
+def _with_scattered_blocks(kernel: str, length: str) -> str:
+    """Each loop with our step takes a row's blocks in the order of `scatter`."""
 
     def scattered(loop: re.Match[str]) -> str:
-        if not length or "mathlib_softmax_step(" not in loop["body"]:
+        if "mathlib_softmax_step(" not in loop["body"]:
             return loop[0]
         return (
             f"    r0_block = 0\n    for r0_turn in {loop['range']}:\n"
-            f"        r0_offset, r0_block = mathlib_scatter(r0_turn, r0_block, {length[1]}, R0_BLOCK)\n{loop['body']}"
+            f"        r0_offset, r0_block = mathlib_scatter(r0_turn, r0_block, {length}, R0_BLOCK)\n{loop['body']}"
         )
 
     return _WHOLE_LOOP.sub(scattered, kernel)
@@ -266,7 +265,12 @@ def with_scattered_blocks(kernel: str) -> str:
 
 def with_one_exponential(kernel: str, policy: Policy, plain_exp: bool) -> str:
     """A kernel's source, with our step in each online softmax that accumulates in float32."""
-
+    if len(_SOFTMAX_STEP.findall(kernel)) != kernel.count(_STOCK_STEP):
+        raise _missing("the form of online softmax that mathlib knows")
+    length = _length_to_scatter(kernel)
+    if length is None:  # In order, our step is less accurate on a sorted row.
+        policy.note("the sum of a softmax", torch.float32, "left alone, because its loop must keep its order")
+        return kernel
     exponential = "ml.exp, with the vendor's bits," if plain_exp else "ml.exp2, within rtol=2**-21,"
 
     def our_step(stock: re.Match[str]) -> str:
@@ -277,7 +281,5 @@ def with_one_exponential(kernel: str, policy: Policy, plain_exp: bool) -> str:
         x = f"tl.where({stock['mask']}, {stock['x']}, float('-inf'))" if stock["mask"] else stock["x"]
         return f"{state} = mathlib_softmax_step({state}, {x}, {plain_exp})"
 
-    changed, count = _SOFTMAX_STEP.subn(our_step, kernel)
-    if count != kernel.count(_STOCK_STEP):
-        raise _missing("the form of online softmax that mathlib knows")
+    changed = _with_scattered_blocks(_SOFTMAX_STEP.sub(our_step, kernel), length)
     return kernel if changed == kernel else changed.replace("import triton\n", f"import triton\n{_SOFTMAX_IMPORT}", 1)

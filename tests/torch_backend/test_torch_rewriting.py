@@ -210,6 +210,8 @@ def test_every_block_is_taken_once_and_a_sorted_row_seldom_has_a_new_maximum():
 def test_a_loop_that_also_scans_keeps_inductors_step():
     (kernel,) = written(lambda x: (x.logsumexp(-1), x.cumsum(-1)), ((4096, 5000), F32))
     assert "online_softmax_combine(" in kernel and "scan(" in kernel and "mathlib" not in kernel
+    internals.with_one_exponential(kernel, policy := Policy(Options()), False)
+    assert policy.notes == ["the sum of a softmax, float32: left alone, because its loop must keep its order"]
 
 
 def test_other_kernels_and_stock_inductor_are_untouched():
